@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.25)
+project(dwarfcov VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# The plugin and the helper programs, which bin/dwarfcov finds relative to itself.
+set(DWARFCOV_PRIVATE_DIR ${PROJECT_BINARY_DIR}/lib/dwarfcov)
+
+option(DWARFCOV_TESTS "Build the tests" ON)
+
+include(cmake/Dependencies.cmake)
+
+# What every target of ours compiles with. Headers are included by their path from the root.
+add_library(dwarfcov_options INTERFACE)
+target_include_directories(dwarfcov_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_options(dwarfcov_options INTERFACE
+  -Wall -Wextra -Werror -Wno-missing-designated-field-initializers)
+target_link_libraries(dwarfcov_options INTERFACE llvm_headers)
+
+add_subdirectory(proto)
+add_subdirectory(passes)
+add_subdirectory(metrics)
+add_subdirectory(schema)
+add_subdirectory(report)
+add_subdirectory(server)
+add_subdirectory(client)
+
+if(DWARFCOV_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,66 @@
+// A command of `dwarfcov`, as its own file declares it. This keeps CLI11's header, which is slow
+// to compile, in one place.
+//
+//   void add_greet(Command command) {
+//     auto name = std::make_shared<std::string>();
+//     command.option("--name", *name, "Whom to greet");
+//     command.on_run([name]() -> llvm::Expected<ExitCode> { ... });
+//   }
+#pragma once
+
+#include "llvm/Support/Error.h"
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace CLI {
+class App;
+}
+
+namespace dwarfcov {
+
+enum class ExitCode { fine = 0, finding = 1, bad_input = 2, run_failed = 3, base_missing = 4 };
+
+/// An error that ends the command with `code`. Any other error ends it with `bad_input`.
+llvm::Error exit_error(ExitCode code, const llvm::Twine &message);
+
+class Command {
+public:
+  using Action = std::function<llvm::Expected<ExitCode>()>;
+
+  /// What the commands of one invocation share.
+  struct Session {
+    Action chosen;
+    /// The arguments after "--", if there was one.
+    std::optional<std::vector<std::string>> trailing;
+  };
+
+  Command(CLI::App &app, Session &session) : app(&app), session(&session) {}
+
+  Command subcommand(const std::string &name, const std::string &help);
+
+  /// A name without dashes is positional. The variables must outlive the action, and what they
+  /// hold now is the default. Numbers must not be negative.
+  void option(const std::string &name, std::string &value, const std::string &help);
+  void option(const std::string &name, uint64_t &value, const std::string &help);
+  void option(const std::string &name, std::optional<double> &value, const std::string &help);
+  void option(const std::string &name, std::vector<std::string> &values, const std::string &help);
+  void choice(const std::string &name, std::string &value, const std::vector<std::string> &choices,
+              const std::string &help);
+  void flag(const std::string &name, bool &value, const std::string &help);
+  /// Accepts compiler flags after "--".
+  void trailing_flags(std::vector<std::string> &flags);
+
+  void on_run(Action action);
+
+private:
+  CLI::App *app;
+  Session *session;
+};
+
+/// Parses the command line against the commands that `declare` adds, and runs the chosen one.
+int run_command_line(int argc, char **argv, void (*declare)(Command program));
+
+} // namespace dwarfcov

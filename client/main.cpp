@@ -1,0 +1,6 @@
+#include "client/commands.h"
+
+int main(int argc, char **argv) {
+  using namespace dwarfcov;
+  return run_command_line(argc, argv, [](Command program) { add_plugin_path(program); });
+}

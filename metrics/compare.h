@@ -1,0 +1,13 @@
+// Compares two runs, or two variants of one, by matched variables.
+#pragma once
+
+#include "dwarfcov/v1/comparison.pb.h"
+#include "metrics/run_report.h"
+
+namespace dwarfcov {
+
+/// Lists at most `max_changes` losses and as many gains; the scores and counts cover all of them.
+llvm::Expected<v1::Comparison> compare_reports(const RunReport &base, const RunReport &head,
+                                               const v1::Filter &filter, size_t max_changes);
+
+} // namespace dwarfcov

@@ -1,0 +1,26 @@
+// The way into metrics/: object files in, reports out.
+#pragma once
+
+#include "dwarfcov/v1/report.pb.h"
+#include "llvm/Support/Error.h"
+
+#include <string>
+#include <vector>
+
+namespace dwarfcov {
+
+/// Changes when the same object would score differently. A series holds one version.
+constexpr int metric_version = 1;
+
+struct VariantObject {
+  std::string variant;
+  std::string path;
+};
+
+/// Measures the variants of one unit, which must include `stock`, and returns a report for each,
+/// in order. A variant with stock's code is scored over the union of its scopes and stock's.
+/// File names are normalized, and those below `source_root` are made relative to it.
+llvm::Expected<std::vector<v1::ObjectReport>>
+measure_variants(const std::vector<VariantObject> &objects, const std::string &source_root);
+
+} // namespace dwarfcov

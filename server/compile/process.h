@@ -1,0 +1,48 @@
+// Runs a program to its end, with no shell, a deadline and a cap on what we keep of its output.
+//
+// The program gets a process group of its own, so that stopping it stops its children too.
+#pragma once
+
+#include "llvm/Support/Error.h"
+
+#include <chrono>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+namespace dwarfcov {
+
+struct Invocation {
+  /// The first is the program, looked up on PATH if it has no slash.
+  std::vector<std::string> arguments;
+  /// Empty for our own.
+  std::string directory;
+  /// NAME=VALUE entries that replace our own environment.
+  std::optional<std::vector<std::string>> environment;
+  std::chrono::milliseconds timeout = std::chrono::minutes(10);
+  /// Output past this is read and dropped, for each of the two streams.
+  size_t max_output_bytes = size_t{64} << 20;
+  std::stop_token stop;
+};
+
+struct Outcome {
+  enum class End { exited, signalled, timed_out, stopped };
+  End end = End::exited;
+  /// The exit code or the signal.
+  int code = 0;
+  std::string out;
+  std::string err;
+
+  bool succeeded() const { return end == End::exited && code == 0; }
+  /// Such as "exited with code 1".
+  std::string describe_end() const;
+};
+
+/// Fails only if the program could not be started.
+llvm::Expected<Outcome> run_process(const Invocation &invocation);
+
+/// Returns the outcome of a program that succeeded, or else an error with its messages.
+llvm::Expected<Outcome> run_checked(const Invocation &invocation);
+
+} // namespace dwarfcov

@@ -1,0 +1,105 @@
+#include "server/compile/variants.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/Regex.h"
+#include "llvm/Support/StringSaver.h"
+
+namespace dwarfcov {
+namespace {
+
+constexpr llvm::StringRef ladder[] = {"off", "propagate", "backup", "stock"};
+constexpr size_t max_flag_variants = 16;
+
+llvm::Expected<Variant> parse_flag_variant(llvm::StringRef entry) {
+  auto [name, flags] = entry.split('=');
+  name = name.trim();
+  if (!llvm::Regex("^[A-Za-z0-9][A-Za-z0-9_.+-]{0,63}$").match(name))
+    return llvm::createStringError("variant '" + entry +
+                                   "': a name is 1 to 64 letters, digits and _.+-");
+  if (llvm::is_contained(ladder, name.lower()))
+    return llvm::createStringError("variant '" + entry + "': '" + name +
+                                   "' is built in; choose another name");
+  llvm::BumpPtrAllocator memory;
+  llvm::StringSaver saver(memory);
+  llvm::SmallVector<const char *> words;
+  llvm::cl::TokenizeGNUCommandLine(flags, saver, words);
+  return Variant{name.str(), Variant::Kind::flags, {words.begin(), words.end()}};
+}
+
+} // namespace
+
+std::vector<std::string> split_variant_list(const std::vector<std::string> &entries) {
+  std::vector<std::string> result;
+  for (llvm::StringRef entry : entries) {
+    bool in_flags = false;
+    for (llvm::StringRef part : llvm::split(entry, ',')) {
+      llvm::StringRef word = part.trim();
+      bool starts_variant =
+          (word.contains('=') && !word.starts_with("-") && !word.split('=').first.contains(' ')) ||
+          llvm::is_contained(ladder, word.lower());
+      bool ends_in_list =
+          in_flags && (word.starts_with("-") ||
+                       llvm::Regex("-[^ ]+=[^ ]*$|-W[alp],[^ ]*$").match(result.back()));
+      if (ends_in_list && !starts_variant) {
+        result.back() += "," + part.str();
+      } else if (!word.empty()) {
+        result.push_back(word.str());
+        in_flags = word.contains('=');
+      }
+    }
+  }
+  return result;
+}
+
+llvm::Expected<std::vector<Variant>> parse_variants(const std::vector<std::string> &entries,
+                                                    bool compiler_loads_plugin) {
+  std::vector<std::string> names = split_variant_list(entries);
+  std::vector<std::string> built_in = {"stock"};
+  if (names.empty() && compiler_loads_plugin)
+    built_in.assign(std::begin(ladder), std::end(ladder));
+
+  std::vector<Variant> custom;
+  for (llvm::StringRef entry : names) {
+    if (entry.contains('=')) {
+      llvm::Expected<Variant> variant = parse_flag_variant(entry);
+      if (!variant)
+        return variant.takeError();
+      if (llvm::any_of(custom, [&](const Variant &other) { return other.name == variant->name; }))
+        return llvm::createStringError("variant '" + variant->name + "' is defined twice");
+      custom.push_back(std::move(*variant));
+    } else if (!llvm::is_contained(ladder, entry.lower())) {
+      return llvm::createStringError("unknown variant '" + entry + "'; choose from " +
+                                     llvm::join(llvm::ArrayRef(ladder), ", ") +
+                                     ", or give NAME=FLAGS");
+    } else if (entry.lower() != "stock" && !compiler_loads_plugin) {
+      return llvm::createStringError("variant '" + entry +
+                                     "' needs the plugin, which only clang 22 can load; this "
+                                     "toolchain can run stock and NAME=FLAGS");
+    } else {
+      built_in.push_back(entry.lower());
+    }
+  }
+  if (custom.size() > max_flag_variants)
+    return llvm::createStringError("more than %zu NAME=FLAGS variants", max_flag_variants);
+
+  std::vector<Variant> variants;
+  for (llvm::StringRef name : ladder)
+    if (llvm::is_contained(built_in, name))
+      variants.push_back(
+          {name.str(), name == "stock" ? Variant::Kind::stock : Variant::Kind::tracker, {}});
+  llvm::append_range(variants, custom);
+  return variants;
+}
+
+std::vector<std::string> plugin_flags(const std::string &path,
+                                      const std::vector<std::string> &options) {
+  std::vector<std::string> flags = {"-fplugin=" + path};
+  // A plain -mllvm would also reach the assembler and the linker, which do not know the option.
+  for (const std::string &option : options)
+    flags.insert(flags.end(), {"-Xclang", "-mllvm", "-Xclang", option});
+  return flags;
+}
+
+} // namespace dwarfcov

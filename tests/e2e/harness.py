@@ -1,0 +1,50 @@
+"""Runs the built command as a user would."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("TEST_BUILD_DIR", ROOT / "build"))
+DWARFCOV = BUILD / "bin/dwarfcov"
+PLUGIN = BUILD / "lib/dwarfcov/libdwarfcov-passes.so"
+CASES = ROOT / "tests/cases"
+CORPUS = ROOT / "tests/corpus"
+TIMEOUT = 900
+
+
+def run(*arguments, code=0, **options):
+    """Runs a program, and fails the test unless it exits with `code` (any, if that is None)."""
+    result = subprocess.run(
+        [str(argument) for argument in arguments],
+        capture_output=True, text=True, errors="replace", timeout=TIMEOUT, **options)
+    assert code in (None, result.returncode), (
+        f"{arguments} exited with {result.returncode}\n{result.stdout}\n{result.stderr}")
+    return result
+
+
+class Dwarfcov:
+    def __init__(self, home):
+        self.home = home
+        self.cwd = home / "project"
+        self.cwd.mkdir()
+        self.env = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(home),
+            "XDG_CACHE_HOME": str(home / "cache"),
+            "XDG_DATA_HOME": str(home / "data"),
+        }
+
+    def __call__(self, *arguments, code=0, cwd=None, env=None):
+        return run(DWARFCOV, *arguments, code=code, cwd=cwd or self.cwd,
+                   env={**self.env, **(env or {})})
+
+    def json(self, command, *arguments, **options):
+        return json.loads(self(command, "--format", "json", *arguments, **options).stdout)
+
+    def write(self, name, text):
+        path = self.cwd / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return path
