@@ -17,10 +17,19 @@ struct VariantObject {
   std::string path;
 };
 
+struct MeasureOptions {
+  /// A folder that stands for "/": with "/host", /host/usr/x.h is reported as /usr/x.h.
+  std::string system_root = "/host";
+  /// The file that the plugin wrote for -dwarfcov-assigned-lines. If this is empty, a variable
+  /// counts as assigned after its declaration.
+  std::string assigned_lines;
+};
+
 /// Measures the variants of one unit, which must include `stock`, and returns a report for each,
 /// in order. A variant with stock's code is scored over the union of its scopes and stock's.
 /// File names are normalized, and those below `source_root` are made relative to it.
 llvm::Expected<std::vector<v1::ObjectReport>>
-measure_variants(const std::vector<VariantObject> &objects, const std::string &source_root);
+measure_variants(const std::vector<VariantObject> &objects, const std::string &source_root,
+                 const MeasureOptions &options = {});
 
 } // namespace dwarfcov

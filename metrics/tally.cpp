@@ -1,0 +1,219 @@
+#include "metrics/tally.h"
+
+#include "dwarfcov/v1/report.pb.h"
+#include "llvm/Support/xxhash.h"
+
+#include <map>
+
+namespace dwarfcov {
+namespace {
+
+std::strong_ordering order(const VariableTally &a, const VariableTally &b) {
+  std::strong_ordering by_key = a.key <=> b.key;
+  return by_key != 0 ? by_key : a.need <=> b.need;
+}
+
+void add_to(VariableTally &sum, const VariableTally &part) {
+  sum.counts += part.counts;
+  if (sum.lines.empty())
+    sum.lines = part.lines;
+  else
+    for (const LineCounts &line : part.lines)
+      add_line(sum.lines, line);
+}
+
+/// Folds the rows whose need is decided into their variable's own row, which precedes them.
+void settle_needs(llvm::SmallVectorImpl<VariableTally> &variables,
+                  const DescribedArguments &described, bool is_linked) {
+  VariableTally *own = nullptr;
+  size_t kept = 0;
+  for (VariableTally &variable : variables) {
+    bool is_met = variable.need.registers && described.contains(variable.need);
+    if (variable.need.registers && (is_met || is_linked)) {
+      if (!is_met) {
+        variable.counts.leave_unresolved();
+        for (LineCounts &line : variable.lines)
+          line.leave_unresolved();
+      }
+      variable.need = {};
+      if (own && own->key == variable.key) {
+        add_to(*own, variable);
+        continue;
+      }
+    }
+    VariableTally &slot = variables[kept++];
+    if (&slot != &variable)
+      slot = std::move(variable);
+    if (!slot.need.registers)
+      own = &slot;
+  }
+  variables.truncate(kept);
+}
+
+void add_arguments(v1::ObjectReport::Arguments &table, const Arguments &arguments) {
+  table.add_function(arguments.function);
+  table.add_registers(arguments.registers);
+}
+
+class TableWriter {
+public:
+  explicit TableWriter(v1::ObjectReport &report) : report(report) {
+    for (size_t column = 0; column < Counts::column_count; ++column)
+      report.mutable_variables()->add_counts();
+  }
+
+  /// Function names rarely repeat, so they are not worth looking up.
+  uint32_t append_string(llvm::StringRef text) {
+    report.mutable_strings()->append(text.data(), text.size()).push_back('\0');
+    return string_count++;
+  }
+
+  uint32_t shared_string(llvm::StringRef text) {
+    auto [entry, is_new] = string_indexes.try_emplace(text, string_count);
+    return is_new ? append_string(text) : entry->second;
+  }
+
+  void write_variable(const VariableTally &variable, uint32_t function_line) {
+    v1::ObjectReport::Variables &table = *report.mutable_variables();
+    table.add_name(shared_string(variable.key.name));
+    table.add_line_offset(variable.key.line - function_line);
+    table.add_repeat(variable.key.repeat);
+    table.add_is_parameter(variable.key.is_parameter);
+    table.add_need(variable.need.registers ? need_number(variable.need) : 0);
+    table.add_line_count(variable.lines.size());
+    for (size_t column = 0; column < Counts::column_count; ++column)
+      table.mutable_counts(column)->add_values(variable.counts.values[column]);
+
+    v1::ObjectReport::Lines &lines = *report.mutable_lines();
+    uint32_t previous = variable.key.line;
+    for (const LineCounts &line : variable.lines) {
+      lines.add_line_step(line.line - std::exchange(previous, line.line));
+      lines.add_available_stops(line.available_stops);
+      lines.add_missing_stops(line.missing_stops);
+      lines.add_place(line.place.bits());
+    }
+  }
+
+private:
+  uint32_t need_number(const Arguments &need) {
+    auto [entry, is_new] = need_numbers.try_emplace(need, need_numbers.size() + 1);
+    if (is_new)
+      add_arguments(*report.mutable_needs(), need);
+    return entry->second;
+  }
+
+  v1::ObjectReport &report;
+  uint32_t string_count = 0;
+  llvm::DenseMap<llvm::StringRef, uint32_t> string_indexes;
+  std::map<Arguments, uint32_t> need_numbers;
+};
+
+} // namespace
+
+void Tally::add_function(llvm::StringRef group, const FunctionKey &key,
+                         llvm::MutableArrayRef<const VariableTally *> variables) {
+  llvm::sort(variables,
+             [](const VariableTally *a, const VariableTally *b) { return order(*a, *b) < 0; });
+  uint64_t hash = llvm::xxh3_64bits(key.name) + llvm::xxh3_64bits(key.file) * 3 + key.line;
+  if (!group.empty())
+    hash += llvm::xxh3_64bits(group) * 5;
+  Shard &shard = shards[(hash >> 40) % shards.size()];
+  std::lock_guard lock(shard.mutex);
+
+  // DenseMap reserves the two highest keys.
+  Function *&first = shard.by_hash[hash >> 1];
+  Function *function = first;
+  while (function && (function->key != key || function->group != group))
+    function = function->next;
+  if (!function) {
+    first = function = &shard.functions.emplace_back(Function{
+        .group = shard.shared_strings.save(group),
+        .key = {key.name.copy(shard.memory), shard.shared_strings.save(key.file), key.line},
+        .hash = hash,
+        .next = first});
+    function->variables.reserve(variables.size());
+  }
+
+  llvm::SmallVectorImpl<VariableTally> &known = function->variables;
+  size_t old_size = known.size(), at = 0;
+  for (const VariableTally *variable : variables) {
+    while (at < old_size && order(known[at], *variable) < 0)
+      ++at;
+    if (at < old_size && order(known[at], *variable) == 0) {
+      add_to(known[at], *variable);
+    } else if (known.size() > old_size && order(known.back(), *variable) == 0) {
+      add_to(known.back(), *variable);
+    } else {
+      known.push_back(*variable);
+      known.back().key.name = variable->key.name.copy(shard.memory);
+    }
+  }
+  std::inplace_merge(
+      known.begin(), known.begin() + old_size, known.end(),
+      [](const VariableTally &a, const VariableTally &b) { return order(a, b) < 0; });
+}
+
+void Tally::add_group_code(llvm::StringRef group, uint64_t code_bytes) {
+  std::lock_guard lock(mutex);
+  group_bytes[group] += code_bytes;
+}
+
+void Tally::add_supplies(llvm::ArrayRef<Supply> added) {
+  std::lock_guard lock(mutex);
+  llvm::append_range(supplies, added);
+}
+
+/// By file and line, which puts similar names side by side for the compressor.
+std::vector<Tally::Function *> Tally::sorted_functions() {
+  llvm::DenseMap<llvm::StringRef, std::vector<Function *>> by_file;
+  for (Shard &shard : shards)
+    for (Function &function : shard.functions)
+      by_file[function.key.file].push_back(&function);
+  std::vector<llvm::StringRef> files(by_file.keys().begin(), by_file.keys().end());
+  llvm::sort(files);
+
+  std::vector<Function *> sorted;
+  for (llvm::StringRef file : files) {
+    std::vector<Function *> &functions = by_file[file];
+    llvm::sort(functions, [](const Function *a, const Function *b) {
+      return std::tie(a->key.line, a->hash, a->key.name, a->group) <
+             std::tie(b->key.line, b->hash, b->key.name, b->group);
+    });
+    llvm::append_range(sorted, functions);
+  }
+  return sorted;
+}
+
+void Tally::write(v1::ObjectReport &report, bool is_linked) && {
+  if (!is_linked) {
+    llvm::sort(supplies);
+    supplies.erase(llvm::unique(supplies), supplies.end());
+    for (const Supply &supply : supplies) {
+      add_arguments(*report.mutable_supplied(), supply.arguments);
+      add_arguments(*report.mutable_supplied_if(), supply.condition);
+    }
+  }
+  DescribedArguments described(std::move(supplies));
+
+  TableWriter writer(report);
+  llvm::DenseMap<llvm::StringRef, uint32_t> group_numbers = {{"", 0}};
+  v1::ObjectReport::Functions &table = *report.mutable_functions();
+  for (Function *function : sorted_functions()) {
+    auto [group, is_new] = group_numbers.try_emplace(function->group, group_numbers.size());
+    if (is_new) {
+      report.mutable_groups()->add_name(writer.shared_string(function->group));
+      report.mutable_groups()->add_code_bytes(group_bytes.lookup(function->group));
+    }
+    settle_needs(function->variables, described, is_linked);
+    table.add_group(group->second);
+    table.add_name(is_linked ? writer.append_string(function->key.name)
+                             : writer.shared_string(function->key.name));
+    table.add_file(writer.shared_string(function->key.file));
+    table.add_line(function->key.line);
+    table.add_variable_count(function->variables.size());
+    for (const VariableTally &variable : function->variables)
+      writer.write_variable(variable, function->key.line);
+  }
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,160 @@
+#include "metrics/unit_tables.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+namespace dwarfcov {
+namespace {
+
+using Indexes = google::protobuf::RepeatedField<uint32_t>;
+
+constexpr uint64_t max_count_sum = uint64_t{1} << 62;
+
+template <typename... Columns> bool have_size(int size, const Columns &...columns) {
+  return ((columns.size() == size) && ...);
+}
+
+bool all_below(const Indexes &indexes, size_t limit) {
+  return llvm::all_of(indexes, [&](uint32_t index) { return index < limit; });
+}
+
+/// Turns counts of owned rows into where they start. Empty unless they add up to `row_count`.
+std::vector<uint32_t> row_starts(const Indexes &counts, uint64_t row_count) {
+  std::vector<uint32_t> starts = {0};
+  starts.reserve(counts.size() + 1);
+  uint64_t sum = 0;
+  for (uint32_t count : counts)
+    starts.push_back(sum += count);
+  return sum == row_count ? std::move(starts) : std::vector<uint32_t>();
+}
+
+bool columns_agree(const v1::ObjectReport &report) {
+  const auto &functions = report.functions();
+  const auto &variables = report.variables();
+  const auto &lines = report.lines();
+  int rows = variables.name_size();
+  return have_size(report.groups().name_size(), report.groups().code_bytes()) &&
+         have_size(functions.name_size(), functions.group(), functions.file(), functions.line(),
+                   functions.variable_count()) &&
+         have_size(rows, variables.line_offset(), variables.repeat(), variables.is_parameter(),
+                   variables.need(), variables.line_count()) &&
+         (rows == 0 || variables.counts_size() >= Counts::column_count) &&
+         llvm::all_of(variables.counts(),
+                      [&](const auto &column) { return column.values_size() == rows; }) &&
+         have_size(lines.line_step_size(), lines.available_stops(), lines.missing_stops(),
+                   lines.place()) &&
+         have_size(report.needs().function_size(), report.needs().registers()) &&
+         have_size(report.supplied().function_size(), report.supplied().registers(),
+                   report.supplied_if().function(), report.supplied_if().registers());
+}
+
+/// Lines ascend, which keeps merging them linear.
+bool lines_ascend(const v1::ObjectReport &report, const std::vector<uint32_t> &variable_starts,
+                  const std::vector<uint32_t> &line_starts) {
+  for (int function = 0; function < report.functions().line_size(); ++function)
+    for (uint32_t row = variable_starts[function]; row < variable_starts[function + 1]; ++row) {
+      uint32_t line = report.functions().line(function) + report.variables().line_offset(row);
+      for (uint32_t at = line_starts[row]; at < line_starts[row + 1]; ++at) {
+        uint32_t previous = std::exchange(line, line + report.lines().line_step(at));
+        if (at > line_starts[row] && line <= previous)
+          return false;
+      }
+    }
+  return true;
+}
+
+Arguments arguments_at(const v1::ObjectReport::Arguments &table, int row) {
+  return {table.function(row), table.registers(row)};
+}
+
+llvm::Error inconsistent(const char *cause) {
+  return llvm::createStringError(llvm::Twine("inconsistent report: ") + cause);
+}
+
+} // namespace
+
+llvm::Expected<UnitTables> UnitTables::open(std::shared_ptr<const v1::ObjectReport> shared,
+                                            uint64_t &count_sum) {
+  const v1::ObjectReport &report = *shared;
+  UnitTables tables;
+  tables.source = std::move(shared);
+  if (!columns_agree(report))
+    return inconsistent("the columns of a table differ in length");
+
+  llvm::StringRef rest = report.strings();
+  if (!rest.empty() && rest.back() != '\0')
+    return inconsistent("the last string has no end");
+  for (; !rest.empty(); rest = rest.drop_front(tables.strings.back().size() + 1))
+    tables.strings.emplace_back(rest.data());
+
+  size_t strings = tables.strings.size();
+  if (!all_below(report.groups().name(), strings) ||
+      !all_below(report.functions().name(), strings) ||
+      !all_below(report.functions().file(), strings) ||
+      !all_below(report.variables().name(), strings) ||
+      !all_below(report.functions().group(), report.groups().name_size() + 1) ||
+      !all_below(report.variables().need(), report.needs().function_size() + 1))
+    return inconsistent("an index is out of range");
+
+  tables.variable_starts =
+      row_starts(report.functions().variable_count(), report.variables().name_size());
+  tables.line_starts = row_starts(report.variables().line_count(), report.lines().place_size());
+  if (tables.variable_starts.empty() || tables.line_starts.empty())
+    return inconsistent("the counts of rows do not add up");
+  if (!lines_ascend(report, tables.variable_starts, tables.line_starts))
+    return inconsistent("a variable's lines are out of order");
+
+  for (const v1::ObjectReport::Column &column : report.variables().counts())
+    for (uint64_t value : column.values())
+      if (value > max_count_sum || (count_sum += value) > max_count_sum)
+        return inconsistent("the counts are too large");
+  return tables;
+}
+
+FunctionKey UnitTables::function_key(uint32_t function) const {
+  const v1::ObjectReport::Functions &table = source->functions();
+  return {strings[table.name(function)], strings[table.file(function)], table.line(function)};
+}
+
+VariableKey UnitTables::variable_key(uint32_t variable, uint32_t function_line) const {
+  const v1::ObjectReport::Variables &table = source->variables();
+  return {.name = strings[table.name(variable)],
+          .line = function_line + table.line_offset(variable),
+          .repeat = table.repeat(variable),
+          .is_parameter = table.is_parameter(variable)};
+}
+
+void UnitTables::add_supplies(std::vector<Supply> &supplies) const {
+  for (int row = 0; row < source->supplied().function_size(); ++row)
+    supplies.push_back(
+        {arguments_at(source->supplied(), row), arguments_at(source->supplied_if(), row)});
+}
+
+void UnitTables::settle_needs(const DescribedArguments &described) {
+  unmet_needs = {false};
+  for (int row = 0; row < source->needs().function_size(); ++row)
+    unmet_needs.push_back(!described.contains(arguments_at(source->needs(), row)));
+}
+
+Counts UnitTables::counts(uint32_t variable) const {
+  Counts counts;
+  for (size_t column = 0; column < Counts::column_count; ++column)
+    counts.values[column] = source->variables().counts(column).values(variable);
+  if (is_unresolved(variable))
+    counts.leave_unresolved();
+  return counts;
+}
+
+void UnitTables::add_lines(uint32_t variable, uint32_t variable_line, LineList &lines) const {
+  const v1::ObjectReport::Lines &table = source->lines();
+  bool unresolved = is_unresolved(variable);
+  uint32_t line = variable_line;
+  for (uint32_t row = line_starts[variable]; row < line_starts[variable + 1]; ++row) {
+    LineCounts counts = {line += table.line_step(row), table.available_stops(row),
+                         table.missing_stops(row), Place(table.place(row))};
+    if (unresolved)
+      counts.leave_unresolved();
+    add_line(lines, counts);
+  }
+}
+
+} // namespace dwarfcov
