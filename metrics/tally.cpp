@@ -148,9 +148,9 @@ void Tally::add_function(llvm::StringRef group, const FunctionKey &key,
       known.back().key.name = variable->key.name.copy(shard.memory);
     }
   }
-  std::inplace_merge(
-      known.begin(), known.begin() + old_size, known.end(),
-      [](const VariableTally &a, const VariableTally &b) { return order(a, b) < 0; });
+  if (old_size > 0 && known.size() > old_size)
+    llvm::sort(known,
+               [](const VariableTally &a, const VariableTally &b) { return order(a, b) < 0; });
 }
 
 void Tally::add_group_code(llvm::StringRef group, uint64_t code_bytes) {
