@@ -1,0 +1,82 @@
+#include "passes/machine/machine.h"
+
+#include "llvm/CodeGen/MachineFunction.h"
+#include "llvm/IR/Function.h"
+#include "llvm/Target/TargetMachine.h"
+
+namespace dwarfcov {
+namespace {
+
+unsigned red_zone_of(const llvm::MachineFunction &function) {
+  const llvm::Triple &triple = function.getTarget().getTargetTriple();
+  bool has_one = triple.isX86_64() && !triple.isOSWindows() &&
+                 !function.getFunction().hasFnAttribute(llvm::Attribute::NoRedZone);
+  return has_one ? 128 : 0;
+}
+
+} // namespace
+
+Machine::Machine(llvm::MachineFunction &function, const FlowGraph &graph, Cells &cells,
+                 Target &target)
+    : function(function), graph(graph), cells(cells), target(target),
+      effects(function, graph, cells, target), values(target.word_bits),
+      numbering(graph, cells, effects, values),
+      address_bits(function.getDataLayout().getPointerSizeInBits()),
+      is_big_endian(function.getDataLayout().isBigEndian()), red_zone_bytes(red_zone_of(function)) {
+}
+
+void Cursor::set(Cell cell, Term term) {
+  contents[cell] = term;
+  --holder_counts[cores[cell]];
+  bool is_real = machine.cells[cell].kind != CellInfo::Kind::reference;
+  cores[cell] = is_real ? machine.values.core(term) : 0;
+  ++holder_counts[cores[cell]];
+}
+
+void Cursor::enter(NodeId node) {
+  if (holder_counts.empty()) {
+    holder_counts.resize(machine.values.size());
+    holder_counts[0] = contents.size();
+  }
+  llvm::ArrayRef<NodeId> predecessors = machine.graph.nodes[node].predecessors;
+  for (Cell cell : llvm::seq(machine.cells.size())) {
+    Term term = predecessors.empty() ? machine.numbering.at_entry(cell)
+                                     : machine.numbering.at_end(predecessors[0], cell);
+    if (term != contents[cell])
+      set(cell, term);
+  }
+  for (const Numbering::Phi &phi : machine.numbering.phis(node))
+    set(phi.cell, machine.numbering.at_start(phi));
+}
+
+void Cursor::pass(Step step) {
+  for (unsigned index : machine.effects.indices(step, step + 1))
+    set(machine.effects.all[index].cell, machine.numbering.after_effect(index));
+}
+
+void Cursor::for_each_holder(Value core, llvm::function_ref<void(Cell)> visit) const {
+  if (!is_held(core))
+    return;
+  for (Cell cell = 0, remaining = holder_counts[core]; remaining > 0; ++cell) {
+    if (cores[cell] != core)
+      continue;
+    --remaining;
+    if (machine.cells[cell].kind != CellInfo::Kind::reference)
+      visit(cell);
+  }
+}
+
+std::optional<Address> Cursor::reach(Address in_body, bool is_slot) const {
+  Term body = machine.numbering.in_body(in_body.base);
+  if (contents[in_body.base] == body)
+    return in_body;
+  Cell stack_pointer = machine.cells.stack_pointer;
+  if (stack_pointer == none || contents[stack_pointer].value != body.value)
+    return std::nullopt;
+  int64_t offset = body.offset + in_body.offset - contents[stack_pointer].offset;
+  if (offset < (is_slot ? -int64_t(machine.red_zone_bytes) : 0))
+    return std::nullopt;
+  return Address{stack_pointer, offset};
+}
+
+} // namespace dwarfcov

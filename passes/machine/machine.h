@@ -1,0 +1,62 @@
+// All that we know of a function's machine code before looking at its variables, and a cursor to
+// walk through it.
+#pragma once
+
+#include "passes/machine/numbering.h"
+
+namespace dwarfcov {
+
+struct Machine {
+  Machine(llvm::MachineFunction &function, const FlowGraph &graph, Cells &cells, Target &target);
+
+  llvm::MachineFunction &function;
+  const FlowGraph &graph;
+  const Cells &cells;
+  Target &target;
+  const Effects effects;
+  Values values;
+  const Numbering numbering;
+  /// The width of DWARF's expression stack.
+  const unsigned address_bits;
+  const bool is_big_endian;
+  /// How far below the stack pointer memory is safe from signal handlers.
+  const unsigned red_zone_bytes;
+};
+
+struct Address {
+  Cell base;
+  int64_t offset;
+};
+
+/// What the cells hold just before some step.
+class Cursor {
+public:
+  explicit Cursor(const Machine &machine)
+      : machine(machine), contents(machine.cells.size()), cores(machine.cells.size()) {}
+
+  void enter(NodeId node);
+  void pass(Step step);
+
+  Term operator[](Cell cell) const { return contents[cell]; }
+
+  /// Calls `visit` with each cell whose content is an extension of `core`, plus any constant.
+  void for_each_holder(Value core, llvm::function_ref<void(Cell)> visit) const;
+  bool is_held(Value core) const { return core < holder_counts.size() && holder_counts[core] > 0; }
+
+  /// How to address a stack object now, unless its frame is not yet set up or already gone.
+  /// The red zone counts only for a slot, whose content we know.
+  std::optional<Address> reach(Address in_body, bool is_slot) const;
+  std::optional<Address> reach_slot(Cell slot) const {
+    return reach({machine.cells[slot].base, machine.cells[slot].offset}, true);
+  }
+
+private:
+  void set(Cell cell, Term term);
+
+  const Machine &machine;
+  std::vector<Term> contents;
+  std::vector<Value> cores;
+  std::vector<unsigned> holder_counts;
+};
+
+} // namespace dwarfcov

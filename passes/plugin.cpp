@@ -1,0 +1,137 @@
+// The plugin's options, and where its passes go in the compiler's back end.
+#include "passes/diagnostics.h"
+#include "passes/fork.h"
+#include "passes/machine/target.h"
+#include "passes/repairs/notes.h"
+#include "passes/track.h"
+
+#include "llvm/CodeGen/MachineFunction.h"
+#include "llvm/CodeGen/MachineFunctionPass.h"
+#include "llvm/CodeGen/Passes.h"
+#include "llvm/CodeGen/TargetPassConfig.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Target/RegisterTargetPassConfigCallback.h"
+
+#include <map>
+
+namespace dwarfcov {
+namespace {
+
+namespace cl = llvm::cl;
+
+const auto variant_values = cl::values(
+    clEnumValN(Variant::off, name_of(Variant::off), "no tracking"),
+    clEnumValN(Variant::propagate, name_of(Variant::propagate), "across blocks"),
+    clEnumValN(Variant::copies, name_of(Variant::copies), "and after moves and spills"),
+    clEnumValN(Variant::backup_local, name_of(Variant::backup_local), "backups within a block"),
+    clEnumValN(Variant::backup, name_of(Variant::backup), "backups across blocks"),
+    clEnumValN(Variant::stock, name_of(Variant::stock), "the compiler as shipped"),
+    clEnumValN(Variant::best, name_of(Variant::best), "all that can be proved"));
+
+cl::opt<Variant> own_variant("dwarfcov-variant", cl::desc("How to track variables"),
+                             cl::init(Variant::stock), variant_values);
+cl::list<Variant> forked_variants("dwarfcov-fork", cl::CommaSeparated, variant_values,
+                                  cl::desc("Also write an object for each of these variants"));
+cl::opt<std::string> fork_directory("dwarfcov-fork-dir", cl::value_desc("DIR"),
+                                    cl::desc("Where -dwarfcov-fork writes VARIANT.o"));
+cl::opt<unsigned> size_limit("dwarfcov-size-limit", cl::init(20'000'000),
+                             cl::desc("Track a function as stock does if its blocks times its "
+                                      "registers and slots are more than this"));
+
+/// What our passes share during one compile.
+struct Compile {
+  Variant variant = own_variant;
+};
+
+class TrackPass final : public llvm::MachineFunctionPass {
+public:
+  static inline char ID = 0;
+  explicit TrackPass(std::shared_ptr<Compile> compile = std::make_shared<Compile>())
+      : MachineFunctionPass(ID), compile(std::move(compile)) {}
+
+  void getAnalysisUsage(llvm::AnalysisUsage &usage) const override {
+    usage.setPreservesCFG();
+    MachineFunctionPass::getAnalysisUsage(usage);
+  }
+
+  bool runOnMachineFunction(llvm::MachineFunction &function) override {
+    const llvm::TargetSubtargetInfo &subtarget = function.getSubtarget();
+    Target &target = targets.try_emplace(&subtarget, subtarget).first->second;
+    track_variables(function, compile->variant, target, Notes(), size_limit);
+    return true;
+  }
+
+private:
+  std::shared_ptr<Compile> compile;
+  std::map<const llvm::TargetSubtargetInfo *, Target> targets;
+};
+
+/// As a module pass, this runs when every function has come this far.
+class ForkPass final : public llvm::ModulePass {
+public:
+  static inline char ID = 0;
+  ForkPass(std::shared_ptr<Compile> compile, bool splits_dwarf)
+      : ModulePass(ID), compile(std::move(compile)), splits_dwarf(splits_dwarf) {}
+
+  llvm::StringRef getPassName() const override { return "Fork into dwarfcov's variants"; }
+  void getAnalysisUsage(llvm::AnalysisUsage &usage) const override { usage.setPreservesAll(); }
+
+  bool runOnModule(llvm::Module &module) override {
+    if (llvm::Error error = fork_variants())
+      fail(module.getContext(), llvm::toString(std::move(error)));
+    return false;
+  }
+
+  /// Passes are finalized last to first, so the assembly printer has just written the object.
+  bool doFinalization(llvm::Module & /*module*/) override {
+    if (child)
+      child->save_object_and_exit();
+    return false;
+  }
+
+private:
+  llvm::Error fork_variants() {
+    if (fork_directory.empty())
+      return llvm::createStringError("-dwarfcov-fork needs -dwarfcov-fork-dir=DIR");
+    if (splits_dwarf)
+      return llvm::createStringError("-dwarfcov-fork cannot be used with -gsplit-dwarf");
+    for (Variant variant : forked_variants) {
+      llvm::Expected<std::optional<Child>> forked =
+          Child::fork_and_wait(fork_directory + "/" + name_of(variant) + ".o");
+      if (!forked)
+        return llvm::createStringError("variant '%s' failed: %s", name_of(variant),
+                                       llvm::toString(forked.takeError()).c_str());
+      if ((child = std::move(*forked))) {
+        compile->variant = variant;
+        break;
+      }
+    }
+    return llvm::Error::success();
+  }
+
+  std::shared_ptr<Compile> compile;
+  bool splits_dwarf;
+  std::optional<Child> child;
+};
+
+void add_passes(llvm::TargetMachine &machine, llvm::legacy::PassManagerBase & /*manager*/,
+                llvm::TargetPassConfig *config) {
+  if (own_variant == Variant::stock && forked_variants.empty())
+    return;
+  auto compile = std::make_shared<Compile>();
+  if (forked_variants.empty()) {
+    config->substitutePass(&llvm::LiveDebugValuesID, new TrackPass(compile));
+  } else {
+    bool splits_dwarf = !machine.Options.MCOptions.SplitDwarfFile.empty();
+    config->substitutePass(&llvm::LiveDebugValuesID, new ForkPass(compile, splits_dwarf));
+    config->insertPass(&ForkPass::ID, new TrackPass(compile));
+  }
+}
+
+const llvm::RegisterTargetPassConfigCallback hook(add_passes);
+// For `llc -run-pass=dwarfcov-track`.
+const llvm::RegisterPass<TrackPass> track_pass("dwarfcov-track", "Track variable locations");
+
+} // namespace
+} // namespace dwarfcov

@@ -1,0 +1,53 @@
+#include "passes/track.h"
+
+#include "passes/diagnostics.h"
+#include "passes/trackers/ladder.h"
+#include "passes/trackers/record_writer.h"
+
+#include "llvm/CodeGen/LiveDebugValuesPass.h"
+#include "llvm/IR/Function.h"
+#include "llvm/Target/TargetMachine.h"
+
+namespace dwarfcov {
+namespace {
+
+void track_as_stock(llvm::MachineFunction &function) {
+  llvm::MachineFunctionAnalysisManager unused;
+  llvm::LiveDebugValuesPass(function.getTarget().Options.ShouldEmitDebugEntryValues())
+      .run(function, unused);
+}
+
+bool describes_variables(const llvm::MachineFunction &function) {
+  const llvm::DISubprogram *subprogram = function.getFunction().getSubprogram();
+  return subprogram && !function.empty() &&
+         subprogram->getUnit()->getEmissionKind() == llvm::DICompileUnit::FullDebug;
+}
+
+} // namespace
+
+void track_variables(llvm::MachineFunction &function, Variant variant, Target &target,
+                     const Notes &notes, unsigned size_limit) {
+  if (variant == Variant::stock || !describes_variables(function))
+    return track_as_stock(function);
+
+  FlowGraph graph(function);
+  Cells cells(function, target);
+  if (uint64_t(graph.nodes.size()) * cells.size() > size_limit) {
+    warn(function.getFunction().getContext(),
+         "'" + function.getName() + "' has " + llvm::Twine(graph.nodes.size() - 1) +
+             " blocks and " + llvm::Twine(cells.size()) +
+             " registers and slots, whose product is past -dwarfcov-size-limit=" +
+             llvm::Twine(size_limit) + "; it gets the locations of 'stock', not '" +
+             name_of(variant) + "'");
+    return track_as_stock(function);
+  }
+
+  Machine machine(function, graph, cells, target);
+  Variables variables(function, graph);
+  Assignments assignments = read_assignments(machine, variables, notes);
+  std::unique_ptr<Tracker> tracker = make_ladder_tracker(variant, machine, variables, assignments);
+  tracker->solve();
+  write_records(*tracker, assignments);
+}
+
+} // namespace dwarfcov

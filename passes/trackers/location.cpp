@@ -1,0 +1,96 @@
+#include "passes/trackers/location.h"
+
+#include "llvm/IR/DebugInfoMetadata.h"
+
+namespace dwarfcov {
+
+using namespace llvm::dwarf;
+
+void Location::push_register(const Machine &machine, Cell cell, unsigned bits) {
+  const CellInfo &info = machine.cells[cell];
+  llvm::MCRegister reg =
+      info.register_for(info.kind == CellInfo::Kind::integer_register ? info.bits : bits);
+  size_t index = llvm::find(registers, reg) - registers.begin();
+  if (index == registers.size())
+    registers.push_back(reg);
+  ops.append({DW_OP_LLVM_arg, index});
+  cells.push_back(cell);
+}
+
+void Location::push_address(const Machine &machine, Address address) {
+  push_register(machine, address.base, machine.address_bits);
+  add(address.offset);
+}
+
+bool Location::push_slot_address(const Machine &machine, const Cursor &cursor, Cell slot,
+                                 unsigned bits) {
+  std::optional<Address> address = cursor.reach_slot(slot);
+  if (!address)
+    return false;
+  if (machine.is_big_endian)
+    address->offset += (machine.cells[slot].bits - bits) / 8;
+  push_address(machine, *address);
+  cells.push_back(slot);
+  return true;
+}
+
+bool Location::push_cell(const Machine &machine, const Cursor &cursor, Cell cell, unsigned bits) {
+  if (machine.cells[cell].kind != CellInfo::Kind::slot) {
+    push_register(machine, cell, bits);
+    return true;
+  }
+  bits = llvm::PowerOf2Ceil(std::max(bits, 8U));
+  if (bits > machine.address_bits || !push_slot_address(machine, cursor, cell, bits))
+    return false;
+  if (bits == machine.address_bits)
+    ops.push_back(DW_OP_deref);
+  else
+    ops.append({DW_OP_deref_size, bits / 8});
+  return true;
+}
+
+bool Location::place_in(const Machine &machine, const Cursor &cursor, Cell cell, unsigned bits) {
+  if (machine.cells[cell].kind != CellInfo::Kind::slot) {
+    push_register(machine, cell, bits);
+    return true;
+  }
+  kind = Kind::memory;
+  return push_slot_address(machine, cursor, cell, llvm::alignTo(bits, 8));
+}
+
+void Location::add(int64_t offset) { llvm::DIExpression::appendOffset(ops, offset); }
+
+void Location::extend(const Machine &machine, unsigned bits, Upper upper) {
+  if (bits >= machine.address_bits)
+    return;
+  uint64_t spare = machine.address_bits - bits;
+  if (upper == Upper::zero)
+    ops.append({DW_OP_constu, llvm::maskTrailingOnes<uint64_t>(bits), DW_OP_and});
+  else if (upper == Upper::sign)
+    ops.append({DW_OP_constu, spare, DW_OP_shl, DW_OP_constu, spare, DW_OP_shra});
+}
+
+bool Location::fill_in(const Machine &machine, const Cursor &cursor, const Form &form,
+                       llvm::function_ref<bool(unsigned)> push_operand) {
+  kind = form.is_memory ? Kind::memory : Kind::value;
+  literal = form.literal;
+  for (llvm::DIExpression::expr_op_iterator op(form.ops.begin()); op.getBase() != form.ops.end();
+       ++op) {
+    if (op->getOp() != DW_OP_LLVM_arg) {
+      op->appendToVector(ops);
+      continue;
+    }
+    const Form::Operand &operand = form.operands[op->getArg(0)];
+    if (operand.frame_base == none) {
+      if (!push_operand(op->getArg(0)))
+        return false;
+    } else if (auto address = cursor.reach({operand.frame_base, operand.frame_offset}, false)) {
+      push_address(machine, *address);
+    } else {
+      return false;
+    }
+  }
+  return true;
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,48 @@
+// Where a debugger finds a variable at some point: the content of one DBG_VALUE.
+#pragma once
+
+#include "passes/machine/machine.h"
+#include "passes/variables/form.h"
+
+namespace dwarfcov {
+
+struct Location {
+  enum class Kind : uint8_t {
+    /// `ops` computes the value. If it only pushes a register, the variable is in that register.
+    value,
+    /// `ops` computes the address.
+    memory,
+  };
+  Kind kind = Kind::value;
+  /// Whether the first register stands for what it held on entry to the function.
+  bool is_entry_value = false;
+  /// DW_OP_LLVM_arg N pushes registers[N].
+  Ops ops;
+  llvm::SmallVector<llvm::MCRegister, 2> registers;
+  const llvm::Constant *literal = nullptr;
+  /// It holds until one of these is written.
+  llvm::SmallVector<Cell, 2> cells;
+
+  void push_register(const Machine &machine, Cell cell, unsigned bits);
+  void push_address(const Machine &machine, Address address);
+  /// Pushes a value whose low `bits` are those of `cell`; above them, a slot gives zeros.
+  /// This and the next fail for a slot that cannot be reached.
+  bool push_cell(const Machine &machine, const Cursor &cursor, Cell cell, unsigned bits);
+  /// Makes this the location of a variable that is the low `bits` of `cell`.
+  bool place_in(const Machine &machine, const Cursor &cursor, Cell cell, unsigned bits);
+
+  void add(int64_t offset);
+  /// Replaces the bits above the low `bits` of the value on top.
+  void extend(const Machine &machine, unsigned bits, Upper upper);
+
+  /// Writes out `form`, calling `push_operand` for each operand but the addresses of stack objects.
+  bool fill_in(const Machine &machine, const Cursor &cursor, const Form &form,
+               llvm::function_ref<bool(unsigned)> push_operand);
+
+  bool operator==(const Location &) const = default;
+
+private:
+  bool push_slot_address(const Machine &machine, const Cursor &cursor, Cell slot, unsigned bits);
+};
+
+} // namespace dwarfcov

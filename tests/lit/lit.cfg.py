@@ -1,0 +1,27 @@
+"""Tests of the plugin, on machine IR and on C.
+
+%track VARIANT FILE   runs one tracker on a MIR file, and prints the MIR
+%clang VARIANT FLAGS  compiles with -O2 -g and the plugin
+%locations NAME FILE  prints the locations of the variables called NAME in an object
+"""
+# flake8: noqa: F821
+
+import os
+import shlex
+
+import lit.formats
+
+config.name = "dwarfcov"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".mir", ".c", ".cpp"]
+config.test_source_root = os.path.dirname(__file__)
+config.environment["PATH"] = config.llvm_tools + os.pathsep + os.environ["PATH"]
+
+plugin = shlex.quote(config.plugin)
+config.substitutions += [
+    (r"%track (\S+)",
+     rf"timeout 60 llc -load {plugin} -run-pass=dwarfcov-track -o - -dwarfcov-variant=\1"),
+    (r"%clang (\S+)",
+     rf"timeout 60 clang -O2 -g -fplugin={plugin} -Xclang -mllvm -Xclang -dwarfcov-variant=\1"),
+    (r"%locations (\S+)", r"timeout 60 llvm-dwarfdump --name=\1"),
+]
