@@ -6,5 +6,6 @@
 namespace dwarfcov {
 
 void add_plugin_path(Command program);
+void add_verify(Command program);
 
 } // namespace dwarfcov

@@ -19,6 +19,7 @@ generate_protos(message_sources pb
   FILES
     report
     comparison
+    verify
   OPTIONS --cpp_out=${CMAKE_CURRENT_BINARY_DIR})
 add_library(dwarfcov_messages STATIC ${message_sources})
 target_include_directories(dwarfcov_messages SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})

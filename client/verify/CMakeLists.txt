@@ -1,0 +1,36 @@
+# The command, which `dwarfcov` links. It only hands over to the helper program.
+add_library(dwarfcov_verify_command STATIC launch.cpp options.cpp)
+target_link_libraries(dwarfcov_verify_command PUBLIC dwarfcov_command dwarfcov_process)
+
+add_library(dwarfcov_verify STATIC
+  builder.cpp
+  check_generated.cpp
+  debug_info.cpp
+  emulator.cpp
+  evaluate.cpp
+  executable.cpp
+  expression.cpp
+  files.cpp
+  frame.cpp
+  generate.cpp
+  history.cpp
+  judge_generated.cpp
+  layout.cpp
+  native.cpp
+  print.cpp
+  qemu.cpp
+  render.cpp
+  runtime.cpp
+  scoreboard.cpp
+  stack_value.cpp
+  target.cpp
+  tracee.cpp
+  unwind_rules.cpp
+  value_set.cpp)
+target_link_libraries(dwarfcov_verify
+  PUBLIC dwarfcov_verify_command dwarfcov_messages
+  PRIVATE LLVMDebugInfoDWARF LLVMObject PkgConfig::unicorn Threads::Threads)
+
+add_executable(dwarfcov-verify main.cpp)
+set_target_properties(dwarfcov-verify PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${DWARFCOV_PRIVATE_DIR})
+target_link_libraries(dwarfcov-verify PRIVATE dwarfcov_verify)

@@ -1,0 +1,223 @@
+#include "client/verify/builder.h"
+
+#include "client/verify/files.h"
+#include "client/verify/program.h"
+#include "server/compile/installation.h"
+#include "server/compile/process.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+#include "llvm/TargetParser/Triple.h"
+
+namespace dwarfcov::verify {
+namespace {
+
+using Words = std::vector<std::string>;
+
+const Words bare_flags = {"-fno-stack-protector", "-w"};
+
+/// Sizes that are no multiple of a page, so that the low bits of addresses change too.
+constexpr const char *padding_source = R"(
+#define PAD(name, kind, size) \
+  __asm__(".pushsection " name ", " kind "\n.zero " size "\n.popsection")
+PAD(".text", "\"ax\"", "4432");
+PAD(".rodata", "\"a\"", "4432");
+PAD(".data", "\"aw\"", "4432");
+PAD(".bss", "\"aw\", %nobits", "70480");
+)";
+
+Words operator+(Words left, const Words &right) {
+  llvm::append_range(left, right);
+  return left;
+}
+
+llvm::Error run(Words arguments) {
+  return run_checked({.arguments = std::move(arguments)}).takeError();
+}
+
+bool has_extension(llvm::StringRef path, llvm::ArrayRef<llvm::StringRef> extensions) {
+  return llvm::is_contained(extensions, llvm::sys::path::extension(path));
+}
+
+bool is_cxx(const std::string &source) {
+  return has_extension(source, {".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".CPP", ".ii"});
+}
+
+/// A program may mix C and C++, and each compiler rejects the other's -std.
+bool suits_language(llvm::StringRef flag, const std::string &source) {
+  return !flag.starts_with("-std=") || flag.contains("++") == is_cxx(source);
+}
+
+std::string unit_directory(const std::string &directory, size_t unit) {
+  return directory + "/objects/" + std::to_string(unit);
+}
+
+} // namespace
+
+llvm::Expected<Builder> Builder::create(const Options &options) {
+  llvm::Expected<Outcome> macros =
+      run_checked({.arguments = {options.toolchain, "-E", "-dM", "-x", "c", "/dev/null"}});
+  if (!macros)
+    return macros.takeError();
+  Builder builder;
+  builder.compiler = options.toolchain;
+  builder.is_clang = llvm::StringRef(macros->out).contains("#define __clang__ ");
+  builder.flags = Words{"-O2", "-g"} + options.flags;
+  if (builder.is_clang) {
+    builder.target = options.target;
+  } else if (!options.target.empty()) {
+    llvm::Expected<Outcome> own = run_checked({.arguments = {options.toolchain, "-dumpmachine"}});
+    if (!own)
+      return own.takeError();
+    llvm::StringRef triple = llvm::StringRef(own->out).trim();
+    if (llvm::Triple(triple).getArch() != llvm::Triple(options.target).getArch())
+      return llvm::createStringError(options.toolchain + " compiles for " + triple + ", not " +
+                                     options.target + "; name a cross compiler with --toolchain");
+  }
+
+  bool loads_plugin = llvm::StringRef(macros->out).contains("#define __clang_major__ 22\n");
+  if (llvm::Error error =
+          parse_variants(options.variants, loads_plugin).moveInto(builder.all_variants))
+    return error;
+  return builder;
+}
+
+Words Builder::compiler_command(const Words &extra_flags) const {
+  Words command = {compiler};
+  if (!target.empty())
+    command.push_back("--target=" + target);
+  // The flags are for compiling and for linking at once.
+  if (is_clang)
+    command.emplace_back("-Qunused-arguments");
+  return command + extra_flags;
+}
+
+llvm::Error Builder::compile(const std::string &source, const Words &extra_flags,
+                             const std::string &object) const {
+  Words own = flags + extra_flags;
+  std::erase_if(own, [&](const std::string &flag) { return !suits_language(flag, source); });
+  return run(compiler_command(own) +
+             Words{"-c", source.starts_with('-') ? "./" + source : source, "-o", object});
+}
+
+llvm::Error Builder::compile_variants(const std::string &source, const Words &extra_flags,
+                                      const std::string &directory) const {
+  if (llvm::Error error = make_directory(directory))
+    return error;
+  Words trackers;
+  for (const Variant &variant : all_variants) {
+    if (variant.kind == Variant::Kind::tracker)
+      trackers.push_back(variant.name);
+    else if (variant.kind != Variant::Kind::stock)
+      if (llvm::Error error =
+              compile(source, extra_flags + variant.flags, directory + "/" + variant.name + ".o"))
+        return error;
+  }
+
+  std::string stock = directory + "/stock.o";
+  if (!trackers.empty() && !has_extension(source, {".s", ".S"}))
+    return compile(source,
+                   extra_flags + plugin_flags(private_file(plugin_file),
+                                              {"-dwarfcov-variant=stock",
+                                               "-dwarfcov-fork=" + llvm::join(trackers, ","),
+                                               "-dwarfcov-fork-dir=" + directory}),
+                   stock);
+  if (llvm::Error error = compile(source, extra_flags, stock))
+    return error;
+  for (const std::string &name : trackers)
+    if (std::error_code error = llvm::sys::fs::copy_file(stock, directory + "/" + name + ".o"))
+      return llvm::createFileError(stock, error);
+  return llvm::Error::success();
+}
+
+llvm::Expected<std::vector<Twins>> Builder::build(const Words &sources, const Words &extra_flags,
+                                                  const std::string &directory, Linker link) const {
+  for (auto [unit, source] : llvm::enumerate(sources))
+    if (llvm::Error error = compile_variants(source, extra_flags, unit_directory(directory, unit)))
+      return error;
+
+  std::vector<Twins> groups;
+  for (const Variant &variant : all_variants) {
+    Words objects(sources.size());
+    for (auto [unit, object] : llvm::enumerate(objects))
+      object = unit_directory(directory, unit) + "/" + variant.name + ".o";
+    std::string output = directory + "/" + variant.name + ".elf";
+    if (llvm::Error error = link(variant, objects, output))
+      return error;
+    llvm::Expected<Executable> executable = load_executable(output);
+    if (!executable)
+      return executable.takeError();
+
+    auto group = llvm::find_if(groups, [&](const Twins &twins) {
+      return twins.executables[0].sections == executable->sections;
+    });
+    if (group == groups.end() && !groups.empty() && variant.changes_debug_info_only())
+      return exit_error(ExitCode::run_failed, "the variants " + groups[0].names[0] + " and " +
+                                                  variant.name + " differ in their machine code");
+    Twins &twins = group == groups.end() ? groups.emplace_back() : *group;
+    twins.names.push_back(variant.name);
+    twins.executables.push_back(std::move(*executable));
+  }
+  return groups;
+}
+
+llvm::Error Builder::compile_runtime(const std::string &source, const std::string &object) const {
+  return compile(source, bare_flags + Words{"-ffreestanding"}, object);
+}
+
+llvm::Expected<std::vector<Twins>> Builder::build_bare(const std::string &source,
+                                                       const std::string &runtime_object,
+                                                       const std::string &directory) const {
+  return build({source}, bare_flags, directory,
+               [&](const Variant &, const Words &objects, const std::string &output) {
+                 return run({"ld.lld-22", "--threads=1", "-static", "-e", generated::runtime_entry,
+                             objects[0], runtime_object, "-o", output});
+               });
+}
+
+llvm::Error Builder::link_hosted(const Words &sources, const Words &objects,
+                                 const Words &extra_flags, const std::string &output) const {
+  Words command = compiler_command(is_clang && !target.empty() ? Words{"-fuse-ld=lld"} : Words{});
+  command = command + objects + flags + extra_flags;
+  if (llvm::any_of(sources, is_cxx))
+    command.emplace_back(llvm::is_contained(flags, "-stdlib=libc++") ? "-lc++" : "-lstdc++");
+  return run(command + Words{"-lm", "-no-pie", "-o", output});
+}
+
+llvm::Expected<std::vector<Twins>> Builder::build_hosted(const Words &sources,
+                                                         const std::string &directory) const {
+  return build(sources, {}, directory,
+               [&](const Variant &variant, const Words &objects, const std::string &output) {
+                 return link_hosted(sources, objects, variant.flags, output);
+               });
+}
+
+llvm::Expected<std::vector<Executable>>
+Builder::build_references(const Words &sources, const std::string &directory) const {
+  const Words unoptimized = {"-O0", "-fno-lto", "-w"};
+  std::string folder = directory + "/objects/unoptimized";
+  if (llvm::Error error = write_file(folder + "/padding.c", padding_source))
+    return error;
+  Words objects;
+  for (const std::string &source : Words{folder + "/padding.c"} + sources) {
+    objects.push_back(folder + "/" + std::to_string(objects.size()) + ".o");
+    if (llvm::Error error = compile(source, unoptimized, objects.back()))
+      return error;
+  }
+
+  std::vector<Executable> references(2);
+  for (bool padded : {false, true}) {
+    std::string output = padded ? folder + "/padded.elf" : directory + "/unoptimized";
+    Words chosen(objects.begin() + (padded ? 0 : 1), objects.end());
+    if (llvm::Error error =
+            link_hosted(sources, chosen,
+                        unoptimized + (padded ? Words{"-Wl,--no-gc-sections"} : Words{}), output))
+      return error;
+    if (llvm::Error error = load_executable(output).moveInto(references[padded]))
+      return error;
+  }
+  return references;
+}
+
+} // namespace dwarfcov::verify

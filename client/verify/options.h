@@ -1,0 +1,34 @@
+// The command line of `dwarfcov verify`.
+#pragma once
+
+#include "client/command.h"
+
+namespace dwarfcov::verify {
+
+struct Options {
+  std::vector<std::string> files;
+  std::vector<std::string> variants;
+  std::string target;
+  std::string toolchain = "clang-22";
+  /// They follow -O2 -g.
+  std::vector<std::string> flags;
+  std::string format = "text";
+  uint64_t max_listed = 20;
+  std::string keep;
+  std::string readings;
+
+  /// For these three, 0 is "not given".
+  uint64_t seed = 0;
+  uint64_t programs = 0;
+  uint64_t jobs = 0;
+  std::string runner = "emulator";
+
+  std::vector<std::string> arguments;
+  uint64_t timeout_seconds = 10;
+  uint64_t max_instructions = 5'000'000;
+};
+
+/// Declares the command. `dwarfcov` and its helper program both do, with different actions.
+void add_command(Command program, llvm::Expected<ExitCode> (*action)(const Options &));
+
+} // namespace dwarfcov::verify
