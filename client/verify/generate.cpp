@@ -83,10 +83,10 @@ private:
     return slots[between(0, slots.size() - 1)];
   }
 
-  /// Loop counters are never assigned, and are the only variables named i.
+  /// Loop counters are never assigned, and are the only variables named k.
   unsigned assignable_variable() {
     for (;;)
-      if (unsigned variable = any_variable(); program.variables[variable].name[0] != 'i')
+      if (unsigned variable = any_variable(); program.variables[variable].name[0] != 'k')
         return variable;
   }
 
@@ -233,7 +233,7 @@ private:
     Statement statement = {.kind = Statement::Kind::loop};
     statement.values = {chance(25) ? constant(between(2, 4), Type::i32)
                                    : binary('+', some, constant(between(0, 1), Type::i32))};
-    statement = declaring(std::move(statement), add_variable("i", Type::i32));
+    statement = declaring(std::move(statement), add_variable("k", Type::i32));
     ++loops;
     statement.body = block(between(1, 4), nesting + 1);
     --loops;

@@ -81,7 +81,16 @@ llvm::Expected<std::unique_ptr<Machine>> start_process(const Executable &executa
   return start_in_qemu(executable, std::move(launch));
 }
 
+Tracee::Tracee(const Executable &executable) : executable(executable) {
+  // We and the process take turns. On one core that is three times as fast as waking another.
+  sched_getaffinity(0, sizeof usual_cores, &usual_cores);
+  cpu_set_t this_core = {};
+  CPU_SET(sched_getcpu(), &this_core);
+  sched_setaffinity(0, sizeof this_core, &this_core);
+}
+
 Tracee::~Tracee() {
+  sched_setaffinity(0, sizeof usual_cores, &usual_cores);
   if (pid != 0) {
     kill(pid, SIGKILL);
     waitpid(pid, nullptr, 0);

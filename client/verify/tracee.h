@@ -6,6 +6,7 @@
 
 #include "client/verify/machine.h"
 
+#include <sched.h>
 #include <set>
 #include <sys/types.h>
 
@@ -38,7 +39,7 @@ protected:
   /// The new program counter, or nothing if the program exited.
   using Stop = llvm::Expected<std::optional<uint64_t>>;
 
-  explicit Tracee(const Executable &executable) : executable(executable) {}
+  explicit Tracee(const Executable &executable);
 
   llvm::Error spawn(const Launch &launch, bool with_ptrace);
   static llvm::Error killed_by(int signal);
@@ -57,6 +58,7 @@ private:
   void break_at(uint64_t address);
   void set_standing_breakpoints();
 
+  cpu_set_t usual_cores = {};
   std::set<uint64_t> breakpoints;
   /// The memory that was read since the last move.
   std::map<uint64_t, std::array<uint8_t, block_bytes>> blocks;
