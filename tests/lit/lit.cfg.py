@@ -19,9 +19,8 @@ config.environment["PATH"] = config.llvm_tools + os.pathsep + os.environ["PATH"]
 
 plugin = shlex.quote(config.plugin)
 config.substitutions += [
-    (r"%track (\S+)",
-     rf"timeout 60 llc -load {plugin} -run-pass=dwarfcov-track -o - -dwarfcov-variant=\1"),
-    (r"%clang (\S+)",
-     rf"timeout 60 clang -O2 -g -fplugin={plugin} -Xclang -mllvm -Xclang -dwarfcov-variant=\1"),
-    (r"%locations (\S+)", r"timeout 60 llvm-dwarfdump --name=\1"),
+    ("%track ", f"timeout 60 llc -load {plugin} -run-pass=dwarfcov-track -o - -dwarfcov-variant="),
+    ("%clang ",
+     f"timeout 60 clang -O2 -g -fplugin={plugin} -Xclang -mllvm -Xclang -dwarfcov-variant="),
+    ("%locations ", "timeout 60 llvm-dwarfdump --name="),
 ]
