@@ -1,15 +1,41 @@
 add_library(dwarfcov_metrics STATIC
+  analyze.cpp
+  assigned_lines.cpp
   compare.cpp
-  die_walk.cpp
+  dwarf/abbreviations.cpp
+  dwarf/body_reader.cpp
+  dwarf/debug_file.cpp
+  dwarf/debug_info.cpp
+  dwarf/declarations.cpp
+  dwarf/expression.cpp
+  dwarf/function_index.cpp
+  dwarf/line_table.cpp
+  dwarf/lists.cpp
+  dwarf/type_layouts.cpp
+  dwarf/unit.cpp
   entry_values.cpp
+  file_names.cpp
   filter.cpp
   listings.cpp
   measure.cpp
+  object/code_digest.cpp
+  object/code_map.cpp
+  object/input.cpp
+  object/locate.cpp
+  object/relocate.cpp
+  object/sections.cpp
+  object_reader.cpp
+  own_stops.cpp
+  parallel.cpp
+  peer/count.cpp
+  peer/json.cpp
   place.cpp
   registers.cpp
   run_report.cpp
+  scope_union.cpp
+  scorer.cpp
   tally.cpp
   unit_tables.cpp)
 target_link_libraries(dwarfcov_metrics
   PUBLIC dwarfcov_options dwarfcov_messages LLVMSupport
-  PRIVATE LLVMDebugInfoDWARF LLVMDemangle LLVMObject)
+  PRIVATE LLVMDemangle LLVMObject PkgConfig::deflate PkgConfig::zstd Threads::Threads)

@@ -1,43 +1,98 @@
 #include "metrics/measure.h"
 
-#include "metrics/die_walk.h"
-#include "metrics/digest.h"
-#include "metrics/tally.h"
+#include "metrics/object_reader.h"
+#include "metrics/scope_union.h"
+#include "metrics/scorer.h"
 
-#include "llvm/Support/Path.h"
+#include <map>
 
 namespace dwarfcov {
+namespace {
+
+/// One variant's object, with all its functions in memory.
+class Variant {
+public:
+  Variant(const VariantObject &object, FileNames &file_names)
+      : reader(parse_object(map_input(object.path)), {}, file_names, /*threads=*/1) {
+    report.set_variant(object.variant);
+    reader.describe(report);
+    auto keep_body = [&](const Body &body, unsigned) { bodies[body.code().front().begin] = body; };
+    auto keep_unit = [&](std::unique_ptr<BodyReader> unit, unsigned) {
+      units.push_back(std::move(unit));
+    };
+    for (const std::string &problem : reader.read(keep_body, keep_unit))
+      refuse(problem);
+  }
+
+  v1::ObjectReport score(const Variant &stock, const AssignedLines &assigned) const {
+    Tally tally;
+    Scorer scorer(tally, assigned);
+    bool shares_code = this != &stock && report.code_digest() == stock.report.code_digest();
+    if (shares_code) {
+      for (const auto &[address, body] : stock.bodies) {
+        auto own = bodies.find(address);
+        scorer.score(unite_scopes(body, own == bodies.end() ? nullptr : &own->second));
+      }
+    }
+    for (const auto &[address, body] : bodies)
+      if (!shares_code || !stock.bodies.contains(address))
+        scorer.score(body);
+    scorer.flush();
+
+    v1::ObjectReport scored = report;
+    // A run chooses among the copies of a group by their sources, and must choose alike for all.
+    if (shares_code)
+      scored.set_source(stock.report.source());
+    std::move(tally).write(scored, reader.debug_info().code().is_linked());
+    return scored;
+  }
+
+private:
+  ObjectReader reader;
+  v1::ObjectReport report;
+  std::vector<std::unique_ptr<BodyReader>> units;
+  std::map<uint64_t, Body> bodies;
+};
+
+llvm::Expected<AssignedLines> load_assigned_lines(const std::string &path) {
+  if (path.empty())
+    return AssignedLines();
+  auto file = llvm::MemoryBuffer::getFile(path);
+  if (!file)
+    return llvm::createFileError(path, file.getError());
+  return AssignedLines::parse((*file)->getBuffer());
+}
+
+} // namespace
 
 llvm::Expected<std::vector<v1::ObjectReport>>
 measure_variants(const std::vector<VariantObject> &objects, const std::string &source_root,
                  const MeasureOptions &options) {
+  auto stock_object =
+      llvm::find_if(objects, [](const VariantObject &object) { return object.variant == "stock"; });
+  if (stock_object == objects.end())
+    return llvm::createStringError("the variants to measure must include stock");
+  llvm::Expected<AssignedLines> assigned = load_assigned_lines(options.assigned_lines);
+  if (!assigned)
+    return assigned.takeError();
+
+  FileNames file_names(source_root, options.system_root);
+  auto read = [&](const VariantObject &object) {
+    return reading("the object of variant " + object.variant,
+                   [&] { return std::make_unique<Variant>(object, file_names); });
+  };
   std::vector<v1::ObjectReport> reports;
-  for (const VariantObject &variant : objects) {
-    auto file = llvm::object::ObjectFile::createObjectFile(variant.path);
-    if (!file)
-      return llvm::createFileError(variant.path, file.takeError());
-    Digest digest;
-    for (llvm::object::SectionRef section : file->getBinary()->sections())
-      if (section.isText())
-        digest.add(llvm::cantFail(section.getContents()));
-    Tally tally;
-    walk_variables(*file->getBinary(), [&](const WalkedVariable &walked) {
-      llvm::SmallString<128> path = walked.function.file;
-      llvm::sys::path::remove_dots(path, true);
-      FunctionKey key = {walked.function.name, path, walked.function.line};
-      if (!key.file.consume_front(source_root + "/"))
-        key.file.consume_front(options.system_root);
-      VariableTally variable = {.key = walked.variable};
-      variable.counts[Counts::instances] = 1;
-      variable.counts.bytes(Kind::computed) = walked.covered_bytes;
-      variable.counts.bytes(Kind::none) = walked.scope_bytes - walked.covered_bytes;
-      const VariableTally *pointer = &variable;
-      tally.add_function("", key, pointer);
-    });
-    v1::ObjectReport &report = reports.emplace_back();
-    report.set_variant(variant.variant);
-    report.set_code_digest(digest.hex());
-    std::move(tally).write(report, false);
+  try {
+    std::unique_ptr<Variant> stock = read(*stock_object);
+    for (const VariantObject &object : objects) {
+      v1::ObjectReport &report = reports.emplace_back(
+          (&object == &*stock_object ? *stock : *read(object)).score(*stock, *assigned));
+      if (report.variables().name_size() > 0)
+        report.set_line_method(options.assigned_lines.empty() ? v1::LINE_METHOD_DECLARATION
+                                                              : v1::LINE_METHOD_FRONT_END);
+    }
+  } catch (const Unreadable &failure) {
+    return llvm::createStringError(failure.what());
   }
   return reports;
 }

@@ -1,13 +1,14 @@
-#include "metrics/die_walk.h"
-
+// die_walk FILE: byte coverage by a plain walk over LLVM's DWARFDie. It shares no code with the
+// fast reader, which must agree with it. Each line is one variable instance: its function's linkage
+// name, its name, its line, its scope bytes and its covered bytes.
 #include "llvm/ADT/AddressRanges.h"
 #include "llvm/DebugInfo/DWARF/DWARFContext.h"
 #include "llvm/DebugInfo/DWARF/LowLevel/DWARFExpression.h"
+#include "llvm/Object/ObjectFile.h"
 
 #include <map>
 #include <set>
 
-namespace dwarfcov {
 namespace {
 
 using namespace llvm;
@@ -75,8 +76,7 @@ bool is_static_or_extern(DWARFDie die) {
 
 class Walk {
 public:
-  Walk(const object::ObjectFile &object, function_ref<void(const WalkedVariable &)> visit)
-      : object(object), visit(visit) {}
+  explicit Walk(const object::ObjectFile &object) : object(object) {}
 
   void find_functions(DWARFDie die) {
     if (die.getTag() == DW_TAG_subprogram) {
@@ -100,8 +100,7 @@ public:
 
 private:
   struct Instance {
-    std::string file;
-    FunctionKey key;
+    StringRef name;
     std::set<uint64_t> seen;
     /// By the offset of the abstract scope.
     std::map<uint64_t, AddressRanges> scopes;
@@ -124,9 +123,7 @@ private:
   }
 
   void walk_instance(DWARFDie die) {
-    Instance instance = {
-        .file = die.getDeclFile(DILineInfoSpecifier::FileLineInfoKind::AbsoluteFilePath)};
-    instance.key = {name_of(die), instance.file, uint32_t(die.getDeclLine())};
+    Instance instance = {.name = name_of(die)};
     AddressRanges scope = intersect(ranges_of(die), body);
     instance.scopes[root_of(die).getOffset()] = scope;
     walk_scope(die, scope, instance);
@@ -175,29 +172,22 @@ private:
     } else if (inherited(die, DW_AT_const_value)) {
       covered = scope;
     }
-    visit({.function = instance.key,
-           .variable = {.name = die.getShortName(),
-                        .line = uint32_t(die.getDeclLine()),
-                        .is_parameter = root_of(die).getTag() == DW_TAG_formal_parameter},
-           .scope_bytes = size_bytes(scope),
-           .covered_bytes = size_bytes(intersect(scope, covered))});
+    outs() << instance.name << '\t' << StringRef(die.getShortName()) << '\t' << die.getDeclLine()
+           << '\t' << size_bytes(scope) << '\t' << size_bytes(intersect(scope, covered)) << '\n';
   }
 
   const object::ObjectFile &object;
-  function_ref<void(const WalkedVariable &)> visit;
   std::map<uint64_t, DWARFDie> functions;
   AddressRanges body;
 };
 
 } // namespace
 
-void walk_variables(const object::ObjectFile &object,
-                    function_ref<void(const WalkedVariable &)> visit) {
-  std::unique_ptr<DWARFContext> context = DWARFContext::create(object);
-  Walk walk(object, visit);
+int main(int /*argc*/, char **argv) {
+  auto file = ExitOnError("die_walk: ")(object::ObjectFile::createObjectFile(argv[1]));
+  std::unique_ptr<DWARFContext> context = DWARFContext::create(*file.getBinary());
+  Walk walk(*file.getBinary());
   for (const std::unique_ptr<DWARFUnit> &unit : context->compile_units())
     walk.find_functions(unit->getNonSkeletonUnitDIE(false));
   walk.walk_functions();
 }
-
-} // namespace dwarfcov

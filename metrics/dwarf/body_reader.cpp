@@ -1,0 +1,267 @@
+#include "metrics/dwarf/body_reader.h"
+
+#include "metrics/dwarf/expression.h"
+#include "metrics/dwarf/function_index.h"
+
+namespace dwarfcov {
+
+using namespace llvm::dwarf;
+
+BodyReader::BodyReader(const Unit &unit, const CodeMap &code, const Registers &registers,
+                       FileNames &file_names, LineRows &lines)
+    : unit(unit), code(code), registers(registers), lines(lines), budget(unit),
+      declarations(file_names, registers, budget), layouts(budget) {
+  declarations.line_table(unit).read_rows(lines);
+}
+
+void BodyReader::read(const char *function_entry, Body &result) {
+  body = &result;
+  body->clear();
+  Entry function({&unit, function_entry});
+  read_code_ranges(function, code, function_ranges);
+  body->group = code.group_at(function_ranges.front().begin);
+  body->callee_hash = declarations.callee_hash(function);
+  llvm::append_range(body->ranges, function_ranges);
+
+  Cursor cursor = function.children();
+  read_instance(function, cursor, {0, static_cast<uint32_t>(function_ranges.size())}, 0);
+  llvm::sort(body->calls);
+  body->calls.erase(llvm::unique(body->calls), body->calls.end());
+  for (Range range : function_ranges)
+    add_stops(range);
+}
+
+void BodyReader::read_instance(const Entry &entry, Cursor &cursor, Body::Span scope,
+                               unsigned depth) {
+  const AbstractFunction &function = declarations.function_of(entry);
+  budget.spend(function.variables.size() + function.blocks.size());
+  Open open = {static_cast<uint32_t>(body->instances.size()), function, seen_variables.size(),
+               block_scopes.size(), own_variables.size()};
+  body->instances.push_back({&function, scope});
+  seen_variables.resize(open.first_seen + function.variables.size());
+  block_scopes.emplace_back(scope);
+  block_scopes.resize(block_scopes.size() + function.blocks.size());
+
+  if (entry.has_children())
+    read_scope(cursor, open, scope, depth + 1);
+  add_absent_variables(open);
+  number_repeats(llvm::MutableArrayRef(own_variables).drop_front(open.first_own));
+
+  seen_variables.resize(open.first_seen);
+  block_scopes.resize(open.first_block);
+  own_variables.resize(open.first_own);
+}
+
+void BodyReader::read_scope(Cursor &cursor, const Open &open, Body::Span scope, unsigned depth) {
+  if (depth > max_nesting)
+    refuse("its scopes nest more than 1000 deep");
+  while (true) {
+    const char *at = cursor.position();
+    const Abbreviation *abbreviation = unit.next(cursor);
+    if (!abbreviation)
+      return;
+    Tag tag = abbreviation->tag;
+    bool is_variable = tag == DW_TAG_variable || tag == DW_TAG_formal_parameter;
+    bool is_call = tag == DW_TAG_call_site || tag == DW_TAG_GNU_call_site;
+    bool is_block =
+        tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
+    if (!is_variable && !is_call && !is_block && tag != DW_TAG_inlined_subroutine &&
+        tag != DW_TAG_GNU_formal_parameter_pack) {
+      unit.skip_tree(cursor, *abbreviation);
+      continue;
+    }
+
+    Entry entry(unit, cursor, *abbreviation);
+    if (is_variable) {
+      add_variable(entry, at, open, scope);
+      if (entry.has_children())
+        unit.skip_children(cursor);
+    } else if (is_call) {
+      read_call(entry, cursor);
+    } else if (is_block) {
+      read_block(entry, cursor, open, depth);
+    } else if (tag == DW_TAG_inlined_subroutine) {
+      read_instance(entry, cursor, add_scope(entry), depth);
+    } else if (entry.has_children()) {
+      read_scope(cursor, open, scope, depth + 1);
+    }
+  }
+}
+
+void BodyReader::read_block(const Entry &block, Cursor &cursor, const Open &open, unsigned depth) {
+  Body::Span scope = add_scope(block);
+  std::optional<Body::Span> &known =
+      block_scopes[open.first_block +
+                   open.function.find_block(block.reference(Slot::abstract_origin))];
+  known = known.value_or(scope);
+  if (block.has_children())
+    read_scope(cursor, open, scope, depth + 1);
+}
+
+Body::Span BodyReader::add_scope(const Entry &entry) {
+  read_ranges(entry, ranges);
+  budget.spend(ranges.size());
+  normalize(ranges);
+  size_t first = body->ranges.size();
+  for (Range range : ranges)
+    for_each_overlap(function_ranges, range, [&](Range part) { body->ranges.push_back(part); });
+  budget.spend(body->ranges.size() - first);
+  return {static_cast<uint32_t>(first), static_cast<uint32_t>(body->ranges.size() - first)};
+}
+
+void BodyReader::add_variable(const Entry &entry, const char *at, const Open &open,
+                              Body::Span scope) {
+  const DeclaredVariable *variable =
+      open.function.find_variable(entry.reference(Slot::abstract_origin));
+  if (variable) {
+    seen_variables[open.first_seen + (variable - open.function.variables.data())] = true;
+    // Older compilers do not link a block to its origin, but its variables give it away.
+    std::optional<Body::Span> &known = block_scopes[open.first_block + variable->block];
+    known = known.value_or(scope);
+  } else {
+    variable = own_variables.emplace_back(declarations.declare(entry, {&unit, at}, open.function));
+  }
+  if (!variable->is_local)
+    return;
+
+  auto first = static_cast<uint32_t>(body->locations.size());
+  if (!entry.has(Slot::location))
+    add_constant(entry.has(Slot::const_value) ? constant_of(entry) : variable->constant);
+  else if (!add_locations(entry[Slot::location], *variable))
+    return;
+  body->variables.push_back({variable,
+                             open.index,
+                             scope,
+                             {first, static_cast<uint32_t>(body->locations.size() - first)}});
+}
+
+void BodyReader::add_absent_variables(const Open &open) {
+  for (auto [index, variable] : llvm::enumerate(open.function.variables)) {
+    if (seen_variables[open.first_seen + index] || !variable.is_local)
+      continue;
+    auto first = static_cast<uint32_t>(body->locations.size());
+    add_constant(variable.constant);
+    body->variables.push_back(
+        {&variable,
+         open.index,
+         block_scopes[open.first_block + variable.block].value_or(Body::Span()),
+         {first, static_cast<uint32_t>(body->locations.size() - first)}});
+  }
+}
+
+void BodyReader::add_constant(Place constant) {
+  if (constant.kind() != Kind::none)
+    body->locations.push_back({everywhere, constant});
+}
+
+bool BodyReader::add_locations(const Value &location, const DeclaredVariable &variable) {
+  read_locations(unit, location, listed);
+  std::optional<const RangeSet *> data_bits;
+  std::optional<Body::Location> fallback;
+  for (const ListedLocation &item : listed) {
+    budget.spend(1 + item.expression.size() / 16);
+    if (item.range.begin >= item.range.end)
+      continue;
+    Expression expression = read_expression(item.expression, unit, registers, located_bits);
+    if (expression.is_static && location.is_block())
+      return false;
+    if (expression.place.kind() == Kind::none)
+      continue;
+    if (expression.has_pieces) {
+      if (!data_bits)
+        data_bits = layouts.data_bits(type_of(variable.entry));
+      auto is_located = [&](Range bits) { return contains(located_bits, bits); };
+      if (*data_bits ? !llvm::all_of(**data_bits, is_located) : expression.has_empty_piece)
+        expression = {.place = Place(Kind::partial)};
+    }
+    Body::Location found = {item.range, expression.place, expression.survives_calls,
+                            expression.needs};
+    if (item.range == everywhere)
+      fallback = found;
+    else
+      body->locations.push_back(found);
+  }
+  if (fallback)
+    body->locations.push_back(*fallback);
+  return true;
+}
+
+void BodyReader::read_call(const Entry &call, Cursor &cursor) {
+  bool is_tail_call = call.number(Slot::tail_call);
+  Slot return_address = call.has(Slot::call_return_pc) ? Slot::call_return_pc : Slot::low_pc;
+  if (call.has(return_address) && !is_tail_call)
+    body->calls.push_back(unit.address(call[return_address]) - 1);
+  if (!call.has_children())
+    return;
+
+  EntryRef callee =
+      call.reference(call.has(Slot::call_origin) ? Slot::call_origin : Slot::abstract_origin);
+  if (!callee)
+    return unit.skip_children(cursor);
+  Arguments outright = {declarations.callee_hash(callee)};
+  while (const Abbreviation *abbreviation = unit.next(cursor)) {
+    Entry argument(unit, cursor, *abbreviation);
+    if (argument.has_children())
+      unit.skip_children(cursor);
+    if (argument.has(Slot::call_data_value))
+      outright.registers |= pointee_argument;
+    if (!argument.has(Slot::call_value) || !argument[Slot::call_value].is_block())
+      continue;
+    Expression value =
+        read_expression(argument[Slot::call_value].block(), unit, registers, located_bits);
+    // A debugger evaluates this in the caller's frame, once the callee has run for a while.
+    if (value.place.kind() == Kind::none || !value.survives_calls)
+      continue;
+    uint64_t bit = argument.has(Slot::location) && argument[Slot::location].is_block()
+                       ? argument_of(argument[Slot::location].block())
+                       : removed_argument;
+    if (value.needs)
+      body->supplies.push_back({{outright.function, bit}, {body->callee_hash, value.needs}});
+    else
+      outright.registers |= bit;
+  }
+  if (outright.registers)
+    body->supplies.push_back({.arguments = outright});
+}
+
+void BodyReader::add_stops(Range range) {
+  const FunctionKey &function = body->instances.front().function->key;
+  auto rows_in_range = [&](const Sequence &sequence) {
+    llvm::ArrayRef<LineRow> rows = lines.rows_of(sequence);
+    auto first_from = [&](uint64_t address) {
+      return llvm::partition_point(rows.drop_back(),
+                                   [&](const LineRow &row) { return row.address < address; });
+    };
+    return llvm::ArrayRef(first_from(range.begin), first_from(range.end));
+  };
+
+  // Folded functions each have rows for the same code. Ours start nearest below our declaration.
+  auto after = llvm::partition_point(
+      lines.sequences, [&](const Sequence &sequence) { return sequence.begin <= range.begin; });
+  llvm::ArrayRef<LineRow> rows;
+  for (auto at = after; at != lines.sequences.begin() && at[-1].begin == after[-1].begin; --at) {
+    budget.spend(at != after);
+    llvm::ArrayRef<LineRow> other = rows_in_range(at[-1]);
+    if (rows.empty() ||
+        (!other.empty() && other.front().line - function.line <= rows.front().line - function.line))
+      rows = other;
+  }
+
+  uint32_t file_index = UINT32_MAX;
+  const char *file = nullptr;
+  for (const LineRow &row : rows) {
+    if (!row.is_stmt || row.line == 0)
+      continue;
+    if (row.file != file_index)
+      file = declarations.file_name(unit, file_index = row.file).data();
+    // The row that ends a sequence follows the last of these.
+    Body::Stop stop = {row.address, file, row.line, (&row)[1].address != row.address};
+    Body::Stop *last = body->stops.empty() ? nullptr : &body->stops.back();
+    if (last && last->address == stop.address && last->line == stop.line && last->file == file)
+      last->has_code |= stop.has_code;
+    else
+      body->stops.push_back(stop);
+  }
+}
+
+} // namespace dwarfcov

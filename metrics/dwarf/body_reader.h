@@ -1,0 +1,57 @@
+// Turns the entries of one function into a Body, in one pass over their bytes.
+#pragma once
+
+#include "metrics/body.h"
+#include "metrics/dwarf/declarations.h"
+#include "metrics/dwarf/lists.h"
+#include "metrics/dwarf/type_layouts.h"
+
+namespace dwarfcov {
+
+/// Serves one unit. The bodies point to declarations that live as long as it does.
+class BodyReader {
+public:
+  /// `lines` is scratch memory, which the reader has to itself until its last read.
+  BodyReader(const Unit &unit, const CodeMap &code, const Registers &registers,
+             FileNames &file_names, LineRows &lines);
+
+  void read(const char *function_entry, Body &result);
+
+private:
+  /// An instance whose entries are being read.
+  struct Open {
+    uint32_t index;
+    const AbstractFunction &function;
+    /// Where its parts of `seen_variables`, `block_scopes` and `own_variables` start.
+    size_t first_seen, first_block, first_own;
+  };
+
+  void read_instance(const Entry &entry, Cursor &cursor, Body::Span scope, unsigned depth);
+  void read_scope(Cursor &cursor, const Open &open, Body::Span scope, unsigned depth);
+  void read_block(const Entry &block, Cursor &cursor, const Open &open, unsigned depth);
+  Body::Span add_scope(const Entry &entry);
+  void add_variable(const Entry &entry, const char *at, const Open &open, Body::Span scope);
+  void add_absent_variables(const Open &open);
+  /// False if the location shows that the variable is static.
+  bool add_locations(const Value &location, const DeclaredVariable &variable);
+  void add_constant(Place constant);
+  void read_call(const Entry &call, Cursor &cursor);
+  void add_stops(Range range);
+
+  const Unit &unit;
+  const CodeMap &code;
+  const Registers &registers;
+  LineRows &lines;
+  Budget budget;
+  Declarations declarations;
+  TypeLayouts layouts;
+
+  Body *body = nullptr;
+  RangeSet function_ranges, ranges, located_bits;
+  std::vector<ListedLocation> listed;
+  std::vector<uint8_t> seen_variables;
+  std::vector<std::optional<Body::Span>> block_scopes;
+  std::vector<DeclaredVariable *> own_variables;
+};
+
+} // namespace dwarfcov

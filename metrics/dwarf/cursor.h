@@ -1,0 +1,99 @@
+// Reads numbers and strings from a span of bytes, and refuses to leave it. This does the work of
+// LLVM's DataExtractor, but inline: the reader spends most of its time here.
+#pragma once
+
+#include "metrics/unreadable.h"
+
+#include "llvm/Support/Endian.h"
+
+#include <cstring>
+
+namespace dwarfcov {
+
+class Cursor {
+public:
+  Cursor(const char *at, const char *end, bool little_endian)
+      : at(at), end(end), order(little_endian ? llvm::endianness::little : llvm::endianness::big) {}
+
+  Cursor(llvm::StringRef section, uint64_t offset, bool little_endian)
+      : Cursor(section.begin(), section.end(), little_endian) {
+    if (offset > section.size()) [[unlikely]]
+      corrupt("an offset lies outside its section");
+    at += offset;
+  }
+
+  const char *position() const { return at; }
+  size_t remaining() const { return end - at; }
+  bool at_end() const { return at == end; }
+
+  /// Moves on by `size` bytes, and returns where they start.
+  const char *skip(uint64_t size) {
+    if (size > remaining()) [[unlikely]]
+      corrupt("an entry runs past the end of its unit or section");
+    return std::exchange(at, at + size);
+  }
+
+  llvm::StringRef bytes(uint64_t size) { return {skip(size), size}; }
+  uint8_t byte() { return *skip(1); }
+
+  uint64_t fixed(unsigned size) {
+    const char *from = skip(size);
+    if (size == 4)
+      return llvm::support::endian::read32(from, order);
+    if (size == 1)
+      return static_cast<uint8_t>(*from);
+    if (size == 8)
+      return llvm::support::endian::read64(from, order);
+    uint64_t value = 0;
+    for (unsigned index = 0; index < size; ++index)
+      value = value << 8 |
+              static_cast<uint8_t>(from[order == llvm::endianness::big ? index : size - 1 - index]);
+    return value;
+  }
+
+  /// Bits past the 64th are dropped.
+  uint64_t uleb() {
+    uint64_t next = byte();
+    if (next < 0x80) [[likely]]
+      return next;
+    uint64_t value = next & 0x7f;
+    for (unsigned shift = 7; next >= 0x80; shift += 7) {
+      next = byte();
+      value |= shift < 64 ? (next & 0x7f) << shift : 0;
+    }
+    return value;
+  }
+
+  int64_t sleb() {
+    const char *start = at;
+    uint64_t value = uleb();
+    size_t bits = 7 * (at - start);
+    return bits < 64 && at[-1] & 0x40 ? value | ~uint64_t{0} << bits : value;
+  }
+
+  llvm::StringRef string() {
+    const void *zero = at_end() ? nullptr : std::memchr(at, 0, remaining());
+    if (!zero) [[unlikely]]
+      corrupt("a string has no end");
+    return bytes(static_cast<const char *>(zero) - at + 1).drop_back();
+  }
+
+  /// Reads the length that opens a unit or a table, and returns a cursor on the rest of it.
+  Cursor contribution(uint8_t &offset_size) {
+    uint64_t length = fixed(4);
+    offset_size = length == 0xffffffff ? 8 : 4;
+    if (offset_size == 8)
+      length = fixed(8);
+    if (length > remaining())
+      refuse("truncated DWARF: a unit or table is longer than its section");
+    const char *start = skip(length);
+    return {start, at, order == llvm::endianness::little};
+  }
+
+private:
+  const char *at;
+  const char *end;
+  llvm::endianness order;
+};
+
+} // namespace dwarfcov

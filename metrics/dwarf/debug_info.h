@@ -1,0 +1,38 @@
+// All the debug info of one object, however it is packaged: in the object or a separate file, with
+// a dwz common file, in .dwo files or in a package.
+#pragma once
+
+#include "metrics/dwarf/debug_file.h"
+#include "metrics/object/locate.h"
+
+namespace dwarfcov {
+
+class DebugInfo {
+public:
+  /// What is missing or corrupt in only some units adds to problems(); anything worse throws.
+  DebugInfo(Object object, const SearchPaths &search, unsigned threads);
+
+  const Object &binary() const { return stripped ? *stripped : main->object(); }
+  /// The file that holds .debug_info. Null if there is no debug info at all.
+  const DebugFile *main_file() const { return main.get(); }
+  const CodeMap &code() const { return code_map; }
+  /// The readable compile units. A split unit stands in for its skeleton.
+  const std::vector<const Unit *> &units() const { return compile_units; }
+  const std::vector<std::string> &problems() const { return found_problems; }
+
+private:
+  void open_split_units(const std::vector<Unit *> &skeletons, const SearchPaths &search,
+                        unsigned threads);
+  std::unique_ptr<DebugFile> open_split_file(const Unit &skeleton, const SearchPaths &search) const;
+
+  CodeMap code_map;
+  /// The binary, unless it holds its debug info itself.
+  std::optional<Object> stripped;
+  std::unique_ptr<DebugFile> common, main, package;
+  std::vector<std::unique_ptr<DebugFile>> split_files;
+  std::deque<Unit> repeated_units;
+  std::vector<const Unit *> compile_units;
+  std::vector<std::string> found_problems;
+};
+
+} // namespace dwarfcov

@@ -1,0 +1,242 @@
+#include "metrics/dwarf/declarations.h"
+
+#include "metrics/dwarf/expression.h"
+
+#include "llvm/Support/xxhash.h"
+
+namespace dwarfcov {
+namespace {
+
+using namespace llvm::dwarf;
+
+/// Calls `visit` with `first` and each entry that it builds on, until that returns true.
+template <typename Visit> void follow_chain(const Entry &first, Visit visit, unsigned depth = 0) {
+  if (visit(first))
+    return;
+  Slot link = first.has(Slot::abstract_origin) ? Slot::abstract_origin : Slot::specification;
+  if (!first.has(link))
+    return;
+  if (depth == max_chain_length)
+    corrupt("entries are each other's origins");
+  follow_chain(Entry(first.reference(link)), visit, depth + 1);
+}
+
+/// The index of the first entry on the chain of `origin` that `sorted` has, or else its size.
+template <typename Item, typename AddressOf>
+size_t find_origin(llvm::ArrayRef<Item> sorted, EntryRef origin, AddressOf address_of) {
+  for (unsigned depth = 0; origin && depth < max_chain_length && !sorted.empty(); ++depth) {
+    const Item *found = llvm::partition_point(
+        sorted, [&](const Item &item) { return std::less()(address_of(item), origin.at); });
+    if (found != sorted.end() && address_of(*found) == origin.at)
+      return found - sorted.begin();
+    origin = Entry(origin).reference(Slot::abstract_origin);
+  }
+  return sorted.size();
+}
+
+} // namespace
+
+Declaration::Declaration(const Entry &entry) {
+  follow_chain(entry, [&](const Entry &link) {
+    if (name.empty())
+      name = link.string(Slot::name);
+    if (linkage_name.empty())
+      linkage_name = link.string(Slot::linkage_name);
+    if (!file_unit && link.has(Slot::decl_file)) {
+      file_unit = &link.unit();
+      file = link.number(Slot::decl_file);
+    }
+    if (!line)
+      line = link.number(Slot::decl_line);
+    is_external |= link.number(Slot::external) != 0;
+    return false;
+  });
+}
+
+const DeclaredVariable *AbstractFunction::find_variable(EntryRef origin) const {
+  size_t index = find_origin<DeclaredVariable>(
+      variables, origin, [](const DeclaredVariable &variable) { return variable.entry.at; });
+  return index < variables.size() ? &variables[index] : nullptr;
+}
+
+uint32_t AbstractFunction::find_block(EntryRef origin) const {
+  size_t index = find_origin(blocks, origin, [](const char *at) { return at; });
+  return index < blocks.size() ? index + 1 : 0;
+}
+
+Place constant_of(const Entry &variable) {
+  if (!variable.has(Slot::const_value))
+    return {};
+  const Value &value = variable[Slot::const_value];
+  return value.is_constant() ? Place(Kind::constant, {}, value.number) : Place(Kind::constant);
+}
+
+EntryRef type_of(EntryRef variable) {
+  EntryRef type;
+  follow_chain(Entry(variable), [&](const Entry &link) {
+    type = link.reference(Slot::type);
+    return link.has(Slot::type);
+  });
+  return type;
+}
+
+void number_repeats(llvm::MutableArrayRef<DeclaredVariable *> variables) {
+  llvm::sort(variables, [](const DeclaredVariable *a, const DeclaredVariable *b) {
+    std::strong_ordering order = a->key <=> b->key;
+    return order != 0 ? order < 0 : a->entry.at < b->entry.at;
+  });
+  for (size_t index = 1; index < variables.size(); ++index) {
+    const VariableKey &previous = variables[index - 1]->key;
+    VariableKey &key = variables[index]->key;
+    if (key.line == previous.line && key.name == previous.name)
+      key.repeat = previous.repeat + 1;
+  }
+}
+
+const AbstractFunction &Declarations::function_of(const Entry &concrete) {
+  if (!concrete.has(Slot::abstract_origin))
+    return *new_function(concrete);
+  return abstract_function(concrete.reference(Slot::abstract_origin), 0);
+}
+
+AbstractFunction *Declarations::new_function(const Entry &entry) {
+  Declaration declaration(entry);
+  auto *function = new (memory) AbstractFunction();
+  function->key = {declaration.function_name(),
+                   declaration.file_unit ? file_name(*declaration.file_unit, declaration.file)
+                                         : file_names.name_of(""),
+                   declaration.line};
+  function->is_nested =
+      declaration.linkage_name.starts_with("_ZZ") ||
+      (declaration.linkage_name.empty() && declaration.name.starts_with("operator()"));
+  return function;
+}
+
+const AbstractFunction &Declarations::abstract_function(EntryRef origin, unsigned depth) {
+  if (const AbstractFunction *known = functions.lookup(origin.at))
+    return *known;
+  Entry entry(origin);
+  if (entry.has(Slot::abstract_origin)) {
+    if (depth == max_chain_length)
+      corrupt("entries are each other's origins");
+    const AbstractFunction &root =
+        abstract_function(entry.reference(Slot::abstract_origin), depth + 1);
+    return *(functions[origin.at] = &root);
+  }
+
+  AbstractFunction *function = new_function(entry);
+  found_variables.clear();
+  found_blocks.clear();
+  if (entry.has_children()) {
+    Cursor cursor = entry.children();
+    read_scope(entry.unit(), cursor, *function, 0, 0);
+    budget.spend((cursor.position() - origin.at) / 64);
+  }
+  function->variables = llvm::ArrayRef(found_variables).copy(memory);
+  function->blocks = llvm::ArrayRef(found_blocks).copy(memory);
+  llvm::SmallVector<DeclaredVariable *, 16> variables(
+      llvm::make_pointer_range(function->variables));
+  number_repeats(variables);
+  return *(functions[origin.at] = function);
+}
+
+void Declarations::read_scope(const Unit &unit, Cursor &cursor, const SourceFunction &function,
+                              uint32_t block, unsigned depth) {
+  if (depth == max_nesting)
+    refuse("its scopes nest more than 1000 deep");
+  while (true) {
+    const char *at = cursor.position();
+    const Abbreviation *abbreviation = unit.next(cursor);
+    if (!abbreviation)
+      return;
+    switch (abbreviation->tag) {
+    case DW_TAG_variable:
+    case DW_TAG_formal_parameter:
+      found_variables.push_back(
+          describe(Entry(unit, cursor, *abbreviation), {&unit, at}, function));
+      found_variables.back().block = block;
+      if (abbreviation->has_children)
+        unit.skip_children(cursor);
+      break;
+    case DW_TAG_lexical_block:
+    case DW_TAG_GNU_formal_parameter_pack: {
+      unit.skip_attributes(cursor, *abbreviation);
+      bool is_block = abbreviation->tag == DW_TAG_lexical_block;
+      if (is_block)
+        found_blocks.push_back(at);
+      if (abbreviation->has_children)
+        read_scope(unit, cursor, function, is_block ? found_blocks.size() : block, depth + 1);
+      break;
+    }
+    default:
+      unit.skip_tree(cursor, *abbreviation);
+    }
+  }
+}
+
+DeclaredVariable Declarations::describe(const Entry &entry, EntryRef at,
+                                        const SourceFunction &function) {
+  DeclaredVariable variable;
+  variable.function = &function;
+  variable.entry = at;
+  variable.key.name = "";
+  follow_chain(entry, [&](const Entry &link) {
+    if (variable.key.name.empty())
+      variable.key.name = link.string(Slot::name);
+    if (!variable.key.line)
+      variable.key.line = link.number(Slot::decl_line);
+    if (variable.constant.kind() == Kind::none)
+      variable.constant = constant_of(link);
+    // gcc gives a parameter that a clone no longer takes the tag of a variable.
+    variable.key.is_parameter = link.tag() == DW_TAG_formal_parameter;
+    if (link.has(Slot::declaration) || link.has(Slot::external))
+      variable.is_local = false;
+    if (link.has(Slot::location) && link[Slot::location].is_block()) {
+      RangeSet bits;
+      if (read_expression(link[Slot::location].block(), link.unit(), registers, bits).is_static)
+        variable.is_local = false;
+    }
+    return false;
+  });
+  return variable;
+}
+
+DeclaredVariable *Declarations::declare(const Entry &variable, EntryRef at,
+                                        const SourceFunction &function) {
+  return new (memory) DeclaredVariable(describe(variable, at, function));
+}
+
+uint64_t Declarations::callee_hash(const Entry &function) {
+  Declaration declaration(function);
+  uint64_t hash = llvm::xxh3_64bits(declaration.function_name());
+  if (!declaration.is_external && declaration.file_unit)
+    hash += 3 * llvm::xxh3_64bits(file_name(*declaration.file_unit, declaration.file)) +
+            declaration.line;
+  return hash;
+}
+
+uint64_t Declarations::callee_hash(EntryRef function) {
+  auto [known, is_new] = callee_hashes.try_emplace(function.at);
+  if (is_new)
+    known->second = callee_hash(Entry(function));
+  return known->second;
+}
+
+Declarations::Files &Declarations::files_of(const Unit &unit) {
+  std::unique_ptr<Files> &known = files[&unit];
+  if (!known) {
+    known = std::make_unique<Files>(LineTable(unit));
+    known->names.resize(known->table.file_count() + 1);
+  }
+  return *known;
+}
+
+llvm::StringRef Declarations::file_name(const Unit &unit, uint64_t file) {
+  Files &known = files_of(unit);
+  llvm::StringRef &name = known.names[std::min<uint64_t>(file, known.names.size() - 1)];
+  if (!name.data())
+    name = file_names.name_of(known.table.path_of(file));
+  return name;
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,97 @@
+// What the source declared. DWARF spreads that over a chain of entries, each of which adds to or
+// overrides the next: a concrete copy, its abstract origin, and the declaration in a class.
+#pragma once
+
+#include "metrics/body.h"
+#include "metrics/dwarf/budget.h"
+#include "metrics/dwarf/line_table.h"
+#include "metrics/file_names.h"
+
+#include "llvm/ADT/DenseMap.h"
+#include "llvm/Support/Allocator.h"
+
+namespace dwarfcov {
+
+/// The first value of each attribute along an entry's chain.
+struct Declaration {
+  explicit Declaration(const Entry &entry);
+
+  llvm::StringRef name, linkage_name;
+  /// The unit whose line table `file` counts in.
+  const Unit *file_unit = nullptr;
+  uint64_t file = 0;
+  uint32_t line = 0;
+  bool is_external = false;
+
+  llvm::StringRef function_name() const { return linkage_name.empty() ? name : linkage_name; }
+};
+
+struct DeclaredVariable : SourceVariable {
+  /// The entry that has its type. We follow that only for a location in pieces.
+  EntryRef entry;
+  /// Its block in an abstract function, counting from 1; 0 at the top.
+  uint32_t block = 0;
+  /// False for a static or extern variable, which no optimizer can take away.
+  bool is_local = true;
+  /// The constant that it has in every copy, if any.
+  Place constant;
+};
+
+/// A function that other entries are copies of. Its lists are in the order of their entries.
+struct AbstractFunction : SourceFunction {
+  llvm::MutableArrayRef<DeclaredVariable> variables;
+  llvm::ArrayRef<const char *> blocks;
+
+  /// These follow `origin` until it is one of ours. They give null and 0 if it never is.
+  const DeclaredVariable *find_variable(EntryRef origin) const;
+  uint32_t find_block(EntryRef origin) const;
+};
+
+Place constant_of(const Entry &variable);
+EntryRef type_of(EntryRef variable);
+/// Numbers the variables that have the same name and line, in the order given.
+void number_repeats(llvm::MutableArrayRef<DeclaredVariable *> variables);
+
+/// The declarations that one unit uses. They live as long as this does.
+class Declarations {
+public:
+  Declarations(FileNames &file_names, const Registers &registers, Budget &budget)
+      : file_names(file_names), registers(registers), budget(budget) {}
+
+  /// The function that an entry with code is a copy of. If the entry has no abstract origin, the
+  /// function has no variables: the entry declares them itself.
+  const AbstractFunction &function_of(const Entry &concrete);
+  DeclaredVariable *declare(const Entry &variable, EntryRef at, const SourceFunction &function);
+
+  /// See Arguments::function.
+  uint64_t callee_hash(const Entry &function);
+  uint64_t callee_hash(EntryRef function);
+
+  const LineTable &line_table(const Unit &unit) { return files_of(unit).table; }
+  llvm::StringRef file_name(const Unit &unit, uint64_t file);
+
+private:
+  struct Files {
+    LineTable table;
+    std::vector<llvm::StringRef> names;
+  };
+
+  Files &files_of(const Unit &unit);
+  AbstractFunction *new_function(const Entry &entry);
+  const AbstractFunction &abstract_function(EntryRef origin, unsigned depth);
+  void read_scope(const Unit &unit, Cursor &cursor, const SourceFunction &function, uint32_t block,
+                  unsigned depth);
+  DeclaredVariable describe(const Entry &variable, EntryRef at, const SourceFunction &function);
+
+  FileNames &file_names;
+  const Registers &registers;
+  Budget &budget;
+  llvm::BumpPtrAllocator memory;
+  llvm::DenseMap<const char *, const AbstractFunction *> functions;
+  llvm::DenseMap<const char *, uint64_t> callee_hashes;
+  llvm::DenseMap<const Unit *, std::unique_ptr<Files>> files;
+  std::vector<DeclaredVariable> found_variables;
+  std::vector<const char *> found_blocks;
+};
+
+} // namespace dwarfcov

@@ -1,0 +1,126 @@
+#include "metrics/dwarf/function_index.h"
+
+#include "metrics/dwarf/declarations.h"
+#include "metrics/dwarf/lists.h"
+#include "metrics/parallel.h"
+
+namespace dwarfcov {
+namespace {
+
+using namespace llvm::dwarf;
+
+/// Some assemblers align the end of a unit.
+constexpr size_t max_padding_bytes = 16;
+
+struct Candidate {
+  uint64_t address;
+  llvm::StringRef name;
+  size_t unit;
+  const char *entry;
+};
+
+/// gold leaves the functions of a discarded section at their offsets in it, and large offsets land
+/// in real code. But the unit's own range for that section then starts at 0.
+class DiscardedSections {
+public:
+  DiscardedSections(const Unit &unit, const CodeMap &code) {
+    if (!code.is_linked() || code.has_code({0, 1}))
+      return;
+    const Unit &owner = unit.skeleton ? *unit.skeleton : unit;
+    read_ranges(Entry({&owner, owner.root}), kept);
+    for (Range range : kept)
+      if (range.begin == 0)
+        end = std::max(end, range.end);
+    llvm::erase_if(kept, [](Range range) { return range.begin == 0; });
+    normalize(kept);
+  }
+
+  bool hold(Range range) const { return range.end <= end && !contains(kept, range); }
+
+private:
+  RangeSet kept;
+  uint64_t end = 0;
+};
+
+/// No function with code is nested in these, so a sibling link may skip them.
+bool has_no_functions(const Abbreviation &abbreviation) {
+  return abbreviation.tag == DW_TAG_inlined_subroutine ||
+         abbreviation.tag == DW_TAG_enumeration_type ||
+         (abbreviation.tag == DW_TAG_subprogram && abbreviation.has(Slot::declaration));
+}
+
+void scan_unit(const Unit &unit, size_t unit_index, const CodeMap &code,
+               std::vector<Candidate> &found) {
+  DiscardedSections discarded(unit, code);
+  Budget budget(unit);
+  RangeSet ranges;
+  Cursor cursor = unit.cursor_at(unit.root);
+  size_t depth = 0;
+  do {
+    const char *at = cursor.position();
+    const Abbreviation *abbreviation = unit.next(cursor);
+    if (!abbreviation) {
+      --depth;
+      continue;
+    }
+    if (abbreviation->has(Slot::sibling) && has_no_functions(*abbreviation)) {
+      unit.skip_tree(cursor, *abbreviation);
+      continue;
+    }
+    depth += abbreviation->has_children;
+    if (abbreviation->tag != DW_TAG_subprogram ||
+        !(abbreviation->has(Slot::low_pc) || abbreviation->has(Slot::ranges))) {
+      unit.skip_attributes(cursor, *abbreviation);
+      continue;
+    }
+    Entry function(unit, cursor, *abbreviation);
+    read_code_ranges(function, code, ranges);
+    budget.spend(ranges.size());
+    if (ranges.empty() || discarded.hold(ranges.front()))
+      continue;
+    llvm::StringRef name = Declaration(function).function_name();
+    if (ranges.front().begin != 0 || code.is_at_zero(name))
+      found.push_back({ranges.front().begin, name, unit_index, at});
+  } while (depth > 0 && !(depth == 1 && cursor.at_end()));
+  if (cursor.remaining() > max_padding_bytes)
+    corrupt("a unit's entries end before the unit does");
+}
+
+} // namespace
+
+void read_code_ranges(const Entry &function, const CodeMap &code, RangeSet &ranges) {
+  read_ranges(function, ranges);
+  llvm::erase_if(ranges, [&](Range range) { return !code.has_code(range); });
+  normalize(ranges);
+}
+
+FunctionIndex index_functions(const DebugInfo &info, unsigned threads) {
+  const std::vector<const Unit *> &units = info.units();
+  std::vector<std::vector<Candidate>> found(threads);
+  FunctionIndex index;
+  index.problems = run_jobs(units.size(), threads, [&](size_t at, unsigned worker) {
+    reading(describe_unit(*units[at]),
+            [&] { scan_unit(*units[at], at, info.code(), found[worker]); });
+  });
+  std::vector<Candidate> all;
+  for (const std::vector<Candidate> &part : found)
+    llvm::append_range(all, part);
+
+  // Of duplicates, the linker kept the first. Of folded functions any would do, and choosing by
+  // name makes the result the same in any link order.
+  std::sort(all.begin(), all.end(), [](const Candidate &a, const Candidate &b) {
+    if (a.address != b.address)
+      return a.address < b.address;
+    int by_name = a.name.data() == b.name.data() ? 0 : a.name.compare(b.name);
+    return by_name ? by_name < 0 : std::tie(a.unit, a.entry) < std::tie(b.unit, b.entry);
+  });
+  index.entries.resize(units.size());
+  for (auto [at, candidate] : llvm::enumerate(all))
+    if (at == 0 || all[at - 1].address != candidate.address)
+      index.entries[candidate.unit].push_back(candidate.entry);
+  for (std::vector<const char *> &entries : index.entries)
+    llvm::sort(entries);
+  return index;
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,23 @@
+// Finds the out-of-line functions that are really in the binary, each once.
+//
+// A linker keeps the debug info of the code that it discards, and points it at a tombstone: 0, 1,
+// the top of the address space, or with gold the function's old offset in its section. It points
+// the debug info of duplicate and folded functions at the copy that it kept.
+#pragma once
+
+#include "metrics/dwarf/debug_info.h"
+
+namespace dwarfcov {
+
+struct FunctionIndex {
+  /// For each of DebugInfo::units(), the entries of its functions, in order.
+  std::vector<std::vector<const char *>> entries;
+  std::vector<std::string> problems;
+};
+
+FunctionIndex index_functions(const DebugInfo &info, unsigned threads);
+
+/// Replaces `ranges` with the set of those of `function` that hold code.
+void read_code_ranges(const Entry &function, const CodeMap &code, RangeSet &ranges);
+
+} // namespace dwarfcov

@@ -1,0 +1,41 @@
+// A location in pieces is whole if the pieces reach all of the variable's data. They need not
+// reach its padding, so the size of the type does not settle it.
+//
+//   struct { char tag; long value; }  ->  bits [0, 8) and [64, 128)
+#pragma once
+
+#include "metrics/dwarf/budget.h"
+#include "metrics/ranges.h"
+
+#include <unordered_map>
+
+namespace dwarfcov {
+
+class TypeLayouts {
+public:
+  explicit TypeLayouts(Budget &budget) : budget(budget) {}
+
+  /// Null if the debug info does not tell, as for a class that another unit defines.
+  const RangeSet *data_bits(EntryRef type) {
+    const Layout &layout = layout_of(type, 0);
+    return layout.is_known ? &layout.data_bits : nullptr;
+  }
+
+private:
+  struct Layout {
+    bool is_known = false;
+    uint64_t size_bits = 0;
+    RangeSet data_bits;
+  };
+
+  const Layout &layout_of(EntryRef type, unsigned depth);
+  Layout compute(const Entry &type, unsigned depth);
+  Layout compute_array(const Entry &array, unsigned depth);
+  bool add_members(const Entry &parent, unsigned depth, RangeSet &bits);
+  bool add_member(const Entry &member, unsigned depth, RangeSet &bits);
+
+  Budget &budget;
+  std::unordered_map<const char *, Layout> layouts;
+};
+
+} // namespace dwarfcov

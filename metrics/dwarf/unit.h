@@ -1,0 +1,157 @@
+// A unit, and its entries, decoded straight from the section's bytes. No tree is ever built: an
+// entry is known by the address of its first byte, and decoded again when it is needed again.
+#pragma once
+
+#include "metrics/dwarf/abbreviations.h"
+#include "metrics/object/sections.h"
+
+#include <optional>
+
+namespace dwarfcov {
+
+class DebugFile;
+struct Unit;
+
+struct EntryRef {
+  const Unit *unit = nullptr;
+  const char *at = nullptr;
+
+  explicit operator bool() const { return at; }
+};
+
+/// An attribute as it is stored. For a block or an inline string, `number` is the size of `data`.
+struct Value {
+  uint64_t number;
+  const char *data;
+  llvm::dwarf::Form form;
+
+  bool is_block() const;
+  bool is_constant() const;
+  llvm::StringRef block() const { return {data, number}; }
+};
+
+Value read_value(Cursor &cursor, llvm::dwarf::Form form, llvm::dwarf::FormParams format);
+
+/// Immutable once its file is open, so all threads can share it.
+struct Unit {
+  const DebugFile *file = nullptr;
+  /// In a package, its own slices. A split unit has its skeleton's addresses and lines.
+  Sections sections;
+  /// Null if the unit is unreadable.
+  const Abbreviations *abbreviations = nullptr;
+  const char *begin = nullptr, *root = nullptr, *end = nullptr;
+  llvm::dwarf::FormParams format = {};
+  bool little_endian = true;
+  bool is_split = false;
+  bool is_type_unit = false;
+  /// From the start of its section, for messages.
+  uint64_t offset = 0;
+  uint64_t abbreviations_offset = 0;
+  /// A type unit's signature, or the id that a split unit shares with its skeleton.
+  uint64_t id = 0;
+  const char *type_entry = nullptr;
+
+  // From the root entry.
+  llvm::StringRef name, directory, producer, split_name;
+  std::optional<uint64_t> line_table;
+  uint64_t base_address = 0;
+  uint64_t addr_base = 0, str_offsets_base = 0, rnglists_base = 0, loclists_base = 0;
+  /// What DWARF 4 adds to a split unit's range offsets. Its skeleton holds it for it.
+  uint64_t gnu_ranges_base = 0;
+  const Unit *skeleton = nullptr;
+
+  Cursor cursor_at(const char *at) const { return {at, end, little_endian}; }
+  Cursor cursor_in(Section section, uint64_t at) const {
+    return {sections[section], at, little_endian};
+  }
+  uint8_t offset_size() const { return format.getDwarfOffsetByteSize(); }
+
+  uint64_t indexed_address(uint64_t index) const {
+    return cursor_in(Section::addr, addr_base + index * format.AddrSize).fixed(format.AddrSize);
+  }
+  uint64_t address(const Value &value) const;
+  llvm::StringRef string(const Value &value) const;
+  /// Null only for a type whose unit is missing.
+  EntryRef reference(const Value &value) const;
+
+  /// Reads an entry's code. Null stands for the end of a list of children.
+  const Abbreviation *next(Cursor &cursor) const {
+    uint64_t code = cursor.uleb();
+    return code ? &abbreviations->find(code) : nullptr;
+  }
+
+  void skip_attributes(Cursor &cursor, const Abbreviation &abbreviation) const {
+    if (abbreviation.size != Abbreviation::variable_size) {
+      cursor.skip(abbreviation.size);
+      return;
+    }
+    for (const Step &step : abbreviations->steps_of(abbreviation)) {
+      if (step.size != Step::variable_size)
+        cursor.skip(step.size);
+      else
+        read_value(cursor, step.form, format);
+    }
+  }
+
+  /// Skips an entry's attributes and all its descendants.
+  void skip_tree(Cursor &cursor, const Abbreviation &abbreviation) const;
+  /// Skips the descendants of an entry whose attributes have been read.
+  void skip_children(Cursor &cursor) const;
+};
+
+class Entry {
+public:
+  /// Reads the attributes that follow an entry's code.
+  Entry(const Unit &unit, Cursor &cursor, const Abbreviation &abbreviation)
+      : owner(&unit), abbreviation(&abbreviation) {
+    read(cursor);
+  }
+  explicit Entry(EntryRef entry);
+
+  const Unit &unit() const { return *owner; }
+  llvm::dwarf::Tag tag() const { return abbreviation->tag; }
+  bool has_children() const { return abbreviation->has_children; }
+  /// At the first child.
+  Cursor children() const { return owner->cursor_at(attributes_end); }
+
+  bool has(Slot slot) const { return abbreviation->has(slot); }
+  /// The entry must have it.
+  const Value &operator[](Slot slot) const { return values[static_cast<size_t>(slot)]; }
+
+  /// These give zero, empty or null if the entry lacks the attribute.
+  uint64_t number(Slot slot) const { return has(slot) ? (*this)[slot].number : 0; }
+  llvm::StringRef string(Slot slot) const { return has(slot) ? owner->string((*this)[slot]) : ""; }
+  EntryRef reference(Slot slot) const {
+    return has(slot) ? owner->reference((*this)[slot]) : EntryRef();
+  }
+
+private:
+  void read(Cursor &cursor) {
+    for (const Step &step : owner->abbreviations->steps_of(*abbreviation)) {
+      Value &value = values[static_cast<size_t>(step.slot)];
+      if (step.size == Step::variable_size) {
+        value = read_value(cursor, step.form, owner->format);
+      } else if (step.slot == Slot::unused) {
+        cursor.skip(step.size);
+      } else {
+        value.form = step.form;
+        value.number = step.size                                        ? cursor.fixed(step.size)
+                       : step.form == llvm::dwarf::DW_FORM_flag_present ? 1
+                                                                        : step.implicit_value;
+      }
+    }
+    attributes_end = cursor.position();
+  }
+
+  const Unit *owner;
+  const Abbreviation *abbreviation;
+  const char *attributes_end;
+  /// Left uninitialized: clearing them would cost more than decoding the entry.
+  Value values[static_cast<size_t>(Slot::unused) + 1];
+};
+
+/// Scopes, types and chains of references nest far less in real programs.
+constexpr unsigned max_nesting = 1000;
+constexpr unsigned max_chain_length = 16;
+
+} // namespace dwarfcov

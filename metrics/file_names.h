@@ -1,0 +1,28 @@
+// Gives each source file one name, which does not depend on where the project was checked out.
+//
+//   with the source root /src:  /src/lib/../x.h  ->  x.h
+#pragma once
+
+#include "llvm/ADT/StringSet.h"
+
+#include <mutex>
+#include <string>
+
+namespace dwarfcov {
+
+class FileNames {
+public:
+  /// `system_root` is a folder that stands for "/". Either may be empty.
+  FileNames(llvm::StringRef source_root, llvm::StringRef system_root);
+
+  /// Equal names have the same address. Safe to call from several threads.
+  llvm::StringRef name_of(llvm::StringRef path);
+
+private:
+  std::string source_prefix, system_prefix;
+  std::mutex mutex;
+  llvm::StringSet<> names;
+  llvm::StringMap<llvm::StringRef> names_by_path;
+};
+
+} // namespace dwarfcov

@@ -1,0 +1,67 @@
+// Debug info changes the numbers of sections and symbols, and the names of local labels. So a
+// relocation counts by what it points to: a global's name, or a section's name and an offset.
+#include "metrics/digest.h"
+#include "metrics/object/code_map.h"
+#include "metrics/unreadable.h"
+
+#include "llvm/Object/BuildID.h"
+#include "llvm/Object/ELFObjectFile.h"
+#include "llvm/Object/MachO.h"
+#include "llvm/Object/Wasm.h"
+
+namespace dwarfcov {
+namespace {
+
+using namespace llvm::object;
+
+void add_target(Digest &digest, const ObjectFile &file, SymbolRef symbol) {
+  bool is_global = take(symbol.getFlags()) & (SymbolRef::SF_Global | SymbolRef::SF_Undefined);
+  section_iterator section = is_global ? file.section_end() : take(symbol.getSection());
+  if (section == file.section_end()) {
+    digest.add(take(symbol.getName()));
+  } else {
+    digest.add(take(section->getName()));
+    digest.add(take(symbol.getValue()) - section->getAddress());
+  }
+}
+
+void add_relocation(Digest &digest, const ObjectFile &file, RelocationRef relocation) {
+  digest.add(relocation.getOffset());
+  digest.add(relocation.getType());
+  if (symbol_iterator symbol = relocation.getSymbol(); symbol != file.symbol_end())
+    add_target(digest, file, *symbol);
+  if (file.isELF())
+    digest.add(llvm::expectedToOptional(ELFRelocationRef(relocation).getAddend()).value_or(0));
+  else if (const auto *wasm = llvm::dyn_cast<WasmObjectFile>(&file))
+    digest.add(wasm->getWasmRelocation(relocation).Addend);
+}
+
+} // namespace
+
+std::string digest_code(const ObjectFile &file) {
+  Digest digest;
+  bool lacks_code = false;
+  for (SectionRef section : file.sections()) {
+    if (section.isText() && section.getSize() > 0) {
+      lacks_code |= section.isVirtual() || section.isStripped();
+      digest.add(lacks_code ? "" : take(section.getContents()));
+    }
+    if (!file.isRelocatableObject())
+      continue;
+    // ELF keeps relocations in a section of their own.
+    section_iterator target = take(section.getRelocatedSection());
+    if (target != file.section_end() && target->isText())
+      for (RelocationRef relocation : section.relocations())
+        add_relocation(digest, file, relocation);
+  }
+
+  // A separate debug file has no code, so all that we can do is never to call two codes the same.
+  if (lacks_code) {
+    const auto *macho = llvm::dyn_cast<MachOObjectFile>(&file);
+    llvm::ArrayRef<uint8_t> id = macho ? macho->getUuid() : getBuildID(&file);
+    digest.add(id.empty() ? file.getData() : llvm::toStringRef(id));
+  }
+  return digest.hex();
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,52 @@
+// Where an object's code is.
+//
+// Every section of a relocatable ELF or COFF object starts at 0, so we give each an address of its
+// own. Code comes first: two objects with the same code get the same addresses.
+#pragma once
+
+#include "metrics/ranges.h"
+
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Object/ObjectFile.h"
+
+namespace dwarfcov {
+
+class CodeMap {
+public:
+  explicit CodeMap(const llvm::object::ObjectFile &file);
+
+  /// Of a section that holds no debug info.
+  uint64_t address_of(llvm::object::SectionRef section) const;
+
+  /// False for what a linker leaves of discarded code: an address outside every code section.
+  bool has_code(Range range) const { return contains(code, range); }
+  /// Address 0 is also the usual tombstone. This tells whether a symbol puts `name` there.
+  bool is_at_zero(llvm::StringRef name) const;
+
+  /// The name under which the linker keeps only one copy of the code at `address`, if any.
+  llvm::StringRef group_at(uint64_t address) const;
+
+  bool is_linked() const { return linked; }
+
+private:
+  struct Group {
+    Range range;
+    llvm::StringRef name;
+  };
+
+  void place_sections(const llvm::object::ObjectFile &file);
+  void find_groups(const llvm::object::ObjectFile &file);
+  void find_functions_at_zero(const llvm::object::ObjectFile &file);
+
+  bool linked;
+  RangeSet code;
+  /// By section index. Empty if the sections have addresses already.
+  std::vector<uint64_t> placed;
+  std::vector<Group> groups;
+  llvm::StringSet<> functions_at_zero;
+};
+
+/// Equal for two objects exactly when their code and its relocations are.
+std::string digest_code(const llvm::object::ObjectFile &file);
+
+} // namespace dwarfcov

@@ -1,0 +1,113 @@
+#include "metrics/object/input.h"
+
+#include "metrics/unreadable.h"
+
+#include "llvm/BinaryFormat/Magic.h"
+#include "llvm/Object/Archive.h"
+#include "llvm/Object/MachOUniversal.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+namespace dwarfcov {
+namespace {
+
+namespace fs = llvm::sys::fs;
+
+llvm::StringRef slice_of(llvm::StringRef bytes, llvm::StringRef architecture) {
+  auto fat = take(llvm::object::MachOUniversalBinary::create({bytes, ""}));
+  std::vector<std::string> names;
+  for (const auto &slice : fat->objects()) {
+    names.push_back(slice.getArchFlagName());
+    if (names.back() == architecture || (architecture.empty() && fat->getNumberOfObjects() == 1))
+      return bytes.substr(slice.getOffset(), slice.getSize());
+  }
+  refuse("holds code for " + llvm::join(names, ", ") + "; choose one with --arch");
+}
+
+/// The file inside a dSYM bundle.
+std::string bundled_file(const std::string &bundle) {
+  std::error_code error;
+  fs::directory_iterator entry(bundle + "/Contents/Resources/DWARF", error);
+  if (error || entry == fs::directory_iterator())
+    refuse("is a folder, and no dSYM bundle");
+  return entry->path();
+}
+
+} // namespace
+
+Input map_input(const std::string &path, llvm::StringRef architecture) {
+  Input input = {.name = path, .path = fs::is_directory(path) ? bundled_file(path) : path};
+  // Debug info names other files, and reading a pipe or a device might never end.
+  if (fs::exists(input.path) && !fs::is_regular_file(input.path))
+    refuse("is not a regular file");
+  auto file = llvm::MemoryBuffer::getFile(input.path, /*IsText=*/false,
+                                          /*RequiresNullTerminator=*/false);
+  if (!file)
+    refuse(file.getError().message());
+  input.file = std::move(*file);
+  input.bytes = input.file->getBuffer();
+  if (llvm::identify_magic(input.bytes) == llvm::file_magic::macho_universal_binary)
+    input.bytes = slice_of(input.bytes, architecture);
+  return input;
+}
+
+std::vector<Input> members_of(const Input &input) {
+  if (llvm::identify_magic(input.bytes) != llvm::file_magic::archive)
+    return {input};
+  auto archive = take(llvm::object::Archive::create({input.bytes, input.path}));
+  llvm::Error error = llvm::Error::success();
+  std::vector<llvm::object::Archive::Child> children;
+  for (const llvm::object::Archive::Child &child : archive->children(error))
+    children.push_back(child);
+  if (error)
+    refuse("truncated or corrupt archive: " + llvm::toString(std::move(error)));
+
+  std::vector<Input> members;
+  for (const llvm::object::Archive::Child &child : children) {
+    Input member = input;
+    if (archive->isThin()) {
+      if (input.path.empty())
+        refuse("is a thin archive, whose members are other files");
+      std::string path = take(child.getFullName());
+      member = reading(path, [&] { return map_input(path); });
+    } else {
+      member.bytes = take(child.getBuffer());
+      // Members are aligned to two bytes only, and LLVM reads ELF headers in place.
+      if (reinterpret_cast<uintptr_t>(member.bytes.data()) % 8) {
+        member.file = llvm::MemoryBuffer::getMemBufferCopy(member.bytes);
+        member.bytes = member.file->getBuffer();
+      }
+    }
+    member.name = input.name + "(" + take(child.getName()).str() + ")";
+    member.is_member = true;
+    members.push_back(std::move(member));
+  }
+  return members;
+}
+
+Object parse_object(Input input) {
+  switch (llvm::identify_magic(input.bytes)) {
+  case llvm::file_magic::bitcode:
+    refuse("is LLVM bitcode, which has no machine code yet; analyze the linked binary, or compile "
+           "without -flto");
+  case llvm::file_magic::pdb:
+    refuse("holds CodeView debug info, and only DWARF can be measured; compile with -gdwarf");
+  case llvm::file_magic::unknown:
+    refuse(input.bytes.empty() ? "is empty" : "is not an executable, library or object file");
+  default:
+    break;
+  }
+  auto file = take(llvm::object::ObjectFile::createObjectFile({input.bytes, ""}));
+  if (!file->isELF() && !file->isMachO() && !file->isCOFF() && !file->isWasm())
+    refuse("is " + file->getFileFormatName() + ", not ELF, Mach-O, PE or WebAssembly");
+  return {std::move(input), std::move(file)};
+}
+
+llvm::StringRef section_contents(const llvm::object::ObjectFile &file, llvm::StringRef name) {
+  for (llvm::object::SectionRef section : file.sections())
+    if (take(section.getName()) == name)
+      return take(section.getContents());
+  return {};
+}
+
+} // namespace dwarfcov

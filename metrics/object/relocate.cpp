@@ -1,0 +1,154 @@
+// Debug sections use only the plainest relocations, and on every target their names say what they
+// do: R_X86_64_32 stores 32 bits, and R_RISCV_SUB16 subtracts from 16. So one rule over names
+// serves all targets. LLVM's resolver gives a value, but not how many bytes it is to replace.
+#include "metrics/object/relocate.h"
+
+#include "metrics/object/code_map.h"
+#include "metrics/unreadable.h"
+
+#include "llvm/Object/ELFObjectFile.h"
+#include "llvm/Support/LEB128.h"
+
+namespace dwarfcov {
+namespace {
+
+using namespace llvm::object;
+
+struct Action {
+  enum { ignore, set, add, subtract } operation = ignore;
+  /// 0 for a ULEB128 number, which keeps its length.
+  unsigned bits = 0;
+};
+
+Action action_named(llvm::StringRef full_name) {
+  // MIPS64 has three types in each relocation.
+  llvm::StringRef name = full_name.split('/').first;
+  // The offsets of thread-local variables do not matter to us.
+  for (llvm::StringRef idle : {"NONE", "TLS", "DTP", "RELAX", "_SECTION"})
+    if (name.contains(idle))
+      return {};
+  llvm::StringRef last = name.rsplit('_').second;
+  if (last == "SECREL")
+    return {Action::set, 32};
+  if (last == "ULEB128")
+    return {name.contains("_SUB_")   ? Action::subtract
+            : name.contains("_ADD_") ? Action::add
+                                     : Action::set};
+
+  size_t digits = last.find_first_of("0123456789");
+  llvm::StringRef verb = last.take_front(digits);
+  unsigned bits = 0;
+  if (last.substr(digits).getAsInteger(10, bits) ||
+      !llvm::is_contained({6u, 8u, 16u, 24u, 32u, 64u}, bits) ||
+      !llvm::is_contained({"", "ABS", "ADDR", "DIR", "UA", "SET", "ADD", "SUB"}, verb))
+    refuse("its debug info has a relocation that we cannot apply: " + full_name);
+  return {verb == "ADD" ? Action::add : verb == "SUB" ? Action::subtract : Action::set, bits};
+}
+
+uint64_t combine(Action action, uint64_t old, uint64_t value) {
+  return action.operation == Action::add        ? old + value
+         : action.operation == Action::subtract ? old - value
+                                                : value;
+}
+
+void apply_to_uleb(Action action, llvm::MutableArrayRef<char> field, uint64_t value) {
+  auto *bytes = reinterpret_cast<uint8_t *>(field.data());
+  unsigned length = 0;
+  const char *error = nullptr;
+  value = combine(action, llvm::decodeULEB128(bytes, &length, bytes + field.size(), &error), value);
+  if (error)
+    refuse("a relocation lies outside its debug section");
+  for (unsigned at = 0; at < length; ++at, value >>= 7)
+    bytes[at] = (value & 0x7f) | (at + 1 < length ? 0x80 : 0);
+}
+
+void apply(Action action, llvm::MutableArrayRef<char> field, uint64_t value, bool little_endian) {
+  if (action.bits == 0)
+    return apply_to_uleb(action, field, value);
+  unsigned size = (action.bits + 7) / 8;
+  if (size > field.size())
+    refuse("a relocation lies outside its debug section");
+  auto shift = [&](unsigned at) { return 8 * (little_endian ? at : size - 1 - at); };
+  uint64_t old = 0;
+  for (unsigned at = 0; at < size; ++at)
+    old |= uint64_t{static_cast<uint8_t>(field[at])} << shift(at);
+  uint64_t mask = llvm::maskTrailingOnes<uint64_t>(action.bits);
+  value = (old & ~mask) | (combine(action, old, value) & mask);
+  for (unsigned at = 0; at < size; ++at)
+    field[at] = value >> shift(at);
+}
+
+class Relocator {
+public:
+  Relocator(const ObjectFile &file, const PlacedPieces &pieces)
+      : file(file), pieces(pieces), code(file) {}
+
+  void apply_all(SectionRef relocations, llvm::MutableArrayRef<char> bytes) {
+    std::optional<bool> has_addends;
+    for (RelocationRef relocation : relocations.relocations()) {
+      Action action = action_of(relocation);
+      if (action.operation == Action::ignore)
+        continue;
+      if (!has_addends)
+        has_addends =
+            file.isELF() &&
+            llvm::expectedToOptional(ELFRelocationRef(relocation).getAddend()).has_value();
+      uint64_t value = address_of(relocation.getSymbol());
+      if (*has_addends)
+        value += take(ELFRelocationRef(relocation).getAddend());
+      else if (action.operation == Action::set)
+        action.operation = Action::add;
+      apply(action, bytes.drop_front(std::min<uint64_t>(relocation.getOffset(), bytes.size())),
+            value, file.isLittleEndian());
+    }
+  }
+
+private:
+  Action action_of(RelocationRef relocation) {
+    auto [known, is_new] = actions.try_emplace(relocation.getType());
+    if (is_new) {
+      llvm::SmallString<32> name;
+      relocation.getTypeName(name);
+      known->second = action_named(name);
+    }
+    return known->second;
+  }
+
+  uint64_t address_of(symbol_iterator symbol) {
+    if (symbol == file.symbol_end())
+      return 0;
+    // Most relocations in a row use the same section's symbol.
+    if (last_symbol == *symbol)
+      return last_address;
+    last_symbol = *symbol;
+    section_iterator section = take(symbol->getSection());
+    last_address = take(symbol->getValue());
+    if (section != file.section_end()) {
+      auto piece = pieces.find(section->getIndex());
+      last_address += piece != pieces.end() ? piece->second.offset : code.address_of(*section);
+    }
+    return last_address;
+  }
+
+  const ObjectFile &file;
+  const PlacedPieces &pieces;
+  CodeMap code;
+  llvm::DenseMap<uint64_t, Action> actions;
+  std::optional<SymbolRef> last_symbol;
+  uint64_t last_address = 0;
+};
+
+} // namespace
+
+void relocate(const ObjectFile &file, const PlacedPieces &pieces) {
+  Relocator relocator(file, pieces);
+  for (SectionRef section : file.sections()) {
+    section_iterator target = take(section.getRelocatedSection());
+    if (target == file.section_end())
+      continue;
+    if (auto piece = pieces.find(target->getIndex()); piece != pieces.end())
+      relocator.apply_all(section, piece->second.bytes);
+  }
+}
+
+} // namespace dwarfcov

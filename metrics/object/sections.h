@@ -1,0 +1,50 @@
+// An object's DWARF sections as plain bytes: decompressed, joined if one comes in several pieces,
+// and relocated. After this the reader need not know the object's format.
+#pragma once
+
+#include "metrics/object/code_map.h"
+#include "metrics/object/input.h"
+
+#include <array>
+
+namespace dwarfcov {
+
+enum class Section {
+  info,
+  types,
+  abbrev,
+  str,
+  str_offsets,
+  line,
+  line_str,
+  loc,
+  loclists,
+  ranges,
+  rnglists,
+  addr,
+  cu_index,
+  tu_index,
+  count,
+};
+
+struct Sections {
+  std::array<llvm::StringRef, static_cast<size_t>(Section::count)> bytes;
+
+  llvm::StringRef &operator[](Section section) { return bytes[static_cast<size_t>(section)]; }
+  llvm::StringRef operator[](Section section) const { return bytes[static_cast<size_t>(section)]; }
+};
+
+/// Which of an object's two sets of sections: .debug_info and so on, or .debug_info.dwo.
+enum class Half { main, split };
+
+bool has_debug_info(const llvm::object::ObjectFile &file, Half half);
+
+struct LoadedSections {
+  /// They point into `memory` or into the object.
+  Sections sections;
+  std::vector<std::shared_ptr<char>> memory;
+};
+
+LoadedSections load_sections(const Object &object, Half half, unsigned threads);
+
+} // namespace dwarfcov
