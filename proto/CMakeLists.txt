@@ -20,7 +20,30 @@ generate_protos(message_sources pb
     report
     comparison
     verify
+    job
+    run
+    service
+    submission
   OPTIONS --cpp_out=${CMAKE_CURRENT_BINARY_DIR})
 add_library(dwarfcov_messages STATIC ${message_sources})
 target_include_directories(dwarfcov_messages SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(dwarfcov_messages PUBLIC protobuf::libprotobuf)
+
+generate_protos(stub_sources grpc.pb
+  FILES service
+  OPTIONS --grpc_out=${CMAKE_CURRENT_BINARY_DIR}
+          --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>)
+add_library(dwarfcov_stubs STATIC ${stub_sources})
+target_link_libraries(dwarfcov_stubs PUBLIC dwarfcov_messages gRPC::grpc++)
+
+# The API for Python, in build/python, which examples/submit.py and the tests import.
+file(GLOB all_protos CONFIGURE_DEPENDS dwarfcov/v1/*.proto)
+set(python_dir ${PROJECT_BINARY_DIR}/python)
+file(MAKE_DIRECTORY ${python_dir})
+add_custom_command(
+  OUTPUT ${python_dir}/dwarfcov/v1/service_pb2_grpc.py
+  COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} --python_out=${python_dir}
+          --grpc_out=${python_dir} --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_python_plugin>
+          ${all_protos}
+  DEPENDS ${all_protos})
+add_custom_target(dwarfcov-python ALL DEPENDS ${python_dir}/dwarfcov/v1/service_pb2_grpc.py)

@@ -1,0 +1,10 @@
+file(GLOB scripts CONFIGURE_DEPENDS [0-9][0-9][0-9]_*.sql)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${scripts})
+foreach(script ${scripts})
+  file(READ ${script} sql)
+  string(APPEND embedded "R\"sql(${sql})sql\",\n")
+endforeach()
+configure_file(migrations.cpp.in migrations.cpp @ONLY)
+
+add_library(dwarfcov_schema STATIC ${CMAKE_CURRENT_BINARY_DIR}/migrations.cpp)
+target_link_libraries(dwarfcov_schema PUBLIC dwarfcov_options)
