@@ -1,0 +1,8 @@
+add_library(dwarfcov_report STATIC
+  describe_comparison.cpp
+  describe_run.cpp
+  describe_trend.cpp
+  document.cpp
+  json.cpp
+  wording.cpp)
+target_link_libraries(dwarfcov_report PUBLIC dwarfcov_options dwarfcov_messages PRIVATE fmt::fmt)

@@ -1,0 +1,130 @@
+#include "report/document.h"
+
+#include <algorithm>
+#include <fmt/format.h>
+
+namespace dwarfcov {
+namespace {
+
+std::string one_line(std::string_view text) {
+  std::string line = printable(text);
+  std::ranges::replace_if(line, [](char c) { return c == '\n' || c == '\t'; }, ' ');
+  return line;
+}
+
+size_t width_of(std::string_view text) {
+  return std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; });
+}
+
+std::string as_markdown(std::string_view text) {
+  std::string escaped;
+  for (char c : one_line(text)) {
+    if (std::string_view("\\`*_[]<>|&~#$!").find(c) != std::string_view::npos)
+      escaped += '\\';
+    escaped += c;
+    if (c == '@') // No backslash stops a mention, but a word joiner does.
+      escaped += "&#8288;";
+  }
+  return escaped;
+}
+
+std::vector<std::vector<std::string>> cells_of(const Table &table,
+                                               std::string (*escape)(std::string_view)) {
+  std::vector<std::vector<std::string>> lines(1);
+  for (const Table::Column &column : table.columns)
+    lines[0].push_back(escape(column.title));
+  for (const std::vector<std::string> &row : table.rows)
+    std::ranges::transform(row, std::back_inserter(lines.emplace_back()), escape);
+  return lines;
+}
+
+std::string text_table(const Table &table) {
+  // One long C++ name should not push every other row off the screen.
+  constexpr size_t max_padded_width = 60;
+  std::vector<std::vector<std::string>> lines = cells_of(table, one_line);
+  std::vector<size_t> widths(table.columns.size());
+  for (const std::vector<std::string> &line : lines)
+    for (size_t i = 0; i < line.size(); ++i)
+      widths[i] = std::max(widths[i], std::min(width_of(line[i]), max_padded_width));
+
+  std::string text;
+  for (const std::vector<std::string> &line : lines) {
+    for (size_t i = 0; i < line.size(); ++i) {
+      std::string padding(widths[i] - std::min(widths[i], width_of(line[i])), ' ');
+      text += table.columns[i].align == Table::Align::left ? line[i] + padding : padding + line[i];
+      text += "  ";
+    }
+    text.erase(text.find_last_not_of(' ') + 1);
+    text += '\n';
+  }
+  return text;
+}
+
+std::string markdown_table(const Table &table) {
+  std::vector<std::vector<std::string>> lines = cells_of(table, as_markdown);
+  std::vector<std::string> &rule = *lines.emplace(lines.begin() + 1);
+  for (const Table::Column &column : table.columns)
+    rule.emplace_back(column.align == Table::Align::left ? "---" : "---:");
+  std::string text;
+  for (const std::vector<std::string> &line : lines)
+    text += fmt::format("| {} |\n", fmt::join(line, " | "));
+  return text;
+}
+
+} // namespace
+
+std::string printable(std::string_view text) {
+  std::string result;
+  for (unsigned char c : text) {
+    if ((c < ' ' && c != '\n' && c != '\t') || c == 0x7f)
+      result += fmt::format("\\x{:02x}", c);
+    else
+      result += c;
+  }
+  return result;
+}
+
+void Document::table(Table table) {
+  for (size_t i = table.columns.size(); i-- > 0;) {
+    if (std::ranges::any_of(table.rows, [i](const auto &row) { return !row[i].empty(); }))
+      continue;
+    table.columns.erase(table.columns.begin() + i);
+    for (std::vector<std::string> &row : table.rows)
+      row.erase(row.begin() + i);
+  }
+  if (!table.columns.empty())
+    blocks.emplace_back(std::move(table));
+}
+
+std::string Document::text() const {
+  std::string text;
+  bool after_heading = true;
+  for (const auto &block : blocks) {
+    const auto *heading = std::get_if<Heading>(&block);
+    if (!after_heading || (heading && !text.empty()))
+      text += '\n';
+    after_heading = heading != nullptr;
+    if (const auto *table = std::get_if<Table>(&block))
+      text += text_table(*table);
+    else
+      text += one_line(heading ? heading->text : std::get<std::string>(block)) + '\n';
+  }
+  return text;
+}
+
+std::string Document::markdown() const {
+  std::string text;
+  for (const auto &block : blocks) {
+    if (!text.empty())
+      text += '\n';
+    if (const auto *table = std::get_if<Table>(&block))
+      text += markdown_table(*table);
+    else if (const auto *heading = std::get_if<Heading>(&block))
+      text += "### " + as_markdown(heading->text) + '\n';
+    else
+      text += as_markdown(std::get<std::string>(block)) + '\n';
+  }
+  return text;
+}
+
+} // namespace dwarfcov

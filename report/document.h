@@ -1,0 +1,43 @@
+// A result as paragraphs and tables, which prints as terminal text or as Markdown.
+//
+// All text in it is plain: names from a user's program cannot turn into markup or into commands
+// to the terminal.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace dwarfcov {
+
+struct Table {
+  enum class Align { left, right };
+  struct Column {
+    std::string title;
+    Align align = Align::left;
+  };
+  std::vector<Column> columns;
+  std::vector<std::vector<std::string>> rows;
+};
+
+class Document {
+public:
+  void heading(std::string text) { blocks.emplace_back(Heading{std::move(text)}); }
+  void paragraph(std::string text) { blocks.emplace_back(std::move(text)); }
+  /// Leaves out columns that are empty in every row.
+  void table(Table table);
+
+  std::string text() const;
+  std::string markdown() const;
+
+private:
+  struct Heading {
+    std::string text;
+  };
+  std::vector<std::variant<Heading, std::string, Table>> blocks;
+};
+
+/// `text` with its control characters, but for line ends and tabs, spelled as \x1b.
+std::string printable(std::string_view text);
+
+} // namespace dwarfcov
