@@ -1,1 +1,5 @@
 add_subdirectory(compile)
+add_subdirectory(store)
+add_subdirectory(jobs)
+add_subdirectory(queries)
+add_subdirectory(rpc)

@@ -67,7 +67,9 @@ llvm::Expected<std::vector<Variant>> parse_variants(const std::vector<std::strin
       llvm::Expected<Variant> variant = parse_flag_variant(entry);
       if (!variant)
         return variant.takeError();
-      if (llvm::any_of(custom, [&](const Variant &other) { return other.name == variant->name; }))
+      if (llvm::any_of(custom, [&](const Variant &other) {
+            return llvm::StringRef(other.name).equals_insensitive(variant->name);
+          }))
         return llvm::createStringError("variant '" + variant->name + "' is defined twice");
       custom.push_back(std::move(*variant));
     } else if (!llvm::is_contained(ladder, entry.lower())) {

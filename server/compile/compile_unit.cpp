@@ -1,0 +1,149 @@
+#include "server/compile/compile_unit.h"
+
+#include "server/compile/files.h"
+#include "server/compile/installation.h"
+#include "server/compile/messages.h"
+#include "server/compile/variants.h"
+#include "server/limits.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Process.h"
+
+namespace dwarfcov {
+namespace {
+
+/// How the compiler reaches things, which depends on whether it is in the sandbox.
+struct Places {
+  std::string tree;
+  std::string output;
+  std::string plugin;
+};
+
+/// Makes a file that was included by its absolute path look like any other in the debug info.
+std::vector<std::string> prefix_maps(const Layout &layout, const Places &places) {
+  std::vector<std::string> flags;
+  if (!places.tree.empty())
+    flags.push_back("-ffile-prefix-map=" + places.tree + "/=/");
+  for (const std::string &root : {layout.source_root, layout.build_root})
+    if (root.size() > 1 && root.find('=') == std::string::npos && !is_within(root, "/src") &&
+        !is_within(root, "/build") && !is_within(root, "/host") && !is_within(places.tree, root))
+      flags.push_back("-ffile-prefix-map=" + root + "/=" + layout.place(root) + "/");
+  return flags;
+}
+
+v1::UnitTask make_task(const v1::Plan &plan, const v1::PlannedUnit &unit,
+                       const Toolchain &toolchain, const Places &places) {
+  v1::UnitTask task;
+  auto object_path = [&](const std::string &variant) {
+    return places.output + "/" + variant + ".o";
+  };
+  auto add_command = [&](const std::string &variant, std::vector<std::string> words) {
+    words.insert(words.begin(), {toolchain.executable, "-c", "-o", object_path(variant)});
+    if (toolchain.is_clang)
+      words.emplace_back("-fno-crash-diagnostics");
+    llvm::append_range(words, prefix_maps(layout_of(plan), places));
+    for (std::string word : unit.compiles(task.commands_size()).words()) {
+      if (size_t mark = word.find('\0'); mark != std::string::npos)
+        word.replace(mark, 1, places.tree);
+      words.push_back(std::move(word));
+    }
+    task.add_commands()->mutable_words()->Add(words.begin(), words.end());
+  };
+
+  std::vector<std::string> trackers;
+  for (const v1::VariantResult &variant : plan.variants()) {
+    v1::UnitTask::Object &object = *task.add_objects();
+    object.set_variant(variant.name());
+    object.set_path(object_path(variant.name()));
+    if (variant.debug_only() && variant.name() != "stock")
+      trackers.push_back(variant.name());
+  }
+  std::vector<std::string> fork_flags;
+  if (!trackers.empty())
+    fork_flags = plugin_flags(places.plugin, {"-dwarfcov-variant=stock",
+                                              "-dwarfcov-fork=" + llvm::join(trackers, ","),
+                                              "-dwarfcov-fork-dir=" + places.output});
+  add_command("stock", fork_flags);
+  for (const v1::VariantResult &variant : plan.variants())
+    if (!variant.debug_only())
+      add_command(variant.name(), {});
+  return task;
+}
+
+Invocation invocation_for(const v1::Plan &plan, const v1::PlannedUnit &unit,
+                          const Toolchain &toolchain, const CompileSettings &settings,
+                          const std::string &root) {
+  std::string directory = layout_of(plan).place(unit.directory());
+  if (!settings.sandboxed)
+    return {.arguments = {private_file(unit_program_file), root + "/task"},
+            .directory = root + directory,
+            .environment = {{"PWD=" + root + directory, "TMPDIR=" + root,
+                             "PATH=" + llvm::sys::Process::GetEnv("PATH").value_or("")}}};
+
+  View view{.toolchain = toolchain, .root = root, .working_directory = directory};
+  llvm::append_range(view.server_directories, plan.server_directories());
+  for (const v1::File *file : files_of(plan, unit))
+    if (llvm::none_of(view.aliases, [&](auto &alias) { return is_within(file->path(), alias); }))
+      if (std::string alias = alias_for(file->path(), toolchain.files); !alias.empty())
+        view.aliases.insert(alias);
+  return sandboxed_unit_program(view, settings.limits);
+}
+
+llvm::Expected<v1::UnitOutput> try_compile(const v1::Plan &plan, const v1::PlannedUnit &unit,
+                                           const Toolchain &toolchain,
+                                           const CompileSettings &settings, BlobReader read_blob,
+                                           const std::stop_token &stop) {
+  if (!unit.error().empty())
+    return llvm::createStringError(unit.error());
+  llvm::Expected<ScratchDirectory> scratch = ScratchDirectory::create();
+  if (!scratch)
+    return scratch.takeError();
+  const std::string &root = scratch->path();
+  if (llvm::Error error = recreate_tree(plan, unit, read_blob, root))
+    return error;
+
+  const CompileLimits &allowed = settings.limits;
+  v1::UnitTask task =
+      make_task(plan, unit, toolchain,
+                settings.sandboxed ? Places{"", std::string(sandbox_output),
+                                            std::string(sandbox_tools).append(plugin_file)}
+                                   : Places{root, root, private_file(plugin_file)});
+  task.set_seconds(allowed.seconds);
+  task.set_memory_bytes(allowed.memory_mib << 20);
+  task.set_output_bytes(allowed.output_mib << 20);
+  task.set_processes(settings.sandboxed ? allowed.processes : 0);
+  if (llvm::Error error = write_file(root + "/task", task.SerializeAsString()))
+    return error;
+
+  Invocation invocation = invocation_for(plan, unit, toolchain, settings, root);
+  // The program keeps time for the compiler itself, and can say more about it than we could.
+  invocation.timeout = std::chrono::seconds(allowed.seconds + 10);
+  invocation.max_output_bytes = limits::blob_bytes;
+  invocation.stop = stop;
+  llvm::Expected<Outcome> outcome = run_checked(invocation);
+  if (!outcome)
+    return outcome.takeError();
+  v1::UnitOutput output;
+  if (!output.ParseFromString(outcome->out) ||
+      (output.error().empty() && output.reports_size() != plan.variants_size()))
+    return llvm::createStringError("the sandbox's result is incomplete");
+  return output;
+}
+
+} // namespace
+
+v1::UnitOutput compile_unit(const v1::Plan &plan, const v1::PlannedUnit &unit,
+                            const Toolchain &toolchain, const CompileSettings &settings,
+                            BlobReader read_blob, const std::stop_token &stop) {
+  v1::UnitOutput output;
+  try {
+    if (llvm::Error error =
+            try_compile(plan, unit, toolchain, settings, read_blob, stop).moveInto(output))
+      output.set_error(as_message(llvm::toString(std::move(error))));
+  } catch (const std::filesystem::filesystem_error &error) {
+    output.set_error(as_message(error.what()));
+  }
+  return output;
+}
+
+} // namespace dwarfcov

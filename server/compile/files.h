@@ -1,0 +1,35 @@
+// Whole files, with errors that name them.
+#pragma once
+
+#include "llvm/Support/Error.h"
+
+#include <filesystem>
+#include <string>
+
+namespace dwarfcov {
+
+llvm::Expected<std::string> read_file(const std::string &path);
+
+/// Creates the directories that lead to it too.
+llvm::Error write_file(const std::string &path, std::string_view content);
+
+/// `path` taken from `base`, without "." and ".." or a trailing slash. Does not touch the disk.
+std::string absolute_from(const std::string &base, const std::string &path);
+
+/// Whether `path` is `directory` or below it. Both are as absolute_from returns them.
+bool is_within(std::string_view path, std::string_view directory);
+
+/// A new directory that only we can enter, removed with everything in it.
+class ScratchDirectory {
+public:
+  static llvm::Expected<ScratchDirectory> create();
+  ScratchDirectory(ScratchDirectory &&other) noexcept : root(std::exchange(other.root, {})) {}
+  ~ScratchDirectory();
+  const std::string &path() const { return root; }
+
+private:
+  explicit ScratchDirectory(std::string root) : root(std::move(root)) {}
+  std::string root;
+};
+
+} // namespace dwarfcov

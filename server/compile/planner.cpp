@@ -1,0 +1,317 @@
+#include "server/compile/planner.h"
+
+#include "metrics/measure.h"
+#include "server/compile/digest.h"
+#include "server/compile/files.h"
+#include "server/compile/source_tree.h"
+#include "server/compile/target.h"
+#include "server/compile/variants.h"
+#include "server/limits.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringMap.h"
+
+#include <set>
+
+namespace dwarfcov {
+namespace {
+
+namespace fs = std::filesystem;
+using Role = FlagRule::Role;
+using OrderedSet = llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>>;
+
+/// Changes when a package adds, removes or replaces a header below `directory`.
+void add_stamp(KeyBuilder &key, const std::string &directory) {
+  std::error_code ignored;
+  for (const fs::directory_entry &entry : fs::recursive_directory_iterator(
+           directory, fs::directory_options::skip_permission_denied, ignored))
+    key.add(entry.path().native())
+        .add(std::to_string(entry.last_write_time(ignored).time_since_epoch().count()));
+}
+
+class Planner {
+public:
+  Planner(const v1::Sources &sources, const Toolchain &toolchain)
+      : sources(sources), toolchain(toolchain) {}
+
+  llvm::Expected<v1::Plan> run(const std::vector<std::string> &variant_names,
+                               const std::string &target);
+
+private:
+  llvm::Expected<std::vector<v1::Unit>> list_units() const;
+  llvm::Error add_unit(const v1::Unit &given);
+  llvm::Error add_compile(const v1::Unit &given, const std::string &path,
+                          const std::vector<std::string> &variant_flags, v1::PlannedUnit &unit);
+  llvm::Expected<std::vector<std::string>> search_path(const v1::Unit &given, Language language,
+                                                       const Flags &flags,
+                                                       const std::vector<std::string> &for_target);
+  std::vector<std::string> placed_words(Flag flag) const;
+  std::string files_key(const v1::PlannedUnit &unit) const;
+  void finish();
+
+  /// With the mark that becomes the root of the tree.
+  std::string rooted(const std::string &path) const { return '\0' + layout.place(path); }
+
+  const v1::Sources &sources;
+  const Toolchain &toolchain;
+  std::vector<Variant> variants;
+  std::string requested_target;
+  Layout layout;
+  v1::Plan plan;
+  llvm::StringMap<uint32_t> positions;
+  std::map<std::vector<std::string>, std::vector<std::string>> server_search_paths;
+  std::set<std::string> server_directories;
+  OrderedSet notes;
+  OrderedSet flags_in_use;
+};
+
+llvm::Expected<std::vector<v1::Unit>> Planner::list_units() const {
+  std::vector<v1::Unit> units(sources.units().begin(), sources.units().end());
+  if (units.empty())
+    for (const v1::File &file : sources.files())
+      if (language_of_file(file.path()) != Language::other)
+        units.emplace_back().set_path(file.path());
+  if (units.empty())
+    return llvm::createStringError("there is no C or C++ source file to measure");
+  if (llvm::Error error = limits::check(units.size(), limits::units, "units"))
+    return error;
+  std::ranges::sort(units, {}, &v1::Unit::path);
+  return units;
+}
+
+std::vector<std::string> Planner::placed_words(Flag flag) const {
+  if (flag.names_path()) {
+    flag.value = rooted(flag.value);
+  } else if (flag.rule->role == Role::macro) {
+    // Builds like to define DATA_DIR="/home/kim/project/data".
+    for (const std::string &root : {layout.source_root, layout.build_root}) {
+      size_t at = root.size() > 1 ? flag.value.find('"' + root) : std::string::npos;
+      if (at != std::string::npos && llvm::is_contained("/\"", flag.value[at + 1 + root.size()]))
+        flag.value.replace(at + 1, root.size(), layout.place(root));
+    }
+  }
+  return flag.words();
+}
+
+llvm::Expected<std::vector<std::string>>
+Planner::search_path(const v1::Unit &given, Language language, const Flags &flags,
+                     const std::vector<std::string> &for_target) {
+  if (sources.has_system_headers())
+    return std::vector(given.system_include_dirs().begin(), given.system_include_dirs().end());
+
+  // This probe runs outside the sandbox, so it gets no flag that could name a directory.
+  std::vector<std::string> probe_flags = for_target;
+  for (const std::string &word : search_path_flags(flags)) {
+    if (llvm::is_contained({"-m32", "-m64", "-mx32", "-nostdinc", "-nostdinc++", "-nostdlibinc",
+                            "-stdlib=libc++", "-stdlib=libstdc++"},
+                           word))
+      probe_flags.push_back(word);
+    else if (word.starts_with('-'))
+      notes.insert(word + " is left out: sources without system headers use the server's");
+  }
+  std::vector<std::string> question = probe_flags;
+  question.push_back(language_name(language));
+  auto [answer, is_new] = server_search_paths.try_emplace(question);
+  if (is_new) {
+    llvm::Expected<SearchPath> found =
+        default_search_path(toolchain.executable, language, probe_flags, "/");
+    if (!found)
+      return found.takeError();
+    answer->second = found->directories;
+    server_directories.insert(found->directories.begin(), found->directories.end());
+  }
+  return answer->second;
+}
+
+llvm::Error Planner::add_compile(const v1::Unit &given, const std::string &path,
+                                 const std::vector<std::string> &variant_flags,
+                                 v1::PlannedUnit &unit) {
+  std::vector<std::string> words(given.flags().begin(), given.flags().end());
+  llvm::append_range(words, sources.flags());
+  llvm::append_range(words, variant_flags);
+  llvm::Expected<Flags> flags = parse_flags(words, unit.directory());
+  if (!flags)
+    return flags.takeError();
+  if (!flags->inputs.empty())
+    return llvm::createStringError("'" + flags->inputs[0] + "' is among the flags, but is not one");
+  if (llvm::Error error = require_debug_info(*flags))
+    return error;
+  Language language = flags->language.value_or(language_of_file(path));
+  if (language == Language::other)
+    return llvm::createStringError("only C and C++ can be measured; say which with -x");
+  if (!flags->precompiled_headers.empty())
+    return llvm::createStringError("a precompiled header cannot be used; -include its source");
+
+  std::string target = short_target(!requested_target.empty() ? requested_target
+                                    : !flags->target.empty()  ? flags->target
+                                                              : toolchain.info.default_target());
+  llvm::Expected<std::vector<std::string>> command =
+      target_flags(target, toolchain.info.default_target(), toolchain.is_clang);
+  if (!command)
+    return command.takeError();
+  llvm::Expected<std::vector<std::string>> directories =
+      search_path(given, language, *flags, *command);
+  if (!directories)
+    return directories.takeError();
+
+  bool is_stock = unit.compiles().empty();
+  if (plan.setup().target().empty())
+    plan.mutable_setup()->set_target(target);
+  else if (is_stock && target != plan.setup().target())
+    notes.insert("some units are compiled for " + target + ", not " + plan.setup().target());
+  if (is_stock)
+    notes.insert_range(flags->notes);
+  for (const Flag &flag : flags->flags) {
+    if (flag.rule->role == Role::system_headers)
+      continue;
+    std::vector<std::string> placed = placed_words(flag);
+    llvm::append_range(*command, placed);
+    if (flag.rule->role == Role::include_directory)
+      unit.add_directories(flag.value);
+    else if (is_stock && !flag.names_path() && flags_in_use.size() < 500)
+      flags_in_use.insert(llvm::join(placed, " "));
+  }
+
+  command->emplace_back("-nostdinc");
+  for (const std::string &directory : *directories)
+    command->insert(command->end(), {"-isystem", directory == builtin_headers_marker
+                                                     ? toolchain.builtin_headers
+                                                     : rooted(absolute_from("/", directory))});
+  command->insert(command->end(), {"-x", language_name(language), rooted(path)});
+  unit.add_compiles()->mutable_words()->Add(command->begin(), command->end());
+  return llvm::Error::success();
+}
+
+llvm::Error Planner::add_unit(const v1::Unit &given) {
+  llvm::Expected<std::string> path = checked_path(given.path(), layout);
+  if (!path)
+    return path.takeError();
+  v1::PlannedUnit &unit = *plan.add_units();
+  unit.set_name(layout.name(*path));
+  if (!given.error().empty()) {
+    unit.set_error(given.error());
+    return llvm::Error::success();
+  }
+  if (fs::path(*path).filename().native().starts_with('@'))
+    return llvm::createStringError("the compiler takes a name that starts with '@' for a file of "
+                                   "flags; rename it");
+
+  auto position = positions.find(*path);
+  if (position == positions.end())
+    return llvm::createStringError("it is not among the submitted files");
+  std::set<uint32_t> files(given.files().begin(), given.files().end());
+  if (!files.empty() && *files.rbegin() >= positions.size())
+    return llvm::createStringError("it lists file %u, and there are only %u", *files.rbegin(),
+                                   positions.size());
+  if (!files.empty())
+    files.insert(position->second);
+  unit.mutable_files()->Add(files.begin(), files.end());
+  if (llvm::Error error = checked_path(given.directory().empty() ? "." : given.directory(), layout)
+                              .moveInto(*unit.mutable_directory()))
+    return error;
+  unit.add_directories(unit.directory());
+
+  if (llvm::Error error = add_compile(given, *path, {}, unit))
+    return error;
+  for (const Variant &variant : variants)
+    if (variant.kind == Variant::Kind::flags)
+      if (llvm::Error error = add_compile(given, *path, variant.flags, unit))
+        return within("variant '" + variant.name + "'", std::move(error));
+  return llvm::Error::success();
+}
+
+std::string Planner::files_key(const v1::PlannedUnit &unit) const {
+  std::vector<std::string> entries;
+  for (const v1::File *file : files_of(plan, unit))
+    entries.push_back(file->digest() + (file->identity() ? "=" : " ") + layout.place(file->path()));
+  std::ranges::sort(entries);
+  return KeyBuilder().add_all(entries).finish();
+}
+
+/// Sets the keys, which need all units to have been seen, and drops units that repeat another.
+void Planner::finish() {
+  KeyBuilder shared;
+  shared.add(toolchain.info.digest()).add(toolchain.tools_digest);
+  for (const std::string &directory : server_directories) {
+    if (directory == builtin_headers_marker ||
+        llvm::any_of(plan.server_directories(),
+                     [&](const std::string &outer) { return is_within(directory, outer); }))
+      continue;
+    plan.add_server_directories(directory);
+    add_stamp(shared, directory);
+  }
+  std::string shared_key = shared.finish();
+  std::string all_files_key = files_key({});
+
+  std::set<std::string> inputs;
+  std::set<std::string> names;
+  google::protobuf::RepeatedPtrField<v1::PlannedUnit> units;
+  units.Swap(plan.mutable_units());
+  for (v1::PlannedUnit &unit : units) {
+    KeyBuilder key;
+    key.add(shared_key).add(unit.name()).add(unit.error()).add(layout.place(unit.directory()));
+    key.add(unit.files().empty() ? all_files_key : files_key(unit));
+    if (!unit.compiles().empty())
+      key.add_all(unit.compiles(0).words());
+    if (!inputs.insert(key.finish()).second)
+      continue;
+    if (!names.insert(unit.name()).second)
+      notes.insert("some files are compiled more than once with different flags; each time counts");
+    for (const v1::Arguments &compile : unit.compiles())
+      key.add_all(compile.words());
+    for (const Variant &variant : variants)
+      key.add(variant.name);
+    unit.set_key(key.finish());
+    *plan.add_units() = std::move(unit);
+  }
+  plan.set_inputs_digest(KeyBuilder().add_all(inputs).finish());
+  plan.mutable_notes()->Add(notes.begin(), notes.end());
+  plan.mutable_setup()->mutable_flags()->Add(flags_in_use.begin(), flags_in_use.end());
+}
+
+llvm::Expected<v1::Plan> Planner::run(const std::vector<std::string> &variant_names,
+                                      const std::string &target) {
+  if (llvm::Error error =
+          parse_variants(variant_names, toolchain.info.loads_plugin()).moveInto(variants))
+    return error;
+  for (const Variant &variant : variants) {
+    v1::VariantResult &planned = *plan.add_variants();
+    planned.set_name(variant.name);
+    planned.set_debug_only(variant.changes_debug_info_only());
+    planned.mutable_flags()->Add(variant.flags.begin(), variant.flags.end());
+  }
+  requested_target = target;
+  v1::Setup &setup = *plan.mutable_setup();
+  *setup.mutable_toolchain() = toolchain.info;
+  setup.set_target(short_target(target));
+  setup.set_plugin_version(toolchain.plugin_version);
+  setup.set_metric_version(metric_version);
+
+  if (llvm::Error error = plan_files(sources, plan))
+    return error;
+  layout = layout_of(plan);
+  for (const auto &[position, file] : llvm::enumerate(plan.files()))
+    positions[file.path()] = position;
+
+  llvm::Expected<std::vector<v1::Unit>> units = list_units();
+  if (!units)
+    return units.takeError();
+  for (const v1::Unit &unit : *units)
+    if (llvm::Error error = add_unit(unit))
+      return within(unit.path().substr(0, limits::name_bytes), std::move(error));
+  if (setup.target().empty())
+    setup.set_target(toolchain.info.default_target());
+  finish();
+  return std::move(plan);
+}
+
+} // namespace
+
+llvm::Expected<v1::Plan> plan_submission(const v1::Sources &sources, const Toolchain &toolchain,
+                                         const std::vector<std::string> &variants,
+                                         const std::string &target) {
+  return Planner(sources, toolchain).run(variants, target);
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,89 @@
+#include "server/compile/sandbox.h"
+
+#include "server/compile/files.h"
+#include "server/compile/installation.h"
+#include "server/failure.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+#include <unistd.h>
+
+namespace dwarfcov {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Where the loader and gcc's driver look. Without /proc the loader cannot expand $ORIGIN.
+std::string directories_of(const std::vector<std::string> &files) {
+  std::set<std::string> directories;
+  for (const std::string &file : files)
+    directories.insert(fs::path(file).parent_path());
+  return llvm::join(directories, ":");
+}
+
+} // namespace
+
+Invocation sandboxed_unit_program(const View &view, const CompileLimits &limits) {
+  Invocation invocation;
+  auto add = [&](std::initializer_list<std::string> words) {
+    llvm::append_range(invocation.arguments, words);
+  };
+  // Without --as-pid-1 the CPU time and memory of the compile would be accounted to nobody.
+  add({"bwrap", "--die-with-parent", "--as-pid-1", "--unshare-pid", "--unshare-net",
+       "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try", "--hostname", "dwarfcov"});
+  // No limit on processes binds root, even inside a user namespace, so dwarfcov-unit gets the
+  // means to become another user.
+  if (geteuid() == 0)
+    add({"--cap-drop", "ALL", "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"});
+  else
+    add({"--unshare-user"});
+
+  std::string tools(sandbox_tools);
+  std::string program = tools + std::string(unit_program_file);
+  auto show = [&](const std::string &source, const std::string &destination) {
+    add({"--dir", fs::path(destination).parent_path(), "--ro-bind", source, destination});
+  };
+  for (const std::string &file : view.toolchain.files)
+    show(file, file);
+  show(private_file(unit_program_file), program);
+  if (view.toolchain.info.loads_plugin())
+    show(private_file(plugin_file), tools + std::string(plugin_file));
+  show(view.root + "/task", tools + "task");
+  show(view.root + "/host", "/host");
+  for (const std::string &directory : view.server_directories)
+    add({"--ro-bind", directory, "/host" + directory});
+  for (const char *link : {"/src", "/build"})
+    if (fs::is_symlink(view.root + link))
+      add({"--symlink", fs::read_symlink(view.root + link), link});
+  for (const std::string &alias : view.aliases)
+    add({"--dir", fs::path(alias).parent_path(), "--symlink", "/host" + alias, alias});
+
+  std::string output(sandbox_output);
+  std::string search_path = directories_of(view.toolchain.files);
+  add({"--dir", "/dev", "--dev-bind", "/dev/null", "/dev/null"});
+  add({"--perms", "0777", "--size", std::to_string(limits.output_mib << 20), "--tmpfs", output});
+  add({"--remount-ro", "/", "--chdir", view.working_directory, "--clearenv"});
+  add({"--setenv", "PWD", view.working_directory, "--setenv", "TMPDIR", output});
+  add({"--setenv", "PATH", search_path, "--setenv", "LD_LIBRARY_PATH", search_path});
+  add({program, tools + "task"});
+  return invocation;
+}
+
+llvm::Error check_sandbox(const Toolchain &toolchain) {
+  llvm::Expected<ScratchDirectory> scratch = ScratchDirectory::create();
+  if (!scratch)
+    return scratch.takeError();
+  fs::create_directory(scratch->path() + "/host");
+  if (llvm::Error error = write_file(scratch->path() + "/task", ""))
+    return error;
+  llvm::Expected<Outcome> outcome =
+      run_checked(sandboxed_unit_program({.toolchain = toolchain, .root = scratch->path()}, {}));
+  if (outcome)
+    return llvm::Error::success();
+  return fail(Cause::not_ready,
+              "there is no sandbox to compile in: " + llvm::toString(outcome.takeError()) +
+                  "\nInstall bubblewrap and allow user namespaces. A local run of sources that "
+                  "you trust can do without, by --no-sandbox.");
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,41 @@
+// Runs dwarfcov-unit under bubblewrap: no network, no /proc, no other processes, and of the host's
+// files only the toolchain's. All is read-only but /out, which lives in memory and has a size.
+#pragma once
+
+#include "server/compile/process.h"
+#include "server/compile/toolchain.h"
+
+#include <set>
+
+namespace dwarfcov {
+
+struct CompileLimits {
+  uint64_t seconds = 600;
+  /// Address space of each process.
+  uint64_t memory_mib = 8192;
+  /// All that a unit writes.
+  uint64_t output_mib = 2048;
+  uint64_t processes = 64;
+};
+
+/// What one sandbox shows.
+struct View {
+  const Toolchain &toolchain;
+  /// Holds the unit's tree (see layout.h) and the file "task".
+  std::string root;
+  /// Directories of the host that appear below /host.
+  std::vector<std::string> server_directories;
+  /// Paths that link to their copy below /host.
+  std::set<std::string> aliases;
+  std::string working_directory = "/";
+};
+
+constexpr std::string_view sandbox_tools = "/dwarfcov/";
+constexpr std::string_view sandbox_output = "/out";
+
+Invocation sandboxed_unit_program(const View &view, const CompileLimits &limits);
+
+/// Fails, saying why, if this machine cannot make a sandbox.
+llvm::Error check_sandbox(const Toolchain &toolchain);
+
+} // namespace dwarfcov

@@ -1,0 +1,135 @@
+#include "server/compile/source_tree.h"
+
+#include "server/compile/files.h"
+#include "server/limits.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Support/Path.h"
+
+#include <map>
+
+namespace dwarfcov {
+namespace {
+
+namespace fs = std::filesystem;
+
+llvm::Expected<std::string> checked_root(const std::string &root) {
+  if (!root.starts_with('/'))
+    return llvm::createStringError("the root '" + root + "' is not an absolute path");
+  return checked_path(root, {});
+}
+
+llvm::Error check_no_file_is_a_directory(const v1::Plan &plan) {
+  llvm::StringSet<> paths;
+  for (const v1::File &file : plan.files())
+    if (!paths.insert(file.path()).second)
+      return llvm::createStringError("the file '" + file.path() + "' is given twice");
+  for (const v1::File &file : plan.files())
+    for (llvm::StringRef parent = llvm::sys::path::parent_path(file.path()); !parent.empty();
+         parent = llvm::sys::path::parent_path(parent))
+      if (paths.contains(parent))
+        return llvm::createStringError("'" + parent +
+                                       "' is given as a file, and as the directory " + "of '" +
+                                       file.path() + "'");
+  return llvm::Error::success();
+}
+
+/// The compiler may run as another user, whatever our umask is.
+void open_to_all(const std::string &directory) {
+  fs::permissions(directory, fs::perms(0755));
+  for (const fs::directory_entry &entry : fs::recursive_directory_iterator(directory))
+    fs::permissions(entry.path(), fs::perms(entry.is_directory() ? 0755 : 0444));
+}
+
+} // namespace
+
+llvm::Expected<std::string> checked_path(const std::string &path, const Layout &layout) {
+  if (llvm::Error error = limits::check(path.size(), limits::path_bytes, "bytes in a path"))
+    return error;
+  if (path.empty() || path.find('\0') != std::string::npos)
+    return llvm::createStringError("a path is empty or holds a NUL character");
+  for (llvm::StringRef part : llvm::split(path, '/'))
+    if (part == "..")
+      return llvm::createStringError("the path '" + path +
+                                     "' could escape the submitted tree; write it without '..'");
+  return absolute_from(layout.source_root, path);
+}
+
+llvm::Error plan_files(const v1::Sources &sources, v1::Plan &plan) {
+  if (llvm::Error error = limits::check(sources.files_size() + sources.directories_size(),
+                                        limits::files, "files and directories"))
+    return error;
+  Layout layout{.source_root = "/src"};
+  if (!sources.source_root().empty())
+    if (llvm::Error error = checked_root(sources.source_root()).moveInto(layout.source_root))
+      return error;
+  if (!sources.build_root().empty())
+    if (llvm::Error error = checked_root(sources.build_root()).moveInto(layout.build_root))
+      return error;
+  plan.set_source_root(layout.source_root);
+  plan.set_build_root(layout.build_root);
+
+  for (const v1::File &given : sources.files()) {
+    v1::File &file = *plan.add_files() = given;
+    if (llvm::Error error = checked_path(given.path(), layout).moveInto(*file.mutable_path()))
+      return error;
+    if (!sources.has_system_headers() && !layout.is_in_project(file.path()))
+      return llvm::createStringError("the path '" + given.path() +
+                                     "' would escape the source root; make it relative");
+  }
+  for (const std::string &directory : sources.directories())
+    if (llvm::Error error = checked_path(directory, layout).moveInto(*plan.add_directories()))
+      return error;
+  return check_no_file_is_a_directory(plan);
+}
+
+std::vector<const v1::File *> files_of(const v1::Plan &plan, const v1::PlannedUnit &unit) {
+  std::vector<const v1::File *> files;
+  for (uint32_t position : unit.files())
+    files.push_back(&plan.files(position));
+  if (files.empty())
+    files.assign(plan.files().pointer_begin(), plan.files().pointer_end());
+  return files;
+}
+
+llvm::Error recreate_tree(const v1::Plan &plan, const v1::PlannedUnit &unit, BlobReader read_blob,
+                          const std::string &root) {
+  std::string host = root + "/host";
+  std::map<std::pair<uint32_t, std::string>, std::string> first_names;
+  size_t total_bytes = 0;
+  for (const v1::File *file : files_of(plan, unit)) {
+    std::string path = host + file->path();
+    auto [first, is_new] = first_names.try_emplace({file->identity(), file->digest()}, path);
+    if (file->identity() != 0 && !is_new) {
+      fs::create_directories(fs::path(path).parent_path());
+      fs::create_hard_link(first->second, path);
+      continue;
+    }
+    llvm::Expected<std::string> content = read_blob(file->digest());
+    if (!content)
+      return content.takeError();
+    total_bytes += content->size();
+    if (llvm::Error error = limits::check(total_bytes, limits::unit_input_bytes, "bytes of input"))
+      return error;
+    if (llvm::Error error = write_file(path, *content))
+      return error;
+  }
+
+  // A flag may name a file, or nothing, as a directory. The compiler will have its own say on that.
+  std::error_code ignored;
+  for (const auto *list : {&plan.directories(), &plan.server_directories(), &unit.directories()})
+    for (const std::string &directory : *list)
+      fs::create_directories(host + directory, ignored);
+  for (const auto &[link, directory] :
+       {std::pair("/src", plan.source_root()), std::pair("/build", plan.build_root())}) {
+    if (directory.empty())
+      continue;
+    fs::create_directories(host + directory);
+    fs::create_directory_symlink("host" + directory, root + link);
+  }
+  open_to_all(host);
+  return llvm::Error::success();
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,29 @@
+// The files of a submission: whether they form a tree that we can safely recreate, and recreating
+// the part that one unit needs.
+#pragma once
+
+#include "dwarfcov/v1/job.pb.h"
+#include "server/compile/layout.h"
+
+#include "llvm/ADT/STLFunctionalExtras.h"
+#include "llvm/Support/Error.h"
+
+namespace dwarfcov {
+
+/// `path` taken from the source root. Fails if it could lead out of the tree.
+llvm::Expected<std::string> checked_path(const std::string &path, const Layout &layout);
+
+/// Copies the roots, files and directories of `sources` into `plan`, with absolute paths.
+llvm::Error plan_files(const v1::Sources &sources, v1::Plan &plan);
+
+inline Layout layout_of(const v1::Plan &plan) { return {plan.source_root(), plan.build_root()}; }
+
+std::vector<const v1::File *> files_of(const v1::Plan &plan, const v1::PlannedUnit &unit);
+
+using BlobReader = llvm::function_ref<llvm::Expected<std::string>(const std::string &digest)>;
+
+/// Creates ROOT/host with the unit's files, and the links ROOT/src and ROOT/build.
+llvm::Error recreate_tree(const v1::Plan &plan, const v1::PlannedUnit &unit, BlobReader read_blob,
+                          const std::string &root);
+
+} // namespace dwarfcov

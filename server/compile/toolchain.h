@@ -1,0 +1,51 @@
+// A compiler, and every file that it needs to run, which is all that the sandbox shows of the host.
+#pragma once
+
+#include "dwarfcov/v1/run.pb.h"
+#include "llvm/Support/Error.h"
+
+#include <map>
+#include <memory>
+#include <mutex>
+
+namespace dwarfcov {
+
+constexpr std::string_view default_toolchain = "clang-22";
+
+struct Toolchain {
+  v1::Toolchain info;
+  std::string executable;
+  bool is_clang = false;
+  /// The directory of <stddef.h>.
+  std::string builtin_headers;
+  /// Its programs, their shared libraries, and its own directories.
+  std::vector<std::string> files;
+  /// Identifies the plugin and the reader that run with it.
+  std::string tools_digest;
+  std::string plugin_version;
+};
+
+/// Looks `program` up on PATH, passing over ccache's and distcc's stand-ins.
+llvm::Expected<std::string> find_compiler(const std::string &program);
+
+/// The compilers that a service may run.
+class Toolchains {
+public:
+  /// `programs` maps names to programs. With `any_on_path`, any other name is a program too.
+  Toolchains(std::map<std::string, std::string> programs, bool any_on_path);
+
+  /// An empty name means the default. Examines the compiler again if it has been replaced.
+  llvm::Expected<std::shared_ptr<const Toolchain>> find(std::string name);
+
+private:
+  struct Known {
+    std::shared_ptr<const Toolchain> toolchain;
+    std::string stamp;
+  };
+  std::map<std::string, std::string> programs;
+  bool any_on_path;
+  std::mutex mutex;
+  std::map<std::string, Known> known;
+};
+
+} // namespace dwarfcov

@@ -1,0 +1,102 @@
+// dwarfcov-unit TASK: the program inside the sandbox. It takes on the limits, runs the compiler,
+// reads the objects and writes a UnitOutput to standard output, so that nothing that a submitted
+// source shaped is parsed outside.
+
+#include "dwarfcov/v1/job.pb.h"
+#include "metrics/measure.h"
+#include "server/compile/files.h"
+#include "server/compile/messages.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/raw_ostream.h"
+
+#include <csignal>
+#include <grp.h>
+#include <regex>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+namespace dwarfcov {
+namespace {
+
+/// Processes are counted per user and user namespace, and root's are never counted.
+llvm::Error leave_root() {
+  constexpr uid_t nobody = 65534;
+  if (setgroups(0, nullptr) != 0 || setgid(nobody) != 0 || setuid(nobody) != 0 ||
+      unshare(CLONE_NEWUSER) != 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0)
+    return llvm::createStringError("cannot give up root: " + llvm::errnoAsErrorCode().message());
+  return llvm::Error::success();
+}
+
+void take_on_limits(const v1::UnitTask &task) {
+  auto limit = [](int resource, rlim_t value) {
+    rlimit current{};
+    getrlimit(resource, &current);
+    current.rlim_cur = current.rlim_max = std::min(value, current.rlim_max);
+    setrlimit(resource, &current);
+  };
+  limit(RLIMIT_CORE, 0);
+  limit(RLIMIT_AS, task.memory_bytes());
+  limit(RLIMIT_FSIZE, task.output_bytes());
+  limit(RLIMIT_CPU, task.seconds() + 5); // For when nobody is left to keep the time.
+  if (task.processes() != 0)
+    limit(RLIMIT_NPROC, task.processes());
+}
+
+/// Names files as reports do.
+std::string with_report_paths(const std::string &message) {
+  return std::regex_replace(message, std::regex("(^|[ '\"\n])(/src/|/host(?=/))"), "$1");
+}
+
+llvm::Error compile_and_measure(const v1::UnitTask &task, v1::UnitOutput &output) {
+  auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(task.seconds());
+  for (const v1::Arguments &command : task.commands()) {
+    llvm::Expected<Outcome> outcome =
+        run_process({.arguments = {command.words().begin(), command.words().end()},
+                     .timeout = std::chrono::ceil<std::chrono::milliseconds>(
+                         deadline - std::chrono::steady_clock::now()),
+                     .max_output_bytes = 1 << 20});
+    if (!outcome)
+      return outcome.takeError();
+    if (!outcome->succeeded())
+      return llvm::createStringError(with_report_paths(
+          describe_compiler_failure(*outcome, task.seconds(), task.memory_bytes() >> 20)));
+    for (llvm::StringRef line : llvm::split(outcome->err, '\n'))
+      if (llvm::StringRef note = line.split("warning: dwarfcov: ").second;
+          !note.empty() && output.notes_size() < 10)
+        output.add_notes(as_message(note));
+  }
+
+  std::vector<VariantObject> objects;
+  for (const v1::UnitTask::Object &object : task.objects())
+    objects.push_back({object.variant(), object.path()});
+  llvm::Expected<std::vector<v1::ObjectReport>> reports = measure_variants(objects, "/src");
+  if (!reports)
+    return reports.takeError();
+  for (v1::ObjectReport &report : *reports)
+    *output.add_reports() = std::move(report);
+  return llvm::Error::success();
+}
+
+} // namespace
+} // namespace dwarfcov
+
+int main(int argc, char **argv) {
+  using namespace dwarfcov;
+  llvm::ExitOnError check("dwarfcov-unit: ");
+  v1::UnitTask task;
+  if (argc != 2 || !task.ParseFromString(check(read_file(argv[1]))))
+    check(llvm::createStringError("this program is for dwarfcov to run"));
+  if (getpid() == 1 && geteuid() == 0)
+    check(leave_root());
+  if (task.commands().empty()) // Only to see that the sandbox works.
+    return 0;
+  take_on_limits(task);
+
+  v1::UnitOutput output;
+  if (llvm::Error error = compile_and_measure(task, output))
+    output.set_error(as_message(llvm::toString(std::move(error))));
+  return output.SerializeToFileDescriptor(STDOUT_FILENO) ? 0 : 1;
+}

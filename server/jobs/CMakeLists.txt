@@ -1,0 +1,6 @@
+add_library(dwarfcov_jobs STATIC
+  conclusion.cpp
+  intake.cpp
+  queue.cpp
+  scheduler.cpp)
+target_link_libraries(dwarfcov_jobs PUBLIC dwarfcov_store Threads::Threads)

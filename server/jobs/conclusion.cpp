@@ -1,0 +1,61 @@
+#include "server/jobs/conclusion.h"
+
+#include "server/store/runs.h"
+
+namespace dwarfcov {
+namespace {
+
+constexpr int listed_mismatches = 100;
+
+llvm::Expected<std::vector<v1::VariantResult>> summarize_run(Database &database, int64_t run,
+                                                             const v1::Plan &plan) {
+  Transaction tx = database.read();
+  llvm::Expected<std::vector<UnitReport>> stock = load_reports(tx, run, "stock");
+  if (!stock)
+    return stock.takeError();
+  std::vector<v1::VariantResult> variants;
+  if (stock->empty())
+    return variants;
+  for (v1::VariantResult variant : plan.variants()) {
+    llvm::Expected<std::vector<UnitReport>> units =
+        variant.name() == "stock" ? *stock : load_reports(tx, run, variant.name());
+    if (!units)
+      return units.takeError();
+    if (llvm::Error error = summarize_variant(*units, *stock, variant))
+      return error;
+    variants.push_back(std::move(variant));
+  }
+  return variants;
+}
+
+} // namespace
+
+llvm::Error summarize_variant(const std::vector<UnitReport> &units,
+                              const std::vector<UnitReport> &stock, v1::VariantResult &variant) {
+  for (const auto &[unit, reference] : llvm::zip(units, stock))
+    if (variant.debug_only() && unit.report->code_digest() != reference.report->code_digest() &&
+        variant.code_mismatches_size() < listed_mismatches)
+      variant.add_code_mismatches(unit.unit);
+  llvm::Expected<RunReport> merged = merge_units(units);
+  if (!merged)
+    return merged.takeError();
+  *variant.mutable_totals() = merged->totals();
+  variant.set_code_digest(merged->code_digest());
+  return llvm::Error::success();
+}
+
+void conclude_run(Database &database, int64_t run, const v1::Plan &plan) {
+  llvm::Expected<std::vector<v1::VariantResult>> variants = summarize_run(database, run, plan);
+  Transaction tx = database.write();
+  if (!variants)
+    end_run(tx, run, v1::Run::STATE_FAILED, {}, llvm::toString(variants.takeError()));
+  else if (variants->empty())
+    end_run(tx, run, v1::Run::STATE_FAILED, {});
+  else if (tx.find("SELECT failed_units FROM runs WHERE id = ?", run) != 0)
+    end_run(tx, run, v1::Run::STATE_PARTIAL, *variants);
+  else
+    end_run(tx, run, v1::Run::STATE_COMPLETE, *variants);
+  tx.commit();
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,21 @@
+// Accepts new runs.
+#pragma once
+
+#include "dwarfcov/v1/service.pb.h"
+#include "server/compile/toolchain.h"
+#include "server/store/runs.h"
+
+namespace dwarfcov {
+
+/// Called before anything is stored, if some unit will have to be compiled.
+using CompileCheck = llvm::function_ref<llvm::Error(const Toolchain &)>;
+
+/// Checks the request, and stores its files, its run and the run's jobs in one transaction.
+llvm::Expected<StartedRun> accept_sources(Database &database, Toolchains &toolchains,
+                                          const v1::SubmitRequest &request,
+                                          CompileCheck can_compile);
+
+/// Stores reports that a client made, as a run that has ended.
+llvm::Expected<StartedRun> accept_reports(Database &database, const v1::RecordRequest &request);
+
+} // namespace dwarfcov

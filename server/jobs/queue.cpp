@@ -1,0 +1,55 @@
+#include "server/jobs/queue.h"
+
+#include "server/compile/source_tree.h"
+#include "server/store/runs.h"
+
+namespace dwarfcov {
+
+void enqueue_plan(Transaction &tx, int64_t run, const v1::Plan &plan) {
+  tx.execute("INSERT INTO plans VALUES (?, ?)", run, Bytes{plan.SerializeAsString()});
+  for (int64_t position = 0; position < plan.units_size(); ++position) {
+    if (std::optional<int64_t> unit = find_unit(tx, plan.units(position).key()))
+      add_unit_to_run(tx, run, *unit, /*reused=*/true);
+    else
+      tx.execute("INSERT INTO jobs VALUES (?, ?)", run, position);
+  }
+}
+
+std::vector<int64_t> runs_with_plans(Transaction &tx) {
+  return tx.find_all("SELECT run FROM plans ORDER BY run");
+}
+
+std::optional<v1::Plan> load_plan(Transaction &tx, int64_t run) {
+  Rows row = tx.query("SELECT plan FROM plans WHERE run = ?", run);
+  v1::Plan plan;
+  if (!row.next() || !plan.ParseFromString(row.text(0)))
+    return std::nullopt;
+  return plan;
+}
+
+std::vector<int64_t> pending_jobs(Transaction &tx, int64_t run) {
+  return tx.find_all("SELECT position FROM jobs WHERE run = ? ORDER BY position", run);
+}
+
+UnitRecord record_of(const v1::Plan &plan, const v1::PlannedUnit &unit,
+                     const v1::UnitOutput &output) {
+  UnitRecord record{.key = unit.key(), .name = unit.name(), .error = output.error()};
+  if (!output.error().empty())
+    return record;
+  record.notes.assign(output.notes().begin(), output.notes().end());
+  for (const auto &[variant, report] : llvm::zip(plan.variants(), output.reports()))
+    record.reports.emplace_back(variant.name(), pack_blob(report.SerializeAsString()));
+  Layout layout = layout_of(plan);
+  for (const v1::File *file : files_of(plan, unit))
+    if (layout.is_in_project(file->path()))
+      record.sources.emplace_back(layout.name(file->path()), file->digest());
+  return record;
+}
+
+void finish_job(Transaction &tx, int64_t run, int64_t position, const UnitRecord &unit,
+                bool reused) {
+  if (tx.execute("DELETE FROM jobs WHERE run = ? AND position = ?", run, position))
+    add_unit_to_run(tx, run, store_unit(tx, unit), reused);
+}
+
+} // namespace dwarfcov

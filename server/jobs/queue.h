@@ -1,0 +1,27 @@
+// The jobs in the database: one for each unit that a running run still lacks.
+//
+// A job is deleted in the transaction that stores its result, so a crash at any moment leaves it
+// either done or still to do, and a job that is done twice counts once.
+#pragma once
+
+#include "dwarfcov/v1/job.pb.h"
+#include "server/store/units.h"
+
+namespace dwarfcov {
+
+/// Gives `run` the units of `plan` that earlier runs have compiled, and queues the others.
+void enqueue_plan(Transaction &tx, int64_t run, const v1::Plan &plan);
+
+std::vector<int64_t> runs_with_plans(Transaction &tx);
+std::optional<v1::Plan> load_plan(Transaction &tx, int64_t run);
+/// Positions in the plan's units.
+std::vector<int64_t> pending_jobs(Transaction &tx, int64_t run);
+
+UnitRecord record_of(const v1::Plan &plan, const v1::PlannedUnit &unit,
+                     const v1::UnitOutput &output);
+
+/// Does nothing if the job is gone. If a unit with its key is stored already, that one is used.
+void finish_job(Transaction &tx, int64_t run, int64_t position, const UnitRecord &unit,
+                bool reused);
+
+} // namespace dwarfcov

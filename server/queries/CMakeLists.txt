@@ -1,0 +1,5 @@
+add_library(dwarfcov_queries STATIC
+  catalog.cpp
+  paging.cpp
+  results.cpp)
+target_link_libraries(dwarfcov_queries PUBLIC dwarfcov_store)

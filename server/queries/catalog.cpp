@@ -1,0 +1,75 @@
+#include "server/queries/catalog.h"
+
+#include "server/queries/paging.h"
+#include "server/store/commits.h"
+#include "server/store/runs.h"
+#include "server/store/selection.h"
+
+namespace dwarfcov {
+
+// Each of these reads one row more than the page holds, to learn whether another page follows.
+
+llvm::Expected<v1::ListProjectsResponse> list_projects(Transaction &tx,
+                                                       const v1::ListProjectsRequest &request) {
+  llvm::Expected<Cursor> cursor = Cursor::from(request.page());
+  if (!cursor)
+    return cursor.takeError();
+  if (cursor->anchor == 0)
+    cursor->anchor = *tx.find("SELECT max(id) FROM projects");
+  std::vector<v1::Project> projects;
+  for (Rows rows = tx.query("SELECT id, name FROM projects WHERE id <= ? AND id IN (SELECT project"
+                            " FROM series) ORDER BY name LIMIT ? OFFSET ?",
+                            cursor->anchor, cursor->size + 1, cursor->offset);
+       rows.next();) {
+    projects.emplace_back().set_name(rows.text(1));
+    for (Rows series = tx.query("SELECT DISTINCT name FROM series WHERE project = ? ORDER BY name",
+                                rows.integer(0));
+         series.next();)
+      projects.back().add_series(series.text(0));
+  }
+  v1::ListProjectsResponse response;
+  response.set_next_page_token(cursor->fill<v1::Project>(projects, *response.mutable_projects()));
+  return response;
+}
+
+llvm::Expected<v1::ListRunsResponse> list_runs(Transaction &tx,
+                                               const v1::ListRunsRequest &request) {
+  llvm::Expected<Cursor> cursor = Cursor::from(request.page());
+  if (!cursor)
+    return cursor.takeError();
+  llvm::Expected<int64_t> project = find_project(tx, request.project());
+  if (!project)
+    return project.takeError();
+  if (cursor->anchor == 0)
+    cursor->anchor = *tx.find("SELECT max(id) FROM runs");
+  std::vector<v1::Run> runs;
+  for (int64_t id :
+       tx.find_all("SELECT id FROM runs WHERE id <= ?1 AND series IN (SELECT id FROM"
+                   " series WHERE project = ?2 AND ?3 IN ('', name))"
+                   " ORDER BY id DESC LIMIT ?4 OFFSET ?5",
+                   cursor->anchor, *project, request.series(), cursor->size + 1, cursor->offset))
+    if (llvm::Error error = load_run(tx, id).moveInto(runs.emplace_back()))
+      return error;
+  v1::ListRunsResponse response;
+  response.set_next_page_token(cursor->fill<v1::Run>(runs, *response.mutable_runs()));
+  return response;
+}
+
+llvm::Expected<v1::ListUnitsResponse> list_units(Transaction &tx,
+                                                 const v1::ListUnitsRequest &request) {
+  llvm::Expected<Cursor> cursor = Cursor::from(request.page());
+  if (!cursor)
+    return cursor.takeError();
+  llvm::Expected<v1::Run> run =
+      cursor->anchor != 0 ? load_run(tx, cursor->anchor) : select_run(tx, request.run());
+  if (!run)
+    return run.takeError();
+  cursor->anchor = run->id();
+  std::vector<v1::UnitResult> units =
+      load_unit_results(tx, run->id(), request.failed_only(), cursor->offset, cursor->size + 1);
+  v1::ListUnitsResponse response;
+  response.set_next_page_token(cursor->fill<v1::UnitResult>(units, *response.mutable_units()));
+  return response;
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,42 @@
+// Remembers the last few results of a costly computation whose result never changes.
+#pragma once
+
+#include "llvm/ADT/STLFunctionalExtras.h"
+#include "llvm/Support/Error.h"
+
+#include <list>
+#include <memory>
+#include <mutex>
+
+namespace dwarfcov {
+
+template <typename Value> class Recent {
+public:
+  explicit Recent(size_t capacity) : capacity(capacity) {}
+
+  llvm::Expected<std::shared_ptr<const Value>>
+  get(const std::string &key, llvm::function_ref<llvm::Expected<Value>()> compute) {
+    std::unique_lock lock(mutex);
+    if (auto entry = std::ranges::find(entries, key, &Entry::first); entry != entries.end()) {
+      entries.splice(entries.begin(), entries, entry);
+      return entry->second;
+    }
+    lock.unlock();
+    llvm::Expected<Value> value = compute();
+    if (!value)
+      return value.takeError();
+    lock.lock();
+    if (entries.size() == capacity)
+      entries.pop_back();
+    return entries.emplace_front(key, std::make_shared<const Value>(std::move(*value))).second;
+  }
+
+private:
+  using Entry = std::pair<std::string, std::shared_ptr<const Value>>;
+  size_t capacity;
+  std::mutex mutex;
+  /// The last one used first.
+  std::list<Entry> entries;
+};
+
+} // namespace dwarfcov

@@ -1,0 +1,139 @@
+#include "server/queries/results.h"
+
+#include "metrics/compare.h"
+#include "server/limits.h"
+#include "server/queries/paging.h"
+#include "server/store/runs.h"
+#include "server/store/selection.h"
+#include "server/store/units.h"
+
+namespace dwarfcov {
+namespace {
+
+constexpr size_t default_changes = 100;
+constexpr size_t max_changes = 1000;
+
+v1::CompareResponse::Verdict judge(const v1::CompareRequest &request,
+                                   const v1::CompareResponse &response) {
+  auto percent = [](const v1::Score &score) {
+    return score.total() == 0 ? 0.0L : 100.0L * score.covered() / score.total();
+  };
+  const v1::Comparison &comparison = response.comparison();
+  // The margin keeps a drop of exactly the limit from failing by a rounding error.
+  if (request.has_max_drop() &&
+      percent(comparison.base()) - percent(comparison.head()) > request.max_drop() + 1e-12)
+    return v1::CompareResponse::VERDICT_REGRESSED;
+  if (response.base().state() == v1::Run::STATE_PARTIAL ||
+      response.head().state() == v1::Run::STATE_PARTIAL)
+    return v1::CompareResponse::VERDICT_PARTIAL;
+  return request.has_max_drop() ? v1::CompareResponse::VERDICT_PASSED
+                                : v1::CompareResponse::VERDICT_NOT_GATED;
+}
+
+} // namespace
+
+llvm::Expected<Results::Selected> Results::select(Transaction &tx,
+                                                  const v1::RunSelector &selector) {
+  Selected selected;
+  if (llvm::Error error = select_run(tx, selector).moveInto(selected.run))
+    return error;
+  if (llvm::Error error =
+          select_variant(selected.run, selector.variant()).moveInto(selected.variant))
+    return error;
+  auto merge = [&]() -> llvm::Expected<RunReport> {
+    auto units = load_reports(tx, selected.run.id(), selected.variant);
+    if (!units)
+      return units.takeError();
+    return merge_units(*units);
+  };
+  if (llvm::Error error =
+          reports.get(std::to_string(selected.run.id()) + " " + selected.variant, merge)
+              .moveInto(selected.report))
+    return error;
+  return selected;
+}
+
+template <typename Response, typename Row>
+llvm::Expected<Response>
+Results::list(Transaction &tx, const v1::ListRowsRequest &request, Lister<Row> lister,
+              google::protobuf::RepeatedPtrField<Row> *(Response::*page)()) {
+  llvm::Expected<Cursor> cursor = Cursor::from(request.page());
+  if (!cursor)
+    return cursor.takeError();
+  v1::RunSelector selector = request.run();
+  if (cursor->anchor != 0)
+    selector.set_run_id(cursor->anchor);
+  llvm::Expected<Selected> selected = select(tx, selector);
+  if (!selected)
+    return selected.takeError();
+  cursor->anchor = selected->run.id();
+
+  size_t total = 0;
+  // One row more than the page holds tells whether another page follows.
+  llvm::Expected<std::vector<Row>> rows = (*selected->report.*lister)(
+      request.filter(), {.offset = static_cast<size_t>(cursor->offset),
+                         .limit = static_cast<size_t>(cursor->size + 1),
+                         .total = &total});
+  if (!rows)
+    return rows.takeError();
+  Response response;
+  response.set_total(total);
+  response.set_next_page_token(cursor->fill<Row>(*rows, *(response.*page)()));
+  return response;
+}
+
+llvm::Expected<v1::ListFilesResponse> Results::list_files(Transaction &tx,
+                                                          const v1::ListRowsRequest &request) {
+  return list(tx, request, &RunReport::files, &v1::ListFilesResponse::mutable_files);
+}
+
+llvm::Expected<v1::ListFunctionsResponse>
+Results::list_functions(Transaction &tx, const v1::ListRowsRequest &request) {
+  return list(tx, request, &RunReport::functions,
+              &v1::ListFunctionsResponse::mutable_functions);
+}
+
+llvm::Expected<v1::ListVariablesResponse>
+Results::list_variables(Transaction &tx, const v1::ListRowsRequest &request) {
+  return list(tx, request, &RunReport::variables,
+              &v1::ListVariablesResponse::mutable_variables);
+}
+
+llvm::Expected<v1::CompareResponse> Results::compare(Transaction &tx,
+                                                     const v1::CompareRequest &request) {
+  if (llvm::Error error = limits::check(request.max_changes(), max_changes, "changes to list"))
+    return error;
+  if (!(request.max_drop() >= 0))
+    return llvm::createStringError("the drop to allow must be a number of points, 0 or more");
+  llvm::Expected<Selected> head = select(tx, request.head());
+  if (!head)
+    return within("head", head.takeError());
+  v1::RunSelector selector = request.base();
+  if (selector.project().empty())
+    selector.set_project(head->run.project());
+  if (selector.series().empty())
+    selector.set_series(head->run.series());
+  if (selector.variant().empty())
+    selector.set_variant(head->variant);
+  llvm::Expected<Selected> base = select(tx, selector);
+  if (!base)
+    return within("base", base.takeError());
+  if (base->run.setup().metric_version() != head->run.setup().metric_version())
+    return fail(Cause::not_found, "base: it was measured with another version of the metrics; "
+                                  "measure it again");
+
+  v1::CompareResponse response;
+  if (llvm::Error error =
+          compare_reports(*base->report, *head->report, request.filter(),
+                          request.max_changes() != 0 ? request.max_changes() : default_changes)
+              .moveInto(*response.mutable_comparison()))
+    return error;
+  *response.mutable_base() = base->run;
+  *response.mutable_head() = head->run;
+  response.set_base_variant(base->variant);
+  response.set_head_variant(head->variant);
+  response.set_verdict(judge(request, response));
+  return response;
+}
+
+} // namespace dwarfcov

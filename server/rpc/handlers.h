@@ -1,0 +1,62 @@
+// One function for each call of the API. They only connect it to the jobs, the store and the
+// queries, and turn errors into status codes.
+#pragma once
+
+#include "dwarfcov/v1/service.grpc.pb.h"
+#include "server/jobs/scheduler.h"
+#include "server/queries/results.h"
+
+namespace dwarfcov {
+
+class Handlers final : public v1::Dwarfcov::Service {
+public:
+  using Context = grpc::ServerContext;
+  using Status = grpc::Status;
+
+  Handlers(Database &database, Toolchains &toolchains, Scheduler &scheduler, bool sandboxed)
+      : database(database), toolchains(toolchains), scheduler(scheduler),
+        sandbox_settled(!sandboxed) {}
+
+  llvm::Error can_compile(const Toolchain &toolchain);
+  /// Makes the calls that wait for a run return UNAVAILABLE.
+  void end_watches() { stopping = true; }
+
+  Status Submit(Context *, const v1::SubmitRequest *, v1::SubmitResponse *) override;
+  Status Record(Context *, const v1::RecordRequest *, v1::SubmitResponse *) override;
+  Status FindMissingBlobs(Context *, const v1::FindMissingBlobsRequest *,
+                          v1::FindMissingBlobsResponse *) override;
+  Status UploadBlobs(Context *, grpc::ServerReader<v1::BlobChunk> *,
+                     v1::UploadBlobsResponse *) override;
+  Status WatchRun(Context *, const v1::RunRequest *, grpc::ServerWriter<v1::Run> *) override;
+  Status CancelRun(Context *, const v1::RunRequest *, v1::Run *) override;
+  Status GetReport(Context *, const v1::RunSelector *, v1::Run *) override;
+  Status GetToolchain(Context *, const v1::GetToolchainRequest *, v1::Toolchain *) override;
+  Status ListProjects(Context *, const v1::ListProjectsRequest *,
+                      v1::ListProjectsResponse *) override;
+  Status ListRuns(Context *, const v1::ListRunsRequest *, v1::ListRunsResponse *) override;
+  Status ListUnits(Context *, const v1::ListUnitsRequest *, v1::ListUnitsResponse *) override;
+  Status ListFiles(Context *, const v1::ListRowsRequest *, v1::ListFilesResponse *) override;
+  Status ListFunctions(Context *, const v1::ListRowsRequest *,
+                       v1::ListFunctionsResponse *) override;
+  Status ListVariables(Context *, const v1::ListRowsRequest *,
+                       v1::ListVariablesResponse *) override;
+  Status Compare(Context *, const v1::CompareRequest *, v1::CompareResponse *) override;
+  Status GetTrend(Context *, const v1::GetTrendRequest *, v1::Trend *) override;
+
+private:
+  llvm::Error read_run(int64_t id, v1::Run &run);
+  /// Calls `on_change` with each new state of the run, until that has ended.
+  llvm::Error follow(Context &context, int64_t id,
+                     llvm::function_ref<void(const v1::Run &)> on_change);
+  /// Answers from one snapshot of the database.
+  template <typename Response, typename Query> Status answer(Response *response, Query query);
+
+  Database &database;
+  Toolchains &toolchains;
+  Scheduler &scheduler;
+  Results results;
+  std::atomic<bool> sandbox_settled;
+  std::atomic<bool> stopping = false;
+};
+
+} // namespace dwarfcov

@@ -1,0 +1,169 @@
+#include "server/store/ancestry.h"
+
+#include "server/store/commits.h"
+
+#include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/STLExtras.h"
+
+#include <queue>
+#include <unordered_map>
+
+namespace dwarfcov {
+namespace {
+
+class Walk {
+public:
+  Walk(Transaction &tx, int64_t series, const std::string &branch)
+      : tx(tx), series(series), branch(branch) {}
+
+  History run(int64_t head, size_t limit);
+
+private:
+  struct Node {
+    int64_t time = 0;
+    std::vector<int64_t> parents;
+    bool expanded = false;
+    bool on_main_line = false;
+    bool placed_by_time = false;
+    bool listed = false;
+  };
+
+  Node &reach(int64_t commit);
+  bool belongs(int64_t commit, const Node &node);
+  void extend_main_line();
+  std::optional<int64_t> earlier_on_branch(int64_t time);
+  bool descends_from_walk(int64_t commit);
+  std::vector<History::Entry> ancestors_first(int64_t head);
+
+  Transaction &tx;
+  int64_t series;
+  const std::string &branch;
+  std::unordered_map<int64_t, Node> nodes;
+  /// The latest commit first.
+  std::priority_queue<std::pair<int64_t, int64_t>> frontier;
+  /// The oldest commit reached so far by first parents.
+  int64_t main_line_end = 0;
+  size_t listed = 0;
+  llvm::DenseSet<int64_t> descendants;
+};
+
+Walk::Node &Walk::reach(int64_t commit) {
+  auto [entry, is_new] = nodes.try_emplace(commit);
+  if (is_new) {
+    entry->second.time = *tx.find("SELECT time FROM commits WHERE id = ?", commit);
+    frontier.emplace(entry->second.time, commit);
+  }
+  return entry->second;
+}
+
+bool Walk::belongs(int64_t commit, const Node &node) {
+  return tx
+      .find("SELECT 1 FROM measured_runs WHERE commit_id = ? AND series = ? AND (? OR +branch = ?)",
+            commit, series, int64_t{node.on_main_line}, branch)
+      .has_value();
+}
+
+/// A commit can be reached through a merged branch before the main line gets to it.
+void Walk::extend_main_line() {
+  while (true) {
+    Node &node = nodes[main_line_end];
+    node.on_main_line = true;
+    if (!node.expanded)
+      return;
+    if (!node.listed && belongs(main_line_end, node)) {
+      node.listed = true;
+      ++listed;
+    }
+    if (node.parents.empty() || nodes[node.parents[0]].on_main_line)
+      return;
+    main_line_end = node.parents[0];
+  }
+}
+
+bool Walk::descends_from_walk(int64_t commit) {
+  std::vector<int64_t> pending = {commit};
+  llvm::DenseSet<int64_t> seen = {commit};
+  while (!pending.empty()) {
+    int64_t next = pending.back();
+    pending.pop_back();
+    if (nodes.contains(next) || descendants.contains(next)) {
+      descendants.insert(commit);
+      return true;
+    }
+    for (int64_t parent : parents_of(tx, next))
+      if (seen.insert(parent).second)
+        pending.push_back(parent);
+  }
+  return false;
+}
+
+std::optional<int64_t> Walk::earlier_on_branch(int64_t time) {
+  for (Rows rows = tx.query("SELECT commit_id FROM measured_runs WHERE series = ? AND branch = ?"
+                            " AND commit_time <= ? ORDER BY commit_time DESC, id DESC",
+                            series, branch, time);
+       rows.next();)
+    if (!descends_from_walk(rows.integer(0)))
+      return rows.integer(0);
+  return std::nullopt;
+}
+
+std::vector<History::Entry> Walk::ancestors_first(int64_t head) {
+  std::vector<History::Entry> order;
+  llvm::DenseSet<int64_t> seen = {head};
+  std::vector<std::pair<int64_t, size_t>> stack = {{head, 0}};
+  while (!stack.empty()) {
+    auto &[commit, next_parent] = stack.back();
+    const Node &node = nodes[commit];
+    if (next_parent < node.parents.size()) {
+      if (int64_t parent = node.parents[next_parent++]; seen.insert(parent).second)
+        stack.emplace_back(parent, 0);
+      continue;
+    }
+    if (node.listed)
+      order.push_back({commit, node.placed_by_time});
+    stack.pop_back();
+  }
+  return order;
+}
+
+History Walk::run(int64_t head, size_t limit) {
+  main_line_end = head;
+  reach(head);
+  while (listed <= limit) {
+    if (frontier.empty()) {
+      Node &oldest = nodes[main_line_end];
+      std::optional<int64_t> earlier =
+          oldest.parents.empty() ? earlier_on_branch(oldest.time) : std::nullopt;
+      if (!earlier)
+        break;
+      oldest.parents.push_back(*earlier);
+      reach(*earlier).placed_by_time = true;
+    }
+    int64_t commit = frontier.top().second;
+    frontier.pop();
+    Node &node = nodes[commit];
+    node.parents = parents_of(tx, commit);
+    node.expanded = true;
+    for (int64_t parent : node.parents)
+      reach(parent);
+    extend_main_line();
+    if (!node.listed && !node.on_main_line && belongs(commit, node)) {
+      node.listed = true;
+      ++listed;
+    }
+  }
+
+  History history{ancestors_first(head), listed > limit};
+  if (history.truncated)
+    history.entries.erase(history.entries.begin(), history.entries.end() - limit);
+  return history;
+}
+
+} // namespace
+
+History load_history(Transaction &tx, int64_t series, const std::string &branch, int64_t head,
+                     size_t limit) {
+  return Walk(tx, series, branch).run(head, limit);
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,56 @@
+#include "server/store/blobs.h"
+
+#include "server/compile/digest.h"
+#include "server/failure.h"
+
+#include <zstd.h>
+
+namespace dwarfcov {
+
+PackedBlob pack_blob(std::string_view content) {
+  PackedBlob blob{digest_of(content), static_cast<int64_t>(content.size()),
+                  std::string(ZSTD_compressBound(content.size()), '\0')};
+  blob.packed.resize(ZSTD_compress(blob.packed.data(), blob.packed.size(), content.data(),
+                                   content.size(), ZSTD_CLEVEL_DEFAULT));
+  blob.packed.shrink_to_fit();
+  return blob;
+}
+
+int64_t store_blob(Transaction &tx, const PackedBlob &blob) {
+  if (std::optional<int64_t> id = tx.find("SELECT id FROM blobs WHERE digest = ?", blob.digest))
+    return *id;
+  return tx.insert("INSERT INTO blobs (digest, size, packed) VALUES (?, ?, ?)", blob.digest,
+                   blob.size, Bytes{blob.packed});
+}
+
+void store_upload(Transaction &tx, int64_t project, const PackedBlob &blob) {
+  tx.execute("INSERT OR IGNORE INTO uploads VALUES (?, ?)", project, store_blob(tx, blob));
+}
+
+std::optional<int64_t> find_upload(Transaction &tx, const std::string &project,
+                                   const std::string &digest) {
+  return tx.find("SELECT blob FROM uploads WHERE project = (SELECT id FROM projects WHERE name = ?)"
+                 " AND blob = (SELECT id FROM blobs WHERE digest = ?)",
+                 project, digest);
+}
+
+llvm::Expected<std::string> load_blob(Transaction &tx, const std::string &digest) {
+  Rows row = tx.query("SELECT size, packed FROM blobs WHERE digest = ?", digest);
+  if (row.next()) {
+    std::string content(row.integer(0), '\0');
+    std::string packed = row.text(1);
+    if (ZSTD_decompress(content.data(), content.size(), packed.data(), packed.size()) ==
+        content.size())
+      return content;
+  }
+  return fail(Cause::internal, "the database's copy of blob " + digest + " is missing or damaged");
+}
+
+llvm::Error require_upload(Transaction &tx, const std::string &project, const std::string &digest) {
+  if (find_upload(tx, project, digest))
+    return llvm::Error::success();
+  return fail(Cause::not_ready,
+              "project '" + project + "' has not uploaded the blob '" + digest.substr(0, 64) + "'");
+}
+
+} // namespace dwarfcov

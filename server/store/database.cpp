@@ -1,0 +1,159 @@
+#include "server/store/database.h"
+
+#include "schema/migrations.h"
+#include "server/failure.h"
+
+#include <SQLiteCpp/SQLiteCpp.h>
+#include <filesystem>
+#include <sqlite3.h>
+#include <unordered_map>
+
+namespace dwarfcov {
+namespace {
+
+constexpr int application_id = 0x44436f76; // "DCov"
+constexpr int busy_timeout_ms = 60'000;
+constexpr size_t idle_connections = 8;
+
+/// Returns the file's format, which is 0 for a new one.
+llvm::Expected<size_t> check_format(SQLite::Database &db) {
+  SQLite::Statement header(db, "SELECT application_id, user_version, (SELECT count(*) FROM "
+                               "sqlite_schema) FROM pragma_application_id, pragma_user_version");
+  header.executeStep();
+  size_t format = header.getColumn(1).getUInt();
+  if (header.getColumn(0).getInt() != application_id && header.getColumn(2).getInt() != 0)
+    return llvm::createStringError("it is another program's database");
+  if (format > migrations().size())
+    return llvm::createStringError("it has format %zu, from a newer dwarfcov, and this one reads "
+                                   "up to format %zu; upgrade dwarfcov",
+                                   format, migrations().size());
+  return format;
+}
+
+/// Two processes that do this to a new file at once would deadlock, so SQLite fails one of them
+/// without waiting.
+void enter_wal_mode(SQLite::Database &db) {
+  for (int waited_ms = 0;
+       db.tryExec("PRAGMA journal_mode = WAL") == SQLITE_BUSY && waited_ms < busy_timeout_ms;)
+    waited_ms += sqlite3_sleep(10);
+}
+
+} // namespace
+
+struct SqliteConnection {
+  explicit SqliteConnection(const std::string &path)
+      : db(path, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE | SQLite::OPEN_NOMUTEX,
+           busy_timeout_ms) {
+    db.exec("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL");
+  }
+  SQLite::Database db;
+  std::unordered_map<const char *, SQLite::Statement> statements;
+};
+
+Rows::~Rows() { statement.tryReset(); }
+
+bool Rows::next() { return statement.executeStep(); }
+
+int64_t Rows::integer(int column) const { return statement.getColumn(column).getInt64(); }
+
+std::string Rows::text(int column) const { return statement.getColumn(column).getString(); }
+
+Transaction::Transaction(Database &database, bool writes) : database(database) {
+  if (writes)
+    write_lock = std::unique_lock(database.writer);
+  if (std::scoped_lock lock(database.pool_mutex); !database.pool.empty()) {
+    connection = std::move(database.pool.back());
+    database.pool.pop_back();
+  }
+  if (!connection)
+    connection = std::make_unique<SqliteConnection>(database.path);
+  connection->db.exec(writes ? "BEGIN IMMEDIATE" : "BEGIN");
+}
+
+Transaction::~Transaction() {
+  if (!sqlite3_get_autocommit(connection->db.getHandle()) &&
+      connection->db.tryExec("ROLLBACK") != SQLITE_OK)
+    return;
+  std::scoped_lock lock(database.pool_mutex);
+  if (database.pool.size() < idle_connections)
+    database.pool.push_back(std::move(connection));
+}
+
+void Transaction::commit() {
+  connection->db.exec("COMMIT");
+  write_lock = {};
+}
+
+Rows Transaction::bind(const char *sql, std::initializer_list<SqlValue> values) {
+  SQLite::Statement &statement =
+      connection->statements.try_emplace(sql, connection->db, sql).first->second;
+  int position = 0;
+  for (const SqlValue &value : values) {
+    ++position;
+    if (const auto *integer = std::get_if<int64_t>(&value))
+      statement.bind(position, *integer);
+    else if (const auto *text = std::get_if<std::string_view>(&value))
+      statement.bind(position, std::string(*text));
+    else if (const auto *bytes = std::get_if<Bytes>(&value))
+      statement.bind(position, bytes->data.data(), bytes->data.size());
+    else
+      statement.bind(position);
+  }
+  return Rows(statement);
+}
+
+int Transaction::changes() const { return connection->db.getChanges(); }
+
+int64_t Transaction::last_id() const { return connection->db.getLastInsertRowid(); }
+
+Database::Database(std::string path) : path(std::move(path)) {}
+
+Database::~Database() = default;
+
+llvm::Error Database::migrate() {
+  SQLite::Database &db = pool.emplace_back(std::make_unique<SqliteConnection>(path))->db;
+  llvm::Expected<size_t> format = check_format(db);
+  if (!format || *format == migrations().size())
+    return format.takeError();
+
+  enter_wal_mode(db);
+  Transaction tx = write();
+  format = check_format(db); // Another process may have got here first.
+  if (!format)
+    return format.takeError();
+  for (const char *migration : migrations().subspan(*format))
+    db.exec(migration);
+  db.exec("PRAGMA application_id = " + std::to_string(application_id) +
+          "; PRAGMA user_version = " + std::to_string(migrations().size()));
+  tx.commit();
+  return llvm::Error::success();
+}
+
+llvm::Expected<std::unique_ptr<Database>> Database::open(const std::string &path, bool create) {
+  // Absolute, so that SQLite never takes it for ":memory:" or a URI.
+  std::filesystem::path file = std::filesystem::absolute(path);
+  std::error_code ignored;
+  if (create)
+    std::filesystem::create_directories(file.parent_path(), ignored);
+  else if (!std::filesystem::exists(file, ignored))
+    return fail(Cause::not_found, path + ": no such database; nothing has been measured there");
+
+  std::unique_ptr<Database> database(new Database(file));
+  if (llvm::Error error = guard_store([&] { return database->migrate(); }))
+    return within(path, std::move(error));
+  return database;
+}
+
+llvm::Error guard_store(llvm::function_ref<llvm::Error()> work) {
+  try {
+    return work();
+  } catch (const SQLite::Exception &error) {
+    int code = error.getErrorCode() & 0xff;
+    return fail(code == SQLITE_FULL   ? Cause::over_limit
+                : code == SQLITE_BUSY ? Cause::unavailable
+                                      : Cause::internal,
+                llvm::Twine("database error: ") + error.what());
+  }
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,161 @@
+#include "server/store/runs.h"
+
+#include "server/compile/digest.h"
+#include "server/limits.h"
+#include "server/store/commits.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace dwarfcov {
+namespace {
+
+constexpr int64_t listed_failures = 100;
+constexpr size_t listed_failure_bytes = size_t{512} << 10;
+
+int64_t ensure_series(Transaction &tx, int64_t project, const std::string &name, int64_t version) {
+  tx.execute("INSERT OR IGNORE INTO series (project, name, metric_version) VALUES (?, ?, ?)",
+             project, name, version);
+  return *tx.find("SELECT id FROM series WHERE project = ? AND name = ? AND metric_version = ?",
+                  project, name, version);
+}
+
+void add_notes(v1::Run &run, llvm::StringRef lines, const std::string &prefix) {
+  for (llvm::StringRef line : llvm::split(lines, '\n'))
+    if (!line.empty() && static_cast<size_t>(run.notes_size()) < limits::notes)
+      run.add_notes(prefix + line.str());
+}
+
+} // namespace
+
+std::string state_name(v1::Run::State state) {
+  return llvm::StringRef(v1::Run::State_Name(state)).split('_').second.lower();
+}
+
+llvm::Expected<StartedRun> start_run(Transaction &tx, const NewRun &run) {
+  const v1::Origin &origin = run.origin;
+  int64_t project = ensure_project(tx, origin.project());
+  int64_t series = ensure_series(tx, project, origin.series(), run.setup.metric_version());
+  int64_t commit = store_commits(tx, project, origin);
+  std::string digest = KeyBuilder()
+                           .add(run.request_digest)
+                           .add(origin.series())
+                           .add(origin.commit().id())
+                           .add(origin.branch())
+                           .finish();
+
+  if (Rows earlier = tx.query("SELECT runs.id, request_digest FROM runs JOIN series ON series.id ="
+                              " series WHERE request_id = ? AND project = ?",
+                              run.request_id, project);
+      earlier.next()) {
+    if (earlier.text(1) != digest)
+      return fail(Cause::conflict,
+                  "request_id '" + run.request_id + "' was used for a different request");
+    return StartedRun{earlier.integer(0), true};
+  }
+  // Only the latest run will do: an older one is not what queries would show.
+  if (Rows latest = tx.query("SELECT id, request_digest, state FROM runs"
+                             " WHERE commit_id = ? AND series = ? ORDER BY id DESC LIMIT 1",
+                             commit, series);
+      run.request_id.empty() && latest.next() && latest.text(1) == digest &&
+      (latest.text(2) == "running" || latest.text(2) == "complete"))
+    return StartedRun{latest.integer(0), true};
+
+  return StartedRun{tx.insert(
+      "INSERT INTO runs (series, commit_id, commit_time, branch, state, request_id, request_digest,"
+      " inputs_digest, units, setup, notes, submitted_time) VALUES (?1, ?2, (SELECT time FROM"
+      " commits WHERE id = ?2), ?3, 'running', nullif(?4, ''), ?5, ?6, ?7, ?8, ?9, unixepoch())",
+      series, commit, origin.branch(), run.request_id, digest, run.inputs_digest, run.units,
+      Bytes{run.setup.SerializeAsString()}, llvm::join(run.notes, "\n"))};
+}
+
+void add_unit_to_run(Transaction &tx, int64_t run, int64_t unit, bool reused) {
+  tx.execute("INSERT OR IGNORE INTO run_units VALUES (?, ?)", run, unit);
+  tx.execute("UPDATE runs SET finished_units = finished_units + 1, reused_units = reused_units + ?,"
+             " failed_units = failed_units + (SELECT key IS NULL FROM units WHERE id = ?)"
+             " WHERE id = ?",
+             int64_t{reused}, unit, run);
+}
+
+void end_run(Transaction &tx, int64_t run, v1::Run::State state,
+             const std::vector<v1::VariantResult> &variants, const std::string &note) {
+  if (!tx.execute("UPDATE runs SET state = ?, finished_time = unixepoch(),"
+                  " notes = trim(? || char(10) || notes, char(10))"
+                  " WHERE id = ? AND state = 'running'",
+                  state_name(state), note, run))
+    return;
+  for (int64_t position = 0; const v1::VariantResult &variant : variants)
+    tx.execute("INSERT INTO run_variants VALUES (?, ?, ?, ?)", run, position++, variant.name(),
+               Bytes{variant.SerializeAsString()});
+  tx.execute("DELETE FROM plans WHERE run = ?", run);
+}
+
+llvm::Expected<v1::Run> load_run(Transaction &tx, int64_t id) {
+  Rows row = tx.query(
+      "SELECT state, projects.name, series.name, commits.name, branch, units, finished_units,"
+      " failed_units, reused_units, setup, notes, submitted_time, finished_time FROM runs"
+      " JOIN series ON series.id = runs.series JOIN projects ON projects.id = series.project"
+      " JOIN commits ON commits.id = commit_id WHERE runs.id = ?",
+      id);
+  if (!row.next())
+    return fail(Cause::not_found, "there is no run " + llvm::Twine(id));
+  v1::Run run;
+  v1::Run::State state = v1::Run::STATE_UNSPECIFIED;
+  v1::Run::State_Parse("STATE_" + llvm::StringRef(row.text(0)).upper(), &state);
+  run.set_id(id);
+  run.set_state(state);
+  run.set_project(row.text(1));
+  run.set_series(row.text(2));
+  run.set_commit(row.text(3));
+  run.set_branch(row.text(4));
+  run.mutable_progress()->set_units(row.integer(5));
+  run.mutable_progress()->set_finished(row.integer(6));
+  run.mutable_progress()->set_failed(row.integer(7));
+  run.mutable_progress()->set_reused(row.integer(8));
+  run.mutable_setup()->ParseFromString(row.text(9));
+  add_notes(run, row.text(10), "");
+  run.set_submitted_time(row.integer(11));
+  run.set_finished_time(row.integer(12));
+  if (state == v1::Run::STATE_RUNNING)
+    return run;
+
+  for (v1::VariantResult &variant : load_variants(tx, id))
+    *run.add_variants() = std::move(variant);
+  if (run.progress().failed() != 0) {
+    size_t bytes = 0;
+    for (v1::UnitResult &unit : load_unit_results(tx, id, true, 0, listed_failures))
+      if ((bytes += unit.ByteSizeLong()) < listed_failure_bytes)
+        *run.add_failures() = std::move(unit);
+  }
+  for (Rows rows = tx.query("SELECT name, notes FROM run_units JOIN units ON units.id = unit"
+                            " WHERE run = ? AND notes != '' ORDER BY name",
+                            id);
+       rows.next();)
+    add_notes(run, rows.text(1), rows.text(0) + ": ");
+  return run;
+}
+
+std::vector<v1::VariantResult> load_variants(Transaction &tx, int64_t run) {
+  std::vector<v1::VariantResult> variants;
+  for (Rows rows = tx.query("SELECT result FROM run_variants WHERE run = ? ORDER BY position", run);
+       rows.next();)
+    variants.emplace_back().ParseFromString(rows.text(0));
+  return variants;
+}
+
+std::vector<v1::UnitResult> load_unit_results(Transaction &tx, int64_t run, bool failed_only,
+                                              int64_t offset, int64_t limit) {
+  std::vector<v1::UnitResult> units;
+  for (Rows rows = tx.query("SELECT name, key IS NULL, error FROM run_units"
+                            " JOIN units ON units.id = unit WHERE run = ? AND (key IS NULL) >= ?"
+                            " ORDER BY name, unit LIMIT ? OFFSET ?",
+                            run, int64_t{failed_only}, limit, offset);
+       rows.next();) {
+    v1::UnitResult &unit = units.emplace_back();
+    unit.set_path(rows.text(0));
+    unit.set_failed(rows.integer(1));
+    unit.set_message(rows.text(2));
+  }
+  return units;
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,48 @@
+// The life of a run: started, given its units one by one, and ended in one transaction.
+#pragma once
+
+#include "dwarfcov/v1/run.pb.h"
+#include "dwarfcov/v1/submission.pb.h"
+#include "server/store/database.h"
+
+namespace dwarfcov {
+
+struct NewRun {
+  /// With its series named.
+  v1::Origin origin;
+  v1::Setup setup;
+  std::vector<std::string> notes;
+  std::string request_id;
+  /// Of all that decides the results, and of the same without the variants.
+  std::string request_digest;
+  std::string inputs_digest;
+  int64_t units = 0;
+};
+
+struct StartedRun {
+  int64_t id = 0;
+  /// If so, it is an earlier request's run, and there is nothing to add to it.
+  bool repeated = false;
+};
+
+llvm::Expected<StartedRun> start_run(Transaction &tx, const NewRun &run);
+
+void add_unit_to_run(Transaction &tx, int64_t run, int64_t unit, bool reused);
+
+/// Does nothing to a run that has ended already. Drops whatever jobs it has left.
+void end_run(Transaction &tx, int64_t run, v1::Run::State state,
+             const std::vector<v1::VariantResult> &variants, const std::string &note = "");
+
+llvm::Expected<v1::Run> load_run(Transaction &tx, int64_t run);
+std::vector<v1::VariantResult> load_variants(Transaction &tx, int64_t run);
+std::vector<v1::UnitResult> load_unit_results(Transaction &tx, int64_t run, bool failed_only,
+                                              int64_t offset, int64_t limit);
+
+inline bool has_results(const v1::Run &run) {
+  return run.state() == v1::Run::STATE_COMPLETE || run.state() == v1::Run::STATE_PARTIAL;
+}
+
+/// As the database spells it: "complete".
+std::string state_name(v1::Run::State state);
+
+} // namespace dwarfcov

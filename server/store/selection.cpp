@@ -1,0 +1,123 @@
+#include "server/store/selection.h"
+
+#include "server/failure.h"
+#include "server/store/commits.h"
+#include "server/store/runs.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace dwarfcov {
+
+llvm::Expected<std::vector<Series>> find_series(Transaction &tx, int64_t project,
+                                                const std::string &name) {
+  if (llvm::Error error = check_name(name, "series", /*required=*/false))
+    return error;
+  std::vector<Series> found;
+  std::vector<std::string> others;
+  for (Rows rows = tx.query(
+           "SELECT series.id, name, branch FROM series JOIN runs ON runs.id = (SELECT id FROM"
+           " measured_runs WHERE measured_runs.series = series.id ORDER BY id DESC LIMIT 1)"
+           " WHERE project = ? ORDER BY runs.id DESC",
+           project);
+       rows.next();) {
+    if (name.empty() || rows.text(1) == name)
+      found.push_back({rows.integer(0), rows.text(1), rows.text(2)});
+    else if (others.size() < 10)
+      others.push_back(rows.text(1));
+  }
+  if (!found.empty())
+    return found;
+  if (others.empty())
+    return fail(Cause::not_found, "the project has no run with results");
+  return fail(Cause::not_found,
+              "series '" + name + "' is not recorded; the project has " + llvm::join(others, ", "));
+}
+
+llvm::Expected<int64_t> find_commit(Transaction &tx, int64_t project,
+                                    const std::vector<Series> &series, const std::string &name) {
+  if (llvm::Error error = check_name(name, "commit", /*required=*/true))
+    return error;
+  if (auto id = tx.find("SELECT id FROM commits WHERE project = ? AND name = ?", project, name))
+    return *id;
+  for (const Series &candidate : series)
+    if (std::optional<int64_t> id = newest_on_branch(tx, candidate.id, name))
+      return *id;
+  if (name.size() >= 4 && llvm::all_of(name, llvm::isHexDigit)) {
+    Rows rows = tx.query("SELECT id FROM commits WHERE project = ?1 AND name >= lower(?2)"
+                         " AND name < lower(?2) || 'g' AND length(name) >= 40 LIMIT 2",
+                         project, name);
+    if (rows.next()) {
+      int64_t id = rows.integer(0);
+      if (rows.next())
+        return llvm::createStringError("several commits start with '" + name +
+                                       "'; give more of it");
+      return id;
+    }
+  }
+  return fail(Cause::not_found, "commit '" + name + "' is not recorded");
+}
+
+std::vector<int64_t> runs_of_commit(Transaction &tx, int64_t series, int64_t commit) {
+  std::vector<int64_t> runs;
+  std::string inputs;
+  for (Rows rows = tx.query("SELECT id, inputs_digest FROM measured_runs"
+                            " WHERE commit_id = ? AND series = ? ORDER BY id DESC",
+                            commit, series);
+       rows.next();) {
+    if (runs.empty())
+      inputs = rows.text(1);
+    if (rows.text(1) == inputs)
+      runs.push_back(rows.integer(0));
+  }
+  return runs;
+}
+
+llvm::Expected<v1::Run> select_run(Transaction &tx, const v1::RunSelector &selector) {
+  if (selector.run_id() != 0)
+    return load_run(tx, selector.run_id());
+  llvm::Expected<int64_t> project = find_project(tx, selector.project());
+  if (!project)
+    return project.takeError();
+  llvm::Expected<std::vector<Series>> series = find_series(tx, *project, selector.series());
+  if (!series)
+    return series.takeError();
+  llvm::Expected<int64_t> commit =
+      selector.commit().empty()
+          ? *tx.find(
+                "SELECT commit_id FROM measured_runs WHERE series = ? ORDER BY id DESC LIMIT 1",
+                series->front().id)
+          : find_commit(tx, *project, *series, selector.commit());
+  if (!commit)
+    return commit.takeError();
+
+  std::vector<int64_t> runs;
+  for (const Series &candidate : *series)
+    if (std::vector<int64_t> found = runs_of_commit(tx, candidate.id, *commit);
+        !found.empty() && (runs.empty() || found.front() > runs.front()))
+      runs = std::move(found);
+  if (runs.empty())
+    return fail(Cause::not_found,
+                "commit '" + selector.commit() + "' is not recorded" +
+                    (selector.series().empty() ? "" : " in series '" + selector.series() + "'"));
+  auto with_variant = llvm::find_if(runs, [&](int64_t run) {
+    return tx.find("SELECT 1 FROM run_variants WHERE run = ? AND variant = ? COLLATE NOCASE", run,
+                   selector.variant());
+  });
+  return load_run(tx, with_variant != runs.end() ? *with_variant : runs.front());
+}
+
+llvm::Expected<std::string> select_variant(const v1::Run &run, const std::string &name) {
+  if (!has_results(run))
+    return fail(Cause::not_ready, "run " + llvm::Twine(run.id()) +
+                                      " has no results: its state is " + state_name(run.state()));
+  std::vector<std::string> known;
+  for (const v1::VariantResult &variant : run.variants()) {
+    if (llvm::StringRef(variant.name()).equals_insensitive(name.empty() ? "stock" : name))
+      return variant.name();
+    known.push_back(variant.name());
+  }
+  return fail(Cause::not_found, "variant '" + name + "' was not measured at " + run.commit() +
+                                    ", which has " + llvm::join(known, ", "));
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,35 @@
+// From the names that a user gives to the rows that they mean.
+#pragma once
+
+#include "dwarfcov/v1/service.pb.h"
+#include "server/store/database.h"
+
+namespace dwarfcov {
+
+struct Series {
+  int64_t id = 0;
+  std::string name;
+  /// Of its latest run with results.
+  std::string branch;
+};
+
+/// The project's series that have results and are called `name`, or all if that is empty. The one
+/// measured last comes first. Fails if there is none.
+llvm::Expected<std::vector<Series>> find_series(Transaction &tx, int64_t project,
+                                                const std::string &name);
+
+/// `name` is a commit, a branch of `series`, or a unique prefix of a hash.
+llvm::Expected<int64_t> find_commit(Transaction &tx, int64_t project,
+                                    const std::vector<Series> &series, const std::string &name);
+
+/// The runs with results that speak for `commit`, latest first: its last one, and earlier ones of
+/// the same inputs, which may have other variants.
+std::vector<int64_t> runs_of_commit(Transaction &tx, int64_t series, int64_t commit);
+
+/// Selected by id, the run may have no results.
+llvm::Expected<v1::Run> select_run(Transaction &tx, const v1::RunSelector &selector);
+
+/// The variant of `run` that `name` means, in any letter case. Empty means stock.
+llvm::Expected<std::string> select_variant(const v1::Run &run, const std::string &name);
+
+} // namespace dwarfcov

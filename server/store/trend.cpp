@@ -1,0 +1,129 @@
+#include "server/store/trend.h"
+
+#include "server/limits.h"
+#include "server/store/ancestry.h"
+#include "server/store/commits.h"
+#include "server/store/runs.h"
+#include "server/store/selection.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+#include <map>
+#include <set>
+
+namespace dwarfcov {
+namespace {
+
+constexpr size_t default_commits = 100;
+constexpr size_t max_commits = 1000;
+
+/// What a point was measured with: the compiler, the plugin and the flags.
+using Conditions = std::array<std::string, 3>;
+constexpr std::array<const char *, 3> condition_names = {"compiler", "plugin", "flags"};
+
+Conditions conditions_of(const v1::Setup &setup, const v1::VariantResult &variant) {
+  bool uses_plugin = variant.debug_only() && variant.name() != "stock";
+  std::set<std::string> flags(setup.flags().begin(), setup.flags().end());
+  return {setup.toolchain().digest(), uses_plugin ? setup.plugin_version() : "",
+          llvm::join(flags, " ") + " " + llvm::join(variant.flags(), " ")};
+}
+
+class TrendBuilder {
+public:
+  TrendBuilder(Transaction &tx, const v1::GetTrendRequest &request) : tx(tx), request(request) {}
+
+  void add_commit(int64_t series, const History::Entry &entry, v1::Trend &trend) {
+    std::set<std::string> done;
+    for (int64_t run : runs_of_commit(tx, series, entry.commit)) {
+      Rows row = tx.query("SELECT name, time, subject, state = 'partial', setup FROM runs"
+                          " JOIN commits ON commits.id = commit_id WHERE runs.id = ?",
+                          run);
+      row.next();
+      v1::Setup setup;
+      setup.ParseFromString(row.text(4));
+      for (const v1::VariantResult &variant : load_variants(tx, run)) {
+        if (!is_wanted(variant.name()) || !done.insert(variant.name()).second)
+          continue;
+        v1::TrendPoint &point = *trend.add_points();
+        point.set_commit(row.text(0));
+        point.set_time(row.integer(1));
+        point.set_subject(row.text(2));
+        point.set_partial(row.integer(3));
+        point.set_run_id(run);
+        point.set_variant(variant.name());
+        point.set_placed_by_time(entry.placed_by_time);
+        *point.mutable_totals() = variant.totals();
+        mark_changes(conditions_of(setup, variant), point);
+      }
+    }
+  }
+
+  llvm::Error check_every_variant_was_found() const {
+    for (const std::string &name : request.variants())
+      if (llvm::none_of(llvm::make_first_range(previous),
+                        [&](llvm::StringRef found) { return found.equals_insensitive(name); }))
+        return fail(Cause::not_found, "variant '" + name.substr(0, limits::name_bytes) +
+                                          "' was not measured at any of these commits");
+    return llvm::Error::success();
+  }
+
+private:
+  bool is_wanted(llvm::StringRef name) const {
+    return request.variants().empty() ||
+           llvm::any_of(request.variants(),
+                        [&](const std::string &wanted) { return name.equals_insensitive(wanted); });
+  }
+
+  void mark_changes(const Conditions &now, v1::TrendPoint &point) {
+    Conditions &before = previous.try_emplace(point.variant(), now).first->second;
+    for (size_t i = 0; i < now.size(); ++i)
+      if (now[i] != before[i])
+        point.add_changes(condition_names[i]);
+    before = now;
+  }
+
+  Transaction &tx;
+  const v1::GetTrendRequest &request;
+  std::map<std::string, Conditions> previous;
+};
+
+} // namespace
+
+llvm::Expected<v1::Trend> load_trend(Transaction &tx, const v1::GetTrendRequest &request) {
+  if (llvm::Error error = limits::check(request.limit(), max_commits, "commits in a trend"))
+    return error;
+  if (llvm::Error error = check_name(request.branch(), "branch", /*required=*/false))
+    return error;
+  llvm::Expected<int64_t> project = find_project(tx, request.project());
+  if (!project)
+    return project.takeError();
+  llvm::Expected<std::vector<Series>> candidates = find_series(tx, *project, request.series());
+  if (!candidates)
+    return candidates.takeError();
+
+  for (const Series &series : *candidates) {
+    std::string branch = request.branch().empty() ? series.branch : request.branch();
+    std::optional<int64_t> head = newest_on_branch(tx, series.id, branch);
+    if (!head)
+      continue;
+    if (!request.commit().empty())
+      if (llvm::Error error = find_commit(tx, *project, {series}, request.commit()).moveInto(head))
+        return error;
+    History history = load_history(tx, series.id, branch, *head,
+                                   request.limit() != 0 ? request.limit() : default_commits);
+    v1::Trend trend;
+    trend.set_project(request.project());
+    trend.set_series(series.name);
+    trend.set_branch(branch);
+    trend.set_truncated(history.truncated);
+    TrendBuilder builder(tx, request);
+    for (const History::Entry &entry : history.entries)
+      builder.add_commit(series.id, entry, trend);
+    if (llvm::Error error = builder.check_every_variant_was_found())
+      return error;
+    return trend;
+  }
+  return fail(Cause::not_found, "nothing is recorded on branch '" + request.branch() + "'");
+}
+
+} // namespace dwarfcov

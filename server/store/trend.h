@@ -1,0 +1,11 @@
+// A series over the history of a branch.
+#pragma once
+
+#include "dwarfcov/v1/service.pb.h"
+#include "server/store/database.h"
+
+namespace dwarfcov {
+
+llvm::Expected<v1::Trend> load_trend(Transaction &tx, const v1::GetTrendRequest &request);
+
+} // namespace dwarfcov

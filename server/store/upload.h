@@ -1,0 +1,17 @@
+// Takes in the content that a client sends ahead of a submission.
+#pragma once
+
+#include "dwarfcov/v1/service.pb.h"
+#include "server/store/database.h"
+
+namespace dwarfcov {
+
+llvm::Expected<v1::FindMissingBlobsResponse>
+find_missing_blobs(Transaction &tx, const v1::FindMissingBlobsRequest &request);
+
+/// Reads chunks until `next` returns false. A blob is stored only whole and under its true digest,
+/// and those before a cut or a fault are kept.
+llvm::Expected<v1::UploadBlobsResponse>
+receive_blobs(Database &database, llvm::function_ref<bool(v1::BlobChunk &)> next);
+
+} // namespace dwarfcov
