@@ -1,12 +1,41 @@
-add_library(dwarfcov_command STATIC command.cpp)
+# Declaring commands and parsing their options.
+add_library(dwarfcov_command STATIC
+  command.cpp
+  settings.cpp)
 target_compile_definitions(dwarfcov_command PRIVATE DWARFCOV_VERSION="${PROJECT_VERSION}")
-target_link_libraries(dwarfcov_command PUBLIC dwarfcov_options LLVMSupport PRIVATE CLI11::CLI11)
+target_link_libraries(dwarfcov_command
+  PUBLIC dwarfcov_process dwarfcov_report
+  PRIVATE CLI11::CLI11 tomlplusplus::tomlplusplus)
+
+# What the commands share.
+add_library(dwarfcov_client STATIC
+  compile_options.cpp
+  connection.cpp
+  identity.cpp
+  interrupts.cpp
+  output.cpp
+  query.cpp
+  repository.cpp
+  sources/compile_database.cpp
+  sources/disk_state.cpp
+  sources/header_scan.cpp
+  sources/manifest.cpp
+  sources/project.cpp
+  submit.cpp
+  user_directories.cpp)
+target_link_libraries(dwarfcov_client
+  PUBLIC dwarfcov_command dwarfcov_service
+  PRIVATE PkgConfig::git2)
 
 add_subdirectory(verify)
 
 add_executable(dwarfcov
+  compare.cpp
   main.cpp
-  plugin_path.cpp)
-target_link_libraries(dwarfcov PRIVATE dwarfcov_command dwarfcov_process)
-target_link_libraries(dwarfcov PRIVATE dwarfcov_verify_command)
-add_dependencies(dwarfcov dwarfcov-verify)
+  measure.cpp
+  plugin_path.cpp
+  serve.cpp
+  show.cpp
+  trend.cpp)
+target_link_libraries(dwarfcov PRIVATE dwarfcov_client dwarfcov_verify_command)
+add_dependencies(dwarfcov dwarfcov-passes dwarfcov-unit dwarfcov-verify)

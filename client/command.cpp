@@ -1,5 +1,9 @@
 #include "client/command.h"
 
+#include "client/settings.h"
+#include "report/document.h"
+
+#include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/raw_ostream.h"
 
 #include <CLI/CLI.hpp>
@@ -22,12 +26,46 @@ std::string refuse_negative(const std::string &text) {
   return text.starts_with('-') ? text + " is negative" : "";
 }
 
+bool is_setting(const CLI::Option *option) {
+  return option->get_configurable() && !option->get_lnames().empty();
+}
+
+void list_settings(const CLI::App &app, SettingNames &names) {
+  for (const CLI::App *command : app.get_subcommands(nullptr))
+    for (const CLI::Option *option : command->get_options(is_setting))
+      names[command->get_name()].insert(option->get_lnames()[0]);
+}
+
+/// Gives each option that is still unset its value from `settings`.
+llvm::Error fill_unset(CLI::App &command, const std::vector<Setting> &settings) {
+  for (const Setting &setting : settings) {
+    CLI::Option *option = command.get_option("--" + setting.name);
+    auto is_set = [](const CLI::Option *other) { return other->count() != 0; };
+    if (is_set(option) || llvm::any_of(option->get_excludes(), is_set))
+      continue;
+    try {
+      option->add_result(setting.values)->run_callback();
+    } catch (const CLI::Error &error) {
+      return llvm::createStringError(setting.origin + ": " + error.what());
+    }
+  }
+  return llvm::Error::success();
+}
+
+llvm::Error apply_settings(const CLI::App &app) {
+  SettingNames names;
+  list_settings(app, names);
+  CLI::App &command = *app.get_subcommands().front();
+  llvm::Expected<std::vector<Setting>> settings = read_settings(command.get_name(), names);
+  return settings ? fill_unset(command, *settings) : settings.takeError();
+}
+
 int report(llvm::Error error) {
   ExitCode code = ExitCode::bad_input;
   llvm::handleAllErrors(std::move(error), [&](const llvm::ErrorInfoBase &info) {
     if (info.isA<ExitError>())
       code = static_cast<const ExitError &>(info).code;
-    llvm::errs() << "dwarfcov: " << info.message() << "\n";
+    llvm::errs() << "dwarfcov: " << printable(info.message()) << "\n";
   });
   return static_cast<int>(code);
 }
@@ -76,6 +114,14 @@ void Command::flag(const std::string &name, bool &value, const std::string &help
   app->add_flag(name, value, help);
 }
 
+void Command::only_on_command_line(const std::string &name) {
+  app->get_option(name)->configurable(false);
+}
+
+void Command::exclusive(const std::string &name, const std::string &other) {
+  app->get_option(name)->excludes(app->get_option(other));
+}
+
 void Command::trailing_flags(std::vector<std::string> &flags) {
   app->footer("Compiler flags go after \"--\".");
   app->preparse_callback([&flags, session = session](size_t) {
@@ -111,8 +157,16 @@ int run_command_line(int argc, char **argv, void (*declare)(Command program)) {
   }
   if (session.trailing)
     return report(llvm::createStringError("this command takes nothing after \"--\""));
+  if (llvm::Error error = apply_settings(app))
+    return report(std::move(error));
 
   llvm::Expected<ExitCode> code = session.chosen();
+  if (llvm::outs().flush(), llvm::outs().has_error()) {
+    std::string cause = llvm::outs().error().message();
+    llvm::outs().clear_error();
+    llvm::consumeError(code.takeError());
+    return report(exit_error(ExitCode::run_failed, "cannot write the result: " + cause));
+  }
   return code ? static_cast<int>(*code) : report(code.takeError());
 }
 

@@ -50,6 +50,10 @@ public:
   void choice(const std::string &name, std::string &value, const std::vector<std::string> &choices,
               const std::string &help);
   void flag(const std::string &name, bool &value, const std::string &help);
+  /// Every named option may also come from the environment or dwarfcov.toml, except such a one.
+  void only_on_command_line(const std::string &name);
+  /// Giving both is an error, and one on the command line hides the other's setting.
+  void exclusive(const std::string &name, const std::string &other);
   /// Accepts compiler flags after "--".
   void trailing_flags(std::vector<std::string> &flags);
 

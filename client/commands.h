@@ -5,6 +5,11 @@
 
 namespace dwarfcov {
 
+void add_measure(Command program);
+void add_show(Command program);
+void add_trend(Command program);
+void add_compare(Command program);
+void add_serve(Command program);
 void add_plugin_path(Command program);
 void add_verify(Command program);
 

@@ -3,6 +3,11 @@
 int main(int argc, char **argv) {
   using namespace dwarfcov;
   return run_command_line(argc, argv, [](Command program) {
+    add_measure(program);
+    add_show(program);
+    add_trend(program);
+    add_compare(program);
+    add_serve(program);
     add_plugin_path(program);
     add_verify(program);
   });

@@ -3,9 +3,29 @@
 import pytest
 
 from harness import Dwarfcov
+from serving import Server
 
 
 @pytest.fixture
 def dwarfcov(tmp_path):
     """Runs the real command in an empty folder, with a database and a cache of its own."""
     return Dwarfcov(tmp_path)
+
+
+@pytest.fixture
+def serve(dwarfcov):
+    """Starts servers, all on one database, and stops them after the test."""
+    started = []
+
+    def start(*arguments, **options):
+        started.append(Server(dwarfcov, *arguments, **options))
+        return started[-1]
+
+    yield start
+    for running in started:
+        running.stop()
+
+
+@pytest.fixture
+def server(serve):
+    return serve()

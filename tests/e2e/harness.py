@@ -48,3 +48,25 @@ class Dwarfcov:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
         return path
+
+    def git(self, *arguments, when=0):
+        date = f"{1700000000 + when} +0000"
+        return run("git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid",
+                   *arguments, cwd=self.cwd,
+                   env={**self.env, "GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date},
+                   ).stdout.strip()
+
+    def commit(self, subject, when=0):
+        """Commits every file, in a repository that the first call creates."""
+        self.git("init", "-q", "-b", "main")
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", subject, when=when)
+        return self.git("rev-parse", "HEAD")
+
+
+def variants_of(result):
+    return {variant["name"]: variant for variant in result["variants"]}
+
+
+def count(result, variant, field):
+    return int(variants_of(result)[variant]["totals"][field])

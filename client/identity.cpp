@@ -1,0 +1,99 @@
+#include "client/identity.h"
+
+#include "server/compile/messages.h"
+
+#include "llvm/Support/JSON.h"
+
+#include <filesystem>
+
+namespace dwarfcov {
+namespace {
+
+/// How many commits may pass between two measured ones before a trend has to fall back on time.
+constexpr size_t ancestors_to_send = 1000;
+
+} // namespace
+
+void IdentityOptions::add_for_reading(Command &command) {
+  command.option("--project", project, "The project (default: the repository's or folder's name)");
+  command.option("--series", series, "The series, such as clang-22/x86_64-linux-gnu");
+}
+
+void IdentityOptions::add_for_recording(Command &command) {
+  add_for_reading(command);
+  command.option("--commit", commit, "The commit to record for (default: HEAD, or \"worktree\")");
+  command.option("--parent", parents, "Its parent; repeat for a merge (default: from git)");
+  command.option("--branch", branch, "Its branch (default: from git)");
+}
+
+llvm::Expected<Identity> Identity::find(const IdentityOptions &options,
+                                        const std::string &directory) {
+  std::vector<std::string> names = {options.project, options.series, options.commit,
+                                    options.branch};
+  llvm::append_range(names, options.parents);
+  for (const std::string &name : names)
+    if (!llvm::json::isUTF8(name))
+      return llvm::createStringError("the name '" + as_message(name) + "' is not valid UTF-8");
+  Identity identity;
+  identity.options = options;
+  for (const std::string &start : {directory, std::filesystem::current_path().string()})
+    if (!start.empty() && !identity.repository)
+      if (llvm::Error error = Repository::find(start).moveInto(identity.repository))
+        return error;
+  return identity;
+}
+
+std::string Identity::project() const {
+  if (!options.project.empty())
+    return options.project;
+  return repository ? repository->name()
+                    : as_message(std::filesystem::current_path().filename().native());
+}
+
+std::string Identity::branch() const {
+  return options.branch.empty() && repository ? repository->branch() : options.branch;
+}
+
+std::string Identity::commit(const std::string &revision) const {
+  if (repository && revision != worktree_commit)
+    if (std::optional<std::string> hash = repository->resolve(revision.empty() ? "HEAD" : revision))
+      return *hash;
+  return revision.empty() ? std::string(worktree_commit) : revision;
+}
+
+v1::Origin Identity::origin() const {
+  v1::Origin origin;
+  origin.set_project(project());
+  origin.set_series(options.series);
+  origin.set_branch(branch());
+  v1::Commit &own = *origin.mutable_commit();
+  own.set_id(commit(options.commit));
+
+  bool is_worktree = own.id() == worktree_commit;
+  std::optional<std::string> hash =
+      repository ? repository->resolve(is_worktree ? "HEAD" : own.id()) : std::nullopt;
+  if (hash) {
+    std::vector<v1::Commit> history = repository->history(*hash, ancestors_to_send);
+    if (is_worktree)
+      own.add_parents(*hash);
+    else
+      own = history.front();
+    origin.mutable_ancestors()->Add(history.begin() + !is_worktree, history.end());
+  }
+  if (is_worktree)
+    own.set_time(std::time(nullptr));
+  if (!options.parents.empty())
+    own.clear_parents();
+  for (const std::string &parent : options.parents)
+    if (!parent.empty())
+      own.add_parents(commit(parent));
+  return origin;
+}
+
+std::set<std::string> Identity::uncommitted_files() const {
+  if (!repository || repository->resolve("HEAD") != commit(options.commit))
+    return {};
+  return repository->changed_files();
+}
+
+} // namespace dwarfcov

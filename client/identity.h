@@ -1,0 +1,46 @@
+// Which project and commit a command is about: what its options say, or else what git says, or
+// else the folder's name and the commit "worktree".
+#pragma once
+
+#include "client/command.h"
+#include "client/repository.h"
+
+namespace dwarfcov {
+
+constexpr std::string_view worktree_commit = "worktree";
+
+struct IdentityOptions {
+  std::string project;
+  std::string series;
+  std::string commit;
+  std::vector<std::string> parents;
+  std::string branch;
+
+  /// --project and --series.
+  void add_for_reading(Command &command);
+  /// All of them.
+  void add_for_recording(Command &command);
+};
+
+class Identity {
+public:
+  /// Asks the checkout that holds `directory`, or else the one that holds the working directory.
+  static llvm::Expected<Identity> find(const IdentityOptions &options,
+                                       const std::string &directory = "");
+
+  std::string project() const;
+  std::string branch() const;
+  /// The full hash if git knows `revision`, and else `revision` itself. Empty means the current
+  /// one.
+  std::string commit(const std::string &revision) const;
+  /// Where to record a run.
+  v1::Origin origin() const;
+  /// Tracked files that differ from the commit of origin(), if that is the checkout's head.
+  std::set<std::string> uncommitted_files() const;
+
+private:
+  IdentityOptions options;
+  std::optional<Repository> repository;
+};
+
+} // namespace dwarfcov

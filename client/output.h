@@ -1,0 +1,45 @@
+// Results go to standard output, and everything else to standard error.
+#pragma once
+
+#include "client/command.h"
+#include "report/describe.h"
+#include "report/json.h"
+
+#include "llvm/Support/raw_ostream.h"
+
+namespace dwarfcov {
+
+struct OutputOptions {
+  std::string format = "text";
+
+  /// `more` are formats that the command prints by itself.
+  void add_to(Command &command, const std::vector<std::string> &more = {});
+
+  template <typename Message> void print(const Message &result) const {
+    llvm::outs() << (format == "json"       ? to_json(result)
+                     : format == "markdown" ? describe(result).markdown()
+                                            : describe(result).text());
+    llvm::outs().flush();
+  }
+};
+
+/// Writes a line to standard error.
+void tell(const llvm::Twine &message);
+
+/// Tells the notes, failures and code mismatches of `run`, and returns the exit code it earns.
+ExitCode tell_outcome(const v1::Run &run);
+
+/// A count that rises: one line that is rewritten on a terminal, and a line now and then elsewhere.
+class ProgressLine {
+public:
+  explicit ProgressLine(std::string activity) : activity(std::move(activity)) {}
+  ~ProgressLine();
+  void update(uint64_t done, uint64_t total, const std::string &detail = "");
+
+private:
+  std::string activity;
+  std::string last_line;
+  std::optional<std::chrono::steady_clock::time_point> last_shown;
+};
+
+} // namespace dwarfcov

@@ -1,0 +1,37 @@
+// What git says about a checkout.
+#pragma once
+
+#include "dwarfcov/v1/submission.pb.h"
+#include "llvm/Support/Error.h"
+
+#include <optional>
+#include <set>
+
+struct git_repository;
+
+namespace dwarfcov {
+
+class Repository {
+public:
+  /// The checkout that holds `directory`, if one does.
+  static llvm::Expected<std::optional<Repository>> find(const std::string &directory);
+
+  /// A real path.
+  std::string root() const;
+  /// The last part of origin's address, or else the checkout's folder.
+  std::string name() const;
+  /// Empty on a detached head.
+  std::string branch() const;
+  /// The full hash of a revision such as "HEAD~2".
+  std::optional<std::string> resolve(const std::string &revision) const;
+  /// `hash` and its nearest ancestors, as far as this clone has them.
+  std::vector<v1::Commit> history(const std::string &hash, size_t limit) const;
+  /// Tracked files that differ from HEAD, as absolute paths.
+  std::set<std::string> changed_files() const;
+
+private:
+  explicit Repository(git_repository *opened);
+  std::shared_ptr<git_repository> repository;
+};
+
+} // namespace dwarfcov

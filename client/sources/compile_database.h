@@ -1,0 +1,31 @@
+// Reads compile_commands.json.
+#pragma once
+
+#include "llvm/Support/Error.h"
+
+#include <string>
+#include <vector>
+
+namespace dwarfcov {
+
+struct CompileCommand {
+  /// Absolute, with their directories resolved to real paths.
+  std::string file;
+  std::string directory;
+  /// Behind any launcher such as ccache. Empty for a file named on our own command line.
+  std::string compiler;
+  std::vector<std::string> words;
+};
+
+/// `path` is the file or its directory.
+llvm::Expected<std::vector<CompileCommand>> read_compile_database(const std::string &path);
+
+/// Replaces each @file by the words in it.
+llvm::Expected<std::vector<std::string>>
+expand_response_files(const std::vector<std::string> &words, const std::string &directory);
+
+/// `path` taken from `base`, with the links among its directories resolved.
+std::string real_file_path(const std::string &base, const std::string &path);
+std::string real_directory(const std::string &base, const std::string &path);
+
+} // namespace dwarfcov

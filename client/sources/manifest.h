@@ -1,0 +1,32 @@
+// Describes a project to the service: its units, and every file that they read.
+#pragma once
+
+#include "client/sources/project.h"
+#include "dwarfcov/v1/submission.pb.h"
+#include "server/compile/sandbox.h"
+#include "server/compile/variants.h"
+
+namespace dwarfcov {
+
+struct ScanSettings {
+  /// This machine's copy of the toolchain's compiler.
+  std::string compiler;
+  v1::Toolchain toolchain;
+  /// Overrides the units' own.
+  std::string target;
+  std::vector<Variant> variants;
+  CompileLimits limits;
+  size_t threads = 1;
+  std::stop_token stop;
+};
+
+struct Manifest {
+  v1::Sources sources;
+  /// For each of its files, where to read it.
+  std::vector<std::string> disk_paths;
+};
+
+/// A unit whose headers cannot be found carries the compiler's message, and fails alone.
+llvm::Expected<Manifest> build_manifest(const Project &project, const ScanSettings &settings);
+
+} // namespace dwarfcov

@@ -1,0 +1,253 @@
+#include "client/sources/project.h"
+
+#include "client/repository.h"
+#include "client/sources/compile_database.h"
+#include "report/wording.h"
+#include "server/compile/files.h"
+#include "server/failure.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/GlobPattern.h"
+#include "llvm/Support/Path.h"
+#include "llvm/TargetParser/Triple.h"
+
+namespace dwarfcov {
+namespace {
+
+namespace fs = std::filesystem;
+
+llvm::Expected<std::vector<CompileCommand>> list_commands(const ProjectOptions &options,
+                                                          const std::string &here) {
+  std::vector<CompileCommand> named;
+  for (const std::string &file : options.files) {
+    std::error_code error;
+    if (!fs::is_regular_file(file, error))
+      return llvm::createStringError(
+          file + ": " + (error ? error.message() : "not a file") +
+          (fs::is_directory(file, error) ? "; for a build, use -p" : ""));
+    named.push_back(
+        {.file = real_file_path(here, file), .directory = here, .words = {"-O2", "-g"}});
+  }
+  if (options.build_directory.empty()) {
+    if (named.empty())
+      return llvm::createStringError("name the files to measure, or a build directory with -p");
+    return named;
+  }
+
+  llvm::Expected<std::vector<CompileCommand>> commands =
+      read_compile_database(options.build_directory);
+  if (!commands || named.empty())
+    return commands;
+  auto listed_in = [](const std::vector<CompileCommand> &list, const CompileCommand &command) {
+    return std::ranges::find(list, command.file, &CompileCommand::file) != list.end();
+  };
+  for (const CompileCommand &command : named)
+    if (!listed_in(*commands, command))
+      return llvm::createStringError(command.file + " is not in the compilation database");
+  std::erase_if(*commands,
+                [&](const CompileCommand &command) { return !listed_in(named, command); });
+  return commands;
+}
+
+/// aarch64-linux-gnu-gcc-12 compiles for aarch64-linux-gnu.
+std::string target_of_compiler(llvm::StringRef compiler) {
+  llvm::StringRef prefix =
+      llvm::sys::path::filename(compiler).rtrim("0123456789.-").rsplit('-').first;
+  return prefix.contains('-') && llvm::Triple(prefix).getArch() != llvm::Triple::UnknownArch
+             ? prefix.str()
+             : "";
+}
+
+/// A precompiled header only loads into the compiler that made it, so include its source instead.
+llvm::Error replace_precompiled_headers(Flags &flags) {
+  for (const std::string &precompiled : std::exchange(flags.precompiled_headers, {})) {
+    std::string source = fs::path(precompiled).replace_extension();
+    bool is_included = llvm::any_of(flags.flags, [](const Flag &flag) {
+      return flag.rule->role == FlagRule::Role::forced_include;
+    });
+    if (!is_included && !fs::is_regular_file(source))
+      return llvm::createStringError("cannot find the source of the precompiled header " +
+                                     precompiled + "; name it after \"--\" with -include");
+    if (!is_included)
+      flags.flags.push_back({find_flag_rule("-include"), source});
+    flags.notes.emplace_back("precompiled headers are compiled from their source");
+  }
+  return llvm::Error::success();
+}
+
+/// Returns nothing for a command that compiles neither C nor C++.
+llvm::Expected<std::optional<SourceUnit>> make_unit(const CompileCommand &command,
+                                                    const std::vector<std::string> &extra,
+                                                    const std::vector<llvm::GlobPattern> &without) {
+  if (language_of_file(command.file) == Language::other && !command.compiler.empty() &&
+      llvm::none_of(command.words, [](llvm::StringRef word) { return word.starts_with("-x"); }))
+    return std::nullopt; // Before parsing, since another language's flags would be refused.
+  llvm::Expected<std::vector<std::string>> words =
+      expand_response_files(command.words, command.directory);
+  if (!words)
+    return words.takeError();
+  std::erase_if(*words, [&](const std::string &word) {
+    return llvm::any_of(without, [&](const llvm::GlobPattern &glob) { return glob.match(word); });
+  });
+  llvm::append_range(*words, extra);
+
+  SourceUnit unit{.file = command.file, .directory = command.directory};
+  if (llvm::Error error = parse_flags(*words, command.directory).moveInto(unit.flags))
+    return command.compiler.empty()
+               ? std::move(error)
+               : llvm::createStringError(llvm::toString(std::move(error)) +
+                                         "; --without leaves out a flag of the build");
+  unit.language = language_of_file(command.file);
+  if (unit.language == Language::c && llvm::sys::path::filename(command.compiler).contains("++"))
+    unit.language = Language::cxx;
+  unit.language = unit.flags.language.value_or(unit.language);
+  if (unit.language == Language::other && command.compiler.empty())
+    return llvm::createStringError("not a C or C++ source; -x after \"--\" names the language, and "
+                                   "`dwarfcov analyze` reads binaries");
+  if (unit.language == Language::other)
+    return std::nullopt;
+
+  if (llvm::Error error = replace_precompiled_headers(unit.flags))
+    return error;
+  if (llvm::Error error = require_debug_info(unit.flags))
+    return error;
+  for (Flag &flag : unit.flags.flags)
+    if (flag.names_path())
+      flag.value = flag.rule->role == FlagRule::Role::include_directory
+                       ? real_directory("/", flag.value)
+                       : real_file_path("/", flag.value);
+  if (unit.flags.target.empty())
+    unit.flags.target = target_of_compiler(command.compiler);
+  return unit;
+}
+
+/// The flags after "--", whose paths are relative to where the user is, not to each unit.
+llvm::Expected<std::vector<std::string>> extra_flags(const ProjectOptions &options,
+                                                     const std::string &here, Project &project) {
+  llvm::Expected<std::vector<std::string>> given = expand_response_files(options.flags, here);
+  if (!given)
+    return given;
+  llvm::Expected<Flags> flags = parse_flags(*given, here);
+  if (!flags)
+    return flags.takeError();
+  if (!flags->inputs.empty())
+    return llvm::createStringError("'" + flags->inputs[0] +
+                                   "' is not a flag; files go before \"--\"");
+  if (options.build_directory.empty())
+    return given;
+  if (llvm::Error error = replace_precompiled_headers(*flags))
+    return error;
+  llvm::append_range(project.notes, flags->notes);
+  std::vector<std::string> words;
+  for (Flag &flag : flags->flags) {
+    if (flag.rule->role == FlagRule::Role::forced_include && fs::is_regular_file(flag.value))
+      flag.value = absolute_from(here, flag.value);
+    llvm::append_range(words, flag.words());
+  }
+  if (!flags->target.empty())
+    words.push_back("--target=" + flags->target);
+  return words;
+}
+
+std::string cmake_source_directory(const std::string &build) {
+  std::string cache = llvm::expectedToOptional(read_file(build + "/CMakeCache.txt")).value_or("");
+  llvm::StringRef value = llvm::StringRef(cache).split("\nCMAKE_HOME_DIRECTORY:INTERNAL=").second;
+  return value.empty() ? "" : real_directory(build, value.split('\n').first.rtrim('\r').str());
+}
+
+/// The checkout that holds the sources, or CMake's source directory, or the working directory if
+/// they are in it, or else the directory that they share.
+llvm::Expected<std::string> find_source_root(const Project &project, const std::string &build,
+                                             const std::string &here) {
+  bool all_generated = llvm::all_of(
+      project.units, [&](const SourceUnit &unit) { return is_within(unit.file, build); });
+  std::string shared;
+  for (const SourceUnit &unit : project.units) {
+    if (!all_generated && is_within(unit.file, build))
+      continue;
+    if (shared.empty())
+      shared = unit.file;
+    while (!is_within(unit.file, shared) || shared == unit.file)
+      shared = fs::path(shared).parent_path();
+  }
+  std::string configured = build.empty() ? "" : cmake_source_directory(build);
+  llvm::Expected<std::optional<Repository>> repository =
+      Repository::find(configured.empty() ? shared : configured);
+  if (!repository)
+    return repository.takeError();
+  if (*repository)
+    return (*repository)->root();
+  return !configured.empty() ? configured : is_within(shared, here) ? here : shared;
+}
+
+llvm::Error find_roots(const ProjectOptions &options, const std::string &here, Project &project) {
+  std::string build;
+  if (!options.build_directory.empty())
+    build = real_directory(here, fs::is_directory(options.build_directory)
+                                     ? fs::path(options.build_directory)
+                                     : fs::path(options.build_directory).parent_path());
+  if (options.source_root.empty()) {
+    if (llvm::Error error = find_source_root(project, build, here).moveInto(project.source_root))
+      return error;
+  } else if (fs::is_directory(options.source_root)) {
+    project.source_root = real_directory(here, options.source_root);
+  } else {
+    return llvm::createStringError("--source-root " + options.source_root + ": not a directory");
+  }
+  if (!is_within(build, project.source_root) && !is_within(project.source_root, build))
+    project.build_root = build;
+  return llvm::Error::success();
+}
+
+} // namespace
+
+void ProjectOptions::add_to(Command &command) {
+  command.option("FILE", files, "C and C++ sources; with -p, those of the build to measure");
+  command.option("-p,--build-dir", build_directory, "The directory of compile_commands.json");
+  command.option("--source-root", source_root,
+                 "What reports name files relative to (default: the top of the checkout)");
+  command.option("--without", without, "Leave out the build's flags that match: --without=-fipa-*");
+  command.trailing_flags(flags);
+}
+
+llvm::Expected<Project> load_project(const ProjectOptions &options) {
+  std::string here = fs::current_path();
+  llvm::Expected<std::vector<CompileCommand>> commands = list_commands(options, here);
+  if (!commands)
+    return commands.takeError();
+  Project project;
+  llvm::Expected<std::vector<std::string>> extra = extra_flags(options, here, project);
+  if (!extra)
+    return extra.takeError();
+  std::vector<llvm::GlobPattern> without;
+  for (const std::string &pattern : options.without) {
+    if (llvm::Error error = llvm::GlobPattern::create(pattern).moveInto(without.emplace_back()))
+      return within("--without " + pattern, std::move(error));
+    project.notes.push_back("flags that match " + pattern + " are left out");
+  }
+
+  std::vector<std::string> skipped;
+  for (const CompileCommand &command : *commands) {
+    llvm::Expected<std::optional<SourceUnit>> unit = make_unit(command, *extra, without);
+    if (!unit)
+      return within(command.file, unit.takeError());
+    if (!*unit) {
+      skipped.push_back(fs::path(command.file).filename());
+      continue;
+    }
+    for (const std::string &note : (*unit)->flags.notes)
+      if (!llvm::is_contained(project.notes, note))
+        project.notes.push_back(note);
+    project.units.push_back(std::move(**unit));
+  }
+  if (project.units.empty())
+    return llvm::createStringError(options.build_directory + ": the build compiles no C or C++");
+  if (!skipped.empty())
+    project.notes.push_back("skipped " + count_text(skipped.size(), "command") +
+                            " compiling no C or C++ source, such as that for " + skipped[0]);
+  if (llvm::Error error = find_roots(options, here, project))
+    return error;
+  return project;
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,38 @@
+// From what the user named to the units to measure, with their flags reduced and their roots found.
+#pragma once
+
+#include "client/command.h"
+#include "server/compile/flags.h"
+
+namespace dwarfcov {
+
+struct ProjectOptions {
+  std::vector<std::string> files;
+  std::string build_directory;
+  std::string source_root;
+  std::vector<std::string> flags;
+  /// Globs of the build's flags to leave out.
+  std::vector<std::string> without;
+
+  void add_to(Command &command);
+};
+
+struct SourceUnit {
+  std::string file;
+  std::string directory;
+  Language language = Language::c;
+  /// Its target is that of the build's compiler, if the flags name none.
+  Flags flags;
+};
+
+struct Project {
+  std::string source_root;
+  /// Empty unless it is outside the source root.
+  std::string build_root;
+  std::vector<SourceUnit> units;
+  std::vector<std::string> notes;
+};
+
+llvm::Expected<Project> load_project(const ProjectOptions &options);
+
+} // namespace dwarfcov

@@ -1,0 +1,57 @@
+#include "client/commands.h"
+#include "client/query.h"
+#include "server/compile/variants.h"
+
+namespace dwarfcov {
+namespace {
+
+struct TrendOptions {
+  std::vector<std::string> variants;
+  uint64_t limit = 100;
+  QueryOptions query;
+};
+
+llvm::Expected<ExitCode> trend(const TrendOptions &options) {
+  llvm::Expected<Query> query = Query::open(options.query);
+  if (!query)
+    return query.takeError();
+  const IdentityOptions &given = options.query.identity;
+  v1::GetTrendRequest request;
+  request.set_project(query->identity.project());
+  request.set_series(given.series);
+  request.set_branch(query->identity.branch());
+  if (!given.commit.empty())
+    request.set_commit(query->identity.commit(given.commit));
+  request.set_limit(std::min<uint64_t>(options.limit, UINT32_MAX));
+  for (llvm::StringRef variant : split_variant_list(options.variants))
+    request.add_variants(variant.split('=').first.trim().str());
+
+  v1::Trend result;
+  grpc::Status status = query->connection.attempt(&Connection::Stub::GetTrend, request, result);
+  if (status.error_code() == grpc::NOT_FOUND && given.branch.empty()) {
+    // Nothing is recorded on the current branch. The result names the one that it is about.
+    request.clear_branch();
+    status = query->connection.attempt(&Connection::Stub::GetTrend, request, result);
+  }
+  if (llvm::Error error = query->connection.check(status))
+    return error;
+  options.query.output.print(result);
+  return ExitCode::fine;
+}
+
+} // namespace
+
+void add_trend(Command program) {
+  auto options = std::make_shared<TrendOptions>();
+  Command command = program.subcommand("trend", "Print a series over the commits of a branch");
+  command.option("--branch", options->query.identity.branch,
+                 "The branch (default: the current one)");
+  command.option("--commit", options->query.identity.commit,
+                 "End here (default: the branch's newest)");
+  command.option("--variants", options->variants, "Such as propagate,backup (default: all)");
+  command.option("--limit", options->limit, "How many commits, up to 1000");
+  options->query.add_to(command);
+  command.on_run([options] { return trend(*options); });
+}
+
+} // namespace dwarfcov
