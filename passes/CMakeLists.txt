@@ -12,8 +12,11 @@ add_library(dwarfcov-passes MODULE
   machine/values.cpp
   plugin.cpp
   track.cpp
+  trackers/best.cpp
+  trackers/fold.cpp
   trackers/ladder.cpp
   trackers/location.cpp
+  trackers/locator.cpp
   trackers/record_writer.cpp
   trackers/tracker.cpp
   variables/assignments.cpp

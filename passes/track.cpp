@@ -1,6 +1,7 @@
 #include "passes/track.h"
 
 #include "passes/diagnostics.h"
+#include "passes/trackers/best.h"
 #include "passes/trackers/ladder.h"
 #include "passes/trackers/record_writer.h"
 
@@ -45,7 +46,9 @@ void track_variables(llvm::MachineFunction &function, Variant variant, Target &t
   Machine machine(function, graph, cells, target);
   Variables variables(function, graph);
   Assignments assignments = read_assignments(machine, variables, notes);
-  std::unique_ptr<Tracker> tracker = make_ladder_tracker(variant, machine, variables, assignments);
+  std::unique_ptr<Tracker> tracker =
+      variant == Variant::best ? make_best_tracker(machine, variables, assignments)
+                               : make_ladder_tracker(variant, machine, variables, assignments);
   tracker->solve();
   write_records(*tracker, assignments);
 }

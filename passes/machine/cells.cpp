@@ -115,7 +115,8 @@ void Cells::add_slots(const llvm::MachineFunction &function) {
       cells.push_back({.kind = CellInfo::Kind::slot,
                        .bits = unsigned(bits),
                        .base = base,
-                       .offset = offset.getFixed()});
+                       .offset = offset.getFixed(),
+                       .is_spill_slot = frame.isSpillSlotObjectIndex(index)});
   }
 }
 

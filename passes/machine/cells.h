@@ -32,6 +32,8 @@ struct CellInfo {
   /// A slot is at this offset from what `base` holds between the prologue and the epilogue.
   Cell base = none;
   int64_t offset = 0;
+  /// The other slots bring arguments.
+  bool is_spill_slot = false;
   /// Whether slots or other stack objects are addressed from this register.
   bool is_frame_base = false;
   /// Whether this register brings an argument that a debugger can ask the caller for.

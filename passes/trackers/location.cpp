@@ -1,5 +1,6 @@
 #include "passes/trackers/location.h"
 
+#include "llvm/CodeGen/TargetRegisterInfo.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 
 namespace dwarfcov {
@@ -10,11 +11,22 @@ void Location::push_register(const Machine &machine, Cell cell, unsigned bits) {
   const CellInfo &info = machine.cells[cell];
   llvm::MCRegister reg =
       info.register_for(info.kind == CellInfo::Kind::integer_register ? info.bits : bits);
+  cells.push_back(cell);
+  // A record with an entry value has room for no other operand.
+  if (is_entry_value) {
+    ops.append({DW_OP_bregx, uint64_t(machine.target.registers.getDwarfRegNum(reg, false)), 0});
+    return;
+  }
   size_t index = llvm::find(registers, reg) - registers.begin();
   if (index == registers.size())
     registers.push_back(reg);
   ops.append({DW_OP_LLVM_arg, index});
-  cells.push_back(cell);
+}
+
+void Location::push_entry_value(const Machine &machine, Cell cell, unsigned bits) {
+  push_register(machine, cell, bits);
+  cells.clear();
+  is_entry_value = true;
 }
 
 void Location::push_address(const Machine &machine, Address address) {
@@ -56,6 +68,17 @@ bool Location::place_in(const Machine &machine, const Cursor &cursor, Cell cell,
   }
   kind = Kind::memory;
   return push_slot_address(machine, cursor, cell, llvm::alignTo(bits, 8));
+}
+
+size_t Location::last_op() const {
+  size_t last = none;
+  for (llvm::DIExpression::expr_op_iterator op(ops.begin()); op.getBase() != ops.end(); ++op)
+    last = op.getBase() - ops.begin();
+  return last;
+}
+
+bool Location::ends_in_load_of(unsigned bits) const {
+  return !ops.empty() && ops[last_op()] == DW_OP_deref_size && ops.back() * 8 == bits;
 }
 
 void Location::add(int64_t offset) { llvm::DIExpression::appendOffset(ops, offset); }

@@ -25,6 +25,8 @@ struct Location {
 
   void push_register(const Machine &machine, Cell cell, unsigned bits);
   void push_address(const Machine &machine, Address address);
+  /// This can only come first.
+  void push_entry_value(const Machine &machine, Cell cell, unsigned bits);
   /// Pushes a value whose low `bits` are those of `cell`; above them, a slot gives zeros.
   /// This and the next fail for a slot that cannot be reached.
   bool push_cell(const Machine &machine, const Cursor &cursor, Cell cell, unsigned bits);
@@ -32,6 +34,8 @@ struct Location {
   bool place_in(const Machine &machine, const Cursor &cursor, Cell cell, unsigned bits);
 
   void add(int64_t offset);
+  /// Whether the value on top was loaded from so many bits of memory, and so has zeros above.
+  bool ends_in_load_of(unsigned bits) const;
   /// Replaces the bits above the low `bits` of the value on top.
   void extend(const Machine &machine, unsigned bits, Upper upper);
 
@@ -42,6 +46,8 @@ struct Location {
   bool operator==(const Location &) const = default;
 
 private:
+  /// The position of the last operator, or `none`.
+  size_t last_op() const;
   bool push_slot_address(const Machine &machine, const Cursor &cursor, Cell slot, unsigned bits);
 };
 

@@ -51,7 +51,7 @@ MachineInstr *build_record(llvm::MachineFunction &function, const VariableInfo &
       ops = {DW_OP_LLVM_entry_value, 1};
     llvm::append_range(ops, llvm::drop_begin(location->ops, is_list ? 0 : 2));
     if (location->kind == Location::Kind::value) {
-      if (location->ops.size() > 2)
+      if (location->ops.size() > 2 || location->is_entry_value)
         ops.push_back(DW_OP_stack_value);
     } else if (is_list || location->registers.empty()) {
       ops.push_back(DW_OP_deref);

@@ -186,7 +186,10 @@ private:
     Cell slot = machine.cells.of_address(base, offset);
     unsigned variable_bits = variables[draft.assignment.variable].bits;
     bool is_the_variable = rest.empty() && draft.form.is_memory;
-    if (slot == none || (is_the_variable && variable_bits > machine.cells[slot].bits))
+    bool is_loaded =
+        !rest.empty() && (rest[0].getOp() == DW_OP_deref || rest[0].getOp() == DW_OP_deref_size);
+    if (slot == none || !(machine.cells[slot].is_spill_slot || is_loaded ||
+                          (is_the_variable && variable_bits <= machine.cells[slot].bits)))
       return add_operand(draft, {machine.address_bits, base, offset},
                          {machine.numbering.in_body(base) + offset});
 
@@ -195,10 +198,9 @@ private:
     unsigned bits = machine.cells[slot].bits;
     if (is_the_variable) {
       draft.form.is_memory = false;
-    } else if (!rest.empty() && rest[0].getOp() == DW_OP_deref_size) {
-      bits = std::min<unsigned>(bits, rest.consume_front().getArg(0) * 8);
-    } else if (!rest.empty() && rest[0].getOp() == DW_OP_deref) {
-      rest.consume_front();
+    } else if (is_loaded) {
+      if (DIExpression::ExprOperand load = rest.consume_front(); load.getOp() == DW_OP_deref_size)
+        bits = std::min<unsigned>(bits, load.getArg(0) * 8);
     }
     return add_operand(draft, {bits}, content_meant(slot, draft));
   }

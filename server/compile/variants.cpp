@@ -9,8 +9,8 @@
 namespace dwarfcov {
 namespace {
 
-constexpr llvm::StringRef ladder[] = {"off",          "propagate", "copies",
-                                      "backup-local", "backup",    "stock"};
+constexpr llvm::StringRef ladder[] = {"off",    "propagate", "copies", "backup-local",
+                                      "backup", "stock",     "best"};
 constexpr size_t max_flag_variants = 16;
 
 llvm::Expected<Variant> parse_flag_variant(llvm::StringRef entry) {

@@ -1,0 +1,55 @@
+// Finds a way to show a term, given what the cells hold. In order of preference:
+//
+//   a constant                            5
+//   a cell that holds it                  rbx                    the one that keeps it longest
+//   a cell at a known distance            rbx - 4
+//   its definition, from its operands     (rbx & 255) + [rsp + 8]
+//   a later result, undone                rax - rcx              after `add rax, rcx`
+//   any of these from an entry value      entry_value(rdi) + 4
+#pragma once
+
+#include "passes/trackers/location.h"
+
+namespace dwarfcov {
+
+class Locator {
+public:
+  /// All values must exist by now.
+  explicit Locator(const Machine &machine);
+
+  struct Query {
+    const Cursor &cursor;
+    Step step;
+    llvm::ArrayRef<Cell> avoided;
+    /// Among equals, staying in this cell saves an entry of the location list.
+    Cell preferred = none;
+    bool may_use_entry_value = false;
+  };
+
+  /// Makes `location` that of a variable that is in some cell as it stands.
+  bool place(Location &location, Term term, unsigned bits, const Query &query) const;
+  /// Pushes a value whose low `bits` are those of `term`, in at most `effort` steps.
+  bool push(Location &location, Term term, unsigned bits, const Query &query, int effort) const;
+
+  /// No node of a higher rank can show `term`.
+  unsigned last_rank(Term term) const { return last_ranks[machine.values.core(term)]; }
+
+private:
+  struct Search;
+
+  void find_lifetimes();
+  void find_last_ranks();
+  /// The first step from `step` on, in layout order, that ends what `cell` holds.
+  Step end_of_life(Cell cell, Step step) const;
+  Cell best_holder(Term term, unsigned bits, const Query &query, bool as_it_stands) const;
+  /// The register that `value` arrived in, if a debugger can ask the caller for it.
+  Cell entry_register(Value value) const;
+
+  const Machine &machine;
+  std::vector<std::vector<Step>> changes;
+  std::vector<unsigned> last_ranks;
+  /// For each core, the results held in some cell from which it may be computed back.
+  llvm::DenseMap<Value, llvm::SmallVector<Value, 2>> results;
+};
+
+} // namespace dwarfcov
