@@ -1,6 +1,8 @@
-# Declaring commands and parsing their options.
+# Declaring commands, parsing their options and printing their results.
 add_library(dwarfcov_command STATIC
   command.cpp
+  interrupts.cpp
+  output.cpp
   settings.cpp)
 target_compile_definitions(dwarfcov_command PRIVATE DWARFCOV_VERSION="${PROJECT_VERSION}")
 target_link_libraries(dwarfcov_command
@@ -12,8 +14,6 @@ add_library(dwarfcov_client STATIC
   compile_options.cpp
   connection.cpp
   identity.cpp
-  interrupts.cpp
-  output.cpp
   query.cpp
   repository.cpp
   sources/compile_database.cpp

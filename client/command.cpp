@@ -56,6 +56,8 @@ llvm::Error apply_settings(const CLI::App &app) {
   SettingNames names;
   list_settings(app, names);
   CLI::App &command = *app.get_subcommands().front();
+  if (!names.contains(command.get_name()))
+    return llvm::Error::success();
   llvm::Expected<std::vector<Setting>> settings = read_settings(command.get_name(), names);
   return settings ? fill_unset(command, *settings) : settings.takeError();
 }

@@ -5,20 +5,22 @@ target_link_libraries(dwarfcov_verify_command PUBLIC dwarfcov_command dwarfcov_p
 add_library(dwarfcov_verify STATIC
   builder.cpp
   check_generated.cpp
+  check_user.cpp
   debug_info.cpp
   emulator.cpp
   evaluate.cpp
   executable.cpp
   expression.cpp
-  files.cpp
   frame.cpp
   generate.cpp
   history.cpp
   judge_generated.cpp
+  judge_user.cpp
   layout.cpp
   native.cpp
   print.cpp
   qemu.cpp
+  reference.cpp
   render.cpp
   runtime.cpp
   scoreboard.cpp

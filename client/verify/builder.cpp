@@ -1,7 +1,7 @@
 #include "client/verify/builder.h"
 
-#include "client/verify/files.h"
 #include "client/verify/program.h"
+#include "server/compile/files.h"
 #include "server/compile/installation.h"
 #include "server/compile/process.h"
 
@@ -27,13 +27,30 @@ PAD(".data", "\"aw\"", "4432");
 PAD(".bss", "\"aw\", %nobits", "70480");
 )";
 
+/// Every run must see the same time, or `srand(time(0))` would make them differ. This clock moves
+/// on by a second at each look, so that a program that waits for it ends.
+constexpr const char *clock_source = R"(
+static long tick(long *parts) {
+  static long calls;
+  long now = START + ++calls;
+  if (parts) {
+    parts[0] = now;
+    parts[1] = calls % 1000 * 1000;
+  }
+  return now;
+}
+#define WEAK __attribute__((weak))
+WEAK long time(long *result) { return result ? *result = tick(0) : tick(0); }
+WEAK long clock(void) { return (tick(0) - START) * 1000000ul; }
+WEAK int gettimeofday(long *result, void *zone) { return tick(result), 0; }
+WEAK int clock_gettime(int clock, long *result) { return tick(result), 0; }
+)";
+
+std::string clock_object(const std::string &directory) { return directory + "/objects/clock.o"; }
+
 Words operator+(Words left, const Words &right) {
   llvm::append_range(left, right);
   return left;
-}
-
-llvm::Error run(Words arguments) {
-  return run_checked({.arguments = std::move(arguments)}).takeError();
 }
 
 bool has_extension(llvm::StringRef path, llvm::ArrayRef<llvm::StringRef> extensions) {
@@ -61,9 +78,14 @@ llvm::Expected<Builder> Builder::create(const Options &options) {
   if (!macros)
     return macros.takeError();
   Builder builder;
+  builder.interrupt = options.interrupt;
   builder.compiler = options.toolchain;
   builder.is_clang = llvm::StringRef(macros->out).contains("#define __clang__ ");
   builder.flags = Words{"-O2", "-g"} + options.flags;
+  if (!options.target.empty() &&
+      llvm::Triple(options.target).getArch() == llvm::Triple::UnknownArch)
+    return llvm::createStringError("unknown target '" + options.target +
+                                   "'; give a triple such as aarch64-linux-gnu");
   if (builder.is_clang) {
     builder.target = options.target;
   } else if (!options.target.empty()) {
@@ -81,6 +103,10 @@ llvm::Expected<Builder> Builder::create(const Options &options) {
           parse_variants(options.variants, loads_plugin).moveInto(builder.all_variants))
     return error;
   return builder;
+}
+
+llvm::Error Builder::run(Words arguments) const {
+  return run_checked({.arguments = std::move(arguments), .stop = interrupt}).takeError();
 }
 
 Words Builder::compiler_command(const Words &extra_flags) const {
@@ -103,8 +129,8 @@ llvm::Error Builder::compile(const std::string &source, const Words &extra_flags
 
 llvm::Error Builder::compile_variants(const std::string &source, const Words &extra_flags,
                                       const std::string &directory) const {
-  if (llvm::Error error = make_directory(directory))
-    return error;
+  if (std::error_code error = llvm::sys::fs::create_directories(directory))
+    return llvm::createFileError(directory, error);
   Words trackers;
   for (const Variant &variant : all_variants) {
     if (variant.kind == Variant::Kind::tracker)
@@ -179,6 +205,9 @@ llvm::Expected<std::vector<Twins>> Builder::build_bare(const std::string &source
 llvm::Error Builder::link_hosted(const Words &sources, const Words &objects,
                                  const Words &extra_flags, const std::string &output) const {
   Words command = compiler_command(is_clang && !target.empty() ? Words{"-fuse-ld=lld"} : Words{});
+  // Debian's start-up files for MIPS ask for this, and lld wants it confirmed.
+  if (llvm::Triple(target).isMIPS())
+    command.emplace_back("-Wl,-z,execstack");
   command = command + objects + flags + extra_flags;
   if (llvm::any_of(sources, is_cxx))
     command.emplace_back(llvm::is_contained(flags, "-stdlib=libc++") ? "-lc++" : "-lstdc++");
@@ -186,18 +215,35 @@ llvm::Error Builder::link_hosted(const Words &sources, const Words &objects,
 }
 
 llvm::Expected<std::vector<Twins>> Builder::build_hosted(const Words &sources,
-                                                         const std::string &directory) const {
-  return build(sources, {}, directory,
+                                                         const std::string &directory,
+                                                         const Words &not_inlined) const {
+  Words extra_flags;
+  if (is_clang)
+    for (const std::string &symbol : not_inlined)
+      extra_flags = extra_flags + Words{"-mllvm", "-force-attribute=" + symbol + ":noinline"};
+  else if (!not_inlined.empty())
+    extra_flags = {"-fno-inline"}; // gcc has no flag for one function.
+  return build(sources, extra_flags, not_inlined.empty() ? directory : directory + "/out-of-line",
                [&](const Variant &variant, const Words &objects, const std::string &output) {
-                 return link_hosted(sources, objects, variant.flags, output);
+                 return link_hosted(sources, objects + Words{clock_object(directory)},
+                                    variant.flags, output);
                });
 }
 
 llvm::Expected<std::vector<Executable>>
 Builder::build_references(const Words &sources, const std::string &directory) const {
-  const Words unoptimized = {"-O0", "-fno-lto", "-w"};
+  Words unoptimized = {"-O0", "-fno-lto", "-w"};
+  if (!is_clang)
+    unoptimized.emplace_back("-fstack-reuse=none");
   std::string folder = directory + "/objects/unoptimized";
   if (llvm::Error error = write_file(folder + "/padding.c", padding_source))
+    return error;
+  if (llvm::Error error = write_file(folder + "/clock.c", clock_source))
+    return error;
+  if (llvm::Error error =
+          compile(folder + "/clock.c",
+                  unoptimized + Words{"-g0", "-DSTART=" + std::to_string(std::time(nullptr))},
+                  clock_object(directory)))
     return error;
   Words objects;
   for (const std::string &source : Words{folder + "/padding.c"} + sources) {
@@ -205,6 +251,8 @@ Builder::build_references(const Words &sources, const std::string &directory) co
     if (llvm::Error error = compile(source, unoptimized, objects.back()))
       return error;
   }
+
+  objects.push_back(clock_object(directory));
 
   std::vector<Executable> references(2);
   for (bool padded : {false, true}) {

@@ -27,9 +27,11 @@ public:
                                                 const std::string &directory) const;
   llvm::Error compile_runtime(const std::string &source, const std::string &object) const;
 
-  /// The same for a program that uses the system's libraries.
-  llvm::Expected<std::vector<Twins>> build_hosted(const std::vector<std::string> &sources,
-                                                  const std::string &directory) const;
+  /// The same for a program that uses the system's libraries, once its references are built.
+  /// If some functions are not to be inlined, the files go to DIRECTORY/out-of-line.
+  llvm::Expected<std::vector<Twins>>
+  build_hosted(const std::vector<std::string> &sources, const std::string &directory,
+               const std::vector<std::string> &not_inlined = {}) const;
   /// Two unoptimized builds, which differ only in the addresses of code, data and heap.
   llvm::Expected<std::vector<Executable>> build_references(const std::vector<std::string> &sources,
                                                            const std::string &directory) const;
@@ -39,6 +41,7 @@ private:
   using Linker = llvm::function_ref<llvm::Error(const Variant &, const Words &objects,
                                                 const std::string &output)>;
 
+  llvm::Error run(Words arguments) const;
   Words compiler_command(const Words &extra_flags) const;
   llvm::Error compile(const std::string &source, const Words &extra_flags,
                       const std::string &object) const;
@@ -49,6 +52,7 @@ private:
   llvm::Expected<std::vector<Twins>> build(const Words &sources, const Words &extra_flags,
                                            const std::string &directory, Linker link) const;
 
+  std::stop_token interrupt;
   std::string compiler;
   bool is_clang = false;
   std::string target;

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "client/verify/builder.h"
-#include "client/verify/files.h"
 
 #include <chrono>
 
@@ -16,7 +15,8 @@ namespace dwarfcov::verify {
 struct Check {
   const Options &options;
   const Builder &builder;
-  const Workspace &workspace;
+  /// Where to build.
+  std::string directory;
   /// Starts with an empty row for each variant.
   v1::VerifyReport &report;
   /// Null unless the user wants every reading.

@@ -1,8 +1,12 @@
+#include "client/output.h"
 #include "client/verify/check.h"
 #include "client/verify/judge_generated.h"
 #include "client/verify/tracee.h"
+#include "server/compile/files.h"
 
 #include "dwarfcov/v1/verify.pb.h"
+
+#include "llvm/Support/FileSystem.h"
 
 #include <mutex>
 #include <thread>
@@ -24,7 +28,7 @@ llvm::Error run_twins(const Check &check, const generated::Program &program, con
   llvm::Expected<std::unique_ptr<Machine>> machine =
       check.options.runner == "emulator" && can_emulate(*executable.target)
           ? start_emulator(executable)
-          : start_process(executable, {{executable.path}});
+          : start_process(executable, {{executable.path}, check.options.interrupt});
   if (!machine)
     return machine.takeError();
   Scoreboard scoreboard(twins, program.seed, result.report,
@@ -47,7 +51,7 @@ llvm::Error check_seed(const Check &check, uint64_t seed, const std::string &dir
   if (llvm::Error error = write_file(source, print_program(program)))
     return error;
   llvm::Expected<std::vector<Twins>> groups =
-      check.builder.build_bare(source, check.workspace.path() + "/runtime.o", directory);
+      check.builder.build_bare(source, check.directory + "/runtime.o", directory);
   if (!groups)
     return groups.takeError();
   for (const Twins &twins : *groups)
@@ -60,7 +64,7 @@ llvm::Error check_seed(const Check &check, uint64_t seed, const std::string &dir
 }
 
 SeedResult result_of_seed(const Check &check, const v1::VerifyReport &empty, uint64_t seed) {
-  std::string directory = check.workspace.path() + "/seed-" + std::to_string(seed);
+  std::string directory = check.directory + "/seed-" + std::to_string(seed);
   SeedResult result = {empty};
   if (llvm::Error error = check_seed(check, seed, directory, result)) {
     result = {empty};
@@ -68,7 +72,8 @@ SeedResult result_of_seed(const Check &check, const v1::VerifyReport &empty, uin
     failure.set_seed(seed);
     failure.set_message(llvm::toString(std::move(error)));
   }
-  check.workspace.discard(directory);
+  if (check.options.keep.empty())
+    llvm::sys::fs::remove_directories(directory);
   return result;
 }
 
@@ -101,7 +106,7 @@ void add_result(const Check &check, const SeedResult &result) {
 
 llvm::Error check_generated_programs(const Check &check) {
   const Options &options = check.options;
-  std::string runtime = check.workspace.path() + "/runtime";
+  std::string runtime = check.directory + "/runtime";
   if (llvm::Error error = write_file(runtime + ".c", generated::runtime_source))
     return error;
   if (llvm::Error error = check.builder.compile_runtime(runtime + ".c", runtime + ".o"))
@@ -119,13 +124,16 @@ llvm::Error check_generated_programs(const Check &check) {
   std::map<uint64_t, SeedResult> finished;
   std::atomic<uint64_t> started = 0;
   uint64_t added = 0;
+  ProgressLine progress("programs");
   auto work = [&] {
-    for (uint64_t index = started++; index < count; index = started++) {
+    for (uint64_t index = started++; index < count && !options.interrupt.stop_requested();
+         index = started++) {
       SeedResult result = result_of_seed(check, empty, first_seed + index);
       std::scoped_lock lock(mutex);
       finished.emplace(index, std::move(result));
       for (; finished.contains(added); ++added)
         add_result(check, finished.extract(added).mapped());
+      progress.update(added, count);
     }
   };
   std::vector<std::jthread> workers(std::clamp<uint64_t>(std::min(jobs, count), 1, 256));

@@ -216,6 +216,7 @@ private:
         std::to_string(layout.size_bytes) + ":" + std::to_string(layout.fields.size());
     Variable variable = {.name = name,
                          .key = llvm::xxh3_64bits(identity),
+                         .declaration_line = static_cast<unsigned>(die.getDeclLine()),
                          .is_parameter = die.getTag() == DW_TAG_formal_parameter,
                          .layout = &layout};
     constexpr AddressRange everywhere = {0, UINT64_MAX};

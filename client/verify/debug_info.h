@@ -32,6 +32,7 @@ struct Variable {
   std::string name;
   /// The same for one source variable in every build, and in every inlined copy.
   uint64_t key = 0;
+  unsigned declaration_line = 0;
   bool is_parameter = false;
   /// It has one location or constant for all of its scope, not a list.
   bool fixed_location = false;

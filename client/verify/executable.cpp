@@ -16,9 +16,10 @@ llvm::Error read_sections(const ELFObjectFileBase &elf, Executable &executable) 
     llvm::Expected<llvm::StringRef> contents = section.isBSS() ? "" : section.getContents();
     if (!contents)
       return contents.takeError();
+    llvm::StringRef name = llvm::expectedToOptional(section.getName()).value_or("");
     executable.sections.push_back(
-        {section.getAddress(), section.getSize(), section.isText(), contents->str()});
-    if (llvm::expectedToOptional(section.getName()) == ".interp")
+        {name.str(), section.getAddress(), section.getSize(), section.isText(), contents->str()});
+    if (name == ".interp")
       executable.interpreter = contents->split('\0').first;
   }
   return llvm::Error::success();

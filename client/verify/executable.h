@@ -10,6 +10,7 @@ namespace dwarfcov::verify {
 
 struct Executable {
   struct Section {
+    std::string name;
     uint64_t address = 0;
     uint64_t size_bytes = 0;
     bool is_code = false;

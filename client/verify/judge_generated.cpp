@@ -51,8 +51,7 @@ public:
       return llvm::createStringError("computes wrong results before call " + llvm::Twine(interval) +
                                      " of ext: the compiler miscompiled it");
     if (executed == max_instructions)
-      return llvm::createStringError("does not end within " + llvm::Twine(max_instructions) +
-                                     " instructions; if it should, raise --max-instructions");
+      return too_many_instructions(max_instructions);
     if (interval < history.calls.size())
       return llvm::createStringError("exits early: the compiler miscompiled it");
     return checked;

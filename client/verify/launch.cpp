@@ -4,26 +4,27 @@
 #include "client/verify/options.h"
 #include "server/compile/installation.h"
 
+#include <algorithm>
 #include <cstring>
-#include <fstream>
 #include <unistd.h>
 
 namespace dwarfcov {
 
 void add_verify(Command program) {
-  verify::add_command(program, [](const verify::Options &) -> llvm::Expected<ExitCode> {
-    std::vector<std::string> words;
-    std::ifstream command_line("/proc/self/cmdline");
-    for (std::string word; std::getline(command_line, word, '\0');)
-      words.push_back(word);
-    std::vector<char *> arguments(words.size() + 1);
-    std::ranges::transform(words, arguments.begin(), [](std::string &word) { return word.data(); });
+  using verify::Options, verify::Settings;
+  verify::add_command(
+      program, Settings::read, [](const Options &options) -> llvm::Expected<ExitCode> {
+        std::string helper = private_file("dwarfcov-verify");
+        std::vector<std::string> words = command_line_of(options);
+        words.insert(words.begin(), helper);
+        std::vector<char *> arguments(words.size() + 1);
+        std::ranges::transform(words, arguments.begin(),
+                               [](std::string &word) { return word.data(); });
 
-    std::string helper = private_file("dwarfcov-verify");
-    execv(helper.c_str(), arguments.data());
-    return llvm::createStringError("cannot run " + helper + ": " + std::strerror(errno) +
-                                   "; build or install dwarfcov again");
-  });
+        execv(helper.c_str(), arguments.data());
+        return llvm::createStringError("cannot run " + helper + ": " + std::strerror(errno) +
+                                       "; build or install dwarfcov again");
+      });
 }
 
 } // namespace dwarfcov

@@ -79,6 +79,9 @@ public:
       return add_elements(type_of(type), dimensions(type), path, offset_bits, depth + 1);
     case DW_TAG_structure_type:
     case DW_TAG_class_type:
+      // Compilers leave out the parts of a va_list that its function does not need.
+      if (llvm::StringRef(type.getShortName()).contains("__va_list"))
+        return;
       for (const DWARFDie &child : type.children())
         if (child.getTag() == DW_TAG_member || child.getTag() == DW_TAG_inheritance)
           add_member(child, path, offset_bits, depth + 1);

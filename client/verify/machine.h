@@ -63,6 +63,11 @@ public:
   }
 };
 
+inline llvm::Error too_many_instructions(uint64_t limit) {
+  return llvm::createStringError("does not end within " + llvm::Twine(limit) +
+                                 " instructions; if it should, raise --max-instructions");
+}
+
 /// Unicorn 2.0 cannot start a MIPS64 program, nor read a MIPS floating-point register.
 inline bool can_emulate(const Target &target) { return !target.is_mips(); }
 

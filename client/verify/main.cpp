@@ -1,11 +1,12 @@
 // The helper program behind `dwarfcov verify`.
+#include "client/interrupts.h"
+#include "client/output.h"
 #include "client/verify/check.h"
 #include "client/verify/render.h"
 #include "client/verify/scoreboard.h"
+#include "server/compile/files.h"
 
 #include "dwarfcov/v1/verify.pb.h"
-
-#include <google/protobuf/util/json_util.h>
 
 namespace dwarfcov::verify {
 namespace {
@@ -27,9 +28,11 @@ llvm::Error run_check(const Options &options, v1::VerifyReport &report) {
   llvm::Expected<Builder> builder = Builder::create(options);
   if (!builder)
     return builder.takeError();
-  Workspace workspace;
-  if (llvm::Error error = workspace.open(options.keep))
-    return error;
+  llvm::Expected<ScratchDirectory> scratch = ScratchDirectory::create();
+  if (!scratch)
+    return scratch.takeError();
+  std::string directory =
+      options.keep.empty() ? scratch->path() : std::filesystem::absolute(options.keep).string();
   report.set_toolchain(options.toolchain);
   report.mutable_flags()->Add(builder->all_flags().begin(), builder->all_flags().end());
   for (const Variant &variant : builder->variants()) {
@@ -39,8 +42,8 @@ llvm::Error run_check(const Options &options, v1::VerifyReport &report) {
   }
 
   auto run = [&](llvm::raw_ostream *readings) {
-    Check check = {options, *builder, workspace, report, readings};
-    return check_generated_programs(check);
+    Check check = {options, *builder, directory, report, readings};
+    return options.files.empty() ? check_generated_programs(check) : check_user_program(check);
   };
   if (options.readings.empty())
     return run(nullptr);
@@ -49,31 +52,30 @@ llvm::Error run_check(const Options &options, v1::VerifyReport &report) {
   });
 }
 
-void print_json(const v1::VerifyReport &report) {
-  google::protobuf::util::JsonPrintOptions style;
-  style.add_whitespace = true;
-  style.always_print_primitive_fields = true;
-  style.preserve_proto_field_names = true;
-  std::string json;
-  google::protobuf::util::MessageToJsonString(report, &json, style);
-  llvm::outs() << json;
-}
-
-llvm::Expected<ExitCode> verify(const Options &options) {
-  v1::VerifyReport report;
-  if (llvm::Error error = validate(options))
+llvm::Expected<ExitCode> verify(const Options &given) {
+  if (llvm::Error error = validate(given))
     return error;
-  if (llvm::Error error = run_check(options, report))
+  Interrupts interrupts;
+  Options options = given;
+  options.interrupt = interrupts.token();
+  v1::VerifyReport report;
+  llvm::Error error = run_check(options, report);
+  if (options.interrupt.stop_requested()) {
+    llvm::consumeError(std::move(error));
+    return exit_error(ExitCode::run_failed, "interrupted");
+  }
+  if (error)
     return error;
 
   for (const v1::VerifyFailure &failure : report.failures())
-    llvm::errs() << "dwarfcov: seed " << failure.seed() << ": " << failure.message() << "\n";
+    tell("error: seed " + llvm::Twine(failure.seed()) + ": " + failure.message());
   if (report.programs() == 0)
     return ExitCode::run_failed;
-  if (options.format == "json")
-    print_json(report);
-  else
-    print_text(report, options, llvm::outs());
+  if (report.instructions() == 0)
+    tell("note: the program ran no statement with a variable in scope, so nothing was checked");
+  llvm::outs() << (options.format == "json"       ? to_json(report)
+                   : options.format == "markdown" ? describe(report, options).markdown()
+                                                  : describe(report, options).text());
   if (!report.failures().empty())
     return ExitCode::run_failed;
   return report.wrong_values().empty() ? ExitCode::fine : ExitCode::finding;
@@ -84,6 +86,7 @@ llvm::Expected<ExitCode> verify(const Options &options) {
 
 int main(int argc, char **argv) {
   using namespace dwarfcov;
-  return run_command_line(argc, argv,
-                          [](Command program) { verify::add_command(program, verify::verify); });
+  return run_command_line(argc, argv, [](Command program) {
+    verify::add_command(program, verify::Settings::ignore, verify::verify);
+  });
 }

@@ -3,6 +3,8 @@
 
 #include "client/command.h"
 
+#include <stop_token>
+
 namespace dwarfcov::verify {
 
 struct Options {
@@ -26,9 +28,19 @@ struct Options {
   std::vector<std::string> arguments;
   uint64_t timeout_seconds = 10;
   uint64_t max_instructions = 5'000'000;
+
+  /// Tells that the user pressed Ctrl-C.
+  std::stop_token interrupt;
 };
 
+/// The helper program gets all of its options from `dwarfcov`, which has read the settings.
+enum class Settings { read, ignore };
+
 /// Declares the command. `dwarfcov` and its helper program both do, with different actions.
-void add_command(Command program, llvm::Expected<ExitCode> (*action)(const Options &));
+void add_command(Command program, Settings settings,
+                 llvm::Expected<ExitCode> (*action)(const Options &));
+
+/// The arguments that give the helper program these options.
+std::vector<std::string> command_line_of(const Options &options);
 
 } // namespace dwarfcov::verify

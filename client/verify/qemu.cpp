@@ -1,6 +1,6 @@
 // Runs a program in qemu-user, and drives its gdb stub over a socket in a private folder.
-#include "client/verify/files.h"
 #include "client/verify/tracee.h"
+#include "server/compile/files.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -59,6 +59,20 @@ unsigned stub_number(Arch arch, unsigned reg) {
   llvm_unreachable("every processor is handled");
 }
 
+bool has_mips_delay_slot(uint32_t instruction) {
+  unsigned opcode = instruction >> 26;
+  switch (opcode) {
+  case 0: // jr, jalr
+    return (instruction & 0x3e) == 8;
+  case 1: // bltz, bgez, bal and their like
+    return (instruction >> 16 & 0xc) == 0;
+  case 17: // bc1t, bc1f
+    return (instruction >> 21 & 0x1f) == 8;
+  default: // j, jal, beq to bgtz, and their "likely" forms
+    return opcode < 8 || (opcode >= 20 && opcode < 24);
+  }
+}
+
 std::optional<Register> parse_register(llvm::StringRef hex, unsigned size_bytes) {
   std::string bytes;
   if (hex.size() < size_bytes * 2 || !llvm::tryGetFromHex(hex.take_front(size_bytes * 2), bytes))
@@ -76,10 +90,10 @@ public:
   ~QemuTracee() override { close(stub); }
 
   llvm::Error start(Launch launch) {
-    Workspace folder;
-    if (llvm::Error error = folder.open(""))
-      return error;
-    std::string path = folder.path() + "/stub";
+    llvm::Expected<ScratchDirectory> folder = ScratchDirectory::create();
+    if (!folder)
+      return folder.takeError();
+    std::string path = folder->path() + "/stub";
     std::vector<std::string> command = runner_command(executable);
     command.insert(command.end(), {"-B", std::to_string(guest_base), "-g", path});
     launch.arguments.insert(launch.arguments.begin(), command.begin(), command.end());
@@ -155,7 +169,21 @@ private:
 
   void add_breakpoint(uint64_t address) override { ask("Z0," + llvm::utohexstr(address) + ",4"); }
 
+  /// qemu stops between a MIPS branch and its delay slot, where no debugger does.
   Stop move(Motion motion) override {
+    if (!target.is_mips() || motion != Motion::step)
+      return resume(motion);
+    uint64_t pc = general_register(pc_number(target.arch));
+    auto [instruction, is_new] = instructions.try_emplace(pc);
+    if (is_new)
+      instruction->second = read_integer(pc, 4).value_or(0);
+    Stop stop = resume(motion);
+    if (!stop || *stop != pc + 4 || !has_mips_delay_slot(instruction->second))
+      return stop;
+    return resume(motion);
+  }
+
+  Stop resume(Motion motion) {
     others.clear();
     std::string action = motion == Motion::step ? "s" : "c";
     for (std::string reply = ask("vCont;" + action);;) {
@@ -177,6 +205,7 @@ private:
   /// The stub's reply with the general registers.
   std::string general;
   std::map<unsigned, std::optional<Register>> others;
+  std::unordered_map<uint64_t, uint32_t> instructions;
 };
 
 } // namespace

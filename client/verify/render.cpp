@@ -1,96 +1,95 @@
 #include "client/verify/render.h"
 
+#include "report/wording.h"
+
 #include "dwarfcov/v1/verify.pb.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/Format.h"
 #include "llvm/Support/Program.h"
 
 namespace dwarfcov::verify {
 namespace {
 
 using Row = std::vector<std::string>;
+constexpr Table::Align right = Table::Align::right;
 
-std::string counted(uint64_t count, const std::string &noun) {
-  return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
+std::string joined(const auto &words, const char *separator) {
+  return llvm::join(words.begin(), words.end(), separator);
 }
 
-void print_table(const std::vector<Row> &rows, llvm::raw_ostream &out) {
-  std::vector<size_t> widths(rows[0].size());
-  for (const Row &row : rows)
-    for (auto [width, cell] : llvm::zip(widths, row))
-      width = std::max(width, cell.size());
-  for (const Row &row : rows) {
-    out << llvm::left_justify(row[0], widths[0]);
-    for (size_t i = 1; i < row.size(); ++i)
-      out << llvm::right_justify(row[i], widths[i] + 2);
-    out << "\n";
-  }
-}
-
-void print_counts(const v1::VerifyReport &report, llvm::raw_ostream &out) {
-  std::vector<Row> rows = {{"variant", "right", "wrong", "unavailable", "undecided"}};
-  std::vector<Row> changes = {{"against the same reading", "wrong, off right", "wrong, stock right",
-                               "wrong, stock unavailable", "unavailable, stock right"}};
+void add_counts(const v1::VerifyReport &report, Document &document) {
+  Table counts = {.columns = {{"variant"},
+                              {"right", right},
+                              {"wrong", right},
+                              {"unavailable", right},
+                              {"undecided", right}}};
+  Table changes = {.columns = {{"in the same reading"},
+                               {"wrong, off right", right},
+                               {"wrong, stock right", right},
+                               {"wrong, stock unavailable", right},
+                               {"unavailable, stock right", right}}};
   bool has_off = llvm::any_of(report.variants(), [](const auto &v) { return v.name() == "off"; });
   for (const v1::VariantVerdicts &variant : report.variants()) {
-    rows.push_back({variant.name(), std::to_string(variant.right()),
-                    std::to_string(variant.wrong()), std::to_string(variant.unavailable()),
-                    std::to_string(variant.undecided())});
+    counts.rows.push_back({variant.name(), count_text(variant.right()), count_text(variant.wrong()),
+                           count_text(variant.unavailable()), count_text(variant.undecided())});
     if (variant.has_code_of_stock())
-      changes.push_back({variant.name(),
-                         has_off ? std::to_string(variant.wrong_where_off_is_right()) : "-",
-                         std::to_string(variant.wrong_where_stock_is_right()),
-                         std::to_string(variant.wrong_where_stock_is_unavailable()),
-                         std::to_string(variant.unavailable_where_stock_is_right())});
+      changes.rows.push_back({variant.name(),
+                              has_off ? count_text(variant.wrong_where_off_is_right()) : "",
+                              count_text(variant.wrong_where_stock_is_right()),
+                              count_text(variant.wrong_where_stock_is_unavailable()),
+                              count_text(variant.unavailable_where_stock_is_right())});
   }
-  print_table(rows, out);
-  if (changes.size() > 2)
-    print_table(changes, out << "\n");
+  document.table(std::move(counts));
+  if (changes.rows.size() > 1)
+    document.table(std::move(changes));
 }
 
-void print_wrong_value(const v1::WrongValue &wrong, llvm::raw_ostream &out) {
-  out << "  ";
-  if (wrong.seed() != 0)
-    out << "seed " << wrong.seed() << ", ";
-  out << wrong.file() << ":" << wrong.line() << ": " << wrong.variable() << wrong.member() << " in "
-      << wrong.function() << " shows " << wrong.shown() << ", not " << wrong.expected() << "\n";
-
+Row row_of(const v1::WrongValue &wrong) {
   const char *reason = wrong.reason() == v1::WrongValue::NEVER_HELD    ? "never held"
-                       : wrong.reason() == v1::WrongValue::NOT_CURRENT ? "not the current value"
-                                                                       : "held only at other lines";
-  out << "    at " << llvm::format_hex(wrong.address(), 0);
-  if (wrong.frame() != 0)
-    out << " in a call (frame " << wrong.frame() << ")";
-  out << "; " << reason << "; " << counted(wrong.readings(), "reading");
-  if (!wrong.right_in().empty())
-    out << "; right in " << llvm::join(wrong.right_in().begin(), wrong.right_in().end(), ", ");
-  out << "\n    " << wrong.expression() << "\n";
+                       : wrong.reason() == v1::WrongValue::NOT_CURRENT ? "not current"
+                                                                       : "other lines";
+  return {wrong.seed() != 0 ? std::to_string(wrong.seed()) : "",
+          place_text(wrong.file(), wrong.line()),
+          wrong.function() + ":" + wrong.variable() + wrong.member(),
+          wrong.shown(),
+          wrong.expected(),
+          reason,
+          "0x" + llvm::utohexstr(wrong.address(), true) + (wrong.frame() != 0 ? " in a call" : ""),
+          count_text(wrong.readings()),
+          joined(wrong.right_in(), ","),
+          wrong.expression()};
 }
 
 /// Those that another variant gets right come first: a tracker is to blame for them.
-void print_wrong_values(const v1::VerifyReport &report, const std::string &variant,
-                        uint64_t max_listed, llvm::raw_ostream &out) {
-  std::vector<const v1::WrongValue *> values;
+void add_wrong_values(const v1::VerifyReport &report, const std::string &variant,
+                      uint64_t max_listed, Document &document) {
+  Table table = {.columns = {{"seed", right},
+                             {"line"},
+                             {"variable"},
+                             {"shows"},
+                             {"should be"},
+                             {"why"},
+                             {"address"},
+                             {"readings", right},
+                             {"right in"},
+                             {"expression"}}};
+  uint64_t count = 0;
   for (bool right_elsewhere : {true, false})
     for (const v1::WrongValue &wrong : report.wrong_values())
-      if (wrong.variant() == variant && wrong.right_in().empty() != right_elsewhere)
-        values.push_back(&wrong);
-  if (values.empty())
+      if (wrong.variant() == variant && wrong.right_in().empty() != right_elsewhere &&
+          (++count <= max_listed || max_listed == 0))
+        table.rows.push_back(row_of(wrong));
+  if (count == 0)
     return;
-
-  size_t listed = max_listed == 0 ? values.size() : std::min<size_t>(max_listed, values.size());
-  out << "Wrong under " << variant << ":\n";
-  for (const v1::WrongValue *wrong : llvm::ArrayRef(values).take_front(listed))
-    print_wrong_value(*wrong, out);
-  if (listed < values.size())
-    out << "  and " << values.size() - listed << " more; --top 0 lists all\n";
-  out << "\n";
+  uint64_t unlisted = count - table.rows.size();
+  document.heading("Wrong under " + variant);
+  document.table(std::move(table));
+  if (unlisted != 0)
+    document.paragraph("And " + count_text(unlisted) + " more; --top 0 lists all.");
 }
 
-void print_rerun_command(const v1::WrongValue &wrong, const Options &options,
-                         llvm::raw_ostream &out) {
+std::string rerun_command(const v1::WrongValue &wrong, const Options &options) {
   const Options defaults;
   Row words = {"dwarfcov", "verify", "--seed", std::to_string(wrong.seed()), "--keep", "kept"};
   for (const std::string &variants : options.variants)
@@ -103,26 +102,32 @@ void print_rerun_command(const v1::WrongValue &wrong, const Options &options,
     words.emplace_back("--");
     llvm::append_range(words, options.flags);
   }
-  out << "\nTo rerun a seed and keep its source and executables:\n ";
+  std::string command;
+  llvm::raw_string_ostream out(command);
   for (const std::string &word : words)
     llvm::sys::printArg(out << " ", word, false);
-  out << "\n";
+  return command;
 }
 
 } // namespace
 
-void print_text(const v1::VerifyReport &report, const Options &options, llvm::raw_ostream &out) {
+Document describe(const v1::VerifyReport &report, const Options &options) {
+  Document document;
   for (const v1::VariantVerdicts &variant : report.variants())
-    print_wrong_values(report, variant.name(), options.max_listed, out);
-  out << "Checked " << counted(report.instructions(), "instruction") << " of "
-      << counted(report.programs(), options.files.empty() ? "generated program" : "program")
-      << " on " << report.target() << ", built by " << report.toolchain() << " "
-      << llvm::join(report.flags().begin(), report.flags().end(), " ") << ".\n";
+    add_wrong_values(report, variant.name(), options.max_listed, document);
+  document.paragraph(
+      "Checked " + count_text(report.instructions(), "instruction") + " of " +
+      count_text(report.programs(), options.files.empty() ? "generated program" : "program") +
+      " on " + report.target() + ", built by " + report.toolchain() + " " +
+      joined(report.flags(), " ") + ".");
   if (!report.failures().empty())
-    out << "PARTIAL: " << counted(report.failures_size(), "other program") << " failed.\n";
-  print_counts(report, out << "\n");
+    document.paragraph("PARTIAL: " + count_text(report.failures_size(), "other program") +
+                       " failed.");
+  add_counts(report, document);
   if (options.files.empty() && options.keep.empty() && !report.wrong_values().empty())
-    print_rerun_command(*report.wrong_values().rbegin(), options, out);
+    document.paragraph("To rerun a seed and keep its files:" +
+                       rerun_command(*report.wrong_values().rbegin(), options));
+  return document;
 }
 
 } // namespace dwarfcov::verify

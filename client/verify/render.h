@@ -1,7 +1,8 @@
-// Prints what a check found, for people.
+// What a check found, for people.
 #pragma once
 
 #include "client/verify/options.h"
+#include "report/document.h"
 
 namespace dwarfcov::v1 {
 class VerifyReport;
@@ -9,6 +10,6 @@ class VerifyReport;
 
 namespace dwarfcov::verify {
 
-void print_text(const v1::VerifyReport &report, const Options &options, llvm::raw_ostream &out);
+Document describe(const v1::VerifyReport &report, const Options &options);
 
 } // namespace dwarfcov::verify

@@ -36,6 +36,9 @@ std::vector<char *> pointers_to(const std::vector<std::string> &words) {
   for (int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
     dup2(null, stream);
   closefrom(STDERR_FILENO + 1);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   personality(ADDR_NO_RANDOMIZE);
   rlimit time = {max_processor_seconds, max_processor_seconds};
@@ -113,6 +116,7 @@ llvm::Error Tracee::spawn(const Launch &launch, bool with_ptrace) {
   if (child < 0)
     return llvm::createStringError("cannot start " + *path + ": " + std::strerror(errno));
   pid = child;
+  interrupt = launch.interrupt;
   return llvm::Error::success();
 }
 
@@ -167,8 +171,10 @@ llvm::Error Tracee::run(Visitor visit) {
   set_standing_breakpoints();
   Motion motion = Motion::to_breakpoint;
   for (uint64_t previous_pc = 0;;) {
-    blocks.clear();
+    if (interrupt.stop_requested())
+      return llvm::createStringError("was interrupted");
     Stop stop = move(motion);
+    blocks.clear();
     if (!stop)
       return stop.takeError();
     if (!*stop || !visit(**stop))

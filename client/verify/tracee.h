@@ -8,6 +8,7 @@
 
 #include <sched.h>
 #include <set>
+#include <stop_token>
 #include <sys/types.h>
 
 namespace dwarfcov::verify {
@@ -15,6 +16,7 @@ namespace dwarfcov::verify {
 struct Launch {
   /// The first is the path of the program.
   std::vector<std::string> arguments;
+  std::stop_token interrupt;
   /// NAME=VALUE entries to add to our own environment.
   std::vector<std::string> environment = {};
 };
@@ -58,6 +60,7 @@ private:
   void break_at(uint64_t address);
   void set_standing_breakpoints();
 
+  std::stop_token interrupt;
   cpu_set_t usual_cores = {};
   std::set<uint64_t> breakpoints;
   /// The memory that was read since the last move.

@@ -10,6 +10,8 @@ namespace dwarfcov::verify {
 class ValueSet {
 public:
   void insert(uint64_t bits) { values.insert(bits); }
+  void erase(uint64_t bits) { values.erase(bits); }
+  size_t size() const { return values.size(); }
   bool empty() const { return values.empty(); }
   bool contains(uint64_t bits) const { return values.contains(bits); }
 

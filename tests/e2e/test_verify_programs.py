@@ -1,0 +1,171 @@
+"""`dwarfcov verify FILE...`: a user's program against its unoptimized build."""
+
+import signal
+import subprocess
+import time
+
+import pytest
+
+from harness import BUILD, CASES, DWARFCOV, TIMEOUT
+
+AARCH64 = ["--target", "aarch64-linux-gnu"]
+CROSS_TARGETS = ["aarch64-linux-gnu", "arm-linux-gnueabihf", "riscv64-linux-gnu",
+                 "mips64el-linux-gnuabi64"]
+
+
+def wrong_values(report, variant="stock"):
+    return {(wrong["variable"], wrong["line"], wrong["expected"]): wrong
+            for wrong in report["wrong_values"] if wrong["variant"] == variant}
+
+
+def right_count(report):
+    return int(report["variants"][0]["right"])
+
+
+@pytest.mark.parametrize("case, options, variable, line, expected, shown, best_is_right", [
+    ("epilogue-slot.c", [], "kept", 12, "40", None, True),
+    ("spilled-expression.c", AARCH64, "wide", 17, "63", None, True),
+    ("clobbered-call-value.c", [], "amount", 6, "83", "4003", False),
+    ("verify/reordered.c", ["--toolchain", "clang-14"], "factor", 49, "1, 2, 10 or 2 others", None,
+     False),
+    ("signed-compare.c", [], "over", 3, "0", "1", False),
+    ("closed-form-loop.c", [], "due", 7, "45", "5", False),
+    ("closed-form-loop.c", AARCH64, "w", 7, "4", "0", False),
+])
+def test_finds_the_known_wrong_values(dwarfcov, case, options, variable, line, expected, shown,
+                                      best_is_right):
+    variants = "stock,best" if best_is_right else "stock"
+    report = dwarfcov.json("verify", CASES / case, "--variants", variants, *options, code=1)
+    wrong = wrong_values(report)[variable, line, expected]
+    assert shown in [None, wrong["shown"]]
+    assert wrong["file"].endswith(case) and wrong["expression"] and int(wrong["address"])
+    if best_is_right:
+        assert not wrong_values(report, "best")
+
+
+def test_prints_both_values_of_the_closed_form_loop(dwarfcov):
+    text = dwarfcov("verify", CASES / "closed-form-loop.c", "--variants", "stock", code=1).stdout
+    rows = [line.split()[:4] for line in text.splitlines() if "rent:" in line]
+    assert [row[1:] for row in rows] == [["rent:due", "5", "45"], ["rent:w", "0", "4"]]
+    assert all(row[0].endswith("closed-form-loop.c:7") for row in rows)
+
+
+@pytest.mark.parametrize("case", ["inlined-parameter.c", "partial-struct.c",
+                                  "unresolvable-entry-value.c"])
+def test_a_missing_value_is_not_a_wrong_one(dwarfcov, case):
+    report = dwarfcov.json("verify", CASES / case, "--variants", "stock,best")
+    assert int(report["variants"][0]["unavailable"]) > 0
+
+
+@pytest.mark.parametrize("case", ["reordered.c", "unassigned.c", "control.c", "classes.cpp"])
+def test_no_false_alarm_with_gcc(dwarfcov, case):
+    assert right_count(dwarfcov.json("verify", CASES / "verify" / case, "--toolchain", "gcc")) > 100
+
+
+@pytest.mark.parametrize("options", [[]] + [["--target", target] for target in CROSS_TARGETS])
+def test_no_false_alarm_from_reordering(dwarfcov, options):
+    report = dwarfcov.json("verify", CASES / "verify/reordered.c", "--variants", "stock", *options)
+    assert right_count(report) > 300
+
+
+@pytest.mark.parametrize("options", [[], AARCH64])
+def test_no_false_alarm_from_unassigned_variables(dwarfcov, options):
+    source = CASES / "verify/unassigned.c"
+    report = dwarfcov.json("verify", source, "--variants", "stock", *options, code=None)
+    assert right_count(report) > 100
+    assert int(report["variants"][0]["undecided"]) > 10
+    # clang's stack locations are truly wrong in epilogues.
+    lines = source.read_text().splitlines()
+    for variable, line, _ in wrong_values(report):
+        assert variable in ["record", "now"] and lines[line - 1].split()[0] in ["}", "return"]
+
+
+STEPS = """\
+volatile int port, input = 4;
+__attribute__((noinline, weak)) void emit(int value) { port = value; }
+__attribute__((noinline)) int steps(int start) {
+  int level = 1;
+  emit(start);
+  level = start * 5;
+  emit(level);
+  level = 1;
+  emit(-1);
+  return 0;
+}
+int main(void) { return steps(input); }
+"""
+
+
+@pytest.mark.parametrize("lie, line, shown, expected, reason", [
+    ("off-by-one", 7, "21", "20", "NEVER_HELD"),
+    # The variable ends with this value, so only the call can prove it stale.
+    ("stale", 7, "1", "20", "NOT_AT_THIS_LINE"),
+])
+def test_a_pass_that_lies_is_caught(dwarfcov, lie, line, shown, expected, reason):
+    flags = f"-fplugin={BUILD}/tests/liblying-plugin.so -Xclang -mllvm -Xclang -lie={lie}"
+    report = dwarfcov.json("verify", dwarfcov.write("steps.c", STEPS),
+                           "--variants", f"liar={flags}", code=1)
+    assert not wrong_values(report)
+    wrong = wrong_values(report, "liar")["level", line, expected]
+    assert (wrong["shown"], wrong["reason"]) == (shown, reason)
+
+
+def test_takes_several_files_flags_and_arguments(dwarfcov):
+    dwarfcov.write("my src/main.c", b"\xef\xbb\xbf#include <string.h>\r\nint twice(int);\r\n"
+                   b"int main(int argc, char **argv) {\r\n"
+                   b"  return argc == 3 ? twice(strlen(argv[1]) + strlen(argv[2])) : 0;\r\n}\r\n")
+    dwarfcov.write("twice.cpp", 'extern "C" int twice(int length) {\n  return length * TWO;\n}\n')
+    dwarfcov("verify", "my src/main.c", "twice.cpp", "--variants", "stock", "--arg=-a b", "--arg",
+             "", "--readings", "all.tsv", "--", "-DTWO=2", "-std=c++17")
+    assert "twice\tlength\tstock\tright\t4\t" in (dwarfcov.cwd / "all.tsv").read_text()
+
+
+def when_optimized(plain, optimized):
+    return f"#ifdef __OPTIMIZE__\n{optimized}\n#else\n{plain}\n#endif"
+
+
+CRASH = "*(volatile int *)0 = 1;"
+LOOP = "for (volatile int i = 0;;) ;"
+
+
+@pytest.mark.parametrize("body, options, code, message", [
+    (CRASH, [], 3, "built without optimization, the program crashes: it was killed by signal 11"),
+    (CRASH, AARCH64, 3, "the program crashes"),
+    (when_optimized("", CRASH), [], 3,
+     "built as stock, the program behaves differently from its unoptimized build: crashes"),
+    (LOOP, ["--timeout", 1], 3, "does not end within 1 s, so it may loop forever"),
+    (when_optimized("return 1;", "return 2;"), [], 3, "exited with code 2, not 1"),
+    ('puts("same");\n' + when_optimized('puts("a");', 'puts("b");'), [], 3,
+     'line 2 of its output is "b", not "a"'),
+    ("for (volatile int i = 0; i < 999; i++) ;", ["--max-instructions", 100], 3,
+     "does not end within 100 instructions"),
+    ("int fork(void); return fork() < 0;", [], 2, "uses fork"),
+    ("return undeclared;", [], 2, "program.c:3:8: error"),
+    ("int missing(void); return missing();", [], 2, "undefined reference to `missing'"),
+])
+def test_says_why_a_program_cannot_be_checked(dwarfcov, body, options, code, message):
+    dwarfcov.write("program.c", f"#include <stdio.h>\nint main(void) {{\n{body}\n}}\n")
+    result = dwarfcov("verify", "program.c", "--variants", "stock", *options, code=code)
+    assert message in result.stderr
+    assert result.stdout == ""
+
+
+def test_a_missing_file_is_named(dwarfcov):
+    assert "absent.c: no such source file" in dwarfcov("verify", "absent.c", code=2).stderr
+
+
+def test_an_interrupt_stops_the_program_and_removes_its_files(dwarfcov):
+    dwarfcov.write("spin.c", '#include <stdio.h>\n'
+                   f'int main(void) {{ fopen("started", "w"); {LOOP} }}\n')
+    scratch = dwarfcov.home / "scratch"
+    scratch.mkdir()
+    command = [DWARFCOV, "verify", "spin.c", "--variants", "stock", "--timeout", str(TIMEOUT)]
+    with subprocess.Popen(command, cwd=dwarfcov.cwd, env={**dwarfcov.env, "TMPDIR": str(scratch)},
+                          stderr=subprocess.PIPE, text=True) as process:
+        while not (dwarfcov.cwd / "started").exists():
+            assert process.poll() is None
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+        assert "interrupted" in process.communicate(timeout=TIMEOUT)[1]
+    assert process.returncode == 3
+    assert not list(scratch.iterdir())
