@@ -5,6 +5,7 @@
 
 #include "metrics/place.h"
 
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/ADT/StringRef.h"
 
@@ -62,16 +63,21 @@ struct LineCounts {
 /// Sorted by line, each line once.
 using LineList = llvm::SmallVector<LineCounts, 0>;
 
-inline void add_line(LineList &lines, const LineCounts &counts) {
-  if (lines.empty() || lines.back().line < counts.line)
-    return lines.push_back(counts);
-  LineCounts *at = std::partition_point(lines.begin(), lines.end(), [&](const LineCounts &known) {
-    return known.line < counts.line;
-  });
-  if (at->line == counts.line)
-    *at += counts;
-  else
-    lines.insert(at, counts);
+inline void add_lines(LineList &lines, llvm::ArrayRef<LineCounts> added) {
+  if (lines.empty())
+    return lines.append(added.begin(), added.end());
+  size_t known = lines.size(), at = 0;
+  for (const LineCounts &counts : added) {
+    while (at < known && lines[at].line < counts.line)
+      ++at;
+    if (at < known && lines[at].line == counts.line)
+      lines[at] += counts;
+    else
+      lines.push_back(counts);
+  }
+  if (lines.size() > known)
+    std::sort(lines.begin(), lines.end(),
+              [](const LineCounts &a, const LineCounts &b) { return a.line < b.line; });
 }
 
 struct FunctionKey {

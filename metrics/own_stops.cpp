@@ -45,7 +45,25 @@ void OwnStops::assign(const Body &body) {
   stops.resize(starts.back());
   for (auto [stop, owner] : llvm::zip(body.stops, owners))
     if (owner)
-      stops[starts[owner]++] = {stop.address, stop.line};
+      stops[starts[owner]++] = {stop.address, stop.line, 0};
+  for (size_t instance = 0; instance < body.instances.size(); ++instance)
+    if (uint32_t count = starts[instance + 1] - starts[instance]; count > 1)
+      rank_lines(llvm::MutableArrayRef(stops).slice(starts[instance], count));
+}
+
+void OwnStops::rank_lines(llvm::MutableArrayRef<Stop> own) {
+  auto [first, last] = std::ranges::minmax(own, {}, &Stop::line);
+  if (last.line - first.line < ranks_per_stop * own.size()) {
+    for (Stop &stop : own)
+      stop.rank = stop.line - first.line;
+    return;
+  }
+  lines.clear();
+  for (const Stop &stop : own)
+    lines.push_back(stop.line);
+  llvm::sort(lines);
+  for (Stop &stop : own)
+    stop.rank = llvm::lower_bound(lines, stop.line) - lines.begin();
 }
 
 } // namespace dwarfcov

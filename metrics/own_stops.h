@@ -13,6 +13,8 @@ public:
   struct Stop {
     uint64_t address;
     uint32_t line;
+    /// Ascends with the line among the stops of one instance, and is below rank_limit().
+    uint32_t rank;
   };
 
   void assign(const Body &body);
@@ -22,11 +24,16 @@ public:
     return llvm::ArrayRef(stops).slice(starts[instance], starts[instance + 1] - starts[instance]);
   }
 
+  size_t rank_limit() const { return ranks_per_stop * stops.size(); }
+
 private:
+  static constexpr uint32_t ranks_per_stop = 4;
+
   void find_owners(const Body &body);
+  void rank_lines(llvm::MutableArrayRef<Stop> own);
 
   std::vector<Stop> stops;
-  std::vector<uint32_t> starts;
+  std::vector<uint32_t> starts, lines;
   /// For each of the body's stops, an instance plus one, or 0.
   std::vector<uint32_t> owners;
   std::vector<std::pair<const char *, uint32_t>> declarations;

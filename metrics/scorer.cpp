@@ -15,8 +15,13 @@ llvm::ArrayRef<Item> take_below(llvm::ArrayRef<Item> &items, uint64_t address,
                                 AddressOf address_of) {
   if (items.empty() || address_of(items.front()) >= address)
     return {};
+  // Most segments hold only a few, so the search widens from the front.
+  size_t reach = 2;
+  while (reach < items.size() && address_of(items[reach - 1]) < address)
+    reach *= 4;
   size_t count =
-      llvm::partition_point(items, [&](const Item &item) { return address_of(item) < address; }) -
+      llvm::partition_point(items.take_front(reach),
+                            [&](const Item &item) { return address_of(item) < address; }) -
       items.begin();
   return std::exchange(items, items.drop_front(count)).take_front(count);
 }
@@ -62,6 +67,8 @@ void Scorer::score(const Body &body) {
     first_rows.try_emplace(instance.function, no_row);
 
   own_stops.assign(body);
+  plain_lines.reserve(own_stops.rank_limit());
+  needing_lines.reserve(own_stops.rank_limit());
   variable_stops.assign(body.instances.size(), 0);
   for (const Body::Variable &variable : body.variables) {
     llvm::ArrayRef<OwnStops::Stop> stops = own_stops.of(variable.instance);
@@ -107,17 +114,22 @@ void Scorer::score_variable(const Body &body, const Body::Variable &variable) {
     return take_below(stops, end, [](const OwnStops::Stop &stop) { return stop.address; });
   };
 
+  uint32_t needing_row = plain_row;
   auto count_segment = [&](Range segment, const Location &location) {
+    if (location.needs && location.needs != rows[needing_row].sums.need.registers) {
+      needing_lines.move_to(rows[needing_row].sums.lines);
+      needing_row = row_of(source, {body.callee_hash, location.needs});
+    }
     bool available = is_available(location.place.kind());
-    VariableTally &sums =
-        rows[location.needs ? row_of(source, {body.callee_hash, location.needs}) : plain_row].sums;
+    VariableTally &sums = rows[location.needs ? needing_row : plain_row].sums;
+    LineSums &lines = location.needs ? needing_lines : plain_lines;
     sums.counts.bytes(location.place.kind()) += segment.end - segment.begin;
     sums.counts[available && location.survives_calls ? Counts::available_calls
                                                      : Counts::missing_calls] +=
         calls_below(segment.end);
     for (const OwnStops::Stop &stop : stops_below(segment.end))
       if (stop.line > declaration_line && !llvm::binary_search(unassigned, stop.line))
-        add_line(sums.lines, {stop.line, available, !available, location.place});
+        lines.add(stop.rank, {stop.line, available, !available, location.place});
   };
 
   order_locations(body.locations_of(variable));
@@ -135,6 +147,8 @@ void Scorer::score_variable(const Body &body, const Body::Variable &variable) {
       count_segment({std::exchange(at, end), end}, is_covered ? *next : Location());
     }
   }
+  plain_lines.move_to(rows[plain_row].sums.lines);
+  needing_lines.move_to(rows[needing_row].sums.lines);
 }
 
 uint32_t Scorer::add_row(const SourceVariable &variable, Arguments need) {
@@ -163,7 +177,7 @@ uint32_t Scorer::row_of(const SourceVariable &variable, Arguments need) {
 }
 
 void Scorer::flush_rows() {
-  std::vector<const VariableTally *> variables;
+  std::vector<VariableTally *> variables;
   for (auto [function, first] : first_rows) {
     variables.clear();
     for (uint32_t row = first; row != no_row; row = rows[row].next)

@@ -9,6 +9,7 @@
 
 #include "metrics/assigned_lines.h"
 #include "metrics/body.h"
+#include "metrics/line_sums.h"
 #include "metrics/own_stops.h"
 #include "metrics/tally.h"
 
@@ -57,6 +58,7 @@ private:
   std::vector<Supply> supplies;
 
   OwnStops own_stops;
+  LineSums plain_lines, needing_lines;
   std::vector<uint64_t> variable_stops;
   /// Sorted, and without overlaps.
   llvm::ArrayRef<Body::Location> locations;

@@ -1,6 +1,8 @@
 #include "metrics/tally.h"
 
 #include "dwarfcov/v1/report.pb.h"
+#include "metrics/unreadable.h"
+
 #include "llvm/Support/xxhash.h"
 
 #include <map>
@@ -15,11 +17,7 @@ std::strong_ordering order(const VariableTally &a, const VariableTally &b) {
 
 void add_to(VariableTally &sum, const VariableTally &part) {
   sum.counts += part.counts;
-  if (sum.lines.empty())
-    sum.lines = part.lines;
-  else
-    for (const LineCounts &line : part.lines)
-      add_line(sum.lines, line);
+  add_lines(sum.lines, part.lines);
 }
 
 /// Folds the rows whose need is decided into their variable's own row, which precedes them.
@@ -55,11 +53,29 @@ void add_arguments(v1::ObjectReport::Arguments &table, const Arguments &argument
   table.add_registers(arguments.registers);
 }
 
+/// Gives a column its final length. Adding to it row by row is a call into libprotobuf each time.
+template <typename T> T *sized(google::protobuf::RepeatedField<T> *column, size_t rows) {
+  column->Reserve(rows);
+  return rows ? column->AddNAlreadyReserved(rows) : nullptr;
+}
+
 class TableWriter {
 public:
-  explicit TableWriter(v1::ObjectReport &report) : report(report) {
-    for (size_t column = 0; column < Counts::column_count; ++column)
-      report.mutable_variables()->add_counts();
+  TableWriter(v1::ObjectReport &report, size_t variable_count, size_t line_count) : report(report) {
+    v1::ObjectReport::Variables &variables = *report.mutable_variables();
+    name = sized(variables.mutable_name(), variable_count);
+    line_offset = sized(variables.mutable_line_offset(), variable_count);
+    repeat = sized(variables.mutable_repeat(), variable_count);
+    is_parameter = sized(variables.mutable_is_parameter(), variable_count);
+    need = sized(variables.mutable_need(), variable_count);
+    lines_owned = sized(variables.mutable_line_count(), variable_count);
+    for (uint64_t *&column : counts)
+      column = sized(variables.add_counts()->mutable_values(), variable_count);
+    v1::ObjectReport::Lines &lines = *report.mutable_lines();
+    line_step = sized(lines.mutable_line_step(), line_count);
+    available_stops = sized(lines.mutable_available_stops(), line_count);
+    missing_stops = sized(lines.mutable_missing_stops(), line_count);
+    place = sized(lines.mutable_place(), line_count);
   }
 
   /// Function names rarely repeat, so they are not worth looking up.
@@ -74,23 +90,21 @@ public:
   }
 
   void write_variable(const VariableTally &variable, uint32_t function_line) {
-    v1::ObjectReport::Variables &table = *report.mutable_variables();
-    table.add_name(shared_string(variable.key.name));
-    table.add_line_offset(variable.key.line - function_line);
-    table.add_repeat(variable.key.repeat);
-    table.add_is_parameter(variable.key.is_parameter);
-    table.add_need(variable.need.registers ? need_number(variable.need) : 0);
-    table.add_line_count(variable.lines.size());
-    for (size_t column = 0; column < Counts::column_count; ++column)
-      table.mutable_counts(column)->add_values(variable.counts.values[column]);
+    *name++ = shared_string(variable.key.name);
+    *line_offset++ = variable.key.line - function_line;
+    *repeat++ = variable.key.repeat;
+    *is_parameter++ = variable.key.is_parameter;
+    *need++ = variable.need.registers ? need_number(variable.need) : 0;
+    *lines_owned++ = variable.lines.size();
+    for (auto [column, count] : llvm::zip(counts, variable.counts.values))
+      *column++ = count;
 
-    v1::ObjectReport::Lines &lines = *report.mutable_lines();
     uint32_t previous = variable.key.line;
     for (const LineCounts &line : variable.lines) {
-      lines.add_line_step(line.line - std::exchange(previous, line.line));
-      lines.add_available_stops(line.available_stops);
-      lines.add_missing_stops(line.missing_stops);
-      lines.add_place(line.place.bits());
+      *line_step++ = line.line - std::exchange(previous, line.line);
+      *available_stops++ = line.available_stops;
+      *missing_stops++ = line.missing_stops;
+      *place++ = line.place.bits();
     }
   }
 
@@ -103,6 +117,11 @@ private:
   }
 
   v1::ObjectReport &report;
+  /// The next row of each column.
+  uint32_t *name, *repeat, *need, *lines_owned, *available_stops, *missing_stops, *place;
+  int32_t *line_offset, *line_step;
+  bool *is_parameter;
+  std::array<uint64_t *, Counts::column_count> counts;
   uint32_t string_count = 0;
   llvm::DenseMap<llvm::StringRef, uint32_t> string_indexes;
   std::map<Arguments, uint32_t> need_numbers;
@@ -111,7 +130,7 @@ private:
 } // namespace
 
 void Tally::add_function(llvm::StringRef group, const FunctionKey &key,
-                         llvm::MutableArrayRef<const VariableTally *> variables) {
+                         llvm::MutableArrayRef<VariableTally *> variables) {
   llvm::sort(variables,
              [](const VariableTally *a, const VariableTally *b) { return order(*a, *b) < 0; });
   uint64_t hash = llvm::xxh3_64bits(key.name) + llvm::xxh3_64bits(key.file) * 3 + key.line;
@@ -136,7 +155,7 @@ void Tally::add_function(llvm::StringRef group, const FunctionKey &key,
 
   llvm::SmallVectorImpl<VariableTally> &known = function->variables;
   size_t old_size = known.size(), at = 0;
-  for (const VariableTally *variable : variables) {
+  for (VariableTally *variable : variables) {
     while (at < old_size && order(known[at], *variable) < 0)
       ++at;
     if (at < old_size && order(known[at], *variable) == 0) {
@@ -144,8 +163,8 @@ void Tally::add_function(llvm::StringRef group, const FunctionKey &key,
     } else if (known.size() > old_size && order(known.back(), *variable) == 0) {
       add_to(known.back(), *variable);
     } else {
-      known.push_back(*variable);
-      known.back().key.name = variable->key.name.copy(shard.memory);
+      known.push_back(std::move(*variable));
+      known.back().key.name = known.back().key.name.copy(shard.memory);
     }
   }
   if (old_size > 0 && known.size() > old_size)
@@ -195,16 +214,26 @@ void Tally::write(v1::ObjectReport &report, bool is_linked) && {
   }
   DescribedArguments described(std::move(supplies));
 
-  TableWriter writer(report);
+  std::vector<Function *> functions = sorted_functions();
+  size_t variable_count = 0, line_count = 0;
+  for (Function *function : functions) {
+    settle_needs(function->variables, described, is_linked);
+    variable_count += function->variables.size();
+    for (const VariableTally &variable : function->variables)
+      line_count += variable.lines.size();
+  }
+  if (std::max(variable_count, line_count) > INT32_MAX)
+    refuse("has more than 2^31 pairs of a variable and a line");
+
+  TableWriter writer(report, variable_count, line_count);
   llvm::DenseMap<llvm::StringRef, uint32_t> group_numbers = {{"", 0}};
   v1::ObjectReport::Functions &table = *report.mutable_functions();
-  for (Function *function : sorted_functions()) {
+  for (Function *function : functions) {
     auto [group, is_new] = group_numbers.try_emplace(function->group, group_numbers.size());
     if (is_new) {
       report.mutable_groups()->add_name(writer.shared_string(function->group));
       report.mutable_groups()->add_code_bytes(group_bytes.lookup(function->group));
     }
-    settle_needs(function->variables, described, is_linked);
     table.add_group(group->second);
     table.add_name(is_linked ? writer.append_string(function->key.name)
                              : writer.shared_string(function->key.name));
@@ -213,6 +242,7 @@ void Tally::write(v1::ObjectReport &report, bool is_linked) && {
     table.add_variable_count(function->variables.size());
     for (const VariableTally &variable : function->variables)
       writer.write_variable(variable, function->key.line);
+    function->variables.clear();
   }
 }
 

@@ -30,10 +30,10 @@ struct VariableTally {
 
 class Tally {
 public:
-  /// The adding functions are safe to call from several threads, and copy what they keep.
+  /// The adding functions are safe to call from several threads, and copy or take what they keep.
   /// `group` names code that the linker keeps once, and is empty for other code.
   void add_function(llvm::StringRef group, const FunctionKey &key,
-                    llvm::MutableArrayRef<const VariableTally *> variables);
+                    llvm::MutableArrayRef<VariableTally *> variables);
   void add_group_code(llvm::StringRef group, uint64_t code_bytes);
   void add_supplies(llvm::ArrayRef<Supply> added);
 

@@ -9,6 +9,10 @@ using Indexes = google::protobuf::RepeatedField<uint32_t>;
 
 constexpr uint64_t max_count_sum = uint64_t{1} << 62;
 
+template <typename T> llvm::ArrayRef<T> view(const google::protobuf::RepeatedField<T> &column) {
+  return {column.data(), static_cast<size_t>(column.size())};
+}
+
 template <typename... Columns> bool have_size(int size, const Columns &...columns) {
   return ((columns.size() == size) && ...);
 }
@@ -50,11 +54,12 @@ bool columns_agree(const v1::ObjectReport &report) {
 /// Lines ascend, which keeps merging them linear.
 bool lines_ascend(const v1::ObjectReport &report, const std::vector<uint32_t> &variable_starts,
                   const std::vector<uint32_t> &line_starts) {
+  llvm::ArrayRef<int32_t> steps = view(report.lines().line_step());
   for (int function = 0; function < report.functions().line_size(); ++function)
     for (uint32_t row = variable_starts[function]; row < variable_starts[function + 1]; ++row) {
       uint32_t line = report.functions().line(function) + report.variables().line_offset(row);
       for (uint32_t at = line_starts[row]; at < line_starts[row + 1]; ++at) {
-        uint32_t previous = std::exchange(line, line + report.lines().line_step(at));
+        uint32_t previous = std::exchange(line, line + steps[at]);
         if (at > line_starts[row] && line <= previous)
           return false;
       }
@@ -107,6 +112,15 @@ llvm::Expected<UnitTables> UnitTables::open(std::shared_ptr<const v1::ObjectRepo
     for (uint64_t value : column.values())
       if (value > max_count_sum || (count_sum += value) > max_count_sum)
         return inconsistent("the counts are too large");
+
+  const v1::ObjectReport::Lines &lines = report.lines();
+  tables.columns = {.need = view(report.variables().need()),
+                    .available_stops = view(lines.available_stops()),
+                    .missing_stops = view(lines.missing_stops()),
+                    .place = view(lines.place()),
+                    .line_step = view(lines.line_step())};
+  for (auto [column, stored] : llvm::zip(tables.columns.counts, report.variables().counts()))
+    column = view(stored.values());
   return tables;
 }
 
@@ -138,23 +152,26 @@ void UnitTables::settle_needs(const DescribedArguments &described) {
 Counts UnitTables::counts(uint32_t variable) const {
   Counts counts;
   for (size_t column = 0; column < Counts::column_count; ++column)
-    counts.values[column] = source->variables().counts(column).values(variable);
+    counts.values[column] = columns.counts[column][variable];
   if (is_unresolved(variable))
     counts.leave_unresolved();
   return counts;
 }
 
 void UnitTables::add_lines(uint32_t variable, uint32_t variable_line, LineList &lines) const {
-  const v1::ObjectReport::Lines &table = source->lines();
-  bool unresolved = is_unresolved(variable);
-  uint32_t line = variable_line;
-  for (uint32_t row = line_starts[variable]; row < line_starts[variable + 1]; ++row) {
-    LineCounts counts = {line += table.line_step(row), table.available_stops(row),
-                         table.missing_stops(row), Place(table.place(row))};
-    if (unresolved)
-      counts.leave_unresolved();
-    add_line(lines, counts);
+  LineList others;
+  LineList &own = lines.empty() ? lines : others;
+  uint32_t line = variable_line, row = line_starts[variable];
+  own.resize_for_overwrite(line_starts[variable + 1] - row);
+  for (LineCounts &counts : own) {
+    counts = {line += columns.line_step[row], columns.available_stops[row],
+              columns.missing_stops[row], Place(columns.place[row])};
+    ++row;
   }
+  if (is_unresolved(variable))
+    for (LineCounts &counts : own)
+      counts.leave_unresolved();
+  dwarfcov::add_lines(lines, others);
 }
 
 } // namespace dwarfcov

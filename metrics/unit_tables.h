@@ -33,11 +33,17 @@ public:
   void add_lines(uint32_t variable, uint32_t variable_line, LineList &lines) const;
 
 private:
-  bool is_unresolved(uint32_t variable) const {
-    return unmet_needs[source->variables().need(variable)];
-  }
+  /// The columns that are read most. Indexing a RepeatedField is a call into libprotobuf.
+  struct Columns {
+    llvm::ArrayRef<uint32_t> need, available_stops, missing_stops, place;
+    llvm::ArrayRef<int32_t> line_step;
+    std::array<llvm::ArrayRef<uint64_t>, Counts::column_count> counts;
+  };
+
+  bool is_unresolved(uint32_t variable) const { return unmet_needs[columns.need[variable]]; }
 
   std::shared_ptr<const v1::ObjectReport> source;
+  Columns columns;
   std::vector<llvm::StringRef> strings;
   std::vector<uint32_t> variable_starts, line_starts;
   std::vector<bool> unmet_needs;

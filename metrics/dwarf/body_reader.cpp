@@ -10,7 +10,7 @@ using namespace llvm::dwarf;
 BodyReader::BodyReader(const Unit &unit, const CodeMap &code, const Registers &registers,
                        FileNames &file_names, LineRows &lines)
     : unit(unit), code(code), registers(registers), lines(lines), budget(unit),
-      declarations(file_names, registers, budget), layouts(budget) {
+      declarations(unit, file_names, registers, budget), layouts(budget) {
   declarations.line_table(unit).read_rows(lines);
 }
 
@@ -253,7 +253,7 @@ void BodyReader::add_stops(Range range) {
     if (!row.is_stmt || row.line == 0)
       continue;
     if (row.file != file_index)
-      file = declarations.file_name(unit, file_index = row.file).data();
+      file = declarations.declared_name(declarations.file_name(unit, file_index = row.file)).data();
     // The row that ends a sequence follows the last of these.
     Body::Stop stop = {row.address, file, row.line, (&row)[1].address != row.address};
     Body::Stop *last = body->stops.empty() ? nullptr : &body->stops.back();

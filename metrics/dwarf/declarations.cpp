@@ -2,6 +2,7 @@
 
 #include "metrics/dwarf/expression.h"
 
+#include "llvm/Support/Path.h"
 #include "llvm/Support/xxhash.h"
 
 namespace dwarfcov {
@@ -106,6 +107,13 @@ AbstractFunction *Declarations::new_function(const Entry &entry) {
                    declaration.file_unit ? file_name(*declaration.file_unit, declaration.file)
                                          : file_names.name_of(""),
                    declaration.line};
+  if (const Unit *other = declaration.file_unit;
+      other && !other->directory.empty() && other->directory != own_unit.directory) {
+    auto &namesakes = foreign_files[llvm::sys::path::filename(function->key.file)];
+    budget.spend(namesakes.size() / 16);
+    if (!llvm::is_contained(namesakes, function->key.file))
+      namesakes.push_back(function->key.file);
+  }
   function->is_nested =
       declaration.linkage_name.starts_with("_ZZ") ||
       (declaration.linkage_name.empty() && declaration.name.starts_with("operator()"));
@@ -237,6 +245,22 @@ llvm::StringRef Declarations::file_name(const Unit &unit, uint64_t file) {
   if (!name.data())
     name = file_names.name_of(known.table.path_of(file));
   return name;
+}
+
+/// With gcc's LTO the compile names a declaration's file and the link names a row's, and only one
+/// of them may have had -ffile-prefix-map. The names then agree in their ends alone.
+llvm::StringRef Declarations::declared_name(llvm::StringRef file) const {
+  if (foreign_files.empty())
+    return file;
+  auto namesakes = foreign_files.find(llvm::sys::path::filename(file));
+  if (namesakes == foreign_files.end())
+    return file;
+  budget.spend(namesakes->second.size() / 16);
+  return *std::ranges::max_element(namesakes->second, {}, [&](llvm::StringRef name) {
+    return std::pair(std::mismatch(name.rbegin(), name.rend(), file.rbegin(), file.rend()).first -
+                         name.rbegin(),
+                     name == file);
+  });
 }
 
 } // namespace dwarfcov

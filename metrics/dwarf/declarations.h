@@ -55,8 +55,8 @@ void number_repeats(llvm::MutableArrayRef<DeclaredVariable *> variables);
 /// The declarations that one unit uses. They live as long as this does.
 class Declarations {
 public:
-  Declarations(FileNames &file_names, const Registers &registers, Budget &budget)
-      : file_names(file_names), registers(registers), budget(budget) {}
+  Declarations(const Unit &unit, FileNames &file_names, const Registers &registers, Budget &budget)
+      : own_unit(unit), file_names(file_names), registers(registers), budget(budget) {}
 
   /// The function that an entry with code is a copy of. If the entry has no abstract origin, the
   /// function has no variables: the entry declares them itself.
@@ -69,6 +69,8 @@ public:
 
   const LineTable &line_table(const Unit &unit) { return files_of(unit).table; }
   llvm::StringRef file_name(const Unit &unit, uint64_t file);
+  /// The name under which the functions read so far know the file of a line table's row.
+  llvm::StringRef declared_name(llvm::StringRef file) const;
 
 private:
   struct Files {
@@ -83,6 +85,7 @@ private:
                   unsigned depth);
   DeclaredVariable describe(const Entry &variable, EntryRef at, const SourceFunction &function);
 
+  const Unit &own_unit;
   FileNames &file_names;
   const Registers &registers;
   Budget &budget;
@@ -90,6 +93,8 @@ private:
   llvm::DenseMap<const char *, const AbstractFunction *> functions;
   llvm::DenseMap<const char *, uint64_t> callee_hashes;
   llvm::DenseMap<const Unit *, std::unique_ptr<Files>> files;
+  /// The files of functions that a unit of another folder declares, by their last components.
+  llvm::DenseMap<llvm::StringRef, llvm::SmallVector<llvm::StringRef, 1>> foreign_files;
   std::vector<DeclaredVariable> found_variables;
   std::vector<const char *> found_blocks;
 };

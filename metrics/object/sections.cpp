@@ -10,6 +10,7 @@
 
 #include <libdeflate.h>
 #include <sys/mman.h>
+#include <unistd.h>
 #include <zstd.h>
 
 namespace dwarfcov {
@@ -88,6 +89,14 @@ std::shared_ptr<char> allocate(size_t size) {
   return {static_cast<char *>(memory), std::free};
 }
 
+/// For the whole pages among these bytes. It is only a hint, so failing does no harm.
+void advise(llvm::StringRef bytes, int advice) {
+  llvm::StringRef pages =
+      bytes.substr(llvm::offsetToAlignedAddr(bytes.data(), llvm::Align(getpagesize())));
+  if (size_t size = llvm::alignDown(pages.size(), getpagesize()))
+    madvise(const_cast<char *>(pages.data()), size, advice);
+}
+
 void unpack(const Piece &piece) {
   bool is_whole = true;
   if (piece.compression == Compression::zlib) {
@@ -104,6 +113,26 @@ void unpack(const Piece &piece) {
   }
   if (!is_whole)
     refuse(take(piece.source.getName()) + " is corrupt and cannot be decompressed");
+}
+
+void unpack_all(std::vector<const Piece *> &pieces, bool is_mapped, unsigned threads) {
+  llvm::sort(pieces, [](const Piece *a, const Piece *b) {
+    return std::tie(b->size, a->section) < std::tie(a->size, b->section);
+  });
+  // The largest section takes longer than all the others, and only one thread can inflate it. So a
+  // second thread first runs ahead of that one, and takes its page faults.
+  if (threads > 1 && !pieces.empty() && pieces[0]->size >= huge_page_bytes)
+    pieces.insert(pieces.begin() + 1, nullptr);
+  auto job = [&](size_t at, unsigned) {
+    if (!pieces[at])
+      return advise({pieces[0]->destination, pieces[0]->size}, MADV_POPULATE_WRITE);
+    unpack(*pieces[at]);
+    // The file's bytes would otherwise stay in memory beside their copies.
+    if (is_mapped)
+      advise(pieces[at]->stored, MADV_DONTNEED);
+  };
+  for (const std::string &cause : run_jobs(pieces.size(), threads, job))
+    refuse(cause);
 }
 
 } // namespace
@@ -150,17 +179,11 @@ LoadedSections load_sections(const Object &object, Half half, unsigned threads) 
     }
   }
 
-  llvm::sort(to_unpack, [](const Piece *a, const Piece *b) {
-    return std::tie(b->size, a->section) < std::tie(a->size, b->section);
-  });
-  for (const std::string &cause :
-       run_jobs(to_unpack.size(), threads, [&](size_t at, unsigned) { unpack(*to_unpack[at]); }))
-    refuse(cause);
+  bool is_mapped =
+      object.input.file && object.input.file->getBufferKind() == llvm::MemoryBuffer::MemoryBuffer_MMap;
+  unpack_all(to_unpack, is_mapped, threads);
   if (must_relocate)
     relocate(file, placed);
-  // The compressed bytes would otherwise stay in memory beside their copies.
-  if (!to_unpack.empty() && object.input.file && !object.input.is_member)
-    object.input.file->dontNeedIfMmap();
   return loaded;
 }
 

@@ -30,9 +30,8 @@ public:
     for (const auto &[function, variables] : declared) {
       auto node = copies.extract(function);
       for (auto [variable, role] : node ? variables : Variables()) {
-        uint64_t missing = node.mapped().count - node.mapped().located[variable];
-        counts.roles[role].histogram[0] += missing;
-        counts.roles[role].histogram_without_entry_values[0] += missing;
+        // The histogram without entry values gets none of these.
+        counts.roles[role].histogram[0] += node.mapped().count - node.mapped().located[variable];
       }
     }
   }
