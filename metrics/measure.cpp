@@ -4,6 +4,8 @@
 #include "metrics/scope_union.h"
 #include "metrics/scorer.h"
 
+#include "llvm/Support/FileSystem.h"
+
 #include <map>
 
 namespace dwarfcov {
@@ -55,8 +57,6 @@ private:
 };
 
 llvm::Expected<AssignedLines> load_assigned_lines(const std::string &path) {
-  if (path.empty())
-    return AssignedLines();
   auto file = llvm::MemoryBuffer::getFile(path);
   if (!file)
     return llvm::createFileError(path, file.getError());
@@ -72,7 +72,10 @@ measure_variants(const std::vector<VariantObject> &objects, const std::string &s
       llvm::find_if(objects, [](const VariantObject &object) { return object.variant == "stock"; });
   if (stock_object == objects.end())
     return llvm::createStringError("the variants to measure must include stock");
-  llvm::Expected<AssignedLines> assigned = load_assigned_lines(options.assigned_lines);
+  std::string assigned_path = assigned_lines_beside(stock_object->path);
+  bool from_front_end = llvm::sys::fs::is_regular_file(assigned_path);
+  llvm::Expected<AssignedLines> assigned =
+      from_front_end ? load_assigned_lines(assigned_path) : AssignedLines();
   if (!assigned)
     return assigned.takeError();
 
@@ -88,8 +91,8 @@ measure_variants(const std::vector<VariantObject> &objects, const std::string &s
       v1::ObjectReport &report = reports.emplace_back(
           (&object == &*stock_object ? *stock : *read(object)).score(*stock, *assigned));
       if (report.variables().name_size() > 0)
-        report.set_line_method(options.assigned_lines.empty() ? v1::LINE_METHOD_DECLARATION
-                                                              : v1::LINE_METHOD_FRONT_END);
+        report.set_line_method(from_front_end ? v1::LINE_METHOD_FRONT_END
+                                              : v1::LINE_METHOD_DECLARATION);
     }
   } catch (const Unreadable &failure) {
     return llvm::createStringError(failure.what());

@@ -20,10 +20,11 @@ struct VariantObject {
 struct MeasureOptions {
   /// A folder that stands for "/": with "/host", /host/usr/x.h is reported as /usr/x.h.
   std::string system_root = "/host";
-  /// The file that the plugin wrote for -dwarfcov-assigned-lines. If this is empty, a variable
-  /// counts as assigned after its declaration.
-  std::string assigned_lines;
 };
+
+/// Where -dwarfcov-assigned-lines is to write. If stock's object has no such file, a variable
+/// counts as assigned after its declaration.
+inline std::string assigned_lines_beside(const std::string &object) { return object + ".assigned"; }
 
 /// Measures the variants of one unit, which must include `stock`, and returns a report for each,
 /// in order. A variant with stock's code is scored over the union of its scopes and stock's.

@@ -1,5 +1,6 @@
 # The clang plugin. It links to nothing: the compiler that loads it has LLVM's symbols.
 add_library(dwarfcov-passes MODULE
+  assigned_lines.cpp
   fork.cpp
   machine/arithmetic.cpp
   machine/cells.cpp

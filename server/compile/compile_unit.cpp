@@ -1,5 +1,6 @@
 #include "server/compile/compile_unit.h"
 
+#include "metrics/measure.h"
 #include "server/compile/files.h"
 #include "server/compile/installation.h"
 #include "server/compile/messages.h"
@@ -58,12 +59,18 @@ v1::UnitTask make_task(const v1::Plan &plan, const v1::PlannedUnit &unit,
     if (variant.debug_only() && variant.name() != "stock")
       trackers.push_back(variant.name());
   }
-  std::vector<std::string> fork_flags;
+  std::vector<std::string> options = {"-dwarfcov-variant=stock",
+                                      "-dwarfcov-assigned-lines=" +
+                                          assigned_lines_beside(object_path("stock"))};
   if (!trackers.empty())
-    fork_flags = plugin_flags(places.plugin, {"-dwarfcov-variant=stock",
-                                              "-dwarfcov-fork=" + llvm::join(trackers, ","),
-                                              "-dwarfcov-fork-dir=" + places.output});
-  add_command("stock", fork_flags);
+    options.insert(options.end(), {"-dwarfcov-fork=" + llvm::join(trackers, ","),
+                                   "-dwarfcov-fork-dir=" + places.output});
+  std::vector<std::string> stock_flags;
+  if (toolchain.info.loads_plugin()) {
+    stock_flags = plugin_flags(places.plugin, options);
+    stock_flags.push_back("-fpass-plugin=" + places.plugin);
+  }
+  add_command("stock", stock_flags);
   for (const v1::VariantResult &variant : plan.variants())
     if (!variant.debug_only())
       add_command(variant.name(), {});

@@ -22,5 +22,6 @@ config.substitutions += [
     ("%track ", f"timeout 60 llc -load {plugin} -run-pass=dwarfcov-track -o - -dwarfcov-variant="),
     ("%clang ",
      f"timeout 60 clang -O2 -g -fplugin={plugin} -Xclang -mllvm -Xclang -dwarfcov-variant="),
+    ("%plugin", plugin),
     ("%locations ", "timeout 60 llvm-dwarfdump --name="),
 ]
