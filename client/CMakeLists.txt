@@ -30,6 +30,7 @@ target_link_libraries(dwarfcov_client
 add_subdirectory(verify)
 
 add_executable(dwarfcov
+  analyze.cpp
   compare.cpp
   main.cpp
   measure.cpp

@@ -6,6 +6,7 @@
 namespace dwarfcov {
 
 void add_measure(Command program);
+void add_analyze(Command program);
 void add_show(Command program);
 void add_trend(Command program);
 void add_compare(Command program);

@@ -1,5 +1,6 @@
 #include "client/identity.h"
 
+#include "server/compile/files.h"
 #include "server/compile/messages.h"
 
 #include "llvm/Support/JSON.h"
@@ -52,6 +53,22 @@ std::string Identity::project() const {
 
 std::string Identity::branch() const {
   return options.branch.empty() && repository ? repository->branch() : options.branch;
+}
+
+std::string Identity::root() const {
+  return repository ? repository->root() : std::filesystem::current_path().string();
+}
+
+std::string Identity::source(const std::string &root, const std::string &commit,
+                             const std::string &file) const {
+  std::filesystem::path path = std::filesystem::path(root) / file;
+  if (repository && commit != this->commit("") && repository->resolve(commit) &&
+      !file.starts_with('/'))
+    return repository->file_at(commit, path.lexically_relative(repository->root())).value_or("");
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored))
+    return "";
+  return llvm::expectedToOptional(read_file(path)).value_or("");
 }
 
 std::string Identity::commit(const std::string &revision) const {

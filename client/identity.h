@@ -30,6 +30,12 @@ public:
 
   std::string project() const;
   std::string branch() const;
+  /// The checkout's folder, or else the working directory.
+  std::string root() const;
+  /// A file of a report as it was in `commit`, which is read below `root` if that is the current
+  /// one. Empty if it is not at hand.
+  std::string source(const std::string &root, const std::string &commit,
+                     const std::string &file) const;
   /// The full hash if git knows `revision`, and else `revision` itself. Empty means the current
   /// one.
   std::string commit(const std::string &revision) const;

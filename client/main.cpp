@@ -4,6 +4,7 @@ int main(int argc, char **argv) {
   using namespace dwarfcov;
   return run_command_line(argc, argv, [](Command program) {
     add_measure(program);
+    add_analyze(program);
     add_show(program);
     add_trend(program);
     add_compare(program);

@@ -15,10 +15,12 @@ struct OutputOptions {
   /// `more` are formats that the command prints by itself.
   void add_to(Command &command, const std::vector<std::string> &more = {});
 
-  template <typename Message> void print(const Message &result) const {
+  /// `context` is what else `describe` needs for this message.
+  template <typename Message, typename... Context>
+  void print(const Message &result, const Context &...context) const {
     llvm::outs() << (format == "json"       ? to_json(result)
-                     : format == "markdown" ? describe(result).markdown()
-                                            : describe(result).text());
+                     : format == "markdown" ? describe(result, context...).markdown()
+                                            : describe(result, context...).text());
     llvm::outs().flush();
   }
 };

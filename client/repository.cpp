@@ -79,6 +79,16 @@ std::optional<std::string> Repository::resolve(const std::string &revision) cons
                 : std::nullopt;
 }
 
+std::optional<std::string> Repository::file_at(const std::string &hash,
+                                               const std::string &path) const {
+  std::string spec = hash + ":" + path;
+  auto object = make(git_revparse_single, git_object_free, repository.get(), spec.c_str());
+  if (!object || git_object_type(object.get()) != GIT_OBJECT_BLOB)
+    return std::nullopt;
+  const auto *blob = reinterpret_cast<const git_blob *>(object.get());
+  return std::string(static_cast<const char *>(git_blob_rawcontent(blob)), git_blob_rawsize(blob));
+}
+
 std::vector<v1::Commit> Repository::history(const std::string &hash, size_t limit) const {
   std::vector<v1::Commit> commits;
   std::deque<std::string> pending = {hash};

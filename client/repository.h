@@ -24,6 +24,8 @@ public:
   std::string branch() const;
   /// The full hash of a revision such as "HEAD~2".
   std::optional<std::string> resolve(const std::string &revision) const;
+  /// The contents of `path`, which is relative to the root, in a commit.
+  std::optional<std::string> file_at(const std::string &hash, const std::string &path) const;
   /// `hash` and its nearest ancestors, as far as this clone has them.
   std::vector<v1::Commit> history(const std::string &hash, size_t limit) const;
   /// Tracked files that differ from HEAD, as absolute paths.

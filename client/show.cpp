@@ -1,5 +1,8 @@
 #include "client/commands.h"
 #include "client/query.h"
+#include "report/csv.h"
+
+#include <filesystem>
 
 namespace dwarfcov {
 namespace {
@@ -9,6 +12,8 @@ struct ShowOptions {
   uint64_t run = 0;
   std::string variant = "stock";
   uint64_t limit = 10;
+  bool lines = false;
+  std::string source_root;
   v1::Filter filter;
   QueryOptions query;
 };
@@ -31,50 +36,76 @@ llvm::Expected<v1::Run> find_run(const ShowOptions &options, Query &query) {
   return run;
 }
 
-/// Reads pages until `rows` has `limit` of them, and returns how many there are in all.
-template <typename Response, typename Row>
+/// Calls `visit` with the first `limit` rows, and returns how many there are in all.
+template <typename Response, typename Row, typename Visit>
 llvm::Expected<uint64_t>
 fetch(Connection &connection, Connection::Method<v1::ListRowsRequest, Response> method,
       const google::protobuf::RepeatedPtrField<Row> &(Response::*page)() const,
-      v1::ListRowsRequest request, uint64_t limit, google::protobuf::RepeatedPtrField<Row> &rows) {
+      v1::ListRowsRequest request, uint64_t limit, Visit visit) {
   while (true) {
-    request.mutable_page()->set_size(std::min<uint64_t>(limit - rows.size(), 10'000));
+    request.mutable_page()->set_size(std::min<uint64_t>(limit, 10'000));
     llvm::Expected<Response> response = connection.call(method, request);
     if (!response)
       return response.takeError();
-    rows.MergeFrom((*response.*page)());
-    if (response->next_page_token().empty() || static_cast<uint64_t>(rows.size()) >= limit)
+    llvm::for_each((*response.*page)(), visit);
+    limit -= std::min<uint64_t>(limit, (*response.*page)().size());
+    if (response->next_page_token().empty() || limit == 0)
       return response->total();
     request.mutable_page()->set_token(response->next_page_token());
   }
 }
 
-llvm::Error add_listings(const ShowOptions &options, Connection &connection,
-                         v1::Overview &overview) {
-  v1::ListRowsRequest request;
-  request.mutable_run()->set_run_id(overview.run().id());
-  request.mutable_run()->set_variant(options.variant);
-  *request.mutable_filter() = options.filter;
-  uint64_t limit = options.limit == 0 ? UINT64_MAX : options.limit;
+/// Every field of Totals is a count or a list of counts.
+void add_totals(v1::Totals &sum, const v1::Totals &part) {
+  const google::protobuf::Reflection &fields = *v1::Totals::GetReflection();
+  for (int index = 0; index < v1::Totals::descriptor()->field_count(); ++index)
+    if (const auto *field = v1::Totals::descriptor()->field(index); !field->is_repeated())
+      fields.SetUInt64(&sum, field, fields.GetUInt64(sum, field) + fields.GetUInt64(part, field));
+  sum.mutable_histogram()->Resize(part.histogram_size(), 0);
+  for (auto [count, added] : llvm::zip(*sum.mutable_histogram(), part.histogram()))
+    count += added;
+}
+
+/// Fills the listings of `overview`, and returns the totals of all that matches.
+llvm::Expected<v1::Totals> add_listings(Connection &connection, const v1::ListRowsRequest &request,
+                                        uint64_t limit, v1::Overview &overview) {
+  v1::Totals matching;
   uint64_t total = 0;
-  if (llvm::Error error =
-          fetch(connection, &Connection::Stub::ListFiles, &v1::ListFilesResponse::files, request,
-                limit, *overview.mutable_files())
-              .moveInto(total))
+  if (llvm::Error error = fetch(connection, &Connection::Stub::ListFiles,
+                                &v1::ListFilesResponse::files, request, UINT64_MAX,
+                                [&](const v1::FileRow &row) {
+                                  add_totals(matching, row.totals());
+                                  if (static_cast<uint64_t>(overview.files_size()) < limit)
+                                    *overview.add_files() = row;
+                                })
+                              .moveInto(total))
     return error;
   overview.set_total_files(total);
   if (llvm::Error error =
           fetch(connection, &Connection::Stub::ListFunctions, &v1::ListFunctionsResponse::functions,
-                request, limit, *overview.mutable_functions())
+                request, limit,
+                [&](const v1::FunctionRow &row) { *overview.add_functions() = row; })
               .moveInto(total))
     return error;
   overview.set_total_functions(total);
   if (llvm::Error error =
           fetch(connection, &Connection::Stub::ListVariables, &v1::ListVariablesResponse::variables,
-                request, limit, *overview.mutable_variables())
+                request, limit,
+                [&](const v1::VariableRow &row) { *overview.add_variables() = row; })
               .moveInto(total))
     return error;
   overview.set_total_variables(total);
+  return matching;
+}
+
+llvm::Error print_csv(Connection &connection, const v1::ListRowsRequest &request) {
+  std::string text = csv_header();
+  if (llvm::Error error =
+          fetch(connection, &Connection::Stub::ListVariables, &v1::ListVariablesResponse::variables,
+                request, UINT64_MAX, [&](const v1::VariableRow &row) { text += csv_row(row); })
+              .takeError())
+    return error;
+  llvm::outs() << text;
   return llvm::Error::success();
 }
 
@@ -86,11 +117,32 @@ llvm::Expected<ExitCode> show(const ShowOptions &options) {
   overview.set_variant(options.variant);
   if (llvm::Error error = find_run(options, *query).moveInto(*overview.mutable_run()))
     return error;
-  if (!overview.run().variants().empty())
-    if (llvm::Error error = add_listings(options, query->connection, overview))
+  const v1::Run &run = overview.run();
+  v1::ListRowsRequest request;
+  request.mutable_run()->set_run_id(run.id());
+  request.mutable_run()->set_variant(options.variant);
+  *request.mutable_filter() = options.filter;
+  if (options.query.output.format == "csv") {
+    if (!run.variants().empty())
+      if (llvm::Error error = print_csv(query->connection, request))
+        return error;
+    return tell_outcome(run);
+  }
+
+  request.mutable_filter()->set_with_lines(options.lines || !options.filter.variable().empty());
+  v1::Totals matching;
+  if (!run.variants().empty())
+    if (llvm::Error error = add_listings(query->connection, request,
+                                         options.limit == 0 ? UINT64_MAX : options.limit, overview)
+                                .moveInto(matching))
       return error;
-  ExitCode code = tell_outcome(overview.run());
-  options.query.output.print(overview);
+  ExitCode code = tell_outcome(run);
+  std::string root = options.source_root.empty()
+                         ? query->identity.root()
+                         : std::filesystem::absolute(options.source_root).string();
+  options.query.output.print(overview, matching, [&](const std::string &file) {
+    return query->identity.source(root, run.commit(), file);
+  });
   return code;
 }
 
@@ -106,7 +158,11 @@ void add_show(Command program) {
   command.option("--variant", options->variant, "The variant to list");
   command.option("--limit", options->limit, "Rows in each list; 0 for all");
   add_filter_options(command, options->filter);
-  options->query.add_to(command);
+  command.flag("--lines", options->lines,
+               "Show where each variable lives on each line; --variable implies this");
+  command.option("--source-root", options->source_root,
+                 "Where to read those lines (default: the checkout, or this folder)");
+  options->query.add_to(command, {"csv"});
   command.on_run([options] { return show(*options); });
 }
 

@@ -1,6 +1,6 @@
 // Nearly every byte that the reader takes from a file can be wrong, and checking a result after
 // each would double the code of its inner loops. So object/ and dwarf/ throw, and the functions
-// that other folders call turn that into an llvm::Error. Nothing is thrown through LLVM's frames.
+// that other folders call turn that into an llvm::Error.
 #pragma once
 
 #include "llvm/Support/Error.h"

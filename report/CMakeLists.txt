@@ -1,5 +1,7 @@
 add_library(dwarfcov_report STATIC
+  csv.cpp
   describe_comparison.cpp
+  describe_overview.cpp
   describe_run.cpp
   describe_trend.cpp
   document.cpp

@@ -8,7 +8,11 @@ namespace dwarfcov {
 
 /// The variants side by side.
 Document describe(const v1::Run &run);
-Document describe(const v1::Overview &overview);
+/// Gives a file's contents, or nothing if they are not at hand.
+using SourceReader = std::function<std::string(const std::string &file)>;
+/// `matching` are the totals of all that the listings were chosen from.
+Document describe(const v1::Overview &overview, const v1::Totals &matching,
+                  const SourceReader &read_source);
 Document describe(const v1::Trend &trend);
 Document describe(const v1::CompareResponse &response);
 

@@ -79,8 +79,15 @@ Document describe(const v1::CompareResponse &response) {
   };
   add_scores(fmt::format("matched variables, by {}", basis), share(comparison.base()),
              share(comparison.head()));
-  add_scores("all variables, by bytes", byte_coverage(comparison.base_totals()),
-             byte_coverage(comparison.head_totals()));
+  using v1::Totals;
+  auto add_totals = [&](std::string what, auto part, auto whole) {
+    const Totals &base = comparison.base_totals(), &head = comparison.head_totals();
+    add_scores(std::move(what), percent((base.*part)(), (base.*whole)()),
+               percent((head.*part)(), (head.*whole)()));
+  };
+  add_totals("all variables, by bytes", &Totals::covered_bytes, &Totals::scope_bytes);
+  add_totals("all variables, available", &Totals::available_bytes, &Totals::scope_bytes);
+  add_totals("all variables, in backtraces", &Totals::available_calls, &Totals::scope_calls);
   document.table(std::move(scores));
   document.paragraph(fmt::format("The machine code {}. {} matched, {} added, {} removed.",
                                  comparison.same_code() ? "is identical" : "differs",

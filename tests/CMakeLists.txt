@@ -14,6 +14,7 @@ function(add_unit_suite name)
     dwarfcov_options GTest::gmock GTest::gtest_main rapidcheck ${arg_LIBRARIES})
 endfunction()
 
+add_subdirectory(fuzz)
 add_subdirectory(lit)
 add_subdirectory(unit/metrics)
 add_subdirectory(unit/server)

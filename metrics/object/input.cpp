@@ -13,6 +13,14 @@ namespace {
 
 namespace fs = llvm::sys::fs;
 
+/// LLVM's readers take some damage for a fatal error, as in a WebAssembly section, and would end
+/// the process.
+void refuse_on_fatal_errors() {
+  static const llvm::ScopedFatalErrorHandler handler([](void *, const char *cause, bool) {
+    refuse(llvm::Twine("truncated or corrupt file: ") + cause);
+  });
+}
+
 llvm::StringRef slice_of(llvm::StringRef bytes, llvm::StringRef architecture) {
   auto fat = take(llvm::object::MachOUniversalBinary::create({bytes, ""}));
   std::vector<std::string> names;
@@ -54,6 +62,7 @@ Input map_input(const std::string &path, llvm::StringRef architecture) {
 std::vector<Input> members_of(const Input &input) {
   if (llvm::identify_magic(input.bytes) != llvm::file_magic::archive)
     return {input};
+  refuse_on_fatal_errors();
   auto archive = take(llvm::object::Archive::create({input.bytes, input.path}));
   llvm::Error error = llvm::Error::success();
   std::vector<llvm::object::Archive::Child> children;
@@ -86,6 +95,7 @@ std::vector<Input> members_of(const Input &input) {
 }
 
 Object parse_object(Input input) {
+  refuse_on_fatal_errors();
   switch (llvm::identify_magic(input.bytes)) {
   case llvm::file_magic::bitcode:
     refuse("is LLVM bitcode, which has no machine code yet; analyze the linked binary, or compile "

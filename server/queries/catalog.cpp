@@ -11,7 +11,7 @@ namespace dwarfcov {
 
 llvm::Expected<v1::ListProjectsResponse> list_projects(Transaction &tx,
                                                        const v1::ListProjectsRequest &request) {
-  llvm::Expected<Cursor> cursor = Cursor::from(request.page());
+  llvm::Expected<PageCursor> cursor = PageCursor::from(request.page());
   if (!cursor)
     return cursor.takeError();
   if (cursor->anchor == 0)
@@ -34,7 +34,7 @@ llvm::Expected<v1::ListProjectsResponse> list_projects(Transaction &tx,
 
 llvm::Expected<v1::ListRunsResponse> list_runs(Transaction &tx,
                                                const v1::ListRunsRequest &request) {
-  llvm::Expected<Cursor> cursor = Cursor::from(request.page());
+  llvm::Expected<PageCursor> cursor = PageCursor::from(request.page());
   if (!cursor)
     return cursor.takeError();
   llvm::Expected<int64_t> project = find_project(tx, request.project());
@@ -57,7 +57,7 @@ llvm::Expected<v1::ListRunsResponse> list_runs(Transaction &tx,
 
 llvm::Expected<v1::ListUnitsResponse> list_units(Transaction &tx,
                                                  const v1::ListUnitsRequest &request) {
-  llvm::Expected<Cursor> cursor = Cursor::from(request.page());
+  llvm::Expected<PageCursor> cursor = PageCursor::from(request.page());
   if (!cursor)
     return cursor.takeError();
   llvm::Expected<v1::Run> run =

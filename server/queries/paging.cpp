@@ -2,8 +2,8 @@
 
 namespace dwarfcov {
 
-llvm::Expected<Cursor> Cursor::from(const v1::Page &page) {
-  Cursor cursor{.size = page.size() == 0 ? 100 : std::min<int64_t>(page.size(), 10'000)};
+llvm::Expected<PageCursor> PageCursor::from(const v1::Page &page) {
+  PageCursor cursor{.size = page.size() == 0 ? 100 : std::min<int64_t>(page.size(), 10'000)};
   auto [anchor, offset] = llvm::StringRef(page.token()).split('.');
   if (!page.token().empty() &&
       (anchor.getAsInteger(10, cursor.anchor) || offset.getAsInteger(10, cursor.offset) ||

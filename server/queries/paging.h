@@ -9,13 +9,13 @@
 
 namespace dwarfcov {
 
-struct Cursor {
+struct PageCursor {
   /// 0 on the first page.
   int64_t anchor = 0;
   int64_t offset = 0;
   int64_t size = 0;
 
-  static llvm::Expected<Cursor> from(const v1::Page &page);
+  static llvm::Expected<PageCursor> from(const v1::Page &page);
 
   /// Copies the page that `rest` starts with, and returns the next token, if any is left.
   template <typename Row>

@@ -57,7 +57,7 @@ template <typename Response, typename Row>
 llvm::Expected<Response>
 Results::list(Transaction &tx, const v1::ListRowsRequest &request, Lister<Row> lister,
               google::protobuf::RepeatedPtrField<Row> *(Response::*page)()) {
-  llvm::Expected<Cursor> cursor = Cursor::from(request.page());
+  llvm::Expected<PageCursor> cursor = PageCursor::from(request.page());
   if (!cursor)
     return cursor.takeError();
   v1::RunSelector selector = request.run();
@@ -70,10 +70,10 @@ Results::list(Transaction &tx, const v1::ListRowsRequest &request, Lister<Row> l
 
   size_t total = 0;
   // One row more than the page holds tells whether another page follows.
-  llvm::Expected<std::vector<Row>> rows = (*selected->report.*lister)(
-      request.filter(), {.offset = static_cast<size_t>(cursor->offset),
-                         .limit = static_cast<size_t>(cursor->size + 1),
-                         .total = &total});
+  llvm::Expected<std::vector<Row>> rows =
+      (*selected->report.*lister)(request.filter(), {.offset = static_cast<size_t>(cursor->offset),
+                                                     .limit = static_cast<size_t>(cursor->size + 1),
+                                                     .total = &total});
   if (!rows)
     return rows.takeError();
   Response response;
@@ -89,14 +89,12 @@ llvm::Expected<v1::ListFilesResponse> Results::list_files(Transaction &tx,
 
 llvm::Expected<v1::ListFunctionsResponse>
 Results::list_functions(Transaction &tx, const v1::ListRowsRequest &request) {
-  return list(tx, request, &RunReport::functions,
-              &v1::ListFunctionsResponse::mutable_functions);
+  return list(tx, request, &RunReport::functions, &v1::ListFunctionsResponse::mutable_functions);
 }
 
 llvm::Expected<v1::ListVariablesResponse>
 Results::list_variables(Transaction &tx, const v1::ListRowsRequest &request) {
-  return list(tx, request, &RunReport::variables,
-              &v1::ListVariablesResponse::mutable_variables);
+  return list(tx, request, &RunReport::variables, &v1::ListVariablesResponse::mutable_variables);
 }
 
 llvm::Expected<v1::CompareResponse> Results::compare(Transaction &tx,

@@ -1,0 +1,258 @@
+// Scoring, merging and comparing, on functions that are written out here instead of compiled.
+#include "metrics/compare.h"
+#include "metrics/scope_union.h"
+#include "metrics/scorer.h"
+
+#include <gmock/gmock.h>
+
+#include <map>
+#include <random>
+
+namespace dwarfcov {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using Location = Body::Location;
+using Change = v1::VariableChange;
+
+constexpr llvm::StringRef file = "a.c";
+const Place in_register(Kind::in_register, 3);
+
+/// A function declared on line 1, whose code is [0, size) with a stop at every tenth byte.
+class Function {
+public:
+  explicit Function(llvm::StringRef name, uint64_t size = 100) {
+    source->key = {name, file, 1};
+    body.ranges = {{0, size}};
+    body.instances = {{source.get(), {0, 1}}};
+    for (uint32_t at = 0; at < size; at += 10)
+      body.stops.push_back({at, file.data(), 11 + at / 10, true});
+  }
+
+  Function &with(llvm::StringRef name, uint32_t line, const std::vector<Location> &locations,
+                 RangeSpan scope = {}) {
+    variables.push_back(std::make_shared<SourceVariable>(
+        SourceVariable{{.name = name, .line = line}, source.get()}));
+    body.variables.push_back({variables.back().get(), 0,
+                              scope.empty() ? Body::Span{0, 1} : append(body.ranges, scope),
+                              append(body.locations, llvm::ArrayRef(locations))});
+    return *this;
+  }
+
+  Function &covering(llvm::StringRef name, uint32_t line, uint64_t bytes) {
+    return with(name, line,
+                bytes ? std::vector<Location>{{{0, bytes}, in_register}} : std::vector<Location>());
+  }
+
+  Body body;
+
+private:
+  template <typename T> static Body::Span append(std::vector<T> &all, llvm::ArrayRef<T> added) {
+    llvm::append_range(all, added);
+    return {uint32_t(all.size() - added.size()), uint32_t(added.size())};
+  }
+
+  std::shared_ptr<SourceFunction> source = std::make_shared<SourceFunction>();
+  std::vector<std::shared_ptr<SourceVariable>> variables;
+};
+
+v1::ObjectReport report_of(const std::vector<Function> &functions, const std::string &code = "") {
+  Tally tally;
+  AssignedLines assigned;
+  Scorer scorer(tally, assigned);
+  for (const Function &function : functions)
+    scorer.score(function.body);
+  scorer.flush();
+  v1::ObjectReport report;
+  report.set_code_digest(code);
+  std::move(tally).write(report, /*is_linked=*/false);
+  return report;
+}
+
+llvm::Expected<RunReport> merge(const v1::ObjectReport &report) {
+  return RunReport::merge({std::make_shared<v1::ObjectReport>(report)});
+}
+
+RunReport run_of(const std::vector<Function> &functions, const std::string &code = "") {
+  return llvm::cantFail(merge(report_of(functions, code)));
+}
+
+v1::Comparison compare(const RunReport &base, const RunReport &head) {
+  return llvm::cantFail(compare_reports(base, head, {}, 10));
+}
+
+std::vector<std::string> list(const google::protobuf::RepeatedPtrField<Change> &changes) {
+  std::vector<std::string> listed;
+  for (const Change &change : changes)
+    listed.push_back(change.variable().name() + " " + Change::Cause_Name(change.cause()));
+  return listed;
+}
+
+TEST(Scorer, MergesAndClipsLocations) {
+  Function function("f");
+  function.with("v", 2, {{{0x00, 0x20}, in_register}, {{0x18, 0x30}, Place(Kind::memory)}},
+                {{0x10, 0x50}});
+  v1::Totals totals = run_of({function}).totals();
+  EXPECT_EQ(totals.scope_bytes(), 64u);
+  EXPECT_EQ(totals.register_bytes(), 16u);
+  EXPECT_EQ(totals.memory_bytes(), 16u);
+}
+
+TEST(Scorer, AgreesWithLookingAtEveryByte) {
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed)
+  auto random_range = [&] {
+    uint64_t begin = random() % 99;
+    return Range{begin, std::min<uint64_t>(100, begin + 1 + random() % 40)};
+  };
+  for (int round = 0; round < 300; ++round) {
+    RangeSet scope = {random_range(), random_range(), random_range()};
+    normalize(scope);
+    std::vector<Location> locations(random() % 7);
+    for (Location &location : locations)
+      location = {random_range(), Place(static_cast<Kind>(1 + random() % 7)), random() % 2 == 0};
+    Function function("f");
+    function.with("v", 2, locations, scope);
+    function.body.stops.clear();
+    // Lines far apart and close together take different paths.
+    uint32_t spacing = round % 2 ? 1 : 1000;
+
+    Counts expected;
+    std::map<uint32_t, bool> lines;
+    for (uint64_t at = 0; at < 100; ++at) {
+      auto first =
+          llvm::find_if(locations, [&](Location l) { return contains(l.range, {at, at + 1}); });
+      Location location = first == locations.end() ? Location() : *first;
+      bool in_scope = contains(scope, {at, at + 1}),
+           available = is_available(location.place.kind());
+      expected.bytes(location.place.kind()) += in_scope;
+      if (random() % 4 == 0) {
+        function.body.calls.push_back(at);
+        expected[available && location.survives_calls ? Counts::available_calls
+                                                      : Counts::missing_calls] += in_scope;
+      }
+      if (uint32_t line = 1 + random() % 30 * spacing; random() % 2) {
+        function.body.stops.push_back({at, file.data(), line, true});
+        if (in_scope && line > 2)
+          lines.try_emplace(line, true).first->second &= available;
+      }
+    }
+    expected[Counts::instances] = 1;
+
+    RunReport run = run_of({function});
+    const RunReport::Variable &variable = run.variables_of(run.all_functions()[0])[0];
+    ASSERT_EQ(run.counts_of(variable).values, expected.values) << round;
+    std::map<uint32_t, bool> found;
+    v1::VariableRow row = run.row_of(variable, /*with_lines=*/true);
+    for (const v1::LineRow &line : row.lines())
+      found[line.line()] = line.available_stops() == line.stops();
+    ASSERT_EQ(found, lines) << round;
+  }
+}
+
+TEST(Scorer, SaysWhenAFunctionIsTooLargeForLines) {
+  Function function("f", 30'000);
+  for (uint32_t line = 0; line < 3'000; ++line)
+    function.covering("v", line, 1);
+  v1::Totals totals = run_of({function}).totals();
+  EXPECT_EQ(totals.variables_without_lines(), 3'000u);
+  EXPECT_EQ(totals.scope_lines(), 0u);
+  EXPECT_EQ(totals.covered_bytes(), 3'000u);
+}
+
+TEST(Totals, AHugeFunctionCannotHideTheRestFromTheMean) {
+  v1::Totals totals = run_of({Function("huge", 10'000).covering("a", 2, 10'000),
+                              Function("small").covering("b", 2, 0).covering("c", 3, 25)})
+                          .totals();
+  EXPECT_EQ(totals.covered_bytes(), 10'025u);
+  EXPECT_EQ(totals.coverage_ppm_sum(), 1'250'000u);
+  EXPECT_THAT(totals.histogram(), ElementsAre(1, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 1));
+}
+
+TEST(ScopeUnion, AVariableThatAVariantDropsStaysInItsDenominator) {
+  Function stock = Function("f").covering("kept", 2, 100).covering("dropped", 3, 100);
+  Function variant = Function("f").covering("kept", 2, 40).covering("own", 4, 10);
+  Function united("f");
+  united.body = unite_scopes(stock.body, &variant.body);
+  v1::Totals totals = run_of({united}).totals();
+  EXPECT_EQ(totals.scope_bytes(), 300u);
+  EXPECT_EQ(totals.covered_bytes(), 50u);
+}
+
+TEST(EntryValues, FollowChainsOfCallersButNotCycles) {
+  DescribedArguments described({{{1, 0b01}, {}},
+                                {{2, 0b10}, {1, 0b01}},
+                                {{2, 0b01}, {1, 0b11}},
+                                {{3, 0b01}, {4, 0b01}},
+                                {{4, 0b01}, {3, 0b01}}});
+  EXPECT_TRUE(described.contains({2, 0b10}));
+  EXPECT_FALSE(described.contains({2, 0b01}));
+  EXPECT_FALSE(described.contains({3, 0b01}));
+}
+
+TEST(Compare, KeepsGainsAndLossesApartWhenTheTotalStaysTheSame) {
+  v1::Comparison result =
+      compare(run_of({Function("f").covering("a", 2, 80).covering("b", 3, 20)}),
+              run_of({Function("f").covering("a", 2, 20).covering("b", 3, 80)}));
+  EXPECT_EQ(result.basis(), v1::Comparison::BASIS_BYTES);
+  EXPECT_EQ(result.base().covered(), result.head().covered());
+  EXPECT_THAT(list(result.losses()), ElementsAre("a CAUSE_LOCATION_LOST"));
+  EXPECT_THAT(list(result.gains()), ElementsAre("b CAUSE_LOCATION_GAINED"));
+}
+
+TEST(Compare, ALostVariableOrFunctionCountsAsUncovered) {
+  RunReport base = run_of({Function("f").covering("a", 2, 100).covering("b", 3, 20),
+                           Function("g").covering("c", 2, 10)});
+  v1::Comparison result = compare(base, run_of({Function("f").covering("a", 2, 100)}));
+  EXPECT_EQ(result.head().covered(), 100u);
+  EXPECT_EQ(result.head().total(), 300u);
+  EXPECT_THAT(list(result.losses()), ElementsAre("b CAUSE_VARIABLE_LOST", "c CAUSE_VARIABLE_LOST"));
+}
+
+TEST(Compare, AShrunkenScopeIsNoGainInTheSameCode) {
+  std::vector<Location> half = {{{0, 50}, in_register}};
+  v1::Comparison result = compare(run_of({Function("f").with("a", 2, half)}),
+                                  run_of({Function("f").with("a", 2, half, {{0, 50}})}));
+  EXPECT_EQ(result.head().total(), 100u);
+  EXPECT_EQ(result.gain_count(), 0u);
+}
+
+TEST(Compare, UsesLinesWhenTheCodeDiffers) {
+  v1::Comparison result = compare(
+      run_of({Function("f").covering("a", 2, 100)}, "old"),
+      run_of({Function("f", 150).covering("a", 2, 100), Function("g").covering("b", 2, 0)}, "new"));
+  EXPECT_EQ(result.basis(), v1::Comparison::BASIS_LINES);
+  EXPECT_EQ(result.head().covered(), 10u);
+  EXPECT_EQ(result.head().total(), 15u);
+  EXPECT_EQ(result.added_variables(), 1u);
+  EXPECT_THAT(list(result.losses()), ElementsAre("a CAUSE_SCOPE_GREW"));
+}
+
+TEST(Compare, ADeclarationDeletedFromTheSourceIsNoLossAndShiftsNoNamesake) {
+  RunReport base =
+      run_of({Function("f").covering("i", 2, 0).covering("i", 3, 100).covering("j", 5, 50)}, "old");
+  v1::Comparison result =
+      compare(base, run_of({Function("f").covering("i", 3, 100).covering("j", 4, 50)}, "new"));
+  EXPECT_EQ(result.removed_variables(), 1u);
+  EXPECT_EQ(result.loss_count() + result.gain_count(), 0u);
+}
+
+TEST(UploadedReports, AreCheckedBeforeUse) {
+  auto cause = [](auto damage) {
+    v1::ObjectReport report = report_of({Function("f").covering("a", 2, 50)});
+    damage(report);
+    return llvm::toString(merge(report).takeError());
+  };
+  EXPECT_EQ(cause([](auto &) {}), "");
+  EXPECT_THAT(cause([](auto &r) { r.mutable_lines()->add_place(0); }), HasSubstr("in length"));
+  EXPECT_THAT(cause([](auto &r) { r.mutable_variables()->set_name(0, 9); }), HasSubstr("range"));
+  EXPECT_THAT(cause([](auto &r) { r.mutable_strings()->pop_back(); }), HasSubstr("no end"));
+  EXPECT_THAT(cause([](auto &r) { r.mutable_lines()->set_line_step(1, 0); }), HasSubstr("order"));
+  EXPECT_THAT(cause([](auto &r) { r.mutable_functions()->set_variable_count(0, 2); }),
+              HasSubstr("add up"));
+  EXPECT_THAT(cause([](auto &r) { r.mutable_variables()->mutable_counts(0)->set_values(0, -1); }),
+              HasSubstr("too large"));
+}
+
+} // namespace
+} // namespace dwarfcov
