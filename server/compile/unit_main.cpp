@@ -10,22 +10,25 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/raw_ostream.h"
 
-#include <csignal>
 #include <grp.h>
 #include <regex>
 #include <sched.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 namespace dwarfcov {
 namespace {
 
-/// Processes are counted per user and user namespace, and root's are never counted.
+/// Processes are counted per user and user namespace, and root's are never counted. We go on in a
+/// child: bubblewrap ends the sandbox by killing its first process, which it may not do to nobody's.
 llvm::Error leave_root() {
   constexpr uid_t nobody = 65534;
-  if (setgroups(0, nullptr) != 0 || setgid(nobody) != 0 || setuid(nobody) != 0 ||
-      unshare(CLONE_NEWUSER) != 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0)
+  pid_t child = fork();
+  if (int status = 0; child > 0 && waitpid(child, &status, 0) == child)
+    _exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+  if (child != 0 || setgroups(0, nullptr) != 0 || setgid(nobody) != 0 || setuid(nobody) != 0 ||
+      unshare(CLONE_NEWUSER) != 0)
     return llvm::createStringError("cannot give up root: " + llvm::errnoAsErrorCode().message());
   return llvm::Error::success();
 }
