@@ -51,6 +51,7 @@ constexpr FlagRule rules[] = {
     {"-v", exact, dropped},
     {"-H", exact, dropped},
     {"-emit-llvm", exact, dropped},
+    {"-emit-pch", exact, dropped},
     {"-save-temps", prefix, dropped},
     {"--serialize-diagnostics", separate, dropped},
     {"-fsyntax-only", exact, dropped},
