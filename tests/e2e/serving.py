@@ -16,7 +16,7 @@ Run = run_pb2.Run
 
 
 def wait_for(condition):
-    deadline = time.monotonic() + TIMEOUT
+    deadline = time.monotonic() + 60
     while not (result := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.02)

@@ -1,0 +1,103 @@
+"""`dwarfcov measure -p`: compilation databases, with the flags that real builds use."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from harness import count, run
+from sources import function
+
+STOCK = ["--variants", "stock"]
+
+
+def write_database(dwarfcov, *entries):
+    dwarfcov.write("build/compile_commands.json", json.dumps(
+        [{"directory": str(dwarfcov.cwd / "build"), **entry} for entry in entries]))
+
+
+def test_a_build_s_own_flags_give_the_result_of_a_plain_compile(dwarfcov):
+    dwarfcov.write("src/a.c", '#include "config.h"\nstatic int unused;\n' + function("NAME"))
+    dwarfcov.write("build/gen dir/config.h", "#if LEVEL != 3\n#error\n#endif\n")
+    dwarfcov.write("build/flags.rsp", '-DLEVEL=3\r\n"-Igen dir"\r\n')
+    write_database(
+        dwarfcov,
+        {"file": "../src/a.c",
+         "command": "ccache /usr/bin/cc @flags.rsp -DNAME=f -O2 -g -Wall -Werror -flto=auto -pipe "
+                    "-MD -MT a.o -MF a.o.d -gsplit-dwarf -o a.o -c ../src/a.c"},
+        {"file": "../src/start.S", "arguments": ["cc", "-c", "../src/start.S"]})
+    result = dwarfcov.json("measure", "-p", "build", *STOCK)
+    plain = dwarfcov.json("measure", "src/a.c", *STOCK, "--", "-DLEVEL=3", "-DNAME=f",
+                          "-Ibuild/gen dir")
+    assert result["variants"] == plain["variants"]
+    notes = "\n".join(result["notes"])
+    assert "-flto=auto is left out" in notes and "start.S" in notes
+    assert not list(dwarfcov.cwd.rglob("a.o*"))
+
+
+def test_a_cmake_project_with_a_precompiled_and_a_generated_header(dwarfcov):
+    dwarfcov.write("CMakeLists.txt", """cmake_minimum_required(VERSION 3.25)
+project(demo CXX)
+file(WRITE ${PROJECT_BINARY_DIR}/generated.h "#define NAME generated")
+add_library(demo a.cpp)
+target_include_directories(demo PRIVATE ${PROJECT_BINARY_DIR})
+target_precompile_headers(demo PRIVATE common.h)
+""")
+    dwarfcov.write("common.h", "#pragma once\nusing Number = int;\n")
+    dwarfcov.write("a.cpp", '#include "generated.h"\nNumber n;\n' + function("NAME"))
+    for compiler in ("clang++-22", "g++"):
+        build = dwarfcov.home / compiler
+        run("cmake", "-S", dwarfcov.cwd, "-B", build, "-GNinja", "-DCMAKE_BUILD_TYPE=Release",
+            f"-DCMAKE_CXX_COMPILER={compiler}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
+        run("ninja", "-C", build)
+        assert count(dwarfcov.json("measure", "-p", build, *STOCK), "stock", "variables") == 3
+        row, = dwarfcov.json("show")["functions"]
+        assert (row["file"], row["function"]) == ("a.cpp", "generated(int, int)")
+
+
+def test_files_narrow_a_build_and_without_drops_a_flag(dwarfcov):
+    for name in "ab":
+        dwarfcov.write(f"{name}.c", function(name))
+    write_database(dwarfcov, *(
+        {"file": f"../{name}.c", "command": f"gcc -O2 -fipa-pta -c ../{name}.c"} for name in "ab"))
+    assert "-fipa-pta" in dwarfcov("measure", "-p", "build", *STOCK, code=3).stderr
+    result = dwarfcov.json("measure", "-p", "build", "b.c", *STOCK, "--without=-fipa-*")
+    assert result["progress"]["units"] == 1
+    assert result["notes"] == ["flags that match -fipa-* are left out"]
+
+
+@pytest.mark.parametrize("text, message", [
+    (None, "No such file"),
+    ("", "not valid JSON"),
+    ('[{"file": "a.c",', "not valid JSON"),
+    ("{}", "is a list of entries"),
+    ("[]", "lists no file"),
+    ('[{"file": "a.c", "command": "cc a.c"}]', 'entry 1: it has no "directory"'),
+    ('[{"file": "a.c", "directory": "."}]', "entry 1: it has neither"),
+    ('[{"file": "a.c", "directory": ".", "arguments": [1]}]', "not a list of strings"),
+    pytest.param("[" * 100000, "levels of nesting", id="deep"),
+])
+def test_a_bad_database_is_named_with_the_cause(dwarfcov, text, message):
+    (dwarfcov.cwd / "build").mkdir()
+    if text is not None:
+        dwarfcov.write("build/compile_commands.json", text)
+    error = dwarfcov("measure", "-p", "build", code=2).stderr
+    assert "build/compile_commands.json" in error and message in error
+
+
+def test_zlib_through_cmake_and_a_server(dwarfcov, server):
+    tarball, = Path("/usr/src/binutils").glob("binutils-*.tar.xz")
+    run("tar", "-xf", tarball, "--strip-components=1", "--wildcards", "--no-wildcards-match-slash",
+        "*/zlib", cwd=dwarfcov.cwd)
+    source = dwarfcov.cwd / "zlib"
+    run("cmake", "-S", source, "-B", dwarfcov.cwd / "build", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+        "-DCMAKE_BUILD_TYPE=RelWithDebInfo")
+    where = ["--server", server.address, "--project", "zlib"]
+    result = dwarfcov.json("measure", "-p", "build", *where, "--variants", "off,propagate,backup")
+    assert result["progress"]["units"] >= 15
+    assert len({variant["code_digest"] for variant in result["variants"]}) == 1
+    off, propagate, backup = (count(result, name, "covered_bytes")
+                              for name in ("off", "propagate", "backup"))
+    assert 0 < off < propagate < backup
+    row, = dwarfcov.json("show", *where, "--function", "deflate_slow")["functions"]
+    assert row["file"] == "deflate.c"

@@ -1,0 +1,104 @@
+// What the store and the job queue promise when things happen twice or fail halfway.
+
+#include "server/compile/files.h"
+#include "server/failure.h"
+#include "server/jobs/conclusion.h"
+#include "server/jobs/queue.h"
+#include "server/store/runs.h"
+
+#include <gmock/gmock.h>
+
+namespace dwarfcov {
+namespace {
+
+class Store : public testing::Test {
+protected:
+  int64_t start_one_job() {
+    NewRun run{.units = 1};
+    run.origin.set_project("p");
+    run.origin.mutable_commit()->set_id("c");
+    v1::Plan plan;
+    plan.add_units()->set_key("key");
+    Transaction tx = database->write();
+    int64_t id = llvm::cantFail(start_run(tx, run)).id;
+    enqueue_plan(tx, id, plan);
+    tx.commit();
+    return id;
+  }
+
+  v1::Run read(int64_t id) {
+    Transaction tx = database->read();
+    return llvm::cantFail(load_run(tx, id));
+  }
+
+  ScratchDirectory scratch = llvm::cantFail(ScratchDirectory::create());
+  std::unique_ptr<Database> database = llvm::cantFail(Database::open(scratch.path() + "/db", true));
+};
+
+TEST_F(Store, AJobDoneTwiceCountsOnce) {
+  int64_t run = start_one_job();
+  for (const char *error : {"", "the second try failed"}) {
+    Transaction tx = database->write();
+    finish_job(tx, run, 0, {.key = "key", .error = error}, false);
+    tx.commit();
+  }
+  EXPECT_EQ(read(run).progress().finished(), 1u);
+  EXPECT_EQ(read(run).progress().failed(), 0u);
+}
+
+TEST_F(Store, AResultThatWasNotCommittedLeavesItsJob) {
+  int64_t run = start_one_job();
+  {
+    Transaction tx = database->write();
+    finish_job(tx, run, 0, {.key = "key"}, false);
+  }
+  Transaction tx = database->read();
+  EXPECT_THAT(pending_jobs(tx, run), testing::ElementsAre(0));
+  EXPECT_EQ(find_unit(tx, "key"), std::nullopt);
+}
+
+TEST_F(Store, AResultAfterCancellingChangesNothing) {
+  int64_t run = start_one_job();
+  Transaction tx = database->write();
+  end_run(tx, run, v1::Run::STATE_CANCELLED, {});
+  finish_job(tx, run, 0, {.key = "key"}, false);
+  end_run(tx, run, v1::Run::STATE_COMPLETE, {v1::VariantResult()});
+  tx.commit();
+  EXPECT_EQ(read(run).state(), v1::Run::STATE_CANCELLED);
+  EXPECT_EQ(read(run).variants_size(), 0);
+}
+
+TEST_F(Store, AFullDiskIsReportedAndLosesNothing) {
+  int64_t run = start_one_job();
+  Failure failure = failure_of(guard_store([&] {
+    Transaction tx = database->write();
+    tx.find("PRAGMA max_page_count = 1"); // SQLite takes this for the present size.
+    finish_job(tx, run, 0, {.key = "key", .error = std::string(1 << 20, 'x')}, false);
+    tx.commit();
+    return llvm::Error::success();
+  }));
+  EXPECT_EQ(failure.cause, Cause::over_limit);
+  EXPECT_THAT(failure.text, testing::HasSubstr("full"));
+  Transaction tx = database->read();
+  EXPECT_THAT(pending_jobs(tx, run), testing::ElementsAre(0));
+}
+
+UnitReport unit_with_code(const std::string &name, const std::string &digest) {
+  auto report = std::make_shared<v1::ObjectReport>();
+  report->set_code_digest(digest);
+  return {name, report};
+}
+
+TEST(Conclusion, NamesTheUnitsWhereADebugOnlyVariantChangedTheCode) {
+  std::vector stock = {unit_with_code("a.c", "1"), unit_with_code("b.c", "2")};
+  std::vector other = {unit_with_code("a.c", "1"), unit_with_code("b.c", "3")};
+  v1::VariantResult variant;
+  llvm::cantFail(summarize_variant(other, stock, variant));
+  EXPECT_THAT(variant.code_mismatches(), testing::IsEmpty());
+  variant.set_debug_only(true);
+  llvm::cantFail(summarize_variant(other, stock, variant));
+  EXPECT_THAT(variant.code_mismatches(), testing::ElementsAre("b.c"));
+}
+
+} // namespace
+} // namespace dwarfcov
