@@ -1,6 +1,19 @@
 # The clang plugin. It links to nothing: the compiler that loads it has LLVM's symbols.
 add_library(dwarfcov-passes MODULE
   assigned_lines.cpp
+  aarch64/bitmask.cpp
+  aarch64/constant_records.cpp
+  aarch64/split_and.cpp
+  amdgpu/divergence.cpp
+  amdgpu/moves.cpp
+  amdgpu/notebook.cpp
+  amdgpu/pipeline.cpp
+  amdgpu/records.cpp
+  amdgpu/registers.cpp
+  amdgpu/report.cpp
+  amdgpu/return_address.cpp
+  amdgpu/return_pair.cpp
+  amdgpu/scalar_allocation.cpp
   fork.cpp
   machine/arithmetic.cpp
   machine/cells.cpp
@@ -12,6 +25,7 @@ add_library(dwarfcov-passes MODULE
   machine/target.cpp
   machine/values.cpp
   plugin.cpp
+  targets.cpp
   track.cpp
   trackers/best.cpp
   trackers/fold.cpp

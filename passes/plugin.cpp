@@ -1,9 +1,11 @@
 // The plugin's options, and where its passes go in the compiler's back end.
+#include "passes/amdgpu/pipeline.h"
 #include "passes/assigned_lines.h"
 #include "passes/diagnostics.h"
 #include "passes/fork.h"
 #include "passes/machine/target.h"
 #include "passes/repairs/notes.h"
+#include "passes/targets.h"
 #include "passes/track.h"
 
 #include "llvm/CodeGen/MachineFunction.h"
@@ -30,9 +32,12 @@ const auto variant_values = cl::values(
     clEnumValN(Variant::backup, name_of(Variant::backup), "backups across blocks"),
     clEnumValN(Variant::stock, name_of(Variant::stock), "the compiler as shipped"),
     clEnumValN(Variant::best, name_of(Variant::best), "all that can be proved"));
+const auto code_variant_values = cl::values(
+    clEnumValN(Variant::split_and, name_of(Variant::split_and), "AArch64: split an AND's constant"),
+    clEnumValN(Variant::return_pair, name_of(Variant::return_pair), "amdgcn: return by any pair"));
 
 cl::opt<Variant> own_variant("dwarfcov-variant", cl::desc("How to track variables"),
-                             cl::init(Variant::stock), variant_values);
+                             cl::init(Variant::stock), variant_values, code_variant_values);
 cl::list<Variant> forked_variants("dwarfcov-fork", cl::CommaSeparated, variant_values,
                                   cl::desc("Also write an object for each of these variants"));
 cl::opt<std::string> fork_directory("dwarfcov-fork-dir", cl::value_desc("DIR"),
@@ -43,7 +48,7 @@ cl::opt<unsigned> size_limit("dwarfcov-size-limit", cl::init(20'000'000),
 
 /// What our passes share during one compile.
 struct Compile {
-  Variant variant = own_variant;
+  Variant variant = tracker_of(own_variant);
 };
 
 class TrackPass final : public llvm::MachineFunctionPass {
@@ -60,7 +65,11 @@ public:
   bool runOnMachineFunction(llvm::MachineFunction &function) override {
     const llvm::TargetSubtargetInfo &subtarget = function.getSubtarget();
     Target &target = targets.try_emplace(&subtarget, subtarget).first->second;
-    track_variables(function, compile->variant, target, Notes(), size_limit);
+    auto track = [&] { track_variables(function, compile->variant, target, Notes(), size_limit); };
+    if (target.is_amdgpu && compile->variant != Variant::stock)
+      amdgpu::track_with_notes(*this, function, track);
+    else
+      track();
     return true;
   }
 
@@ -117,9 +126,11 @@ private:
   std::optional<Child> child;
 };
 
-void add_passes(llvm::TargetMachine &machine, llvm::legacy::PassManagerBase & /*manager*/,
+void add_passes(llvm::TargetMachine &machine, llvm::legacy::PassManagerBase &manager,
                 llvm::TargetPassConfig *config) {
-  if (own_variant == Variant::stock && forked_variants.empty())
+  bool tracks = tracker_of(own_variant) != Variant::stock || !forked_variants.empty();
+  add_target_passes(machine.getTargetTriple(), manager, *config, own_variant, tracks);
+  if (!tracks)
     return;
   auto compile = std::make_shared<Compile>();
   if (forked_variants.empty()) {
@@ -127,6 +138,8 @@ void add_passes(llvm::TargetMachine &machine, llvm::legacy::PassManagerBase & /*
   } else {
     bool splits_dwarf = !machine.Options.MCOptions.SplitDwarfFile.empty();
     config->substitutePass(&llvm::LiveDebugValuesID, new ForkPass(compile, splits_dwarf));
+    if (machine.getTargetTriple().isAMDGCN())
+      config->insertPass(&ForkPass::ID, amdgpu::create_function_order_pass());
     config->insertPass(&ForkPass::ID, new TrackPass(compile));
   }
 }

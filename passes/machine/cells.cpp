@@ -1,5 +1,8 @@
 #include "passes/machine/cells.h"
 
+#include "passes/amdgpu/moves.h"
+#include "passes/amdgpu/registers.h"
+
 #include "llvm/ADT/MapVector.h"
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/MachineFunction.h"
@@ -30,6 +33,8 @@ Cells::Cells(const llvm::MachineFunction &function, Target &target) : target(tar
       for (const llvm::MachineOperand &operand : instruction.operands())
         if (operand.isReg() && operand.getReg().isPhysical())
           add_register(operand.getReg());
+      if (target.is_amdgpu)
+        add_amdgpu_cells(instruction);
       if (instruction.isDebugPHI())
         ++phi_counts[instruction.getOperand(1).getImm()];
     }
@@ -80,6 +85,21 @@ Cell Cells::add_register(llvm::MCRegister reg) {
   if (shape.integer)
     add_register(shape.integer);
   return cell;
+}
+
+void Cells::add_amdgpu_cells(const llvm::MachineInstr &instruction) {
+  for (const llvm::MachineOperand &operand : instruction.operands())
+    if (operand.isReg() && operand.getReg().isPhysical() && of_register(operand.getReg()) == none)
+      for (llvm::MCRegister part : amdgpu::parts_of(target.registers, operand.getReg()))
+        add_register(part);
+  for (auto [to, from] : amdgpu::moves_of(instruction))
+    for (auto [reg, lane] : {to, from})
+      if (lane && by_lane.try_emplace({reg.id(), *lane}, cells.size()).second)
+        cells.push_back({.kind = CellInfo::Kind::slot,
+                         .bits = amdgpu::register_bits,
+                         .members = {{reg, amdgpu::register_bits}},
+                         .base = of_register(reg),
+                         .offset = *lane});
 }
 
 void Cells::add_slots(const llvm::MachineFunction &function) {

@@ -39,6 +39,8 @@ struct CellInfo {
   /// Whether this register brings an argument that a debugger can ask the caller for.
   bool has_entry_value = false;
 
+  /// A lane of AMDGPU's vector register `base` is a slot that a debugger cannot reach.
+  bool is_lane() const { return kind == Kind::slot && !members.empty(); }
   /// The narrowest register that shows so many bits.
   llvm::MCRegister register_for(unsigned wanted_bits) const;
 };
@@ -62,6 +64,9 @@ public:
   Cell of_address(Cell base, int64_t offset) const {
     return by_address.lookup_or({base, offset}, none);
   }
+  Cell of_lane(llvm::MCRegister reg, unsigned lane) const {
+    return by_lane.lookup_or({reg.id(), lane}, none);
+  }
   Cell of_reference(unsigned number) const { return by_reference.lookup_or(number, none); }
 
   /// The results last until the next call.
@@ -73,6 +78,7 @@ public:
 
 private:
   Cell add_register(llvm::MCRegister reg);
+  void add_amdgpu_cells(const llvm::MachineInstr &instruction);
   void add_slots(const llvm::MachineFunction &function);
   std::vector<Damage> damage(llvm::function_ref<bool(llvm::MCRegister)> is_written) const;
 
@@ -81,6 +87,7 @@ private:
   llvm::DenseMap<unsigned, Cell> by_register;
   llvm::DenseMap<int, Cell> by_frame_index;
   llvm::DenseMap<std::pair<Cell, int64_t>, Cell> by_address;
+  llvm::DenseMap<std::pair<unsigned, unsigned>, Cell> by_lane;
   llvm::DenseMap<unsigned, Cell> by_reference;
   llvm::DenseMap<unsigned, std::vector<Damage>> write_damage;
   llvm::DenseMap<const uint32_t *, std::vector<Damage>> call_damage;

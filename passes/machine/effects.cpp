@@ -1,5 +1,6 @@
 #include "passes/machine/effects.h"
 
+#include "passes/amdgpu/moves.h"
 #include "passes/machine/arithmetic.h"
 
 #include "llvm/CodeGen/MachineFrameInfo.h"
@@ -55,7 +56,9 @@ private:
     // A conditional return changes nothing on the path that stays in the function.
     if (instruction.isMetaInstruction() || instruction.isReturn(MachineInstr::IgnoreBundle))
       return;
-    if (understand && !subtarget.getInstrInfo()->isPredicated(instruction))
+    if (understand && target.is_amdgpu && decode_amdgpu(instruction))
+      return;
+    if (understand && !target.is_amdgpu && !subtarget.getInstrInfo()->isPredicated(instruction))
       decode_known(instruction);
     overwrite_registers(instruction);
     if (instruction.mayStore(MachineInstr::IgnoreBundle))
@@ -134,6 +137,23 @@ private:
         if (result.isReg() && result.getReg() && target.shape(result.getReg()).integer &&
             target.shape(result.getReg()).bits == 32)
           add({.cell = cells.of_register(result.getReg()), .upper = Upper::zero, .bits = 32});
+  }
+
+  bool decode_amdgpu(const MachineInstr &instruction) {
+    auto cell_of = [&](amdgpu::Place place) {
+      return place.lane ? cells.of_lane(place.reg, *place.lane) : cells.of_register(place.reg);
+    };
+    for (auto [to, from] : amdgpu::moves_of(instruction)) {
+      if (cell_of(from) != none)
+        add(copy(cell_of(to), cell_of(from), cells[cell_of(from)].bits));
+      else
+        add({.cell = cell_of(to)});
+      if (to.lane)
+        add({.cell = cells.of_register(to.reg)});
+      else
+        add(cells.damage_by_write(to.reg));
+    }
+    return effects.size() > start;
   }
 
   void decode_copy(llvm::MCRegister to, llvm::MCRegister from) {

@@ -47,6 +47,8 @@ public:
   /// The red zone counts only for a slot, whose content we know.
   std::optional<Address> reach(Address in_body, bool is_slot) const;
   std::optional<Address> reach_slot(Cell slot) const {
+    if (machine.cells[slot].is_lane())
+      return std::nullopt;
     return reach({machine.cells[slot].base, machine.cells[slot].offset}, true);
   }
 

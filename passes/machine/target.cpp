@@ -1,5 +1,7 @@
 #include "passes/machine/target.h"
 
+#include "passes/amdgpu/registers.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/CodeGen/TargetLowering.h"
@@ -19,6 +21,7 @@ Target::Target(const llvm::TargetSubtargetInfo &subtarget)
   }
 
   const llvm::Triple &triple = subtarget.getTargetTriple();
+  is_amdgpu = triple.isAMDGCN();
   if (triple.isX86() || triple.isAArch64())
     upper_half = Upper::zero;
   else if (triple.isMIPS())
@@ -54,6 +57,11 @@ RegisterShape Target::shape(llvm::MCRegister reg) {
   RegisterShape &shape = entry->second;
   if (!is_new)
     return shape;
+  if (is_amdgpu) {
+    if (amdgpu::numbered(registers, reg))
+      shape = {.lowest = reg, .integer = reg, .bits = amdgpu::register_bits};
+    return shape;
+  }
 
   // XMM0 is in classes of 16 to 128 bits, so the smallest class says nothing of its size.
   for (const llvm::TargetRegisterClass *candidates : registers.regclasses())

@@ -113,6 +113,8 @@ public:
   unsigned word_bits = 0;
   /// The upper half of a 64-bit register in which an instruction computed a 32-bit value.
   Upper upper_half = Upper::unknown;
+  /// Then only 32-bit registers are cells, and amdgpu/moves.h says what moves between them.
+  bool is_amdgpu = false;
 
 private:
   llvm::MCRegister lowest_part(llvm::MCRegister reg) const;

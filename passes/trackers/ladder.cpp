@@ -131,7 +131,7 @@ private:
     if (is_slot(copy.left.cell))
       return false;
     if (is_slot(copy.cell))
-      return true;
+      return !machine.cells[copy.cell].is_lane();
     const llvm::MachineInstr *instruction = machine.graph.instructions[step];
     if (copy.in_delay_slot)
       instruction = instruction->getNextNode();

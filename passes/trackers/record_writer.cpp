@@ -275,8 +275,9 @@ private:
       }
       readers[effect.cell].clear();
 
-      // Setting up the frame makes its objects reachable.
-      if (machine.cells[effect.cell].is_frame_base)
+      // Setting up the frame makes its objects reachable, and so does reading a lane its value.
+      if (machine.cells[effect.cell].is_frame_base ||
+          (effect.left.cell != none && machine.cells[effect.left.cell].is_lane()))
         llvm::append_range(touched, homeless.takeVector());
       if (auto waiting = awaiting.find(machine.values.core(cursor[effect.cell]));
           waiting != awaiting.end()) {

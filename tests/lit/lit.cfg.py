@@ -1,6 +1,7 @@
 """Tests of the plugin, on machine IR and on C.
 
 %track VARIANT FILE   runs one tracker on a MIR file, and prints the MIR
+%run-pass NAME FILE   runs the pass dwarfcov-NAME and the machine verifier, and prints the MIR
 %clang VARIANT FLAGS  compiles with -O2 -g and the plugin
 %locations NAME FILE  prints the locations of the variables called NAME in an object
 """
@@ -20,6 +21,7 @@ config.environment["PATH"] = config.llvm_tools + os.pathsep + os.environ["PATH"]
 plugin = shlex.quote(config.plugin)
 config.substitutions += [
     ("%track ", f"timeout 60 llc -load {plugin} -run-pass=dwarfcov-track -o - -dwarfcov-variant="),
+    ("%run-pass ", f"timeout 60 llc -load {plugin} -verify-machineinstrs -o - -run-pass=dwarfcov-"),
     ("%clang ",
      f"timeout 60 clang -O2 -g -fplugin={plugin} -Xclang -mllvm -Xclang -dwarfcov-variant="),
     ("%plugin", plugin),

@@ -1,0 +1,42 @@
+// Finds out which registers the variables of scalar values were given.
+//
+// AMDGPU allocates scalar registers first and vector registers last, and LLVM only writes debug
+// records after the last round. By then the first round's choices are forgotten, so each of these
+// variables comes out with no location:
+//
+//   DBG_VALUE %7, "n"      first round: %7 -> s4      last round: DBG_VALUE $noreg, "n"
+#pragma once
+
+#include "llvm/CodeGen/SlotIndexes.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+
+namespace llvm {
+class LiveIntervals;
+class VirtRegMap;
+} // namespace llvm
+
+namespace dwarfcov::amdgpu {
+
+struct ScalarAssignment {
+  llvm::DebugVariable variable;
+  const llvm::DIExpression *expression;
+  llvm::DebugLoc location;
+  /// That of the instruction before it, or of its block's start.
+  llvm::SlotIndex index;
+  /// Invalid if the assignment only ends an earlier one.
+  llvm::Register value;
+  unsigned subregister = 0;
+  /// Where each 32 bits of the value are, lowest first. Those that are nowhere are invalid.
+  llvm::SmallVector<llvm::MCRegister, 2> parts;
+};
+
+/// Call this just before allocation. LLVM merges records that have no location, so the list also has
+/// whatever follows such an assignment to the same variable in its block.
+std::vector<ScalarAssignment> list_scalar_assignments(const llvm::MachineFunction &function,
+                                                      const llvm::SlotIndexes &indexes);
+
+/// Call this just after the first round.
+void find_parts(llvm::MutableArrayRef<ScalarAssignment> assignments, const llvm::VirtRegMap &round,
+                const llvm::LiveIntervals &intervals);
+
+} // namespace dwarfcov::amdgpu
