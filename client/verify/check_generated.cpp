@@ -7,6 +7,7 @@
 #include "dwarfcov/v1/verify.pb.h"
 
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
 
 #include <mutex>
 #include <thread>
@@ -58,7 +59,7 @@ llvm::Error check_seed(const Check &check, uint64_t seed, const std::string &dir
     if (llvm::Error error = run_twins(check, program, twins, result))
       return error;
   for (v1::WrongValue &wrong : *result.report.mutable_wrong_values())
-    wrong.set_file("program.c");
+    wrong.set_file(llvm::sys::path::filename(wrong.file()).str());
   result.report.set_programs(1);
   return llvm::Error::success();
 }
@@ -133,7 +134,8 @@ llvm::Error check_generated_programs(const Check &check) {
       finished.emplace(index, std::move(result));
       for (; finished.contains(added); ++added)
         add_result(check, finished.extract(added).mapped());
-      progress.update(added, count);
+      if (count > 1)
+        progress.update(added, count);
     }
   };
   std::vector<std::jthread> workers(std::clamp<uint64_t>(std::min(jobs, count), 1, 256));

@@ -125,6 +125,7 @@ private:
   Value call_external(unsigned tag, Value argument) {
     ExternalCall &call = history.calls.emplace_back();
     call.state = state;
+    call.argument = argument;
     call.was_unassigned = was_unassigned;
     for (size_t slot = 0; slot < slots.size(); ++slot) {
       call.current.push_back(slots[slot]

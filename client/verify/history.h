@@ -12,6 +12,7 @@ namespace dwarfcov::verify::generated {
 struct ExternalCall {
   /// The runtime's ext_state when the call starts.
   uint32_t state = 0;
+  uint32_t argument = 0;
   /// By slot, the bits of the current value; nothing if the variable is not live.
   std::vector<std::optional<uint64_t>> current;
   /// By slot, whether it lacks a value at some time in the interval before the call.

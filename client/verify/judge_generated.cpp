@@ -1,19 +1,9 @@
 #include "client/verify/judge_generated.h"
 
 #include "llvm/ADT/StringMap.h"
-#include "llvm/BinaryFormat/Dwarf.h"
 
 namespace dwarfcov::verify {
 namespace {
-
-bool is_constant(const Expression &location) {
-  return llvm::none_of(location.operations, [](const Operation &operation) {
-    using namespace llvm::dwarf;
-    return llvm::is_contained<uint8_t>(
-        {DW_OP_regx, DW_OP_bregx, DW_OP_fbreg, DW_OP_regval_type, DW_OP_entry_value},
-        operation.code);
-  });
-}
 
 class Judge {
 public:
@@ -40,8 +30,8 @@ public:
         agrees = machine.read_integer(state->second, 4) == history.calls[interval].state;
         judge_callers(frame);
         ++interval;
-      } else if (executable.debug_info->function_at(pc)) {
-        checked += judge_frame(frame, 0);
+      } else if (const Function *function = executable.debug_info->function_at(pc)) {
+        checked += function->symbol == "ext" ? judge_argument(frame) : judge_frame(frame, 0);
       }
       return agrees && interval < history.calls.size() && ++executed < max_instructions;
     });
@@ -64,6 +54,24 @@ private:
          frame && executable.debug_info->function_at(frame->lookup_address());
          frame = frame->caller())
       judge_frame(*frame, ++depth);
+  }
+
+  /// Once ext has overwritten its argument, that is only known by the caller's call-site value.
+  bool judge_argument(Frame &frame) {
+    uint32_t argument = history.calls[interval - 1].argument;
+    std::vector<Observation> &observations = observer.observe(
+        frame, 0, [](const Observation &one) { return one.variable->name == "value"; });
+    for (Observation &observation : observations) {
+      for (Observation::View &view : observation.views)
+        judge_fields(view, [&](unsigned, uint64_t bits) {
+          // An unoptimized prologue has yet to store it.
+          return bits == argument         ? Verdict::right
+                 : view.reading.in_memory ? Verdict::undecided
+                                          : Verdict::wrong;
+        });
+      scoreboard.record(observation, [&](const auto &) { return std::to_string(argument); });
+    }
+    return !observations.empty();
   }
 
   /// Returns whether the frame has any of the program's variables.

@@ -41,11 +41,13 @@ Fit fit_at(const FieldValues &values, llvm::ArrayRef<unsigned> lines, uint64_t b
 /// One field that shows one doubtful value, in one twin and one call.
 struct Suspicion {
   size_t twin = 0;
+  uint64_t function_key = 0;
   const Variable *variable = nullptr;
   unsigned field = 0;
   uint64_t bits = 0;
   Reason reason = Reason::never_held;
-  /// Of the variable, if it is in memory.
+  bool in_memory = false;
+  /// Of the variable, if all of it is in one place in memory.
   std::optional<uint64_t> address;
   /// A reading is recorded when the last suspicion about it is settled.
   std::vector<std::shared_ptr<Observation>> readings = {};
@@ -55,6 +57,8 @@ struct Suspicion {
   bool outlived_store = false;
 
   const Field &layout() const { return variable->layout->fields[field]; }
+  /// Then no store that is still to come can put it right.
+  bool is_made_up() const { return reason == Reason::never_held && !in_memory; }
 };
 
 struct Call : Activation {
@@ -155,6 +159,7 @@ private:
       for (auto [twin, view] : llvm::enumerate(observation.views))
         if (std::optional<Suspicion> suspicion = judge_view(view, lines, call.in_epilogue)) {
           suspicion->twin = twin;
+          suspicion->function_key = observation.source->scope->key;
           raised.push_back(std::move(*suspicion));
         }
       if (raised.empty()) {
@@ -188,12 +193,15 @@ private:
           values.held.contains_halves(bits))
         return Verdict::undecided;
       view.reason = is_held ? Reason::not_at_this_line : Reason::never_held;
-      // A line may have been hoisted to a path on which the variable is never assigned.
-      bool may_lack_value = fit_at(values, FieldValues::at_exit, bits, field) == Fit::open;
+      // The line may have been hoisted to a path on which the variable is never assigned. Or it may
+      // share its code with the declaration, and show a constant that only its own path knows.
+      bool may_lack_value = fit_at(values, FieldValues::at_exit, bits, field) == Fit::open ||
+                            is_constant(*view.location);
       if (!is_held && !view.reading.in_memory && !may_lack_value)
         return Verdict::wrong;
       if (!suspicion)
-        suspicion = {0, view.variable, index, bits, view.reason, view.reading.address};
+        suspicion = {0,    0,           view.variable,          index,
+                     bits, view.reason, view.reading.in_memory, view.reading.address};
       return Verdict::undecided;
     });
     if (view.verdict == Verdict::wrong)
@@ -235,12 +243,32 @@ private:
     std::erase_if(call.suspicions, [&](Suspicion &suspicion) {
       bool had_effect = (stored || printed) && suspicion.fit == Fit::absent;
       suspicion.outlived_store |= had_effect && stored;
-      bool is_confirmed = had_effect && called;
+      bool is_confirmed = had_effect && (called ? !may_be_merged_call(suspicion, *call.function)
+                                                : suspicion.is_made_up());
       if (!is_confirmed && still_stands(suspicion, frame))
         return false;
       settle(suspicion, is_confirmed);
       return true;
     });
+  }
+
+  /// Tail merging leaves one call, under one line, for several. So the value may belong to any line
+  /// that has lost its own call.
+  bool may_be_merged_call(const Suspicion &suspicion, const Function &function) {
+    auto calling = reference.calling_lines.find(suspicion.function_key);
+    if (calling == reference.calling_lines.end())
+      return false;
+    auto [lost, is_new] = lost_calls.try_emplace({&function, suspicion.function_key});
+    if (is_new) {
+      std::set<unsigned> lines = calling->second;
+      for (const auto &[return_address, site] : function.calls)
+        for (const SourceFrame &source : executable.debug_info->frames_at(return_address - 1))
+          if (source.scope->key == suspicion.function_key)
+            lines.erase(source.line);
+      lost->second.assign(lines.begin(), lines.end());
+    }
+    return fit_at(values_of(*suspicion.variable, suspicion.field), lost->second, suspicion.bits,
+                  suspicion.layout()) == Fit::present;
   }
 
   bool is_still_in_memory(const Suspicion &suspicion) {
@@ -265,7 +293,8 @@ private:
             location ? read_variable(*location, *variable->layout, frame, info).value_of(field)
                      : std::nullopt;
         // A slot that is read through a moving stack pointer shows other garbage at each step.
-        bool is_garbage = suspicion.reason == Reason::never_held && suspicion.address &&
+        bool is_garbage = suspicion.reason == Reason::never_held &&
+                          (suspicion.address || !suspicion.in_memory) &&
                           !(shown && contains(values.held, *shown, field));
         return suspicion.fit <= Fit::absent && (shown == suspicion.bits || is_garbage);
       }
@@ -277,9 +306,10 @@ private:
       const FieldValues &values = values_of(*suspicion.variable, suspicion.field);
       Fit final_fit = fit_at(values, FieldValues::at_exit, suspicion.bits, suspicion.layout());
       // A tail call or an exception leaves the source's function unfinished, but not the frame.
-      bool is_decisive = suspicion.reason == Reason::never_held
-                             ? suspicion.fit && call.last_step + 1 == step
-                             : returned && (suspicion.fit || suspicion.outlived_store);
+      bool is_decisive =
+          suspicion.reason == Reason::never_held
+              ? suspicion.is_made_up() || (suspicion.fit && call.last_step + 1 == step)
+              : returned && (suspicion.fit || suspicion.outlived_store);
       settle(suspicion, is_decisive && final_fit == Fit::absent);
     }
   }
@@ -317,6 +347,7 @@ private:
   FunctionFilter filter;
   Observer observer;
   CallStack<Call> stack;
+  std::map<std::pair<const Function *, uint64_t>, Lines> lost_calls;
   uint64_t step = 0;
   uint64_t checked = 0;
 };

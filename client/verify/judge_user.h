@@ -2,10 +2,10 @@
 // and in each epilogue by an unoptimized build's values.
 //
 // A value that the variable has at this line is right. One that it never holds is wrong, unless it
-// is in memory. The rest may only show that the compiler reordered things: it ran this line early,
-// late or on a path that does not need it, or has yet to store. So such a reading is a suspicion,
-// and we watch on. It is dropped when the variable changes or reaches a line where its value fits.
-// It is confirmed if the value lasts until an event that no compiler moves:
+// is in memory or a constant. The rest may only show that the compiler reordered things: it ran
+// this line early, late or on a path that does not need it, or has yet to store. So such a reading
+// is a suspicion, and we watch on. It is dropped when the variable changes or reaches a line where
+// its value fits. It is confirmed if the value lasts until an event that no compiler moves:
 //
 //   - a call that has an effect;
 //   - the end of the function, if the variable never ends with that value.

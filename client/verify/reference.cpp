@@ -72,6 +72,10 @@ public:
       for (auto &[variable, instance] : ended.instances)
         leave_scope(instance);
     });
+    if (size_t depth = stack.calls.size() - (call ? 1 : 0);
+        depth > 0 && (!call || pc == call->function->entry) && stack.calls[depth - 1].frames)
+      for (const SourceFrame &source : *stack.calls[depth - 1].frames)
+        reference.calling_lines[source.scope->key].insert(source.line);
     if (!call)
       return;
     ++reference.instructions;
@@ -130,9 +134,14 @@ private:
         if (std::optional<Bytes> bytes = read(call, instance, *variable, location, frame))
           update(instance, *variable, std::move(*bytes), source.line, was_unwatched);
       }
-    for (auto &[variable, instance] : call.instances)
-      if (instance.seen_at_step != step)
-        leave_scope(instance);
+    for (auto &[variable, instance] : call.instances) {
+      if (!instance.in_scope || instance.seen_at_step == step)
+        continue;
+      // The last instruction of its block may have assigned it.
+      if (std::optional<Bytes> bytes = read(call, instance, *variable, nullptr, nullptr))
+        update(instance, *variable, std::move(*bytes), instance.line, was_unwatched);
+      leave_scope(instance);
+    }
   }
 
   VariableValues &values_of(const Variable &variable) {

@@ -45,6 +45,8 @@ struct Reference {
   std::unordered_map<uint64_t, VariableValues> variables;
   /// The symbols of those that ran.
   std::set<std::string> functions;
+  /// By Scope::key, the lines that made a call.
+  std::map<uint64_t, std::set<unsigned>> calling_lines;
   /// The byte that filled fresh memory.
   uint8_t filler = 0;
   uint64_t instructions = 0;

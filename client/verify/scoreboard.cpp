@@ -3,6 +3,7 @@
 #include "dwarfcov/v1/verify.pb.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/BinaryFormat/Dwarf.h"
 
 namespace dwarfcov::verify {
 namespace {
@@ -53,6 +54,15 @@ Observer::observe(Frame &frame, unsigned depth,
             read_variable(*view.location, *view.variable->layout, frame, *executable.debug_info);
   }
   return known->second;
+}
+
+bool is_constant(const Expression &location) {
+  return llvm::none_of(location.operations, [](const Operation &operation) {
+    using namespace llvm::dwarf;
+    return llvm::is_contained<uint8_t>(
+        {DW_OP_regx, DW_OP_bregx, DW_OP_fbreg, DW_OP_regval_type, DW_OP_entry_value},
+        operation.code);
+  });
 }
 
 void judge_fields(Observation::View &view,

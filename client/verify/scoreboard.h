@@ -65,6 +65,9 @@ private:
   uint64_t stop_count = 0;
 };
 
+/// Whether a location gives the same value whatever the machine's state.
+bool is_constant(const Expression &location);
+
 /// The verdict on a whole variable: wrong if any field is, else unavailable if any is missing, else
 /// right if any could be judged. `judge` gives the verdict on one field's value.
 void judge_fields(Observation::View &view,

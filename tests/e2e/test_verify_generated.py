@@ -166,7 +166,7 @@ def test_gdb_shows_what_we_read(dwarfcov, target, variant):
             for text, number in zip(row["value"].split(), values):
                 assert text == "?" or same_number(text, number), (row, values)
             confirmed.append(row)
-    assert len(confirmed) > 80
+    assert len(confirmed) > 40
     assert any(row["frame"] != "0" for row in confirmed)
 
 

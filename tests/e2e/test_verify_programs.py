@@ -64,8 +64,12 @@ def test_no_false_alarm_with_gcc(dwarfcov, case):
 
 @pytest.mark.parametrize("options", [[]] + [["--target", target] for target in CROSS_TARGETS])
 def test_no_false_alarm_from_reordering(dwarfcov, options):
-    report = dwarfcov.json("verify", CASES / "verify/reordered.c", "--variants", "stock", *options)
+    report = dwarfcov.json("verify", CASES / "verify/reordered.c", "--variants", "stock", *options,
+                           code=None)
     assert right_count(report) > 300
+    # On MIPS, clang truly puts x in a register before the delay slot that copies it there.
+    known = [("merged", "x")] if "mips" in str(options) else []
+    assert [(wrong["function"], wrong["variable"]) for wrong in report["wrong_values"]] == known
 
 
 @pytest.mark.parametrize("options", [[], AARCH64])
@@ -78,6 +82,16 @@ def test_no_false_alarm_from_unassigned_variables(dwarfcov, options):
     lines = source.read_text().splitlines()
     for variable, line, _ in wrong_values(report):
         assert variable in ["record", "now"] and lines[line - 1].split()[0] in ["}", "return"]
+
+
+@pytest.mark.parametrize("toolchain", ["gcc", "clang-22"])
+def test_blames_only_what_the_interpreter_of_a_generated_program_blames(dwarfcov, toolchain):
+    options = ["--toolchain", toolchain, "--variants", "stock"]
+    known = dwarfcov.json("verify", "--seed", 1, "--keep", "kept", *options, code=1)
+    found = dwarfcov.json("verify", "kept/seed-1/program.c", "kept/runtime.c", *options, code=None)
+    assert right_count(found) > 1000
+    assert ({wrong["variable"] for wrong in found["wrong_values"]}
+            <= {wrong["variable"] for wrong in known["wrong_values"]})
 
 
 STEPS = """\

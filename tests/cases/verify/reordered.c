@@ -60,12 +60,29 @@ __attribute__((noinline)) double scaled(double x, float y) {
   return x * x;
 }
 
+int emitted;
+__attribute__((noinline, weak)) void emit(int value) { emitted += value + 1; }
+
+// gcc leaves one call of emit(0) for both lines.
+__attribute__((noinline)) int merged(int x) {
+  emit(x);
+  if (x < 0) {
+    emit(0);
+    return x;
+  }
+  emit(7);
+  if (x != 14)
+    emit(0);
+  return x;
+}
+
 int main(void) {
   for (int i = 0; i < 5; i++) {
     table[i] = scheduled(inputs[i], inputs[i + 1], i);
     port = speculated(inputs[i], i);
     port = sunk(inputs[i], inputs[i + 1]);
     port = hoisted(i + 1, inputs[i]);
+    port = merged(inputs[i]);
     port = scaled(inputs[i], i);
   }
   return 0;
