@@ -49,6 +49,8 @@ struct Reports {
   std::vector<std::shared_ptr<const v1::ObjectReport>> objects;
   std::vector<std::string> names;
   std::set<std::string> producers;
+  /// The binaries of which nothing could be read.
+  std::vector<std::string> problems;
 };
 
 std::string name_of(const std::string &binary) {
@@ -61,17 +63,25 @@ llvm::Expected<Reports> read_binaries(const AnalyzeCommandOptions &options) {
   for (const std::string &binary : options.binaries) {
     // A glob such as libz.so* names one file several times.
     std::error_code error;
-    if (!seen.insert(fs::canonical(binary, error)).second)
+    if (!seen.insert(fs::canonical(binary, error)).second && !error)
       continue;
     llvm::Expected<Analysis> analysis = analyze_file(binary, options.reader);
-    if (!analysis)
+    if (!analysis && !options.reader.allow_partial)
       return analysis.takeError();
+    if (!analysis) {
+      reports.problems.push_back(as_text(llvm::toString(analysis.takeError())));
+      continue;
+    }
     reports.producers.merge(analysis->producers);
     for (v1::ObjectReport &report : analysis->reports) {
       reports.names.push_back(name_of(binary) + "#" + std::to_string(reports.names.size() + 1));
       reports.objects.push_back(std::make_shared<v1::ObjectReport>(std::move(report)));
     }
   }
+  if (reports.objects.empty())
+    return llvm::createStringError(reports.problems.empty() ? options.binaries.front() +
+                                                                  ": has no debug info, and no code"
+                                                            : reports.problems.front());
   return reports;
 }
 
@@ -107,6 +117,7 @@ v1::Run describe_run(const AnalyzeCommandOptions &options, const Identity &ident
                                                         : "binaries");
   run.set_commit(identity.commit(options.query.identity.commit));
   run.set_branch(identity.branch());
+  run.mutable_notes()->Add(reports.problems.begin(), reports.problems.end());
   for (const std::string &problem : merged.problems())
     run.add_notes(problem);
   run.set_state(run.notes().empty() ? v1::Run::STATE_COMPLETE : v1::Run::STATE_PARTIAL);

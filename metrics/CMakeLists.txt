@@ -26,6 +26,7 @@ add_library(dwarfcov_metrics STATIC
   object/sections.cpp
   object_reader.cpp
   own_stops.cpp
+  packed_lines.cpp
   parallel.cpp
   peer/count.cpp
   peer/json.cpp

@@ -20,7 +20,8 @@ struct Member {
   std::vector<std::string> problems;
   std::set<std::string> producers;
   bool has_debug_info = false;
-  bool has_types = false;
+  bool is_full = false;
+  bool has_code = false;
 };
 
 Member analyze_object(const Input &input, const AnalyzeOptions &options, FileNames &file_names,
@@ -34,10 +35,11 @@ Member analyze_object(const Input &input, const AnalyzeOptions &options, FileNam
                         file_names, threads);
     reader.describe(analysis.report);
     analysis.has_debug_info = reader.debug_info().main_file();
-    analysis.has_types = reader.has_types();
+    analysis.is_full = reader.has_full_debug_info();
     for (const Unit *unit : reader.debug_info().units())
       if (!unit->producer.empty())
         analysis.producers.insert(as_text(unit->producer));
+    analysis.has_code = !reader.debug_info().code().empty();
     is_linked = reader.debug_info().code().is_linked();
     AssignedLines from_declarations;
     std::deque<Scorer> scorers;
@@ -70,11 +72,11 @@ Analysis analyze_input(const Input &input, const AnalyzeOptions &options) {
 
   Analysis result;
   std::vector<v1::ObjectReport> &reports = result.reports;
-  bool has_types = false, has_variables = false;
+  bool is_full = false, has_variables = false;
   for (Member &analysis : analyses) {
     llvm::append_range(problems, analysis.problems);
     result.producers.merge(analysis.producers);
-    has_types |= analysis.has_types;
+    is_full |= analysis.is_full;
     has_variables |= analysis.report.variables().name_size() > 0;
     if (analysis.has_debug_info)
       reports.push_back(std::move(analysis.report));
@@ -83,10 +85,12 @@ Analysis analyze_input(const Input &input, const AnalyzeOptions &options) {
     refuse(problems.front());
   if (!problems.empty() && !options.allow_partial)
     refuse(problems.front() + " (--allow-partial measures the rest)");
+  if (reports.empty() && llvm::none_of(analyses, std::mem_fn(&Member::has_code)))
+    return result;
   if (reports.empty())
     refuse_for_no_debug_info(input);
-  if (!has_variables && !has_types)
-    refuse(input.name + ": its debug info describes no variables or types; compile with -g, not "
+  if (!has_variables && !is_full)
+    refuse(input.name + ": its debug info describes no variables; compile with -g, not "
                         "-g1 or -gline-tables-only");
 
   for (const std::string &problem : llvm::ArrayRef(problems).take_front(max_listed_problems))

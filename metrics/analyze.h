@@ -25,7 +25,8 @@ struct AnalyzeOptions {
 };
 
 struct Analysis {
-  /// One report, of variant `stock`, or one for each member of an archive.
+  /// One report, of variant `stock`, or one for each member of an archive. None for a file that has
+  /// neither code nor debug info.
   std::vector<v1::ObjectReport> reports;
   /// What the units say of their compilers, such as "GNU C17 12.2.0 -O2".
   std::set<std::string> producers;

@@ -80,6 +80,7 @@ public:
       functions.head.push_back(&function);
     functions.pair_by([](const Function &f, bool) { return std::pair(f.key.name, f.key.file); });
     functions.pair_by([](const Function &f, bool) { return f.key.name; });
+    functions.pair_by([](const Function &f, bool) { return without_rust_hash(f.key.name); });
     // A function that was renamed without changing the code has not been lost.
     if (result.same_code())
       functions.pair_by([](const Function &f, bool) { return std::pair(f.key.line, f.key.file); });

@@ -14,6 +14,8 @@ class Filter;
 
 /// Text that protobuf accepts: bytes that are not UTF-8 are replaced.
 std::string as_text(llvm::StringRef bytes);
+/// rustc ends a name with a hash that changes with the compiler and its flags.
+llvm::StringRef without_rust_hash(llvm::StringRef linkage_name);
 std::string demangled(llvm::StringRef linkage_name, bool with_parameters = true);
 
 class Matcher {

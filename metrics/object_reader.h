@@ -22,7 +22,7 @@ public:
 
   const DebugInfo &debug_info() const { return info; }
   /// False for line tables alone, as -g1 gives.
-  bool has_types() const;
+  bool has_full_debug_info() const;
 
   /// Fills what a report says of its object as a whole.
   void describe(v1::ObjectReport &report) const;

@@ -43,13 +43,15 @@ llvm::Expected<RunReport> RunReport::merge(std::vector<SharedReport> reports) {
   run.merged_variables.reserve(variable_count);
   run.variable_rows.reserve(variable_count);
   std::vector<Row> rows = run.kept_function_rows();
+  LineList scratch;
   auto key_of = [&](Row row) { return run.units[row.unit].function_key(row.index); };
   for (llvm::ArrayRef<Row> rest = rows; !rest.empty();) {
     FunctionKey key = key_of(rest.front());
     size_t count = 1;
     while (count < rest.size() && key_of(rest[count]) == key)
       ++count;
-    run.merge_function(key, rest.take_front(count));
+    if (!run.merge_function(key, rest.take_front(count), scratch))
+      return llvm::createStringError("inconsistent report: a variable's lines are damaged");
     rest = rest.drop_front(count);
   }
   return run;
@@ -97,7 +99,8 @@ std::vector<RunReport::Row> RunReport::kept_function_rows() const {
   return rows;
 }
 
-void RunReport::merge_function(const FunctionKey &key, llvm::ArrayRef<Row> rows) {
+bool RunReport::merge_function(const FunctionKey &key, llvm::ArrayRef<Row> rows,
+                               LineList &scratch) {
   using KeyedRow = std::pair<VariableKey, Row>;
   llvm::SmallVector<KeyedRow, 16> keyed;
   for (Row row : rows) {
@@ -126,9 +129,10 @@ void RunReport::merge_function(const FunctionKey &key, llvm::ArrayRef<Row> rows)
     variable_rows.push_back(row);
   }
 
-  LineList lines;
+  LineList &lines = scratch;
   for (Variable &variable : llvm::drop_begin(merged_variables, function.first_variable)) {
-    collect_lines(variable, lines);
+    if (!collect_lines(variable, lines))
+      return false;
     variable.scope_lines = lines.size();
     variable.available_lines =
         llvm::count_if(lines, [](const LineCounts &line) { return line.missing_stops == 0; });
@@ -136,12 +140,18 @@ void RunReport::merge_function(const FunctionKey &key, llvm::ArrayRef<Row> rows)
       function.last_line = std::max(function.last_line, lines.back().line);
   }
   merged_functions.push_back(function);
+  return true;
 }
 
-void RunReport::collect_lines(const Variable &variable, LineList &lines) const {
-  lines.clear();
-  for (Row row : llvm::ArrayRef(variable_rows).slice(variable.first_row, variable.row_count))
-    units[row.unit].add_lines(row.index, variable.key.line, lines);
+bool RunReport::collect_lines(const Variable &variable, LineList &lines) const {
+  auto rows = llvm::ArrayRef(variable_rows).slice(variable.first_row, variable.row_count);
+  bool is_whole = units[rows.front().unit].read_lines(rows.front().index, lines);
+  LineList others;
+  for (Row row : rows.drop_front()) {
+    is_whole &= units[row.unit].read_lines(row.index, others);
+    add_lines(lines, others);
+  }
+  return is_whole;
 }
 
 Counts RunReport::counts_of(const Variable &variable) const {

@@ -84,8 +84,9 @@ private:
   };
 
   std::vector<Row> kept_function_rows() const;
-  void merge_function(const FunctionKey &key, llvm::ArrayRef<Row> rows);
-  void collect_lines(const Variable &variable, LineList &lines) const;
+  /// These two give false if a variable's lines are damaged.
+  bool merge_function(const FunctionKey &key, llvm::ArrayRef<Row> rows, LineList &scratch);
+  bool collect_lines(const Variable &variable, LineList &lines) const;
 
   std::vector<UnitTables> units;
   std::vector<Function> merged_functions;

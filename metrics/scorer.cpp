@@ -9,6 +9,9 @@ namespace {
 
 using Location = Body::Location;
 
+/// Rows take ten times the memory of the tally's, so a large unit is handed over in parts.
+constexpr size_t max_rows = 1 << 14, max_lines_in_rows = 1 << 16;
+
 /// Removes from the front of `items` those below `address`, and returns them.
 template <typename Item, typename AddressOf>
 llvm::ArrayRef<Item> take_below(llvm::ArrayRef<Item> &items, uint64_t address,
@@ -51,7 +54,7 @@ void remove_overlaps(llvm::ArrayRef<Location> listed, std::vector<Location> &res
 } // namespace
 
 void Scorer::score(const Body &body) {
-  if (body.group != group)
+  if (body.group != group || row_count > max_rows || lines_in_rows > max_lines_in_rows)
     flush_rows();
   group = body.group;
   if (!group.empty())
@@ -69,18 +72,26 @@ void Scorer::score(const Body &body) {
   own_stops.assign(body);
   plain_lines.reserve(own_stops.rank_limit());
   needing_lines.reserve(own_stops.rank_limit());
-  variable_stops.assign(body.instances.size(), 0);
-  for (const Body::Variable &variable : body.variables) {
-    llvm::ArrayRef<OwnStops::Stop> stops = own_stops.of(variable.instance);
-    RangeSpan scope = body.ranges_of(variable.scope);
-    if (stops.size() * body.variables.size() <= max_variable_stops || scope.empty())
-      continue;
-    auto address_of = [](const OwnStops::Stop &stop) { return stop.address; };
-    std::ignore = take_below(stops, scope.front().begin, address_of);
-    variable_stops[variable.instance] += take_below(stops, scope.back().end, address_of).size();
-  }
+  budget_lines(body);
   for (const Body::Variable &variable : body.variables)
     score_variable(body, variable);
+}
+
+void Scorer::budget_lines(const Body &body) {
+  spare_steps.assign(body.instances.size(), 0);
+  if (std::min(body.variables.size(), body.stops.size()) <= max_steps_per_item)
+    return;
+  for (auto [instance, spare] : llvm::enumerate(spare_steps))
+    spare = max_steps_per_item * own_stops.of(instance).size();
+  for (const Body::Variable &variable : body.variables) {
+    llvm::ArrayRef<OwnStops::Stop> stops = own_stops.of(variable.instance);
+    spare_steps[variable.instance] += max_steps_per_item;
+    auto address_of = [](const OwnStops::Stop &stop) { return stop.address; };
+    for (Range range : body.ranges_of(variable.scope)) {
+      std::ignore = take_below(stops, range.begin, address_of);
+      spare_steps[variable.instance] -= take_below(stops, range.end, address_of).size();
+    }
+  }
 }
 
 void Scorer::order_locations(llvm::ArrayRef<Location> listed) {
@@ -103,7 +114,7 @@ void Scorer::score_variable(const Body &body, const Body::Variable &variable) {
 
   llvm::ArrayRef<uint64_t> calls = body.calls;
   llvm::ArrayRef<OwnStops::Stop> stops = own_stops.of(variable.instance);
-  if (variable_stops[variable.instance] > max_variable_stops) {
+  if (spare_steps[variable.instance] < 0) {
     ++rows[plain_row].sums.counts[Counts::without_lines];
     stops = {};
   }
@@ -147,7 +158,10 @@ void Scorer::score_variable(const Body &body, const Body::Variable &variable) {
       count_segment({std::exchange(at, end), end}, is_covered ? *next : Location());
     }
   }
-  plain_lines.move_to(rows[plain_row].sums.lines);
+  LineList &lines = rows[plain_row].sums.lines;
+  size_t known = lines.size();
+  plain_lines.move_to(lines);
+  lines_in_rows += lines.size() - known;
   needing_lines.move_to(rows[needing_row].sums.lines);
 }
 
@@ -177,7 +191,7 @@ uint32_t Scorer::row_of(const SourceVariable &variable, Arguments need) {
 }
 
 void Scorer::flush_rows() {
-  std::vector<VariableTally *> variables;
+  std::vector<const VariableTally *> variables;
   for (auto [function, first] : first_rows) {
     variables.clear();
     for (uint32_t row = first; row != no_row; row = rows[row].next)
@@ -185,6 +199,7 @@ void Scorer::flush_rows() {
     tally.add_function(group, function->key, variables);
   }
   row_count = 0;
+  lines_in_rows = 0;
   first_rows.clear();
   plain_rows.clear();
   needing_rows.clear();

@@ -15,9 +15,10 @@
 
 namespace dwarfcov {
 
-/// Line coverage takes a step for each variable at each stop. An instance that needs more than
-/// this, such as 3,000 variables over 3,000 lines, is left out of it.
-constexpr uint64_t max_variable_stops = uint64_t{1} << 23;
+/// Line coverage takes a step for each variable at each stop in its scope. To keep that linear, an
+/// instance is left out of it if the steps pass this many times its variables and stops together,
+/// as with 600 variables that are all in scope at 600 stops.
+constexpr uint64_t max_steps_per_item = 256;
 
 /// Serves one thread. It sums on its own, to take the tally's locks once for many instances.
 class Scorer {
@@ -39,6 +40,7 @@ private:
   };
 
   void flush_rows();
+  void budget_lines(const Body &body);
   void score_variable(const Body &body, const Body::Variable &variable);
   void order_locations(llvm::ArrayRef<Body::Location> listed);
   uint32_t add_row(const SourceVariable &variable, Arguments need);
@@ -51,6 +53,7 @@ private:
   /// Rows past `row_count` are spare, and keep their memory.
   std::vector<Row> rows;
   uint32_t row_count = 0;
+  size_t lines_in_rows = 0;
   llvm::DenseMap<const SourceFunction *, uint32_t> first_rows;
   llvm::DenseMap<const SourceVariable *, uint32_t> plain_rows;
   llvm::DenseMap<std::tuple<const SourceVariable *, uint64_t, uint64_t>, uint32_t> needing_rows;
@@ -59,7 +62,8 @@ private:
 
   OwnStops own_stops;
   LineSums plain_lines, needing_lines;
-  std::vector<uint64_t> variable_stops;
+  /// By instance. Negative for one that is left out of line coverage.
+  std::vector<int64_t> spare_steps;
   /// Sorted, and without overlaps.
   llvm::ArrayRef<Body::Location> locations;
   std::vector<Body::Location> reordered;

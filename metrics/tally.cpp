@@ -1,8 +1,10 @@
 #include "metrics/tally.h"
 
 #include "dwarfcov/v1/report.pb.h"
+#include "metrics/packed_lines.h"
 #include "metrics/unreadable.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/xxhash.h"
 
 #include <map>
@@ -10,42 +12,9 @@
 namespace dwarfcov {
 namespace {
 
-std::strong_ordering order(const VariableTally &a, const VariableTally &b) {
+std::strong_ordering order(const VariableCounts &a, const VariableCounts &b) {
   std::strong_ordering by_key = a.key <=> b.key;
   return by_key != 0 ? by_key : a.need <=> b.need;
-}
-
-void add_to(VariableTally &sum, const VariableTally &part) {
-  sum.counts += part.counts;
-  add_lines(sum.lines, part.lines);
-}
-
-/// Folds the rows whose need is decided into their variable's own row, which precedes them.
-void settle_needs(llvm::SmallVectorImpl<VariableTally> &variables,
-                  const DescribedArguments &described, bool is_linked) {
-  VariableTally *own = nullptr;
-  size_t kept = 0;
-  for (VariableTally &variable : variables) {
-    bool is_met = variable.need.registers && described.contains(variable.need);
-    if (variable.need.registers && (is_met || is_linked)) {
-      if (!is_met) {
-        variable.counts.leave_unresolved();
-        for (LineCounts &line : variable.lines)
-          line.leave_unresolved();
-      }
-      variable.need = {};
-      if (own && own->key == variable.key) {
-        add_to(*own, variable);
-        continue;
-      }
-    }
-    VariableTally &slot = variables[kept++];
-    if (&slot != &variable)
-      slot = std::move(variable);
-    if (!slot.need.registers)
-      own = &slot;
-  }
-  variables.truncate(kept);
 }
 
 void add_arguments(v1::ObjectReport::Arguments &table, const Arguments &arguments) {
@@ -61,21 +30,17 @@ template <typename T> T *sized(google::protobuf::RepeatedField<T> *column, size_
 
 class TableWriter {
 public:
-  TableWriter(v1::ObjectReport &report, size_t variable_count, size_t line_count) : report(report) {
+  TableWriter(v1::ObjectReport &report, size_t variable_count, size_t line_bytes) : report(report) {
     v1::ObjectReport::Variables &variables = *report.mutable_variables();
     name = sized(variables.mutable_name(), variable_count);
     line_offset = sized(variables.mutable_line_offset(), variable_count);
     repeat = sized(variables.mutable_repeat(), variable_count);
     is_parameter = sized(variables.mutable_is_parameter(), variable_count);
     need = sized(variables.mutable_need(), variable_count);
-    lines_owned = sized(variables.mutable_line_count(), variable_count);
+    lines_owned = sized(variables.mutable_line_bytes(), variable_count);
     for (uint64_t *&column : counts)
       column = sized(variables.add_counts()->mutable_values(), variable_count);
-    v1::ObjectReport::Lines &lines = *report.mutable_lines();
-    line_step = sized(lines.mutable_line_step(), line_count);
-    available_stops = sized(lines.mutable_available_stops(), line_count);
-    missing_stops = sized(lines.mutable_missing_stops(), line_count);
-    place = sized(lines.mutable_place(), line_count);
+    report.mutable_lines()->reserve(line_bytes);
   }
 
   /// Function names rarely repeat, so they are not worth looking up.
@@ -89,7 +54,7 @@ public:
     return is_new ? append_string(text) : entry->second;
   }
 
-  void write_variable(const VariableTally &variable, uint32_t function_line) {
+  void write_variable(const PackedVariable &variable, uint32_t function_line) {
     *name++ = shared_string(variable.key.name);
     *line_offset++ = variable.key.line - function_line;
     *repeat++ = variable.key.repeat;
@@ -98,14 +63,7 @@ public:
     *lines_owned++ = variable.lines.size();
     for (auto [column, count] : llvm::zip(counts, variable.counts.values))
       *column++ = count;
-
-    uint32_t previous = variable.key.line;
-    for (const LineCounts &line : variable.lines) {
-      *line_step++ = line.line - std::exchange(previous, line.line);
-      *available_stops++ = line.available_stops;
-      *missing_stops++ = line.missing_stops;
-      *place++ = line.place.bits();
-    }
+    report.mutable_lines()->append(variable.lines.data(), variable.lines.size());
   }
 
 private:
@@ -118,8 +76,8 @@ private:
 
   v1::ObjectReport &report;
   /// The next row of each column.
-  uint32_t *name, *repeat, *need, *lines_owned, *available_stops, *missing_stops, *place;
-  int32_t *line_offset, *line_step;
+  uint32_t *name, *repeat, *need, *lines_owned;
+  int32_t *line_offset;
   bool *is_parameter;
   std::array<uint64_t *, Counts::column_count> counts;
   uint32_t string_count = 0;
@@ -129,8 +87,49 @@ private:
 
 } // namespace
 
+void Tally::Packer::add(PackedVariable &sum, const Counts &counts,
+                        llvm::ArrayRef<LineCounts> added) {
+  sum.counts += counts;
+  if (added.empty())
+    return;
+  if (!sum.lines.empty()) {
+    unpack_lines(llvm::toStringRef(sum.lines), lines);
+    add_lines(lines, added);
+    added = lines;
+  }
+  pack_lines(added, packed);
+  sum.lines.assign(packed);
+}
+
+/// Folds the rows whose need is decided into their variable's own row, which precedes them.
+void Tally::settle_needs(Function &function, const DescribedArguments &described, bool is_linked) {
+  PackedVariable *own = nullptr;
+  size_t kept = 0;
+  LineList lines;
+  for (PackedVariable &variable : function.variables) {
+    bool is_met = variable.need.registers && described.contains(variable.need);
+    if (variable.need.registers && (is_met || is_linked)) {
+      unpack_lines(llvm::toStringRef(variable.lines), lines);
+      if (!is_met) {
+        variable.counts.leave_unresolved();
+        for (LineCounts &line : lines)
+          line.leave_unresolved();
+      }
+      assert(own && own->key == variable.key);
+      shards.front().packer.add(*own, variable.counts, lines);
+      continue;
+    }
+    PackedVariable &slot = function.variables[kept++];
+    if (&slot != &variable)
+      slot = std::move(variable);
+    if (!slot.need.registers)
+      own = &slot;
+  }
+  function.variables.truncate(kept);
+}
+
 void Tally::add_function(llvm::StringRef group, const FunctionKey &key,
-                         llvm::MutableArrayRef<VariableTally *> variables) {
+                         llvm::MutableArrayRef<const VariableTally *> variables) {
   llvm::sort(variables,
              [](const VariableTally *a, const VariableTally *b) { return order(*a, *b) < 0; });
   uint64_t hash = llvm::xxh3_64bits(key.name) + llvm::xxh3_64bits(key.file) * 3 + key.line;
@@ -153,23 +152,23 @@ void Tally::add_function(llvm::StringRef group, const FunctionKey &key,
     function->variables.reserve(variables.size());
   }
 
-  llvm::SmallVectorImpl<VariableTally> &known = function->variables;
+  llvm::SmallVectorImpl<PackedVariable> &known = function->variables;
   size_t old_size = known.size(), at = 0;
-  for (VariableTally *variable : variables) {
+  for (const VariableTally *variable : variables) {
     while (at < old_size && order(known[at], *variable) < 0)
       ++at;
-    if (at < old_size && order(known[at], *variable) == 0) {
-      add_to(known[at], *variable);
-    } else if (known.size() > old_size && order(known.back(), *variable) == 0) {
-      add_to(known.back(), *variable);
-    } else {
-      known.push_back(std::move(*variable));
-      known.back().key.name = known.back().key.name.copy(shard.memory);
+    bool is_old = at < old_size && order(known[at], *variable) == 0;
+    if (!is_old && (known.size() == old_size || order(known.back(), *variable) != 0)) {
+      PackedVariable &added = known.emplace_back();
+      added.key = variable->key;
+      added.key.name = variable->key.name.copy(shard.memory);
+      added.need = variable->need;
     }
+    shard.packer.add(is_old ? known[at] : known.back(), variable->counts, variable->lines);
   }
   if (old_size > 0 && known.size() > old_size)
     llvm::sort(known,
-               [](const VariableTally &a, const VariableTally &b) { return order(a, b) < 0; });
+               [](const PackedVariable &a, const PackedVariable &b) { return order(a, b) < 0; });
 }
 
 void Tally::add_group_code(llvm::StringRef group, uint64_t code_bytes) {
@@ -215,17 +214,17 @@ void Tally::write(v1::ObjectReport &report, bool is_linked) && {
   DescribedArguments described(std::move(supplies));
 
   std::vector<Function *> functions = sorted_functions();
-  size_t variable_count = 0, line_count = 0;
+  size_t variable_count = 0, line_bytes = 0;
   for (Function *function : functions) {
-    settle_needs(function->variables, described, is_linked);
+    settle_needs(*function, described, is_linked);
     variable_count += function->variables.size();
-    for (const VariableTally &variable : function->variables)
-      line_count += variable.lines.size();
+    for (const PackedVariable &variable : function->variables)
+      line_bytes += variable.lines.size();
   }
-  if (std::max(variable_count, line_count) > INT32_MAX)
-    refuse("has more than 2^31 pairs of a variable and a line");
+  if (std::max(variable_count, line_bytes) > INT32_MAX)
+    refuse("its report would pass 2 GiB");
 
-  TableWriter writer(report, variable_count, line_count);
+  TableWriter writer(report, variable_count, line_bytes);
   llvm::DenseMap<llvm::StringRef, uint32_t> group_numbers = {{"", 0}};
   v1::ObjectReport::Functions &table = *report.mutable_functions();
   for (Function *function : functions) {
@@ -240,7 +239,7 @@ void Tally::write(v1::ObjectReport &report, bool is_linked) && {
     table.add_file(writer.shared_string(function->key.file));
     table.add_line(function->key.line);
     table.add_variable_count(function->variables.size());
-    for (const VariableTally &variable : function->variables)
+    for (const PackedVariable &variable : function->variables)
       writer.write_variable(variable, function->key.line);
     function->variables.clear();
   }

@@ -20,20 +20,27 @@ namespace v1 {
 class ObjectReport;
 }
 
-struct VariableTally {
+struct VariableCounts {
   VariableKey key;
   /// If it has registers, these counts are the variable's entry values that need them.
   Arguments need;
   Counts counts;
+};
+
+struct VariableTally : VariableCounts {
   LineList lines;
+};
+
+struct PackedVariable : VariableCounts {
+  llvm::SmallVector<char, 8> lines;
 };
 
 class Tally {
 public:
-  /// The adding functions are safe to call from several threads, and copy or take what they keep.
+  /// The adding functions are safe to call from several threads, and copy what they keep.
   /// `group` names code that the linker keeps once, and is empty for other code.
   void add_function(llvm::StringRef group, const FunctionKey &key,
-                    llvm::MutableArrayRef<VariableTally *> variables);
+                    llvm::MutableArrayRef<const VariableTally *> variables);
   void add_group_code(llvm::StringRef group, uint64_t code_bytes);
   void add_supplies(llvm::ArrayRef<Supply> added);
 
@@ -42,6 +49,16 @@ public:
   void write(v1::ObjectReport &report, bool is_linked) &&;
 
 private:
+  /// Keeps its scratch memory from one variable to the next.
+  class Packer {
+  public:
+    void add(PackedVariable &sum, const Counts &counts, llvm::ArrayRef<LineCounts> added);
+
+  private:
+    LineList lines;
+    llvm::SmallVector<char, 0> packed;
+  };
+
   struct Function {
     llvm::StringRef group;
     FunctionKey key;
@@ -49,11 +66,12 @@ private:
     /// Another function with this hash.
     Function *next = nullptr;
     /// Sorted by key and need.
-    llvm::SmallVector<VariableTally, 0> variables;
+    llvm::SmallVector<PackedVariable, 0> variables;
   };
 
   struct Shard {
     std::mutex mutex;
+    Packer packer;
     llvm::BumpPtrAllocator memory;
     llvm::UniqueStringSaver shared_strings{memory};
     std::deque<Function> functions;
@@ -61,6 +79,7 @@ private:
   };
 
   std::vector<Function *> sorted_functions();
+  void settle_needs(Function &function, const DescribedArguments &described, bool is_linked);
 
   std::array<Shard, 16> shards;
   std::mutex mutex;

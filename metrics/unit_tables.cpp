@@ -1,5 +1,7 @@
 #include "metrics/unit_tables.h"
 
+#include "metrics/packed_lines.h"
+
 #include "llvm/ADT/STLExtras.h"
 
 namespace dwarfcov {
@@ -34,37 +36,18 @@ std::vector<uint32_t> row_starts(const Indexes &counts, uint64_t row_count) {
 bool columns_agree(const v1::ObjectReport &report) {
   const auto &functions = report.functions();
   const auto &variables = report.variables();
-  const auto &lines = report.lines();
   int rows = variables.name_size();
   return have_size(report.groups().name_size(), report.groups().code_bytes()) &&
          have_size(functions.name_size(), functions.group(), functions.file(), functions.line(),
                    functions.variable_count()) &&
          have_size(rows, variables.line_offset(), variables.repeat(), variables.is_parameter(),
-                   variables.need(), variables.line_count()) &&
+                   variables.need(), variables.line_bytes()) &&
          (rows == 0 || variables.counts_size() >= Counts::column_count) &&
          llvm::all_of(variables.counts(),
                       [&](const auto &column) { return column.values_size() == rows; }) &&
-         have_size(lines.line_step_size(), lines.available_stops(), lines.missing_stops(),
-                   lines.place()) &&
          have_size(report.needs().function_size(), report.needs().registers()) &&
          have_size(report.supplied().function_size(), report.supplied().registers(),
                    report.supplied_if().function(), report.supplied_if().registers());
-}
-
-/// Lines ascend, which keeps merging them linear.
-bool lines_ascend(const v1::ObjectReport &report, const std::vector<uint32_t> &variable_starts,
-                  const std::vector<uint32_t> &line_starts) {
-  llvm::ArrayRef<int32_t> steps = view(report.lines().line_step());
-  for (int function = 0; function < report.functions().line_size(); ++function)
-    for (uint32_t row = variable_starts[function]; row < variable_starts[function + 1]; ++row) {
-      uint32_t line = report.functions().line(function) + report.variables().line_offset(row);
-      for (uint32_t at = line_starts[row]; at < line_starts[row + 1]; ++at) {
-        uint32_t previous = std::exchange(line, line + steps[at]);
-        if (at > line_starts[row] && line <= previous)
-          return false;
-      }
-    }
-  return true;
 }
 
 Arguments arguments_at(const v1::ObjectReport::Arguments &table, int row) {
@@ -102,23 +85,16 @@ llvm::Expected<UnitTables> UnitTables::open(std::shared_ptr<const v1::ObjectRepo
 
   tables.variable_starts =
       row_starts(report.functions().variable_count(), report.variables().name_size());
-  tables.line_starts = row_starts(report.variables().line_count(), report.lines().place_size());
+  tables.line_starts = row_starts(report.variables().line_bytes(), report.lines().size());
   if (tables.variable_starts.empty() || tables.line_starts.empty())
     return inconsistent("the counts of rows do not add up");
-  if (!lines_ascend(report, tables.variable_starts, tables.line_starts))
-    return inconsistent("a variable's lines are out of order");
 
   for (const v1::ObjectReport::Column &column : report.variables().counts())
     for (uint64_t value : column.values())
       if (value > max_count_sum || (count_sum += value) > max_count_sum)
         return inconsistent("the counts are too large");
 
-  const v1::ObjectReport::Lines &lines = report.lines();
-  tables.columns = {.need = view(report.variables().need()),
-                    .available_stops = view(lines.available_stops()),
-                    .missing_stops = view(lines.missing_stops()),
-                    .place = view(lines.place()),
-                    .line_step = view(lines.line_step())};
+  tables.columns.need = view(report.variables().need());
   for (auto [column, stored] : llvm::zip(tables.columns.counts, report.variables().counts()))
     column = view(stored.values());
   return tables;
@@ -158,20 +134,14 @@ Counts UnitTables::counts(uint32_t variable) const {
   return counts;
 }
 
-void UnitTables::add_lines(uint32_t variable, uint32_t variable_line, LineList &lines) const {
-  LineList others;
-  LineList &own = lines.empty() ? lines : others;
-  uint32_t line = variable_line, row = line_starts[variable];
-  own.resize_for_overwrite(line_starts[variable + 1] - row);
-  for (LineCounts &counts : own) {
-    counts = {line += columns.line_step[row], columns.available_stops[row],
-              columns.missing_stops[row], Place(columns.place[row])};
-    ++row;
-  }
+bool UnitTables::read_lines(uint32_t variable, LineList &lines) const {
+  bool is_whole = unpack_lines(
+      llvm::StringRef(source->lines()).slice(line_starts[variable], line_starts[variable + 1]),
+      lines);
   if (is_unresolved(variable))
-    for (LineCounts &counts : own)
+    for (LineCounts &counts : lines)
       counts.leave_unresolved();
-  dwarfcov::add_lines(lines, others);
+  return is_whole;
 }
 
 } // namespace dwarfcov

@@ -30,13 +30,13 @@ public:
   /// Decides which entry values resolve. Call it before the two below.
   void settle_needs(const DescribedArguments &described);
   Counts counts(uint32_t variable) const;
-  void add_lines(uint32_t variable, uint32_t variable_line, LineList &lines) const;
+  /// Replaces the contents of `lines`. False if the report is damaged there.
+  bool read_lines(uint32_t variable, LineList &lines) const;
 
 private:
   /// The columns that are read most. Indexing a RepeatedField is a call into libprotobuf.
   struct Columns {
-    llvm::ArrayRef<uint32_t> need, available_stops, missing_stops, place;
-    llvm::ArrayRef<int32_t> line_step;
+    llvm::ArrayRef<uint32_t> need;
     std::array<llvm::ArrayRef<uint64_t>, Counts::column_count> counts;
   };
 

@@ -29,6 +29,21 @@ void BodyReader::read(const char *function_entry, Body &result) {
   body->calls.erase(llvm::unique(body->calls), body->calls.end());
   for (Range range : function_ranges)
     add_stops(range);
+  charge_for_scoring();
+}
+
+/// Scoring visits each range of each variable's scope, and each stop in each instance.
+void BodyReader::charge_for_scoring() {
+  for (const Body::Variable &variable : body->variables)
+    budget.spend(variable.scope.count / 4);
+  if (body->instances.size() * body->stops.size() < 1 << 20)
+    return;
+  auto first_from = [&](uint64_t address) {
+    return std::ranges::lower_bound(body->stops, address, {}, &Body::Stop::address);
+  };
+  for (const Body::Instance &instance : body->instances)
+    for (Range range : body->ranges_of(instance.scope))
+      budget.spend((first_from(range.end) - first_from(range.begin)) / 4);
 }
 
 void BodyReader::read_instance(const Entry &entry, Cursor &cursor, Body::Span scope,

@@ -37,6 +37,7 @@ private:
   void add_constant(Place constant);
   void read_call(const Entry &call, Cursor &cursor);
   void add_stops(Range range);
+  void charge_for_scoring();
 
   const Unit &unit;
   const CodeMap &code;

@@ -26,6 +26,7 @@ public:
   /// The name under which the linker keeps only one copy of the code at `address`, if any.
   llvm::StringRef group_at(uint64_t address) const;
 
+  bool empty() const { return code.empty(); }
   bool is_linked() const { return linked; }
 
 private:

@@ -111,7 +111,8 @@ private:
   bool is_code(uint64_t address) const {
     return object.isRelocatableObject() ||
            any_of(object.sections(), [&](object::SectionRef section) {
-             return section.isText() && address - section.getAddress() < section.getSize();
+             uint64_t start = object.isWasm() ? 0 : section.getAddress();
+             return section.isText() && address - start < section.getSize();
            });
   }
 
@@ -123,7 +124,7 @@ private:
   }
 
   void walk_instance(DWARFDie die) {
-    Instance instance = {.name = name_of(die)};
+    Instance instance = {.name = name_of(root_of(die))};
     AddressRanges scope = intersect(ranges_of(die), body);
     instance.scopes[root_of(die).getOffset()] = scope;
     walk_scope(die, scope, instance);

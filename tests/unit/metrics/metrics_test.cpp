@@ -151,13 +151,13 @@ TEST(Scorer, AgreesWithLookingAtEveryByte) {
 }
 
 TEST(Scorer, SaysWhenAFunctionIsTooLargeForLines) {
-  Function function("f", 30'000);
-  for (uint32_t line = 0; line < 3'000; ++line)
+  Function function("f", 6'000);
+  for (uint32_t line = 0; line < 600; ++line)
     function.covering("v", line, 1);
   v1::Totals totals = run_of({function}).totals();
-  EXPECT_EQ(totals.variables_without_lines(), 3'000u);
+  EXPECT_EQ(totals.variables_without_lines(), 600u);
   EXPECT_EQ(totals.scope_lines(), 0u);
-  EXPECT_EQ(totals.covered_bytes(), 3'000u);
+  EXPECT_EQ(totals.covered_bytes(), 600u);
 }
 
 TEST(Totals, AHugeFunctionCannotHideTheRestFromTheMean) {
@@ -244,10 +244,10 @@ TEST(UploadedReports, AreCheckedBeforeUse) {
     return llvm::toString(merge(report).takeError());
   };
   EXPECT_EQ(cause([](auto &) {}), "");
-  EXPECT_THAT(cause([](auto &r) { r.mutable_lines()->add_place(0); }), HasSubstr("in length"));
+  EXPECT_THAT(cause([](auto &r) { r.mutable_variables()->add_need(0); }), HasSubstr("in length"));
   EXPECT_THAT(cause([](auto &r) { r.mutable_variables()->set_name(0, 9); }), HasSubstr("range"));
   EXPECT_THAT(cause([](auto &r) { r.mutable_strings()->pop_back(); }), HasSubstr("no end"));
-  EXPECT_THAT(cause([](auto &r) { r.mutable_lines()->set_line_step(1, 0); }), HasSubstr("order"));
+  EXPECT_THAT(cause([](auto &r) { r.mutable_lines()->back() = '\x07'; }), HasSubstr("damaged"));
   EXPECT_THAT(cause([](auto &r) { r.mutable_functions()->set_variable_count(0, 2); }),
               HasSubstr("add up"));
   EXPECT_THAT(cause([](auto &r) { r.mutable_variables()->mutable_counts(0)->set_values(0, -1); }),
