@@ -2,6 +2,7 @@
 
 import pytest
 
+from binaries import Workshop
 from harness import Dwarfcov
 from serving import Server
 
@@ -10,6 +11,12 @@ from serving import Server
 def dwarfcov(tmp_path):
     """Runs the real command in an empty folder, with a database and a cache of its own."""
     return Dwarfcov(tmp_path)
+
+
+@pytest.fixture
+def shop(dwarfcov):
+    """Builds binaries in that folder, and analyzes them."""
+    return Workshop(dwarfcov)
 
 
 @pytest.fixture
