@@ -25,6 +25,10 @@ add_library(dwarfcov-passes MODULE
   machine/target.cpp
   machine/values.cpp
   plugin.cpp
+  repairs/call_sites.cpp
+  repairs/notes.cpp
+  repairs/repairs.cpp
+  repairs/withdrawals.cpp
   targets.cpp
   track.cpp
   trackers/best.cpp

@@ -1,6 +1,7 @@
 #include "passes/track.h"
 
 #include "passes/diagnostics.h"
+#include "passes/repairs/repairs.h"
 #include "passes/trackers/best.h"
 #include "passes/trackers/ladder.h"
 #include "passes/trackers/record_writer.h"
@@ -27,7 +28,7 @@ bool describes_variables(const llvm::MachineFunction &function) {
 } // namespace
 
 void track_variables(llvm::MachineFunction &function, Variant variant, Target &target,
-                     const Notes &notes, unsigned size_limit) {
+                     const Notes &notes, unsigned size_limit, KeptArguments &kept) {
   if (variant == Variant::stock || !describes_variables(function))
     return track_as_stock(function);
 
@@ -46,6 +47,10 @@ void track_variables(llvm::MachineFunction &function, Variant variant, Target &t
   Machine machine(function, graph, cells, target);
   Variables variables(function, graph);
   Assignments assignments = read_assignments(machine, variables, notes);
+  if (variant == Variant::best) {
+    repair_assignments(machine, variables, notes, assignments);
+    repair_call_sites(machine, kept);
+  }
   std::unique_ptr<Tracker> tracker =
       variant == Variant::best ? make_best_tracker(machine, variables, assignments)
                                : make_ladder_tracker(variant, machine, variables, assignments);

@@ -215,11 +215,13 @@ std::optional<Effect> decode_arithmetic(const llvm::MachineInstr &instruction, c
 
   unsigned bits = row.bits ? row.bits : target.word_bits;
   std::optional<Effect> effect = decode(row, operands, bits);
-  if (!effect || (bits > target.word_bits && !effect->copied_bits()))
+  if (!effect)
     return std::nullopt;
   effect->cell = cells.of_register(instruction.getOperand(0).getReg());
   effect->bits = bits;
   effect->upper = row.upper;
+  if (bits > target.word_bits && !effect->copied_bits())
+    return std::nullopt;
   return effect;
 }
 

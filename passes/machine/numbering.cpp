@@ -154,7 +154,11 @@ Term Numbering::merge(const Join &join, llvm::ArrayRef<Join> earlier, unsigned r
                              : values.extend(term, bits, known_upper(bits), name);
   };
 
-  for (unsigned bits : {cell_bits, std::min(cell_bits, 32U), join.narrow_bits}) {
+  unsigned tried_bits = 0;
+  for (unsigned bits :
+       {cell_bits, std::min(cell_bits, 64U), std::min(cell_bits, 32U), join.narrow_bits}) {
+    if (std::exchange(tried_bits, bits) == bits)
+      continue;
     auto low = [&](Term term) { return values.narrow(term, bits); };
     Term first = low(join.incoming[0]);
     if (llvm::all_of(join.incoming, [&](Term term) { return low(term) == first; }))

@@ -5,16 +5,53 @@
 #pragma once
 
 #include "llvm/ADT/DenseMap.h"
+#include "llvm/ADT/SmallVector.h"
 
 namespace llvm {
+class DIExpression;
+class DILocalVariable;
+class DILocation;
+class MachineFunction;
 class MachineInstr;
 } // namespace llvm
 
 namespace dwarfcov {
 
 struct Notes {
-  /// For a record, the branch or call into whose delay slot an instruction was moved past it.
-  llvm::DenseMap<const llvm::MachineInstr *, const llvm::MachineInstr *> delay_slot_passed;
+  /// A variable that the source assigns before a call, and whose record now follows the call.
+  struct LateRecord {
+    /// The memory of a deleted instruction is reused, so its address alone proves nothing.
+    const llvm::DILocation *call_location;
+    const llvm::DILocalVariable *variable;
+    const llvm::DIExpression *expression;
+    const llvm::DILocation *location;
+  };
+  llvm::DenseMap<const llvm::MachineInstr *, llvm::SmallVector<LateRecord, 1>> late_records;
+
+  /// What instruction selection chose, on targets where a later pass changes an operation's width.
+  llvm::DenseMap<const llvm::MachineInstr *, unsigned> opcodes;
+
+  /// Where an instruction or record stood before scheduling and before delay slots were filled.
+  struct Position {
+    unsigned block = 0;
+    unsigned index = 0;
+    unsigned opcode = 0;
+
+    /// Positions in different blocks have no order.
+    bool precedes(Position other) const {
+      return block != 0 && block == other.block && index < other.index;
+    }
+  };
+  llvm::DenseMap<const llvm::MachineInstr *, Position> positions;
+  unsigned blocks_numbered = 0;
+
+  Position position_of(const llvm::MachineInstr &instruction) const;
 };
+
+/// These two run just after instruction selection.
+void note_late_records(const llvm::MachineFunction &function, Notes &notes);
+void note_opcodes(const llvm::MachineFunction &function, Notes &notes);
+/// Just before the scheduler that follows register allocation, and before delay slots are filled.
+void note_positions(const llvm::MachineFunction &function, Notes &notes);
 
 } // namespace dwarfcov

@@ -94,6 +94,7 @@ public:
       tracker.assign_before(step, touched);
       if (!machine.graph.instructions[step]->isMetaInstruction())
         update_before(step);
+      note_start_of_function(*machine.graph.instructions[step]);
       tracker.pass(step);
       cursor.pass(step);
       note_changes_by(step);
@@ -123,6 +124,13 @@ private:
     homeless.clear();
     touched.assign(constants_from_entry.begin(), constants_from_entry.end());
     is_past_branch = false;
+  }
+
+  void note_start_of_function(const MachineInstr &instruction) {
+    if (instruction.isMetaInstruction() || progress == Progress::in_body)
+      return;
+    bool has_line = instruction.getDebugLoc() && !instruction.getFlag(MachineInstr::FrameSetup);
+    progress = has_line ? Progress::in_body : Progress::in_prologue;
   }
 
   /// The end of the steps of the block that has `step`.
@@ -238,6 +246,11 @@ private:
           constants_from_entry.insert(variable);
       } else {
         constants_from_entry.remove(variable);
+        // It also stretches an only location that starts in the prologue back over all of that.
+        const llvm::DebugVariable &identity = variables[variable].identity;
+        if (!last.was_ever_open && progress == Progress::in_prologue && !location.registers.empty() &&
+            !identity.getInlinedAt() && llvm::isa<llvm::DISubprogram>(identity.getVariable()->getScope()))
+          write(variable, nullptr);
       }
       write(variable, &location);
       last.location = std::move(location);
@@ -256,25 +269,32 @@ private:
         return !is_stack_pointer && operand.clobbersPhysReg(reg);
       return operand.isReg() && operand.isDef() &&
              machine.target.registers.regsOverlap(operand.getReg(), reg) &&
-             !(instruction.isCall() && is_stack_pointer) &&
+             !(instruction.isCall() && operand.getReg() == machine.target.stack_pointer) &&
              !(builds_frame && operand.getReg() == frame_register);
     });
   }
 
+  void note_write(const MachineInstr &instruction, Cell cell) {
+    for (Variable variable : readers[cell]) {
+      Shown &last = shown[variable];
+      if (!last.location.is_entry_value && !instruction.isMetaInstruction() &&
+          llvm::any_of(last.location.registers,
+                       [&](llvm::MCRegister reg) { return printer_sees_write(instruction, reg); }))
+        last.is_open = false;
+      touched.push_back(variable);
+    }
+    readers[cell].clear();
+  }
+
   void note_changes_by(Step step) {
     const MachineInstr &instruction = *machine.graph.instructions[step];
-    for (const Effect &effect : machine.effects.of(step)) {
-      for (Variable variable : readers[effect.cell]) {
-        Shown &last = shown[variable];
-        if (!last.location.is_entry_value && !instruction.isMetaInstruction() &&
-            llvm::any_of(last.location.registers, [&](llvm::MCRegister reg) {
-              return printer_sees_write(instruction, reg);
-            }))
-          last.is_open = false;
-        touched.push_back(variable);
-      }
-      readers[effect.cell].clear();
+    // A call on MIPS64 claims to write half of the stack pointer, and the printer believes it.
+    if (instruction.isCall() && machine.cells.stack_pointer != none &&
+        printer_sees_write(instruction, machine.target.stack_pointer))
+      note_write(instruction, machine.cells.stack_pointer);
 
+    for (const Effect &effect : machine.effects.of(step)) {
+      note_write(instruction, effect.cell);
       // Setting up the frame makes its objects reachable, and so does reading a lane its value.
       if (machine.cells[effect.cell].is_frame_base ||
           (effect.left.cell != none && machine.cells[effect.left.cell].is_lane()))
@@ -294,6 +314,7 @@ private:
   const llvm::Register frame_register;
   std::vector<Shown> shown;
   llvm::SetVector<Variable> constants_from_entry;
+  enum class Progress { at_entry, in_prologue, in_body } progress = Progress::at_entry;
 
   // The rest describes the current block.
   llvm::MachineBasicBlock *block = nullptr;

@@ -3,7 +3,7 @@
 #include "passes/repairs/notes.h"
 #include "passes/variables/references.h"
 
-#include "llvm/CodeGen/MachineInstr.h"
+#include "llvm/CodeGen/MachineBasicBlock.h"
 #include "llvm/IR/Constants.h"
 
 namespace dwarfcov {
@@ -69,6 +69,7 @@ public:
     node = &machine.graph.nodes[id];
     cursor.enter(id);
     waiting.clear();
+    list_writes();
     for (Step step : node->steps()) {
       const llvm::MachineInstr &instruction = *machine.graph.instructions[step];
       if (instruction.isDebugValueLike())
@@ -88,10 +89,27 @@ private:
     Step ready_after = 0;
   };
 
+  struct Write {
+    Step holds_from = 0;
+    Notes::Position position;
+    Term term;
+  };
+
+  /// Whether the scheduler has put this record after a later one of its variable.
+  bool is_outdated(const llvm::MachineInstr &record, Variable variable) {
+    Notes::Position position = notes.position_of(record);
+    latest_records.resize(variables.size());
+    if (position.precedes(latest_records[variable].second) &&
+        latest_records[variable].first == node)
+      return true;
+    latest_records[variable] = {node, position};
+    return false;
+  }
+
   void read_record(const llvm::MachineInstr &record, Step step) {
     Variable variable =
         variables.add(record.getDebugVariable(), record.getDebugExpression(), record.getDebugLoc());
-    if (variable == none)
+    if (variable == none || is_outdated(record, variable))
       return;
     llvm::erase_if(waiting, [&](const Draft &earlier) {
       return earlier.assignment.variable == variable ||
@@ -164,6 +182,12 @@ private:
       if (!referent)
         return false;
       draft.ready_after = std::max(draft.ready_after, referent->step);
+      // A reference looks through the copy that cleared the upper half of a register.
+      if (referent->bits == 32 && variables[draft.assignment.variable].bits == 64 && rest.empty() &&
+          draft.form.operands.empty()) {
+        referent->term = machine.values.extend(referent->term, 32, Upper::zero);
+        referent->bits = 64;
+      }
       return add_operand(draft, {referent->bits}, {referent->term, referent->cell});
     }
     if (!operand.isReg() || !operand.getReg().isPhysical())
@@ -185,6 +209,12 @@ private:
     int64_t offset = take_offset(rest).value_or(0);
     Cell slot = machine.cells.of_address(base, offset);
     unsigned variable_bits = variables[draft.assignment.variable].bits;
+    // One half of a spilled pair of registers.
+    if (OpRange after = rest; slot != none && draft.form.is_memory)
+      if (std::optional<int64_t> inner = take_offset(after);
+          inner && after.empty() && uint64_t(*inner) * 8 < machine.cells[slot].bits &&
+          machine.cells[slot].bits > machine.address_bits)
+        slot = none;
     bool is_the_variable = rest.empty() && draft.form.is_memory;
     bool is_loaded =
         !rest.empty() && (rest[0].getOp() == DW_OP_deref || rest[0].getOp() == DW_OP_deref_size);
@@ -205,25 +235,40 @@ private:
     return add_operand(draft, {bits}, content_meant(slot, draft));
   }
 
-  /// Usually what the cell holds now. But the instruction that a record followed may since have
-  /// been moved past it into a delay slot.
-  Assignment::Operand content_meant(Cell cell, Draft &draft) {
-    Step step = draft.assignment.step;
-    auto moved = notes.delay_slot_passed.find(machine.graph.instructions[step]);
-    if (moved != notes.delay_slot_passed.end()) {
-      for (Step later : llvm::seq(step, node->end)) {
-        if (machine.graph.instructions[later] != moved->second)
-          continue;
-        for (unsigned index : machine.effects.indices(later, later + 1)) {
-          if (machine.effects.all[index].cell == cell && machine.effects.all[index].in_delay_slot) {
-            draft.ready_after = later;
-            return {machine.numbering.after_effect(index), cell};
-          }
-        }
-        break;
+  void list_writes() {
+    writes.clear();
+    if (notes.positions.empty())
+      return;
+    for (Step step : node->steps()) {
+      const llvm::MachineInstr &head = *machine.graph.instructions[step];
+      for (unsigned index : machine.effects.indices(step, step + 1)) {
+        const Effect &effect = machine.effects.all[index];
+        auto &list = writes[effect.cell];
+        if (list.empty())
+          list.push_back({.term = cursor[effect.cell]});
+        list.push_back({step + 1,
+                        notes.position_of(effect.in_delay_slot ? *head.getNextNode() : head),
+                        machine.numbering.after_effect(index)});
       }
     }
-    return {cursor[cell], cell};
+  }
+
+  /// Usually what the cell holds now. But the scheduler and the filler of delay slots move writes
+  /// past records in both directions.
+  Assignment::Operand content_meant(Cell cell, Draft &draft) {
+    Step step = draft.assignment.step;
+    auto found = writes.find(cell);
+    if (found == writes.end())
+      return {cursor[cell], cell};
+    Notes::Position record = notes.position_of(*machine.graph.instructions[step]);
+    auto write = std::ranges::upper_bound(found->second, step, {}, &Write::holds_from) - 1;
+    while (record.precedes(write->position))
+      --write;
+    while (write + 1 != found->second.end() && write[1].position.precedes(record))
+      ++write;
+    if (write->holds_from > step)
+      draft.ready_after = std::max(draft.ready_after, write->holds_from - 1);
+    return {write->term, cell};
   }
 
   /// Keeps each operand's cell if that holds it now, and otherwise looks for one that does.
@@ -266,6 +311,9 @@ private:
   Cursor cursor;
   const Node *node = nullptr;
   std::vector<Draft> waiting;
+  /// For each cell that the node writes, what it holds first and after each write.
+  llvm::DenseMap<Cell, llvm::SmallVector<Write, 4>> writes;
+  std::vector<std::pair<const Node *, Notes::Position>> latest_records;
 };
 
 } // namespace

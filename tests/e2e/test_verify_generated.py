@@ -46,7 +46,7 @@ def test_our_trackers_spoil_nothing_and_best_is_wrong_less_often(dwarfcov, targe
         assert name == "stock" or row["wrong_where_off_is_right"] == 0, name
     assert 0 < variants["off"]["right"] < variants["propagate"]["right"]
     assert variants["best"]["right"] > variants["stock"]["right"]
-    assert target == "mipsel-linux-gnu" or variants["best"]["wrong"] < variants["stock"]["wrong"]
+    assert variants["best"]["wrong"] < variants["stock"]["wrong"]
 
 
 @pytest.mark.parametrize("toolchain", ["gcc", "clang-14"])

@@ -25,7 +25,7 @@ def right_count(report):
 @pytest.mark.parametrize("case, options, variable, line, expected, shown, best_is_right", [
     ("epilogue-slot.c", [], "kept", 12, "40", None, True),
     ("spilled-expression.c", AARCH64, "wide", 17, "63", None, True),
-    ("clobbered-call-value.c", [], "amount", 6, "83", "4003", False),
+    ("clobbered-call-value.c", [], "amount", 6, "83", "4003", True),
     ("verify/reordered.c", ["--toolchain", "clang-14"], "factor", 49, "1, 2, 10 or 2 others", None,
      False),
     ("signed-compare.c", [], "over", 3, "0", "1", False),

@@ -1,6 +1,6 @@
 """Tests of the plugin, on machine IR and on C.
 
-%track VARIANT FILE   runs one tracker on a MIR file, and prints the MIR
+%track TRIPLE VARIANT runs one tracker on the test's own MIR; see track.py
 %run-pass NAME FILE   runs the pass dwarfcov-NAME and the machine verifier, and prints the MIR
 %clang VARIANT FLAGS  compiles with -O2 -g and the plugin
 %locations NAME FILE  prints the locations of the variables called NAME in an object
@@ -20,7 +20,7 @@ config.environment["PATH"] = config.llvm_tools + os.pathsep + os.environ["PATH"]
 
 plugin = shlex.quote(config.plugin)
 config.substitutions += [
-    ("%track ", f"timeout 60 llc -load {plugin} -run-pass=dwarfcov-track -o - -dwarfcov-variant="),
+    ("%track ", f'/usr/bin/python3 "%S/track.py" {plugin} "%s" '),
     ("%run-pass ", f"timeout 60 llc -load {plugin} -verify-machineinstrs -o - -run-pass=dwarfcov-"),
     ("%clang ",
      f"timeout 60 clang -O2 -g -fplugin={plugin} -Xclang -mllvm -Xclang -dwarfcov-variant="),

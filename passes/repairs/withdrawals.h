@@ -1,0 +1,21 @@
+// Assignments that an earlier pass has made wrong, and whose right value is lost. `best` shows
+// nothing for them.
+#pragma once
+
+#include "passes/variables/assignments.h"
+
+namespace dwarfcov {
+
+/// RISC-V narrows or widens an operation if no instruction reads the upper half of its result:
+///
+///   x20 = ADD x10, x15   ->   x20 = ADDW x10, x15       a 64-bit variable in x20 is now wrong
+void withdraw_narrowed_values(const Machine &machine, const Variables &variables,
+                              const Notes &notes, Assignments &assignments);
+
+/// Cutting a variable into fragments can leave each with the expression of the whole:
+///
+///   bits 0 to 63 = x   ->   bits 0 to 7 = x, bits 8 to 15 = x       the second lacks its shift
+void withdraw_miscut_fragments(const Machine &machine, const Variables &variables,
+                               Assignments &assignments);
+
+} // namespace dwarfcov

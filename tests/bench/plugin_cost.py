@@ -1,0 +1,115 @@
+"""What the plugin costs beside plain clang, in CPU time and peak memory.
+
+usage: /usr/bin/python3 tests/bench/plugin_cost.py compile [corpus|zlib|googletest] [TRIPLE...]
+       /usr/bin/python3 tests/bench/plugin_cost.py trackers [corpus|zlib|googletest] [TRIPLE...]
+       /usr/bin/python3 tests/bench/plugin_cost.py scale [TRIPLE...]
+
+`compile` times whole compiles. A tracker takes less time than those vary by, so `trackers` and
+`scale` read the compiler's own timers.
+"""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from ladder import TARGETS, TRACKERS, Words, clang, plugin, print_header, print_row, run, units
+
+TRACKER_PASSES = "Track variable locations|Take notes for dwarfcov|Live DEBUG_VALUE analysis"
+
+
+def cost(command: Words) -> tuple[float, int]:
+    """CPU seconds, and the peak memory of the largest process."""
+    process = subprocess.Popen(["timeout", "3600", *command])
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode != 0:
+        sys.exit(f"{command} exited with {process.returncode}")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss
+
+
+def compare_compiles(sources: list[Words], targets: list[str], out: Path) -> None:
+    fork_dir = f"-dwarfcov-fork-dir={out}"
+    ways = {"plain": [],
+            "best": plugin("-dwarfcov-variant=best"),
+            "four variants": plugin("-dwarfcov-fork=off,propagate,backup", fork_dir),
+            "seven variants": plugin("-dwarfcov-fork=" + ",".join(TRACKERS), fork_dir)}
+    print_header("target", "plain", *(f"{way}: time, memory" for way in list(ways)[1:]))
+    for target in targets:
+        costs = [[cost([*clang(target), *unit, *flags, "-o", out / "unit.o"])
+                  for flags in ways.values()] for unit in sources]
+        (seconds, peak), *others = [(sum(each[0] for each in way), max(each[1] for each in way))
+                                    for way in zip(*costs)]
+        print_row(target, f"{seconds:.1f} s, {peak / 1024:.0f} MiB",
+                  *(f"{other[0] / seconds:.2f}, {other[1] / peak:.2f}" for other in others))
+
+
+def tracker_seconds(target: str, bitcode: Path, variant: str) -> float:
+    report = subprocess.run(
+        [*clang(target), "-Xclang", "-disable-llvm-passes", bitcode, "-o", os.devnull,
+         "-ftime-report", *plugin(f"-dwarfcov-variant={variant}")],
+        check=True, stderr=subprocess.PIPE, text=True, timeout=3600).stderr
+    # The last two columns are user plus system time, and wall time.
+    column = r"([\d.]+) \( *[\d.]+%\) +"
+    return sum(float(row[0]) for row in re.findall(f"{column}{column}(?:{TRACKER_PASSES})", report))
+
+
+def compare_trackers(sources: list[Words], targets: list[str], out: Path) -> None:
+    variants = ["backup-local", "backup", "stock", "best"]
+    print_header("target", *(f"{name}, % of a compile" for name in variants))
+    for target in targets:
+        whole = 0.0
+        seconds = dict.fromkeys(variants, 0.0)
+        for unit in sources:
+            whole += cost([*clang(target), *unit, "-o", os.devnull])[0]
+            run([*clang(target), *unit, "-emit-llvm", "-o", out / "unit.bc"])
+            for name in variants:
+                seconds[name] += tracker_seconds(target, out / "unit.bc", name)
+        print_row(target, *(f"{100 * seconds[name] / whole:.1f}" for name in variants))
+
+
+def long_function(steps: int) -> str:
+    """Branches, calls and inlined loops, with sixteen values alive throughout."""
+    lines = ["long ext(long);",
+             "static inline __attribute__((always_inline)) long mix(long a, long b) {",
+             "  for (long k = 0; k < (b & 3); ++k) a = ext(a + k);",
+             "  return a; }",
+             "long f(long p) {",
+             *(f"  long v{i} = ext(p + {i});" for i in range(16))]
+    for step in range(steps):
+        a, b, c = (f"v{(step * stride + stride) % 16}" for stride in (1, 3, 7))
+        lines.append(f"  {{ long t = ext({b}); if (t & {step + 1}) {a} = mix(t, {c}); }}")
+    return "\n".join([*lines, "  return " + " ^ ".join(f"v{i}" for i in range(16)) + "; }"])
+
+
+def compare_sizes(targets: list[str], out: Path) -> None:
+    sizes = (100, 1000)
+    print_header("target", "variant", *(f"{size} statements" for size in sizes), "ratio")
+    for target in targets:
+        for size in sizes:
+            (out / "long.c").write_text(long_function(size))
+            run([*clang(target), out / "long.c", "-emit-llvm", "-o", out / f"{size}.bc"])
+        for name in ("stock", "backup", "best"):
+            small, large = (tracker_seconds(target, out / f"{size}.bc", name) for size in sizes)
+            print_row(target, name, f"{small * 1000:.0f} ms", f"{large * 1000:.0f} ms",
+                      f"{large / small:.1f}")
+
+
+def main() -> None:
+    mode, *rest = sys.argv[1:] or ["compile"]
+    with tempfile.TemporaryDirectory() as scratch:
+        out = Path(scratch)
+        if mode == "scale":
+            compare_sizes(rest or TARGETS[:2], out)
+        elif mode in ("compile", "trackers"):
+            project, *targets = rest or ["corpus"]
+            compare = compare_compiles if mode == "compile" else compare_trackers
+            compare(units(project, out), targets or TARGETS, out)
+        else:
+            sys.exit(__doc__)
+
+
+if __name__ == "__main__":
+    main()
