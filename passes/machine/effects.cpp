@@ -302,10 +302,25 @@ private:
           Cell cell = operand.isReg() ? cells.of_register(operand.getReg()) : none;
           return cell != none && (cells[cell].is_frame_base || cell == cells.stack_pointer);
         });
-    if (is_undescribed)
-      for (Cell cell : llvm::seq(cells.size()))
-        if (cells[cell].kind == CellInfo::Kind::slot)
-          effects.push_back({.cell = cell});
+    if (!is_undescribed)
+      return;
+    for (Cell cell : llvm::seq(cells.size()))
+      if (cells[cell].kind == CellInfo::Kind::slot && may_store_to(instruction, cells[cell]))
+        effects.push_back({.cell = cell});
+  }
+
+  /// x86 has many such stores, for converting numbers, but they start with their address.
+  bool may_store_to(const MachineInstr &store, const CellInfo &slot) const {
+    if (!subtarget.getTargetTriple().isX86() || moves_stack_for_calls ||
+        store.getNumExplicitOperands() < 5)
+      return true;
+    const MachineOperand &base = store.getOperand(0);
+    const MachineOperand &index = store.getOperand(2);
+    const MachineOperand &offset = store.getOperand(3);
+    if (!base.isReg() || base.isDef() || cells.of_register(base.getReg()) != slot.base ||
+        !index.isReg() || index.getReg() || !offset.isImm())
+      return true;
+    return uint64_t(offset.getImm() - slot.offset) < slot.bits / 8;
   }
 
   const llvm::MachineFunction &function;

@@ -31,6 +31,39 @@ void end_stale_values(const Machine &machine, Variables &variables, const Notes 
   }
 }
 
+bool starts_body(const llvm::MachineInstr &instruction) {
+  return !instruction.isMetaInstruction() && instruction.getDebugLoc() &&
+         !instruction.getFlag(llvm::MachineInstr::FrameSetup);
+}
+
+/// The record of an argument on the stack only follows the prologue, though its slot is there
+/// first.
+void start_stack_arguments_at_entry(const Machine &machine, const Variables &variables,
+                                    const Assignments &assignments,
+                                    std::vector<Assignment> &added) {
+  const Node &entry = machine.graph.nodes[1];
+  Node prologue = {.begin = entry.begin, .end = entry.begin};
+  while (prologue.end < entry.end && !starts_body(*machine.graph.instructions[prologue.end]))
+    ++prologue.end;
+  llvm::SmallDenseSet<Variable> seen;
+  for (const Assignment &assignment : assignments.in(prologue)) {
+    const VariableInfo &variable = variables[assignment.variable];
+    if (!seen.insert(assignment.variable).second || assignment.form == none ||
+        assignment.step == entry.begin || !assignments.forms[assignment.form].is_plain() ||
+        !variable.identity.getVariable()->isParameter() || variable.identity.getInlinedAt() ||
+        !variable.overlapping.empty())
+      continue;
+    Value argument = machine.values.core(assignment.operands[0].term);
+    Cell cell = argument - machine.numbering.at_entry(0).value;
+    if (cell < machine.cells.size() && machine.cells[cell].kind == CellInfo::Kind::slot &&
+        !machine.cells[cell].is_spill_slot) {
+      added.push_back(assignment);
+      added.back().step = entry.begin;
+      added.back().is_repeat = true;
+    }
+  }
+}
+
 /// The instructions at which a frame register does not hold what it does in the body, in order.
 llvm::SmallDenseMap<Cell, std::vector<Step>> find_steps_off_frame(const Machine &machine) {
   llvm::SmallDenseMap<Cell, std::vector<Step>> result;
@@ -123,6 +156,7 @@ void repair_assignments(Machine &machine, Variables &variables, const Notes &not
   withdraw_miscut_fragments(machine, variables, assignments);
 
   std::vector<Assignment> added;
+  start_stack_arguments_at_entry(machine, variables, assignments, added);
   track_stack_homes(machine, variables, assignments, added);
   end_stale_values(machine, variables, notes, added);
 

@@ -140,7 +140,7 @@ void withdraw_narrowed_values(const Machine &machine, const Variables &variables
     const Form &form = assignments.forms[assignment.form];
     if ((form.is_memory || variables[assignment.variable].bits > 32) &&
         llvm::any_of(assignment.operands,
-                     [&](Assignment::Operand operand) { return taint.has(operand.term); }) &&
+                     [&](const Assignment::Operand &operand) { return taint.has(operand.term); }) &&
         // A conversion from 32 bits or fewer never looks at the upper half.
         !(form.operands.size() == 1 && form.ops.size() > 3 && form.ops[2] == DW_OP_LLVM_convert &&
           form.ops[3] <= 32))

@@ -74,6 +74,10 @@ private:
   bool is_integer(Cell cell) const {
     return machine.cells[cell].kind == CellInfo::Kind::integer_register;
   }
+  /// An expression can only read integer registers and memory.
+  bool can_hold(FormId form, Cell cell) const {
+    return assignments.forms[form].is_plain() || is_slot(cell) || is_integer(cell);
+  }
   unsigned bits_of(const Holders &holders, unsigned operand) const {
     return assignments.forms[holders.form].operands[operand].bits;
   }
@@ -89,9 +93,13 @@ private:
 
   State state_of(const Assignment &assignment) override {
     Holders holders = {.form = assignment.form};
-    for (auto [index, operand] : llvm::enumerate(assignment.operands))
+    for (auto [index, operand] : llvm::enumerate(assignment.operands)) {
       if (operand.cell != none)
         holders.list.emplace_back(index, operand.cell);
+      for (Cell cell : operand.copies)
+        if (rung >= Variant::backup_local && can_hold(assignment.form, cell))
+          holders.list.emplace_back(index, cell);
+    }
     return intern(std::move(holders));
   }
 
@@ -151,9 +159,7 @@ private:
       if (states[variable] == none)
         continue;
       Holders holders = pool[states[variable]];
-      // An expression can only read integer registers and memory.
-      if (!assignments.forms[holders.form].is_plain() && !is_slot(copy.cell) &&
-          !is_integer(copy.cell))
+      if (!can_hold(holders.form, copy.cell))
         continue;
       for (size_t index : llvm::seq(holders.list.size())) {
         auto [operand, cell] = holders.list[index];

@@ -115,10 +115,6 @@ bool Locator::place(Location &location, Term term, unsigned bits, const Query &q
   Cell cell = entry_register(term.value);
   if (!query.may_use_entry_value || cell == none || term.offset != 0 || bits > machine.address_bits)
     return false;
-  // Callers hardly ever describe a floating-point argument, so we do not leave its register early.
-  if (machine.cells[cell].kind != CellInfo::Kind::integer_register &&
-      best_holder(term, bits, {query.cursor, query.step, {}}, true) != none)
-    return false;
   location.push_entry_value(machine, cell, bits);
   return true;
 }

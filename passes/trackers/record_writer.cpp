@@ -178,7 +178,8 @@ private:
       if (!variables.scope_of(variable).meets(step, block_end))
         continue;
       std::optional<Location> location = locate(variable, step, lost_in_call);
-      if (lost_in_call.size() > lost_in_slot.size() && !location)
+      // An entry value may not resolve, so it never displaces a register that still holds.
+      if (lost_in_call.size() > lost_in_slot.size() && (!location || location->is_entry_value))
         location = locate(variable, step, lost_in_slot);
       await_better(variable, location);
       if (location)
@@ -248,8 +249,9 @@ private:
         constants_from_entry.remove(variable);
         // It also stretches an only location that starts in the prologue back over all of that.
         const llvm::DebugVariable &identity = variables[variable].identity;
-        if (!last.was_ever_open && progress == Progress::in_prologue && !location.registers.empty() &&
-            !identity.getInlinedAt() && llvm::isa<llvm::DISubprogram>(identity.getVariable()->getScope()))
+        if (!last.was_ever_open && progress == Progress::in_prologue &&
+            !location.registers.empty() && !identity.getInlinedAt() &&
+            llvm::isa<llvm::DISubprogram>(identity.getVariable()->getScope()))
           write(variable, nullptr);
       }
       write(variable, &location);

@@ -271,7 +271,7 @@ private:
     return {write->term, cell};
   }
 
-  /// Keeps each operand's cell if that holds it now, and otherwise looks for one that does.
+  /// Keeps each operand's cell if that holds it now, and looks for all others that do.
   void find_holders(Draft &draft) const {
     for (auto [shape, operand] : llvm::zip(draft.form.operands, draft.assignment.operands)) {
       if (shape.frame_base != none)
@@ -281,12 +281,19 @@ private:
         return machine.cells[cell].bits >= bits &&
                machine.values.narrow(cursor[cell], bits) == wanted;
       };
-      if (operand.cell != none && holds(operand.cell))
+      if (operand.cell != none && !holds(operand.cell))
+        operand.cell = none;
+      operand.copies.clear();
+      // Many cells hold some constant, so we only look among them for want of the named one.
+      if (operand.cell != none && wanted.is_constant())
         continue;
-      operand.cell = none;
-      cursor.for_each_holder(machine.values.core(wanted), [&, &found = operand.cell](Cell cell) {
-        if (found == none && holds(cell))
-          found = cell;
+      cursor.for_each_holder(machine.values.core(wanted), [&, &found = operand](Cell cell) {
+        if (cell == found.cell || !holds(cell))
+          return;
+        if (found.cell == none)
+          found.cell = cell;
+        else
+          found.copies.push_back(cell);
       });
     }
   }

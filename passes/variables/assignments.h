@@ -15,6 +15,8 @@ struct Assignment {
     /// Where the record says it is. `none` for the address of a stack object, and for a value
     /// that no cell holds at this point.
     Cell cell = none;
+    /// The other cells that hold it, because it was copied before the record.
+    llvm::SmallVector<Cell, 2> copies = {};
   };
 
   /// It takes effect just before this step.

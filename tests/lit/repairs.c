@@ -37,3 +37,17 @@ long narrowed(void) {
   fill(0);
   return ext((int)wide) + whole;
 }
+
+// The printer stretches an only location back over the prologue, where it is not yet right.
+// RUN: %clang stock --target=i686-linux-gnu -fno-pic -c "%s" -o "%t.o"
+// RUN: %locations second "%t.o" | FileCheck "%s" --check-prefix=ARGUMENT-OFF
+// RUN: %clang best --target=i686-linux-gnu -fno-pic -c "%s" -o "%t.o"
+// RUN: %locations second "%t.o" | FileCheck "%s" --check-prefix=ARGUMENT-ON
+
+// On entry, the return address and `first` are below it.
+// ARGUMENT-OFF-NOT: ESP+8
+// ARGUMENT-OFF:     DW_AT_name ("second")
+// ARGUMENT-ON:      DW_AT_location
+// ARGUMENT-ON-NEXT: DW_OP_breg4 ESP+8
+
+long on_the_stack(long first, long second) { return ext(first) + ext(second); }
