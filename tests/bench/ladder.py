@@ -94,7 +94,8 @@ def measure(target: str, sources: list[Words], out: Path) -> dict[str, Counts]:
         if target != TARGETS[0]:
             run([*back_end, "-o", out / "forced.o", "-mllvm", "-force-instr-ref-livedebugvalues"])
         for name, total in counts.items():
-            total.add(out / ("stock.o" if (name, target) == ("forced", TARGETS[0]) else name + ".o"))
+            is_default = name == "forced" and target == TARGETS[0]
+            total.add(out / ("stock.o" if is_default else f"{name}.o"))
     return counts
 
 

@@ -1,11 +1,12 @@
 """Runs one tracker on machine IR that is written without the boilerplate of debug info.
 
-usage: track.py PLUGIN FILE TRIPLE VARIANT
+usage: track.py PLUGIN FILE TRIPLE VARIANT [PASS]
 
 FILE holds MIR functions. This script adds their IR and gives every instruction a source line.
 Variables go by name, as in `DBG_VALUE $x0, $noreg, !v, !DIExpression()`; see SIZES. `!v@1` is in
 the first inlined copy of another function, and so is an instruction that ends in `; @1`.
 The result is printed in the same notation, less the operands that say nothing.
+With PASS, all that follows it in the back end runs before the tracker.
 """
 
 import re
@@ -14,6 +15,7 @@ import sys
 
 SIZES = {"v": 64, "w": 64, "word": 32, "byte": 8, "real": 64, "pair": 128}
 INSTRUCTION = re.compile(r"^ {4,}(?!successors|liveins|;|\}|- )\S")
+NOISE = re.compile(r",? debug-location !\d+|, !DIExpression\(\)| ::.*| /\*.*?\*/|DW_OP_(LLVM_)?")
 
 
 class Module:
@@ -88,17 +90,19 @@ def abbreviate(output: str) -> str:
                 name += "@" + re.search(r"line: (\d+)", nodes[call[1]])[1]
             line = line.replace(record[1], "!" + name, 1).replace(", $noreg, !", ", !")
         if line.startswith(("name:", "  bb.")) or re.match(r" {4,}([A-Zt$]|frame-)(?!\w*:)", line):
-            line = re.sub(r",? debug-location !\d+|, !DIExpression\(\)| ::.*| /\*.*?\*/|DW_OP_(LLVM_)?", "", line)
+            line = NOISE.sub("", line)
             lines.append(line.replace("!DIExpression", ""))
     return "\n".join(lines)
 
 
 def main() -> None:
-    plugin, path, triple, variant = sys.argv[1:]
+    plugin, path, triple, variant, *start = sys.argv[1:]
+    passes = ([f"-start-after={start[0]}", "-stop-after=machine-sanmd"] if start
+              else ["-run-pass=dwarfcov-track"])
     with open(path) as file:
         mir = Module().expand(file.read())
     result = subprocess.run(
-        ["llc", "-load", plugin, f"-mtriple={triple}", "-run-pass=dwarfcov-track", "-x=mir",
+        ["llc", "-load", plugin, f"-mtriple={triple}", *passes, "-x=mir",
          f"-dwarfcov-variant={variant}"], input=mir, stdout=subprocess.PIPE, text=True, check=True,
         timeout=60)
     print(abbreviate(result.stdout))
