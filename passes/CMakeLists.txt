@@ -14,6 +14,18 @@ add_library(dwarfcov-passes MODULE
   amdgpu/return_address.cpp
   amdgpu/return_pair.cpp
   amdgpu/scalar_allocation.cpp
+  audit/audits.cpp
+  audit/code_trace.cpp
+  audit/copies.cpp
+  audit/declarations.cpp
+  audit/judge.cpp
+  audit/ledger.cpp
+  audit/record_growth.cpp
+  audit/register_values.cpp
+  audit/sketch_ir.cpp
+  audit/sketch_machine_code.cpp
+  audit/watch_back_end.cpp
+  audit/watch_optimizer.cpp
   fork.cpp
   machine/arithmetic.cpp
   machine/cells.cpp
@@ -24,6 +36,7 @@ add_library(dwarfcov-passes MODULE
   machine/opcodes.cpp
   machine/target.cpp
   machine/values.cpp
+  optimizer_hooks.cpp
   plugin.cpp
   repairs/call_sites.cpp
   repairs/notes.cpp

@@ -1,6 +1,5 @@
 // The plugin's options, and where its passes go in the compiler's back end.
 #include "passes/amdgpu/pipeline.h"
-#include "passes/assigned_lines.h"
 #include "passes/diagnostics.h"
 #include "passes/fork.h"
 #include "passes/machine/target.h"
@@ -15,7 +14,6 @@
 #include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/IR/Module.h"
 #include "llvm/InitializePasses.h"
-#include "llvm/Plugins/PassPlugin.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Target/RegisterTargetPassConfigCallback.h"
@@ -231,8 +229,3 @@ const llvm::RegisterPass<TrackPass> track_pass("dwarfcov-track", "Track variable
 
 } // namespace
 } // namespace dwarfcov
-
-// For -fpass-plugin, which reaches the IR before it is optimized.
-extern "C" [[gnu::visibility("default")]] llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {
-  return {LLVM_PLUGIN_API_VERSION, "dwarfcov", "", dwarfcov::add_assigned_lines_pass};
-}

@@ -1,0 +1,79 @@
+// Tells, for one copy of a source function, each variable's status on each line.
+//
+// A record holds until the next one for the same piece of the variable. Where paths join, the piece
+// keeps a location if they agree, or if the block merges just the values that they bring. A line
+// has the worst status of its stops, as in line coverage.
+#pragma once
+
+#include "passes/audit/copies.h"
+#include "passes/audit/declarations.h"
+
+namespace dwarfcov {
+
+struct Verdict {
+  /// A variable's records in the copy.
+  struct Records {
+    uint32_t defined = 0;
+    uint32_t undefined = 0;
+    uint32_t homes = 0;
+  };
+  std::vector<Records> records;
+  std::vector<uint32_t> lines;
+  /// For each of `lines`, each variable's; none where it is out of scope.
+  std::vector<std::optional<Status>> statuses;
+};
+
+class Judge {
+public:
+  /// The result is good until the next call.
+  const Verdict &judge(const Sketch &sketch, const Copy &copy, Declarations &declarations);
+
+private:
+  /// A Status other than `available`, or else `first_location` plus an index into `locations`.
+  /// Flow starts from zeros, so `unrecorded` is stored as 0, in place of `available`.
+  using State = uint32_t;
+  static constexpr State first_location = 16;
+  static constexpr uint32_t none = UINT32_MAX;
+
+  struct Piece {
+    uint64_t offset_bits, size_bits, parts;
+    /// Of the same variable.
+    uint32_t next;
+  };
+  struct Variable {
+    uint32_t first_piece = none;
+    uint64_t home_parts = 0;
+    bool has_home = false;
+  };
+  struct Assignment {
+    uint32_t block, position, variable, piece;
+    State state;
+  };
+  struct Location {
+    uint64_t expression;
+    llvm::SmallVector<Sketch::Value, 2> operands;
+  };
+
+  void read_records(const Copy &copy, const Declarations &declarations);
+  uint32_t piece_of(uint32_t variable, const Declarations::Variable &declared,
+                    const llvm::DIExpression &expression);
+  State intern(uint64_t expression, llvm::ArrayRef<Sketch::Value> operands);
+  void solve(const Copy &copy);
+  State join(uint32_t block, llvm::ArrayRef<State> incoming);
+  void apply(const Assignment &assignment, Flow::Row row) const;
+  Status status_at(uint32_t position, State state) const;
+  Status status_at(uint32_t position, uint32_t variable, uint64_t needed) const;
+
+  const Sketch *sketch = nullptr;
+  Verdict verdict;
+  std::vector<Variable> variables;
+  std::vector<Piece> pieces;
+  std::vector<Assignment> assignments;
+  std::vector<Location> locations;
+  llvm::DenseMap<uint64_t, State> location_states;
+  llvm::DenseMap<uint32_t, uint32_t> line_numbers;
+  Flow flow;
+  std::vector<State> current;
+};
+
+} // namespace dwarfcov

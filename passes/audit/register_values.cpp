@@ -1,0 +1,223 @@
+#include "passes/audit/register_values.h"
+
+#include "llvm/ADT/BitVector.h"
+#include "llvm/CodeGen/MachineFrameInfo.h"
+#include "llvm/CodeGen/MachineFunction.h"
+#include "llvm/CodeGen/PseudoSourceValue.h"
+#include "llvm/CodeGen/TargetInstrInfo.h"
+#include "llvm/CodeGen/TargetRegisterInfo.h"
+
+namespace dwarfcov {
+namespace {
+
+using llvm::MachineInstr;
+using llvm::MachineOperand;
+
+bool is_register(const MachineOperand &operand) {
+  return operand.isReg() && operand.getReg().isPhysical();
+}
+
+std::optional<int> spill_slot_of(const MachineInstr &instruction) {
+  if (!instruction.hasOneMemOperand())
+    return std::nullopt;
+  const auto *slot = llvm::dyn_cast_if_present<llvm::FixedStackPseudoSourceValue>(
+      instruction.memoperands().front()->getPseudoValue());
+  if (!slot || !instruction.getMF()->getFrameInfo().isSpillSlotObjectIndex(slot->getFrameIndex()))
+    return std::nullopt;
+  return slot->getFrameIndex();
+}
+
+/// The register that a spill stores or a reload fills; none for arithmetic on the slot.
+llvm::Register moved_register(const MachineInstr &instruction, const llvm::TargetInstrInfo &info) {
+  int slot = 0;
+  for (llvm::Register found :
+       {info.isStoreToStackSlot(instruction, slot), info.isLoadFromStackSlot(instruction, slot),
+        info.isStoreToStackSlotPostFE(instruction, slot),
+        info.isLoadFromStackSlotPostFE(instruction, slot)})
+    if (found)
+      return found;
+  // Not every target knows its spills once the frame is laid out: a value, a base and an offset.
+  if (instruction.getNumExplicitOperands() == 3 && is_register(instruction.getOperand(0)) &&
+      instruction.getOperand(2).isImm())
+    return instruction.getOperand(0).getReg();
+  return {};
+}
+
+} // namespace
+
+bool becomes_code(const MachineInstr &instruction) {
+  return !instruction.isMetaInstruction() && !instruction.isBundle() && !instruction.isPHI();
+}
+
+RegisterValues::RegisterValues(const Sketch &sketch,
+                               llvm::ArrayRef<const llvm::MachineBasicBlock *> blocks,
+                               bool follows_copies)
+    : sketch(sketch), instruction_info(*blocks[0]->getParent()->getSubtarget().getInstrInfo()),
+      register_info(*blocks[0]->getParent()->getSubtarget().getRegisterInfo()),
+      follows_copies(follows_copies), unit_cells(register_info.getNumRegUnits(), none) {
+  // A write to a register matters only if it has a cell, so all cells are made first.
+  for (const llvm::MachineBasicBlock *block : blocks)
+    for (const MachineInstr &instruction : block->instrs())
+      for (const MachineOperand &operand : instruction.operands())
+        if (is_register(operand) && (!operand.isImplicit() || instruction.peekDebugInstrNum()))
+          cell_of(operand);
+  uint32_t position = 0;
+  for (const llvm::MachineBasicBlock *block : blocks) {
+    starts.emplace_back(effects.size(), position);
+    for (const MachineInstr &instruction : block->instrs())
+      add_effects(instruction, position += becomes_code(instruction));
+  }
+  starts.emplace_back(effects.size(), position);
+
+  flow.solve(
+      sketch.graph, 0, blocks.size(), cells,
+      [&](uint32_t block, Flow::Row row) {
+        if (sketch.graph[block].empty())
+          for (uint32_t cell = 0; cell < cells; ++cell)
+            row[cell] = flow.entry(block)[cell] = entry_value(block, cell);
+        for (size_t effect = starts[block].first; effect < starts[block + 1].first; ++effect)
+          row[effects[effect].cell] = result_of(effect, row);
+      },
+      [&](uint32_t block, size_t cell, llvm::ArrayRef<uint32_t> /*incoming*/) {
+        return entry_value(block, cell);
+      });
+  note_holdings();
+}
+
+uint32_t RegisterValues::slot_cell(int slot) {
+  auto [known, is_new] = slot_cells.try_emplace(slot, cells);
+  cells += is_new;
+  return known->second;
+}
+
+uint32_t RegisterValues::cell_of(const MachineOperand &operand) {
+  if (operand.isFI())
+    return slot_cell(operand.getIndex());
+  uint32_t &cell =
+      unit_cells[static_cast<unsigned>(*register_info.regunits(operand.getReg()).begin())];
+  return cell == none ? cell = cells++ : cell;
+}
+
+llvm::ArrayRef<uint32_t> RegisterValues::cells_clobbered_by(const uint32_t *mask) {
+  auto [known, is_new] = clobbers.try_emplace(mask);
+  for (unsigned unit = 0; is_new && unit < unit_cells.size(); ++unit)
+    if (unit_cells[unit] != none &&
+        MachineOperand::clobbersPhysReg(
+            mask, *llvm::MCRegUnitRootIterator(static_cast<llvm::MCRegUnit>(unit), &register_info)))
+      known->second.push_back(unit_cells[unit]);
+  return known->second;
+}
+
+RegisterValues::Effect RegisterValues::find_move(const MachineInstr &instruction) {
+  if (!follows_copies)
+    return {none};
+  if (std::optional<llvm::DestSourcePair> copy = instruction_info.isCopyLikeInstr(instruction);
+      copy && is_register(*copy->Destination) && is_register(*copy->Source))
+    return {cell_of(*copy->Destination), cell_of(*copy->Source)};
+  std::optional<int> slot = spill_slot_of(instruction);
+  if (!slot)
+    return {none};
+  llvm::Register moved = moved_register(instruction, instruction_info);
+  uint32_t cell = moved.isPhysical() ? cell_of(MachineOperand::CreateReg(moved, false)) : none;
+  return instruction.mayStore() ? Effect{slot_cell(*slot), cell} : Effect{cell, slot_cell(*slot)};
+}
+
+void RegisterValues::add_effects(const MachineInstr &instruction, uint32_t position) {
+  auto note = [&](const MachineOperand &operand) {
+    uint32_t cell = cell_of(operand);
+    effects.push_back({cell, cell, position, &operand});
+  };
+  if (instruction.isDebugInstr()) {
+    for (const MachineOperand &operand : instruction.operands())
+      if (is_register(operand) || (operand.isFI() && instruction.isDebugPHI()))
+        note(operand);
+    return;
+  }
+  if (instruction.isBundle())
+    return;
+
+  Effect move = find_move(instruction);
+  if (move.cell != none)
+    effects.push_back({move.cell, move.source, position});
+  for (const MachineOperand &operand : instruction.operands()) {
+    if (operand.isRegMask())
+      for (uint32_t cell : cells_clobbered_by(operand.getRegMask()))
+        effects.push_back({cell, none, position});
+    if (!is_register(operand) || !operand.isDef() || instruction.isKill())
+      continue;
+    for (llvm::MCRegUnit unit : register_info.regunits(operand.getReg()))
+      if (uint32_t cell = unit_cells[static_cast<unsigned>(unit)];
+          cell != none && cell != move.cell)
+        effects.push_back({cell, none, position});
+  }
+  if (instruction.peekDebugInstrNum() != 0)
+    for (const MachineOperand &operand : instruction.all_defs())
+      if (is_register(operand))
+        note(operand);
+}
+
+uint32_t RegisterValues::result_of(size_t effect, Flow::Row row) const {
+  uint32_t source = effects[effect].source;
+  return source != none ? row[source] : entry_value(sketch.graph.size(), 0) + effect;
+}
+
+void RegisterValues::note_holdings() {
+  size_t values = entry_value(sketch.graph.size(), 0) + effects.size();
+  std::vector<uint32_t> holders(values);
+  std::vector<uint32_t> held_since(values);
+  std::vector<uint32_t> row(cells);
+  auto write = [&](uint32_t cell, uint32_t value, uint32_t position) {
+    uint32_t old = std::exchange(row[cell], value);
+    if (old == value)
+      return;
+    if (holders[value]++ == 0)
+      held_since[value] = position;
+    if (old != 0 && --holders[old] == 0 && held_since[old] != position)
+      holdings.push_back({old, held_since[old], position});
+  };
+  for (uint32_t block = 0; block < sketch.graph.size(); ++block) {
+    for (uint32_t cell = 0; cell < cells; ++cell)
+      write(cell, flow.entry(block)[cell], starts[block].second);
+    for (size_t index = starts[block].first; index < starts[block + 1].first; ++index) {
+      const Effect &effect = effects[index];
+      write(effect.cell, result_of(index, row), effect.position);
+      if (effect.operand)
+        operand_values[effect.operand] = row[effect.cell];
+    }
+  }
+  for (uint32_t cell = 0; cell < cells; ++cell)
+    write(cell, 0, starts.back().second + 1);
+
+  llvm::BitVector is_named(values);
+  for (uint32_t value : llvm::make_second_range(operand_values))
+    is_named.set(value);
+  // A join may name a value that no record does, but only one that a block starts with.
+  llvm::erase_if(holdings, [&](const Holding &holding) {
+    return !is_named[holding.value] && holding.value >= entry_value(sketch.graph.size(), 0);
+  });
+  llvm::sort(holdings, [](const Holding &a, const Holding &b) {
+    return std::tie(a.value, a.from) < std::tie(b.value, b.from);
+  });
+}
+
+Sketch::Value RegisterValues::merge(uint32_t block, llvm::ArrayRef<Sketch::Value> incoming) {
+  for (uint32_t cell = 0; cell < cells; ++cell)
+    if (flow.entry(block)[cell] == entry_value(block, cell) &&
+        llvm::all_of(llvm::zip(sketch.graph[block], incoming), [&](const auto &edge) {
+          auto [from, value] = edge;
+          return value == 0 || flow.exit(from)[cell] == value;
+        }))
+      return entry_value(block, cell);
+  return 0;
+}
+
+Status RegisterValues::status_of(Sketch::Value value, uint32_t position) const {
+  auto next = llvm::partition_point(holdings, [&](const Holding &holding) {
+    return holding.value < value || (holding.value == value && holding.from <= position);
+  });
+  if (next == holdings.begin() || std::prev(next)->value != value)
+    return next != holdings.end() && next->value == value ? Status::early : Status::overwritten;
+  return position < std::prev(next)->to ? Status::available : Status::overwritten;
+}
+
+} // namespace dwarfcov

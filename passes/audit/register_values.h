@@ -1,0 +1,82 @@
+// After register allocation, a variable is available while its value is in some register or spill
+// slot. This numbers the values, follows them through copies, and notes where each is held.
+//
+//   $rbx = COPY $rdi      the argument is in two places
+//   CALL f                now only in $rbx
+//   $rbx = MOV64ri 0      overwritten
+//
+// It is an upper bound on what LiveDebugValues can find, and works before the frame is laid out.
+#pragma once
+
+#include "passes/audit/sketch.h"
+
+#include "llvm/MC/MCRegister.h"
+
+namespace llvm {
+class MachineBasicBlock;
+class MachineInstr;
+class MachineOperand;
+class TargetInstrInfo;
+class TargetRegisterInfo;
+} // namespace llvm
+
+namespace dwarfcov {
+
+/// Whether the instruction has a position in a sketch.
+bool becomes_code(const llvm::MachineInstr &instruction);
+
+class RegisterValues {
+public:
+  /// Without `follows_copies`, each write makes a new value.
+  RegisterValues(const Sketch &sketch, llvm::ArrayRef<const llvm::MachineBasicBlock *> blocks,
+                 bool follows_copies);
+
+  /// What the register or frame index holds once its instruction has run. Known for the operands
+  /// of debug instructions, and the definitions of the instructions that they refer to.
+  Sketch::Value value_of(const llvm::MachineOperand &operand) const {
+    return operand_values.lookup(&operand);
+  }
+  Sketch::Value merge(uint32_t block, llvm::ArrayRef<Sketch::Value> incoming);
+  Status status_of(Sketch::Value value, uint32_t position) const;
+
+private:
+  static constexpr uint32_t none = UINT32_MAX;
+
+  /// Gives `cell` the value of `source`, or else a new one; or only notes it for `operand`.
+  struct Effect {
+    uint32_t cell;
+    uint32_t source = none;
+    uint32_t position = 0;
+    const llvm::MachineOperand *operand = nullptr;
+  };
+  struct Holding {
+    uint32_t value, from, to;
+  };
+
+  uint32_t cell_of(const llvm::MachineOperand &operand);
+  uint32_t slot_cell(int slot);
+  void add_effects(const llvm::MachineInstr &instruction, uint32_t position);
+  Effect find_move(const llvm::MachineInstr &instruction);
+  llvm::ArrayRef<uint32_t> cells_clobbered_by(const uint32_t *mask);
+  uint32_t entry_value(uint32_t block, uint32_t cell) const { return 1 + block * cells + cell; }
+  uint32_t result_of(size_t effect, Flow::Row row) const;
+  void note_holdings();
+
+  const Sketch &sketch;
+  const llvm::TargetInstrInfo &instruction_info;
+  const llvm::TargetRegisterInfo &register_info;
+  bool follows_copies;
+  /// A register goes by its lowest unit.
+  uint32_t cells = 0;
+  std::vector<uint32_t> unit_cells;
+  llvm::DenseMap<int, uint32_t> slot_cells;
+  llvm::DenseMap<const uint32_t *, std::vector<uint32_t>> clobbers;
+  std::vector<Effect> effects;
+  /// For each block and the end, its first effect and its first position.
+  std::vector<std::pair<uint32_t, uint32_t>> starts;
+  Flow flow;
+  llvm::DenseMap<const llvm::MachineOperand *, uint32_t> operand_values;
+  std::vector<Holding> holdings;
+};
+
+} // namespace dwarfcov

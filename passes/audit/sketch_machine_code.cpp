@@ -1,0 +1,251 @@
+// Before register allocation a value is a virtual register, which lasts for ever; after it,
+// RegisterValues tells how long. Instruction references resolve to the same values.
+#include "passes/audit/change.h"
+#include "passes/audit/register_values.h"
+
+#include "llvm/CodeGen/MachineFrameInfo.h"
+#include "llvm/CodeGen/MachineFunction.h"
+#include "llvm/CodeGen/MachineRegisterInfo.h"
+#include "llvm/CodeGen/TargetLowering.h"
+#include "llvm/CodeGen/TargetRegisterInfo.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/DebugProgramInstruction.h"
+
+namespace dwarfcov {
+namespace {
+
+using llvm::MachineInstr;
+using llvm::MachineOperand;
+using Value = Sketch::Value;
+
+/// Selection leaves an undefined record in three cases: the IR's was undefined, its value is in
+/// another block that does not export it, or its value's node went away without passing it on.
+bool node_was_at_risk(const llvm::DbgVariableRecord &record) {
+  return !record.isKillLocation() && llvm::all_of(record.location_ops(), [&](llvm::Value *value) {
+    const auto *instruction = llvm::dyn_cast<llvm::Instruction>(value);
+    return !instruction || instruction->getParent() == record.getParent() ||
+           llvm::isa<llvm::PHINode>(instruction) ||
+           instruction->isUsedOutsideOfBlock(instruction->getParent());
+  }) && llvm::any_of(record.location_ops(), [&](llvm::Value *value) {
+    const auto *instruction = llvm::dyn_cast<llvm::Instruction>(value);
+    return instruction ? instruction->getParent() == record.getParent()
+                       : llvm::isa<llvm::Argument>(value) && !value->use_empty() &&
+                             record.getParent()->isEntryBlock();
+  });
+}
+
+class MachineSketcher {
+public:
+  MachineSketcher(const Step &step, Sketch &sketch)
+      : function(*step.machine), registers(function.getRegInfo()), is_tracked(step.is_tracked),
+        sketch(sketch), blocks(sketch.add_blocks<llvm::MachineBasicBlock>(function)) {
+    if (is_tracked)
+      for (Predecessors &predecessors : sketch.graph)
+        predecessors.clear();
+    if (function.getProperties().hasNoVRegs())
+      allocated.emplace(sketch, blocks, !is_tracked);
+    index_definitions();
+    add_homes();
+    for (uint32_t block = 0; block < blocks.size(); ++block) {
+      for (const MachineInstr &instruction : blocks[block]->instrs()) {
+        if (instruction.isDebugValue() || (instruction.isDebugRef() && !is_tracked))
+          add_record(instruction, block);
+        else if (becomes_code(instruction))
+          sketch.instructions.push_back({instruction.getDebugLoc().get(), block,
+                                         instruction.isCall(MachineInstr::IgnoreBundle)});
+      }
+    }
+    if (step.selects)
+      mark_replaced_nodes();
+  }
+
+  bool can_merge() const { return allocated || registers.isSSA(); }
+
+  Value merge(uint32_t block, llvm::ArrayRef<Value> incoming) {
+    if (allocated)
+      return allocated->merge(block, incoming);
+    for (const MachineInstr &phi : blocks[block]->instrs()) {
+      if (!phi.isPHI())
+        break;
+      auto takes = [&](const auto &edge) {
+        auto [from, value] = edge;
+        for (unsigned index = 1; index < phi.getNumOperands(); index += 2)
+          if (phi.getOperand(index + 1).getMBB() == blocks[from])
+            return value == 0 || virtual_value(phi.getOperand(index).getReg()) == value;
+        return false;
+      };
+      if (llvm::all_of(llvm::zip(sketch.graph[block], incoming), takes))
+        return phi.getOperand(0).getReg().id();
+    }
+    return 0;
+  }
+
+  Status status_of(Value value, uint32_t position) const {
+    if (allocated)
+      return allocated->status_of(value, position);
+    llvm::Register named(value);
+    return named.isVirtual() && position < first_defined[named.virtRegIndex()] ? Status::early
+                                                                               : Status::available;
+  }
+
+private:
+  void index_definitions() {
+    first_defined.assign(allocated ? 0 : registers.getNumVirtRegs(), UINT32_MAX);
+    uint32_t position = 0;
+    for (const llvm::MachineBasicBlock *block : blocks) {
+      for (const MachineInstr &instruction : block->instrs()) {
+        position += becomes_code(instruction);
+        unsigned number = instruction.isDebugPHI() ? instruction.getOperand(1).getImm()
+                                                   : instruction.peekDebugInstrNum();
+        // Tail duplication leaves several DBG_PHIs of one number, which we do not merge.
+        if (number != 0 && !numbered.try_emplace(number, &instruction).second)
+          numbered[number] = nullptr;
+        if (!allocated)
+          for (const MachineOperand &operand : instruction.all_defs())
+            if (llvm::Register defined = operand.getReg(); defined.isVirtual())
+              first_defined[defined.virtRegIndex()] =
+                  std::min(first_defined[defined.virtRegIndex()], position);
+      }
+    }
+    for (const llvm::MachineFunction::DebugSubstitution &entry : function.DebugValueSubstitutions)
+      substitutions[entry.Src] = entry.Dest;
+  }
+
+  void add_homes() {
+    for (const llvm::MachineFunction::VariableDbgInfo &home : function.getVariableDbgInfo())
+      if (home.Var && home.inStackSlot() &&
+          !function.getFrameInfo().isDeadObjectIndex(home.getStackSlot()))
+        sketch.add({.variable = home.Var,
+                    .inlined_at = home.Loc->getInlinedAt(),
+                    .expression = home.Expr,
+                    .spelling = static_cast<uint64_t>(home.getStackSlot()),
+                    .is_home = true},
+                   0);
+  }
+
+  void add_record(const MachineInstr &instruction, uint32_t block) {
+    Sketch::Record record{.variable = instruction.getDebugVariable(),
+                          .inlined_at = instruction.getDebugLoc()->getInlinedAt(),
+                          .expression = instruction.getDebugExpression(),
+                          .first_operand = static_cast<uint32_t>(sketch.operands.size())};
+    QuickHash spelling;
+    spelling.add_address(record.expression).add(instruction.isIndirectDebugValue());
+    for (const MachineOperand &operand : instruction.debug_operands()) {
+      spelling.add(hash_value(operand));
+      sketch.operands.push_back(value_of(operand));
+      if (sketch.operands.back() == 0)
+        record.status = Status::undefined;
+    }
+    // An entry value may or may not resolve. If it does not, the register is what was lost.
+    if (record.expression->isEntryValue())
+      record.status = Status::overwritten;
+    record.spelling = spelling.value;
+    sketch.add(record, block);
+  }
+
+  /// 0 if there is none.
+  Value value_of(const MachineOperand &operand) {
+    if (operand.isDbgInstrRef())
+      return referenced_value({operand.getInstrRefInstrIndex(), operand.getInstrRefOpIndex()});
+    if (!operand.isReg())
+      return hash_value(operand) | Sketch::fixed;
+    llvm::Register named = operand.getReg();
+    if (!named)
+      return 0;
+    if (named.isVirtual())
+      return registers.def_empty(named) ? 0 : virtual_value(named);
+    if (!allocated || named == stack_pointer || named == frame_pointer)
+      return named.id() | Sketch::fixed;
+    return allocated->value_of(operand);
+  }
+
+  Value virtual_value(llvm::Register named) const {
+    while (registers.isSSA()) {
+      const MachineInstr *copy = registers.getUniqueVRegDef(named);
+      if (!copy || !copy->isCopy() || !copy->getOperand(1).getReg().isVirtual())
+        break;
+      named = copy->getOperand(1).getReg();
+    }
+    return named.id();
+  }
+
+  Value referenced_value(llvm::MachineFunction::DebugInstrOperandPair reference) {
+    for (auto next = substitutions.find(reference); next != substitutions.end();
+         next = substitutions.find(reference))
+      reference = next->second;
+    auto [number, index] = reference;
+    Value opaque = QuickHash().add(number).value | Sketch::fixed;
+    auto found = numbered.find(number);
+    if (found == numbered.end())
+      return !allocated && function.DebugPHIPositions.contains(number) ? opaque : 0;
+    const MachineInstr *instruction = found->second;
+    if (!instruction || index == llvm::MachineFunction::DebugOperandMemNumber)
+      return opaque;
+    if (instruction->isDebugPHI() && instruction->getOperand(0).isFI())
+      return allocated ? allocated->value_of(instruction->getOperand(0)) : opaque;
+    if (index >= instruction->getNumOperands() || !instruction->getOperand(index).isReg())
+      return 0;
+    return value_of(instruction->getOperand(index));
+  }
+
+  /// Where a block has more undefined records of a variable than the IR accounts for, and had one
+  /// whose value got a node.
+  void mark_replaced_nodes() {
+    struct Balance {
+      int unaccounted = 0;
+      bool at_risk = false;
+    };
+    using Key = std::tuple<const llvm::BasicBlock *, const void *, const void *>;
+    auto key_of = [&](const Sketch::Record &record) {
+      return Key(blocks[record.block]->getBasicBlock(), record.variable, record.inlined_at);
+    };
+    llvm::DenseMap<Key, Balance> balances;
+    for (const Sketch::Record &record : sketch.records)
+      if (record.status == Status::undefined)
+        ++balances[key_of(record)].unaccounted;
+    for (const llvm::BasicBlock &block : function.getFunction())
+      for (const llvm::Instruction &instruction : block)
+        for (const llvm::DbgVariableRecord &record :
+             llvm::filterDbgVars(instruction.getDbgRecordRange()))
+          if (auto found = balances.find(
+                  {&block, record.getVariable(), record.getDebugLoc()->getInlinedAt()});
+              found != balances.end()) {
+            found->second.unaccounted -= record.isKillLocation();
+            found->second.at_risk |= node_was_at_risk(record);
+          }
+    for (Sketch::Record &record : sketch.records)
+      if (Balance balance = balances.lookup(key_of(record));
+          record.status == Status::undefined && balance.at_risk && balance.unaccounted > 0)
+        record.status = Status::replaced;
+  }
+
+  const llvm::MachineFunction &function;
+  const llvm::MachineRegisterInfo &registers;
+  bool is_tracked;
+  Sketch &sketch;
+  std::vector<const llvm::MachineBasicBlock *> blocks;
+  llvm::Register stack_pointer =
+      function.getSubtarget().getTargetLowering()->getStackPointerRegisterToSaveRestore();
+  llvm::Register frame_pointer =
+      function.getSubtarget().getRegisterInfo()->getFrameRegister(function);
+  std::optional<RegisterValues> allocated;
+  std::vector<uint32_t> first_defined;
+  llvm::DenseMap<unsigned, const MachineInstr *> numbered;
+  llvm::DenseMap<std::pair<unsigned, unsigned>, std::pair<unsigned, unsigned>> substitutions;
+};
+
+} // namespace
+
+void sketch_machine_code(const Step &step, Sketch &sketch) {
+  auto sketcher = std::make_shared<MachineSketcher>(step, sketch);
+  if (sketcher->can_merge())
+    sketch.merge = [sketcher](uint32_t block, llvm::ArrayRef<Value> incoming) {
+      return sketcher->merge(block, incoming);
+    };
+  sketch.status_of = [sketcher](Value value, uint32_t position) {
+    return sketcher->status_of(value, position);
+  };
+}
+
+} // namespace dwarfcov

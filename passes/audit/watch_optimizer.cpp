@@ -1,0 +1,144 @@
+#include "passes/audit/change.h"
+#include "passes/audit/watch.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Analysis/LazyCallGraph.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/DebugProgramInstruction.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/PassInstrumentation.h"
+#include "llvm/IR/ValueHandle.h"
+
+namespace dwarfcov {
+namespace {
+
+/// A look costs as much as the whole function, and loop passes run once for each loop. After this
+/// many instructions' worth of looks in one loop pipeline, its other passes share one step.
+constexpr size_t loop_pipeline_budget = 1'000'000;
+
+bool only_runs_others(llvm::StringRef pass) {
+  return llvm::isSpecialPass(pass, {"PassManager", "PassAdaptor", "RepeatedPass", "WrapperPass",
+                                    "RequireAnalysisPass", "InvalidateAnalysisPass"});
+}
+
+class OptimizerWatch {
+public:
+  OptimizerWatch(llvm::PassInstrumentationCallbacks &callbacks, Watcher watcher)
+      : callbacks(callbacks), watcher(std::move(watcher)) {}
+
+  void before(const llvm::Any &unit) {
+    // A pass may delete its loop or its functions, so they are noted now.
+    Running &now = running.emplace_back();
+    if (const auto *module = llvm::any_cast<const llvm::Module *>(&unit)) {
+      now.module = *module;
+      if (!std::exchange(has_started, true))
+        look_at_all(front_end_name, now);
+    } else if (const auto *function = llvm::any_cast<const llvm::Function *>(&unit)) {
+      now.functions.emplace_back(const_cast<llvm::Function *>(*function));
+    } else if (const auto *loop = llvm::any_cast<const llvm::Loop *>(&unit)) {
+      now.functions.emplace_back((*loop)->getHeader()->getParent());
+      now.is_loop = true;
+    } else if (const auto *cycle = llvm::any_cast<const llvm::LazyCallGraph::SCC *>(&unit)) {
+      for (llvm::LazyCallGraph::Node &node : **cycle)
+        now.functions.emplace_back(&node.getFunction());
+    }
+  }
+
+  void after(llvm::StringRef pass_class, const llvm::PreservedAnalyses &preserved) {
+    Running ended = running.pop_back_val();
+    if (!ended.is_loop && looked_at_in_loops != 0) {
+      if (!unseen_loop_passes.empty())
+        look_at_all(llvm::join(unseen_loop_passes.takeVector(), "+"), ended);
+      looked_at_in_loops = 0;
+    }
+    if (only_runs_others(pass_class))
+      return;
+    llvm::StringRef pass = callbacks.getPassNameForClassName(pass_class);
+    if (pass.empty())
+      pass = pass_class;
+    if (!ended.is_loop)
+      return look_at_all(pass, ended);
+
+    const auto &function = llvm::cast<llvm::Function>(*ended.functions.front());
+    if (preserved.areAllPreserved()) {
+      watcher({.pass = pass, .function = function, .changed = false});
+    } else if (looked_at_in_loops > loop_pipeline_budget) {
+      unseen_loop_passes.insert(pass);
+    } else {
+      looked_at_in_loops += function.getInstructionCount();
+      look_at(pass, function);
+    }
+  }
+
+private:
+  struct Running {
+    const llvm::Module *module = nullptr;
+    llvm::SmallVector<llvm::WeakVH, 1> functions;
+    bool is_loop = false;
+  };
+
+  void look_at_all(llvm::StringRef pass, const Running &unit) {
+    if (unit.module)
+      for (const llvm::Function &function : *unit.module)
+        look_at(pass, function);
+    for (const llvm::WeakVH &function : unit.functions)
+      if (function)
+        look_at(pass, llvm::cast<llvm::Function>(*function));
+  }
+
+  void look_at(llvm::StringRef pass, const llvm::Function &function) {
+    if (function.empty())
+      return;
+    uint64_t hash = change_hash(function);
+    watcher({.pass = pass,
+             .function = function,
+             .changed = std::exchange(hashes[&function], hash) != hash});
+  }
+
+  llvm::PassInstrumentationCallbacks &callbacks;
+  Watcher watcher;
+  bool has_started = false;
+  llvm::SmallVector<Running> running;
+  llvm::DenseMap<const llvm::Function *, uint64_t> hashes;
+  size_t looked_at_in_loops = 0;
+  llvm::SetVector<llvm::StringRef> unseen_loop_passes;
+};
+
+} // namespace
+
+uint64_t change_hash(const llvm::Function &function) {
+  QuickHash hash;
+  for (const llvm::BasicBlock &block : function) {
+    for (const llvm::Instruction &instruction : block) {
+      QuickHash own;
+      own.add_address(&instruction).add_address(instruction.getDebugLoc().getAsMDNode());
+      own.add(instruction.getOpcode());
+      for (const llvm::Use &operand : instruction.operands())
+        own.add_address(operand.get());
+      if (instruction.DebugMarker)
+        for (const llvm::DbgVariableRecord &record :
+             llvm::filterDbgVars(instruction.getDbgRecordRange()))
+          own.add_address(&record)
+              .add_address(record.getRawLocation())
+              .add_address(record.getRawExpression());
+      hash.add(own.value);
+    }
+  }
+  return hash.value;
+}
+
+void watch_optimizer(llvm::PassInstrumentationCallbacks &callbacks, Watcher watcher) {
+  auto watch = std::make_shared<OptimizerWatch>(callbacks, std::move(watcher));
+  callbacks.registerBeforeNonSkippedPassCallback(
+      [watch](llvm::StringRef /*pass*/, const llvm::Any &unit) { watch->before(unit); });
+  callbacks.registerAfterPassCallback(
+      [watch](llvm::StringRef pass, const llvm::Any & /*unit*/,
+              const llvm::PreservedAnalyses &preserved) { watch->after(pass, preserved); });
+  callbacks.registerAfterPassInvalidatedCallback(
+      [watch](llvm::StringRef pass, const llvm::PreservedAnalyses &preserved) {
+        watch->after(pass, preserved);
+      });
+}
+
+} // namespace dwarfcov
