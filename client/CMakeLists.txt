@@ -11,6 +11,7 @@ target_link_libraries(dwarfcov_command
 
 # What the commands share.
 add_library(dwarfcov_client STATIC
+  audits.cpp
   compile_options.cpp
   connection.cpp
   identity.cpp
@@ -31,7 +32,9 @@ add_subdirectory(verify)
 
 add_executable(dwarfcov
   analyze.cpp
+  check_codegen.cpp
   compare.cpp
+  explain.cpp
   main.cpp
   measure.cpp
   plugin_path.cpp

@@ -10,6 +10,8 @@ void add_analyze(Command program);
 void add_show(Command program);
 void add_trend(Command program);
 void add_compare(Command program);
+void add_explain(Command program);
+void add_check_codegen(Command program);
 void add_serve(Command program);
 void add_plugin_path(Command program);
 void add_verify(Command program);

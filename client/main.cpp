@@ -8,6 +8,8 @@ int main(int argc, char **argv) {
     add_show(program);
     add_trend(program);
     add_compare(program);
+    add_explain(program);
+    add_check_codegen(program);
     add_serve(program);
     add_plugin_path(program);
     add_verify(program);

@@ -1,29 +1,19 @@
+#include "client/measure.h"
+
 #include "client/commands.h"
 #include "client/compile_options.h"
-#include "client/identity.h"
 #include "client/interrupts.h"
-#include "client/output.h"
 #include "client/sources/manifest.h"
 #include "client/submit.h"
 #include "report/wording.h"
+#include "server/audit/kinds.h"
 #include "server/compile/layout.h"
 
 namespace dwarfcov {
 namespace {
 
-struct MeasureCommandOptions {
-  ProjectOptions project;
-  std::vector<std::string> variants;
-  std::string target;
-  std::string toolchain;
-  std::string scanner;
-  bool no_sandbox = false;
-  IdentityOptions identity;
-  ConnectionOptions connection;
-  OutputOptions output;
-};
-
-llvm::Expected<ScanSettings> scan_settings(const MeasureCommandOptions &options, Connection &connection) {
+llvm::Expected<ScanSettings> scan_settings(const MeasureCommandOptions &options,
+                                           Connection &connection) {
   ScanSettings settings{.target = options.target,
                         .limits = options.connection.local.compile.limits,
                         .threads = options.connection.local.workers};
@@ -31,6 +21,8 @@ llvm::Expected<ScanSettings> scan_settings(const MeasureCommandOptions &options,
   request.set_name(options.toolchain);
   if (llvm::Error error =
           connection.call(&Connection::Stub::GetToolchain, request).moveInto(settings.toolchain))
+    return error;
+  if (llvm::Error error = check_audits(options.audits, settings.toolchain))
     return error;
   if (llvm::Error error = parse_variants(options.variants, settings.toolchain.loads_plugin())
                               .moveInto(settings.variants))
@@ -58,7 +50,9 @@ std::optional<std::string> note_on_uncommitted(const Identity &identity,
          ", such as " + *measured.begin() + "; --commit worktree keeps those apart from the commit";
 }
 
-llvm::Expected<ExitCode> measure(MeasureCommandOptions &options) {
+} // namespace
+
+llvm::Expected<ExitCode> measure_then(MeasureCommandOptions &options, PrintRun print) {
   Interrupts interrupts;
   if (llvm::Error error = check_compile_options(options.connection.local))
     return error;
@@ -93,42 +87,56 @@ llvm::Expected<ExitCode> measure(MeasureCommandOptions &options) {
   v1::SubmitRequest request;
   *request.mutable_origin() = identity->origin();
   request.mutable_variants()->Add(options.variants.begin(), options.variants.end());
+  request.mutable_audits()->Add(options.audits.begin(), options.audits.end());
+  request.set_unrecorded(!options.record);
   request.set_toolchain(options.toolchain);
   request.set_target(options.target);
   request.mutable_notes()->Add(project->notes.begin(), project->notes.end());
-  if (std::optional<std::string> note = note_on_uncommitted(*identity, manifest->sources))
+  if (std::optional<std::string> note = note_on_uncommitted(*identity, manifest->sources);
+      note && options.record)
     request.add_notes(*note);
   *request.mutable_sources() = std::move(manifest->sources);
   llvm::Expected<v1::Run> run =
       submit_and_watch(*connection, std::move(request), interrupts.token());
   if (!run)
     return run.takeError();
-  ExitCode code = tell_outcome(*run);
-  options.output.print(*run);
-  return code;
+  return print(*connection, *run, tell_outcome(*run));
 }
 
-} // namespace
+void MeasureCommandOptions::add_to(Command &command) {
+  project.add_to(command);
+  command.option("--target", target, "The triple to compile for");
+  command.option("--toolchain", toolchain,
+                 "One that the server names, or locally any compiler (default: clang-22)");
+  command.option("--scanner", scanner,
+                 "The compiler that lists headers here (default: the toolchain's)");
+  identity.add_for_recording(command);
+  connection.add_to(command);
+  output.add_to(command);
+  add_compile_options(command, connection.local);
+  command.flag("--no-sandbox", no_sandbox, "Compile locally without bubblewrap");
+  command.only_on_command_line("--no-sandbox");
+}
 
 void add_measure(Command program) {
   auto options = std::make_shared<MeasureCommandOptions>();
+  auto audits = std::make_shared<std::map<std::string, bool>>();
   Command command =
       program.subcommand("measure", "Compile sources in each variant, and record the result");
-  options->project.add_to(command);
+  options->add_to(command);
   command.option("--variants", options->variants,
-                 "Such as backup,stock or small=-Os (default: all built-in ones)");
-  command.option("--target", options->target, "The triple to compile for");
-  command.option("--toolchain", options->toolchain,
-                 "One that the server names, or locally any compiler (default: clang-22)");
-  command.option("--scanner", options->scanner,
-                 "The compiler that lists headers here (default: the toolchain's)");
-  options->identity.add_for_recording(command);
-  options->connection.add_to(command);
-  options->output.add_to(command);
-  add_compile_options(command, options->connection.local);
-  command.flag("--no-sandbox", options->no_sandbox, "Compile locally without bubblewrap");
-  command.only_on_command_line("--no-sandbox");
-  command.on_run([options] { return measure(*options); });
+                 "Such as backup,stock, no-licm or small=-Os (default: all built-in ones)");
+  for (const AuditKind &kind : audit_kinds())
+    command.flag("--" + kind.name, (*audits)[kind.name], kind.help);
+  command.on_run([options, audits] {
+    for (const auto &[name, is_wanted] : *audits)
+      if (is_wanted)
+        options->audits.push_back(name);
+    return measure_then(*options, [&](Connection &, const v1::Run &run, ExitCode code) {
+      options->output.print(run);
+      return code;
+    });
+  });
 }
 
 } // namespace dwarfcov

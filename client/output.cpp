@@ -20,16 +20,17 @@ ExitCode tell_outcome(const v1::Run &run) {
   if (uint64_t unlisted = run.progress().failed() - run.failures_size(); unlisted != 0)
     tell("error: " + count_text(unlisted, "more unit") + " failed");
 
-  bool code_differs = false;
+  bool has_finding = false;
   for (const v1::VariantResult &variant : run.variants()) {
     for (const std::string &unit : variant.code_mismatches()) {
       tell("error: " + unit + ": variant " + variant.name() + " changed the machine code");
-      code_differs = true;
+      has_finding = true;
     }
+    has_finding |= std::ranges::any_of(variant.audits(), &v1::Audit::failed);
   }
   if (run.state() != v1::Run::STATE_COMPLETE)
     return ExitCode::run_failed;
-  return code_differs ? ExitCode::finding : ExitCode::fine;
+  return has_finding ? ExitCode::finding : ExitCode::fine;
 }
 
 ProgressLine::~ProgressLine() {

@@ -1,4 +1,6 @@
+#include "client/audits.h"
 #include "client/commands.h"
+#include "client/pages.h"
 #include "client/query.h"
 #include "report/csv.h"
 
@@ -11,6 +13,7 @@ struct ShowOptions {
   std::string commit;
   uint64_t run = 0;
   std::string variant = "stock";
+  std::string audit;
   uint64_t limit = 10;
   bool lines = false;
   std::string source_root;
@@ -34,25 +37,6 @@ llvm::Expected<v1::Run> find_run(const ShowOptions &options, Query &query) {
   if (llvm::Error error = query.connection.check(status))
     return error;
   return run;
-}
-
-/// Calls `visit` with the first `limit` rows, and returns how many there are in all.
-template <typename Response, typename Row, typename Visit>
-llvm::Expected<uint64_t>
-fetch(Connection &connection, Connection::Method<v1::ListRowsRequest, Response> method,
-      const google::protobuf::RepeatedPtrField<Row> &(Response::*page)() const,
-      v1::ListRowsRequest request, uint64_t limit, Visit visit) {
-  while (true) {
-    request.mutable_page()->set_size(std::min<uint64_t>(limit, 10'000));
-    llvm::Expected<Response> response = connection.call(method, request);
-    if (!response)
-      return response.takeError();
-    llvm::for_each((*response.*page)(), visit);
-    limit -= std::min<uint64_t>(limit, (*response.*page)().size());
-    if (response->next_page_token().empty() || limit == 0)
-      return response->total();
-    request.mutable_page()->set_token(response->next_page_token());
-  }
 }
 
 /// Every field of Totals is a count or a list of counts.
@@ -109,6 +93,19 @@ llvm::Error print_csv(Connection &connection, const v1::ListRowsRequest &request
   return llvm::Error::success();
 }
 
+llvm::Expected<ExitCode> show_audit(const ShowOptions &options, Connection &connection,
+                                    const v1::Run &run) {
+  if (options.query.output.format == "csv")
+    return llvm::createStringError("--audit prints as text, markdown or json");
+  llvm::Expected<v1::AuditReport> report =
+      fetch_audit(connection, run, options.variant, options.audit, options.filter, options.limit);
+  if (!report)
+    return report.takeError();
+  ExitCode code = tell_outcome(run);
+  options.query.output.print(*report);
+  return code;
+}
+
 llvm::Expected<ExitCode> show(const ShowOptions &options) {
   llvm::Expected<Query> query = Query::open(options.query);
   if (!query)
@@ -117,6 +114,8 @@ llvm::Expected<ExitCode> show(const ShowOptions &options) {
   overview.set_variant(options.variant);
   if (llvm::Error error = find_run(options, *query).moveInto(*overview.mutable_run()))
     return error;
+  if (!options.audit.empty())
+    return show_audit(options, query->connection, overview.run());
   const v1::Run &run = overview.run();
   v1::ListRowsRequest request;
   request.mutable_run()->set_run_id(run.id());
@@ -156,6 +155,7 @@ void add_show(Command program) {
   command.option("--commit", options->query.identity.commit, "The same as COMMIT");
   command.option("--run", options->run, "A run by its id, instead");
   command.option("--variant", options->variant, "The variant to list");
+  command.option("--audit", options->audit, "List what this audit found instead, such as explain");
   command.option("--limit", options->limit, "Rows in each list; 0 for all");
   add_filter_options(command, options->filter);
   command.flag("--lines", options->lines,

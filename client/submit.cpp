@@ -135,7 +135,7 @@ llvm::Expected<v1::Run> submit_and_watch(Connection &connection, v1::SubmitReque
   if (!response)
     return response.takeError();
   v1::Run run = response->run();
-  if (response->repeated())
+  if (response->repeated() && !request.unrecorded())
     tell("The same was submitted before, as run " + llvm::Twine(run.id()) + ".");
   if (response->repeated() && run.state() != v1::Run::STATE_RUNNING)
     return run;

@@ -7,6 +7,7 @@ namespace {
 
 struct TrendOptions {
   std::vector<std::string> variants;
+  std::string audit;
   uint64_t limit = 100;
   QueryOptions query;
 };
@@ -35,7 +36,21 @@ llvm::Expected<ExitCode> trend(const TrendOptions &options) {
   }
   if (llvm::Error error = query->connection.check(status))
     return error;
-  options.query.output.print(result);
+  if (options.audit.empty()) {
+    options.query.output.print(result);
+    return ExitCode::fine;
+  }
+  auto &points = *result.mutable_points();
+  points.erase(llvm::remove_if(points,
+                               [&](const v1::TrendPoint &point) {
+                                 return std::ranges::count(point.audits(), options.audit,
+                                                           &v1::Audit::name) == 0;
+                               }),
+               points.end());
+  if (points.empty())
+    return llvm::createStringError("audit '" + options.audit +
+                                   "' was not made at any of these commits");
+  options.query.output.print(result, options.audit);
   return ExitCode::fine;
 }
 
@@ -49,6 +64,7 @@ void add_trend(Command program) {
   command.option("--commit", options->query.identity.commit,
                  "End here (default: the branch's newest)");
   command.option("--variants", options->variants, "Such as propagate,backup (default: all)");
+  command.option("--audit", options->audit, "Print this audit's counts instead of coverage");
   command.option("--limit", options->limit, "How many commits, up to 1000");
   options->query.add_to(command);
   command.on_run([options] { return trend(*options); });

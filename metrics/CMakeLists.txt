@@ -17,6 +17,7 @@ add_library(dwarfcov_metrics STATIC
   file_names.cpp
   filter.cpp
   listings.cpp
+  losses.cpp
   measure.cpp
   object/code_digest.cpp
   object/code_map.cpp
@@ -42,3 +43,5 @@ target_link_libraries(dwarfcov_metrics
   PRIVATE LLVMDemangle LLVMObject PkgConfig::deflate PkgConfig::zstd Threads::Threads)
 # LLVM's and protobuf's headers check every index otherwise, in the reader's innermost loops.
 target_compile_definitions(dwarfcov_metrics PRIVATE $<$<CONFIG:Release>:NDEBUG>)
+
+add_subdirectory(codegen)

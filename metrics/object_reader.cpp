@@ -6,6 +6,7 @@
 #include "metrics/parallel.h"
 
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/SmallPtrSet.h"
 #include "llvm/TargetParser/Triple.h"
 
 namespace dwarfcov {
@@ -37,6 +38,16 @@ bool ObjectReader::has_full_debug_info() const {
 void ObjectReader::describe(v1::ObjectReport &report) const {
   report.set_code_digest(digest_code(*info.binary().file));
   report.set_architecture(architecture);
+  v1::Sizes &sizes = *report.mutable_sizes();
+  for (llvm::object::SectionRef section : info.binary().file->sections())
+    if (section.isText())
+      sizes.set_code_bytes(sizes.code_bytes() + section.getSize());
+  llvm::SmallPtrSet<const DebugFile *, 4> files;
+  for (const Unit *unit : info.units())
+    if (files.insert(unit->file).second)
+      for (Section lists : {Section::loc, Section::loclists})
+        sizes.set_location_list_bytes(sizes.location_list_bytes() +
+                                      unit->file->sections()[lists].size());
   if (!info.code().is_linked() && !info.units().empty()) {
     const Unit &unit = *info.units().front();
     llvm::StringRef folder = (unit.skeleton ? *unit.skeleton : unit).directory;

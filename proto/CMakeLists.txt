@@ -17,6 +17,8 @@ endfunction()
 
 generate_protos(message_sources pb
   FILES
+    audit
+    explain
     report
     comparison
     verify

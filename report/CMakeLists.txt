@@ -1,6 +1,8 @@
 add_library(dwarfcov_report STATIC
   csv.cpp
+  describe_audits.cpp
   describe_comparison.cpp
+  describe_losses.cpp
   describe_overview.cpp
   describe_run.cpp
   describe_trend.cpp

@@ -6,6 +6,11 @@
 
 namespace dwarfcov {
 
+namespace v1 {
+class AuditReport;
+class Explanation;
+} // namespace v1
+
 /// The variants side by side.
 Document describe(const v1::Run &run);
 /// Gives a file's contents, or nothing if they are not at hand.
@@ -14,6 +19,10 @@ using SourceReader = std::function<std::string(const std::string &file)>;
 Document describe(const v1::Overview &overview, const v1::Totals &matching,
                   const SourceReader &read_source);
 Document describe(const v1::Trend &trend);
+/// The counts of one audit over the commits.
+Document describe(const v1::Trend &trend, const std::string &audit);
+Document describe(const v1::Explanation &explanation);
+Document describe(const v1::AuditReport &report);
 Document describe(const v1::CompareResponse &response);
 
 } // namespace dwarfcov

@@ -1,3 +1,4 @@
+#include "report/audits.h"
 #include "report/describe.h"
 #include "report/wording.h"
 
@@ -42,6 +43,8 @@ Table variant_table(const v1::Run &run, const v1::VariantResult &stock) {
                           {"available", right},
                           {"backtrace", right},
                           {"lines", right},
+                          {"code bytes", right},
+                          {"list bytes", right},
                           {"code", left}}};
   for (const v1::VariantResult &variant : run.variants()) {
     const v1::Totals &totals = variant.totals();
@@ -53,6 +56,8 @@ Table variant_table(const v1::Run &run, const v1::VariantResult &stock) {
          percent_text(percent(totals.available_bytes(), totals.scope_bytes())),
          percent_text(percent(totals.available_calls(), totals.scope_calls())),
          percent_text(percent(totals.available_lines(), totals.scope_lines())),
+         count_text(variant.sizes().code_bytes()),
+         count_text(variant.sizes().location_list_bytes()),
          is_stock                                       ? ""
          : !variant.code_mismatches().empty()           ? "DIFFERS, and must not"
          : variant.code_digest() == stock.code_digest() ? "identical"
@@ -63,14 +68,22 @@ Table variant_table(const v1::Run &run, const v1::VariantResult &stock) {
 
 } // namespace
 
-Document describe(const v1::Run &run) {
+Document start_describing(const v1::Run &run) {
   Document document;
   document.heading(fmt::format("{} at {}, {}, {}", run.project(), commit_text(run.commit()),
                                run.series(), count_text(run.progress().units(), "unit")));
   if (std::string state = state_text(run); !state.empty())
     document.paragraph(state);
-  if (const v1::VariantResult *stock = find_variant(run, "stock"))
+  return document;
+}
+
+Document describe(const v1::Run &run) {
+  Document document = start_describing(run);
+  if (const v1::VariantResult *stock = find_variant(run, "stock")) {
     document.table(variant_table(run, *stock));
+    add_disabled_passes(document, run, *stock);
+  }
+  add_audit_summaries(document, run);
 
   const v1::VariantResult *propagate = find_variant(run, "propagate");
   const v1::VariantResult *backup = find_variant(run, "backup");

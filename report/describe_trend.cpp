@@ -15,15 +15,20 @@ Document describe(const v1::Trend &trend) {
   Table table{.columns = {{"commit"}}};
   for (const std::string &variant : variants)
     table.columns.push_back({variant, Table::Align::right});
-  table.columns.insert(table.columns.end(),
-                       {{"backup gain", Table::Align::right}, {"note"}, {"subject"}});
+  table.columns.insert(table.columns.end(), {{"backup gain", Table::Align::right},
+                                             {"list bytes", Table::Align::right},
+                                             {"note"},
+                                             {"subject"}});
 
   for (auto point = trend.points().begin(); point != trend.points().end();) {
     const v1::TrendPoint &first = *point;
     std::map<std::string, std::optional<double>> coverage;
     std::set<std::string> notes;
+    std::string list_bytes;
     for (; point != trend.points().end() && point->commit() == first.commit(); ++point) {
       coverage[point->variant()] = byte_coverage(point->totals());
+      if (point->variant() == "stock")
+        list_bytes = count_text(point->sizes().location_list_bytes());
       for (const std::string &change : point->changes())
         notes.insert("new " + change);
       if (point->partial())
@@ -34,7 +39,7 @@ Document describe(const v1::Trend &trend) {
     std::vector<std::string> &row = table.rows.emplace_back(1, commit_text(first.commit()));
     for (const std::string &variant : variants)
       row.push_back(percent_text(coverage[variant]));
-    row.insert(row.end(), {change_text(coverage["propagate"], coverage["backup"]),
+    row.insert(row.end(), {change_text(coverage["propagate"], coverage["backup"]), list_bytes,
                            fmt::format("{}", fmt::join(notes, ", ")), first.subject()});
   }
 

@@ -96,6 +96,12 @@ void Document::table(Table table) {
     blocks.emplace_back(std::move(table));
 }
 
+void Document::listing(std::vector<std::string> lines) {
+  std::ranges::transform(lines, lines.begin(), one_line);
+  if (!lines.empty())
+    blocks.emplace_back(std::move(lines));
+}
+
 std::string Document::text() const {
   std::string text;
   bool after_heading = true;
@@ -106,6 +112,8 @@ std::string Document::text() const {
     after_heading = heading != nullptr;
     if (const auto *table = std::get_if<Table>(&block))
       text += text_table(*table);
+    else if (const auto *listing = std::get_if<Listing>(&block))
+      text += fmt::format("{}\n", fmt::join(*listing, "\n"));
     else
       text += one_line(heading ? heading->text : std::get<std::string>(block)) + '\n';
   }
@@ -119,6 +127,9 @@ std::string Document::markdown() const {
       text += '\n';
     if (const auto *table = std::get_if<Table>(&block))
       text += markdown_table(*table);
+    else if (const auto *listing =
+                 std::get_if<Listing>(&block)) // No line can end an indented block.
+      text += fmt::format("    {}\n", fmt::join(*listing, "\n    "));
     else if (const auto *heading = std::get_if<Heading>(&block))
       text += "### " + as_markdown(heading->text) + '\n';
     else

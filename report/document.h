@@ -26,6 +26,8 @@ public:
   void paragraph(std::string text) { blocks.emplace_back(std::move(text)); }
   /// Leaves out columns that are empty in every row.
   void table(Table table);
+  /// Lines to show as they are, such as instructions.
+  void listing(std::vector<std::string> lines);
 
   std::string text() const;
   std::string markdown() const;
@@ -34,7 +36,8 @@ private:
   struct Heading {
     std::string text;
   };
-  std::vector<std::variant<Heading, std::string, Table>> blocks;
+  using Listing = std::vector<std::string>;
+  std::vector<std::variant<Heading, std::string, Table, Listing>> blocks;
 };
 
 /// `text` with its control characters, but for line ends and tabs, spelled as \x1b.

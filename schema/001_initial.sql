@@ -88,7 +88,8 @@ CREATE TABLE runs (
   setup BLOB NOT NULL, -- Setup
   notes TEXT NOT NULL, -- One a line.
   submitted_time INTEGER NOT NULL,
-  finished_time INTEGER NOT NULL DEFAULT 0
+  finished_time INTEGER NOT NULL DEFAULT 0,
+  recorded INTEGER NOT NULL DEFAULT 1 -- If not, only its id finds it.
 ) STRICT;
 CREATE INDEX runs_by_series ON runs (series);
 CREATE INDEX runs_by_commit ON runs (commit_id, series);
@@ -123,4 +124,4 @@ CREATE TABLE jobs (
 ) STRICT, WITHOUT ROWID;
 
 -- What queries look at.
-CREATE VIEW measured_runs AS SELECT * FROM runs WHERE state IN ('complete', 'partial');
+CREATE VIEW measured_runs AS SELECT * FROM runs WHERE state IN ('complete', 'partial') AND recorded;

@@ -1,5 +1,6 @@
 add_subdirectory(compile)
 add_subdirectory(store)
+add_subdirectory(audit)
 add_subdirectory(jobs)
 add_subdirectory(queries)
 add_subdirectory(rpc)

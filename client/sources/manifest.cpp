@@ -112,7 +112,7 @@ llvm::Expected<Work> ManifestBuilder::prepare(const SourceUnit &source) {
                                                system->directories.end());
 
   for (const Variant &variant : settings.variants) {
-    if (variant.kind == Variant::Kind::tracker)
+    if (variant.kind == Variant::Kind::tracker || !variant.disabled_pass.empty())
       continue;
     llvm::Expected<Flags> extra = parse_flags(variant.flags, source.directory);
     if (!extra)

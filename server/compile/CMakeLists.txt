@@ -13,6 +13,7 @@ add_library(dwarfcov_compile STATIC
   flag_table.cpp
   flags.cpp
   layout.cpp
+  optional_passes.cpp
   planner.cpp
   sandbox.cpp
   source_tree.cpp
@@ -21,9 +22,9 @@ add_library(dwarfcov_compile STATIC
 set_source_files_properties(toolchain.cpp PROPERTIES
   COMPILE_DEFINITIONS DWARFCOV_VERSION="${PROJECT_VERSION}")
 target_link_libraries(dwarfcov_compile
-  PUBLIC dwarfcov_process dwarfcov_messages
+  PUBLIC dwarfcov_audit_kinds dwarfcov_process dwarfcov_messages
   PRIVATE LLVMObject LLVMTargetParser OpenSSL::Crypto)
 
 add_executable(dwarfcov-unit unit_main.cpp)
 set_target_properties(dwarfcov-unit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${DWARFCOV_PRIVATE_DIR})
-target_link_libraries(dwarfcov-unit PRIVATE dwarfcov_metrics dwarfcov_process)
+target_link_libraries(dwarfcov-unit PRIVATE dwarfcov_unit_audits dwarfcov_metrics dwarfcov_process)

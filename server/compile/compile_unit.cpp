@@ -1,6 +1,7 @@
 #include "server/compile/compile_unit.h"
 
 #include "metrics/measure.h"
+#include "server/audit/kinds.h"
 #include "server/compile/files.h"
 #include "server/compile/installation.h"
 #include "server/compile/messages.h"
@@ -35,11 +36,14 @@ std::vector<std::string> prefix_maps(const Layout &layout, const Places &places)
 v1::UnitTask make_task(const v1::Plan &plan, const v1::PlannedUnit &unit,
                        const Toolchain &toolchain, const Places &places) {
   v1::UnitTask task;
+  *task.mutable_audits() = plan.audits();
+  task.set_output_directory(places.output);
+  task.set_plugin(toolchain.info.loads_plugin() ? places.plugin : "");
   auto object_path = [&](const std::string &variant) {
     return places.output + "/" + variant + ".o";
   };
-  auto add_command = [&](const std::string &variant, std::vector<std::string> words) {
-    words.insert(words.begin(), {toolchain.executable, "-c", "-o", object_path(variant)});
+  auto add_command = [&](const std::string &variant, const std::vector<std::string> &for_plugin) {
+    std::vector<std::string> words = {toolchain.executable, "-c"};
     if (toolchain.is_clang)
       words.emplace_back("-fno-crash-diagnostics");
     llvm::append_range(words, prefix_maps(layout_of(plan), places));
@@ -48,6 +52,10 @@ v1::UnitTask make_task(const v1::Plan &plan, const v1::PlannedUnit &unit,
         word.replace(mark, 1, places.tree);
       words.push_back(std::move(word));
     }
+    if (variant == "stock")
+      task.mutable_plain_command()->mutable_words()->Add(words.begin(), words.end());
+    llvm::append_range(words, for_plugin);
+    words.insert(words.end(), {"-o", object_path(variant)});
     task.add_commands()->mutable_words()->Add(words.begin(), words.end());
   };
 
@@ -62,6 +70,7 @@ v1::UnitTask make_task(const v1::Plan &plan, const v1::PlannedUnit &unit,
   std::vector<std::string> options = {"-dwarfcov-variant=stock",
                                       "-dwarfcov-assigned-lines=" +
                                           assigned_lines_beside(object_path("stock"))};
+  llvm::append_range(options, plugin_options_for_audits(task));
   if (!trackers.empty())
     options.insert(options.end(), {"-dwarfcov-fork=" + llvm::join(trackers, ","),
                                    "-dwarfcov-fork-dir=" + places.output});

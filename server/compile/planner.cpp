@@ -1,8 +1,10 @@
 #include "server/compile/planner.h"
 
 #include "metrics/measure.h"
+#include "server/audit/kinds.h"
 #include "server/compile/digest.h"
 #include "server/compile/files.h"
+#include "server/compile/optional_passes.h"
 #include "server/compile/source_tree.h"
 #include "server/compile/target.h"
 #include "server/compile/variants.h"
@@ -36,7 +38,7 @@ public:
       : sources(sources), toolchain(toolchain) {}
 
   llvm::Expected<v1::Plan> run(const std::vector<std::string> &variant_names,
-                               const std::string &target);
+                               const std::string &target, const std::vector<std::string> &audits);
 
 private:
   llvm::Expected<std::vector<v1::Unit>> list_units() const;
@@ -262,7 +264,7 @@ void Planner::finish() {
       key.add_all(compile.words());
     for (const Variant &variant : variants)
       key.add(variant.name);
-    unit.set_key(key.finish());
+    unit.set_key(key.add_all(plan.audits()).finish());
     *plan.add_units() = std::move(unit);
   }
   plan.set_inputs_digest(KeyBuilder().add_all(inputs).finish());
@@ -271,12 +273,20 @@ void Planner::finish() {
 }
 
 llvm::Expected<v1::Plan> Planner::run(const std::vector<std::string> &variant_names,
-                                      const std::string &target) {
+                                      const std::string &target,
+                                      const std::vector<std::string> &audits) {
+  if (llvm::Error error = check_audits(audits, toolchain.info))
+    return error;
+  for (const std::string &audit : std::set(audits.begin(), audits.end()))
+    plan.add_audits(audit);
   if (llvm::Error error =
           parse_variants(variant_names, toolchain.info.loads_plugin()).moveInto(variants))
     return error;
-  for (const Variant &variant : variants) {
+  for (Variant &variant : variants) {
     v1::VariantResult &planned = *plan.add_variants();
+    if (!variant.disabled_pass.empty())
+      variant.flags = flags_to_disable(variant.disabled_pass, toolchain);
+    planned.set_disabled_pass(variant.disabled_pass);
     planned.set_name(variant.name);
     planned.set_debug_only(variant.changes_debug_info_only());
     planned.mutable_flags()->Add(variant.flags.begin(), variant.flags.end());
@@ -302,6 +312,8 @@ llvm::Expected<v1::Plan> Planner::run(const std::vector<std::string> &variant_na
       return within(unit.path().substr(0, limits::name_bytes), std::move(error));
   if (setup.target().empty())
     setup.set_target(toolchain.info.default_target());
+  if (llvm::Error error = check_disabled_passes(plan, toolchain))
+    return error;
   finish();
   return std::move(plan);
 }
@@ -310,8 +322,9 @@ llvm::Expected<v1::Plan> Planner::run(const std::vector<std::string> &variant_na
 
 llvm::Expected<v1::Plan> plan_submission(const v1::Sources &sources, const Toolchain &toolchain,
                                          const std::vector<std::string> &variants,
-                                         const std::string &target) {
-  return Planner(sources, toolchain).run(variants, target);
+                                         const std::string &target,
+                                         const std::vector<std::string> &audits) {
+  return Planner(sources, toolchain).run(variants, target, audits);
 }
 
 } // namespace dwarfcov

@@ -11,6 +11,7 @@ namespace dwarfcov {
 /// flags, or else the compiler's own.
 llvm::Expected<v1::Plan> plan_submission(const v1::Sources &sources, const Toolchain &toolchain,
                                          const std::vector<std::string> &variants,
-                                         const std::string &target);
+                                         const std::string &target,
+                                         const std::vector<std::string> &audits = {});
 
 } // namespace dwarfcov

@@ -4,6 +4,7 @@
 
 #include "dwarfcov/v1/job.pb.h"
 #include "metrics/measure.h"
+#include "server/audit/unit_audits.h"
 #include "server/compile/files.h"
 #include "server/compile/messages.h"
 
@@ -21,7 +22,8 @@ namespace dwarfcov {
 namespace {
 
 /// Processes are counted per user and user namespace, and root's are never counted. We go on in a
-/// child: bubblewrap ends the sandbox by killing its first process, which it may not do to nobody's.
+/// child: bubblewrap ends the sandbox by killing its first process, which it may not do to
+/// nobody's.
 llvm::Error leave_root() {
   constexpr uid_t nobody = 65534;
   pid_t child = fork();
@@ -55,9 +57,9 @@ std::string with_report_paths(const std::string &message) {
 
 llvm::Error compile_and_measure(const v1::UnitTask &task, v1::UnitOutput &output) {
   auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(task.seconds());
-  for (const v1::Arguments &command : task.commands()) {
+  auto run_compiler = [&](const std::vector<std::string> &command) -> llvm::Error {
     llvm::Expected<Outcome> outcome =
-        run_process({.arguments = {command.words().begin(), command.words().end()},
+        run_process({.arguments = command,
                      .timeout = std::chrono::ceil<std::chrono::milliseconds>(
                          deadline - std::chrono::steady_clock::now()),
                      .max_output_bytes = 1 << 20});
@@ -70,7 +72,11 @@ llvm::Error compile_and_measure(const v1::UnitTask &task, v1::UnitOutput &output
       if (llvm::StringRef note = line.split("warning: dwarfcov: ").second;
           !note.empty() && output.notes_size() < 10)
         output.add_notes(as_message(note));
-  }
+    return llvm::Error::success();
+  };
+  for (const v1::Arguments &command : task.commands())
+    if (llvm::Error error = run_compiler({command.words().begin(), command.words().end()}))
+      return error;
 
   std::vector<VariantObject> objects;
   for (const v1::UnitTask::Object &object : task.objects())
@@ -80,7 +86,7 @@ llvm::Error compile_and_measure(const v1::UnitTask &task, v1::UnitOutput &output
     return reports.takeError();
   for (v1::ObjectReport &report : *reports)
     *output.add_reports() = std::move(report);
-  return llvm::Error::success();
+  return audit_unit(task, run_compiler, output);
 }
 
 } // namespace

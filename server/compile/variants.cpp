@@ -26,7 +26,17 @@ llvm::Expected<Variant> parse_flag_variant(llvm::StringRef entry) {
   llvm::StringSaver saver(memory);
   llvm::SmallVector<const char *> words;
   llvm::cl::TokenizeGNUCommandLine(flags, saver, words);
-  return Variant{name.str(), Variant::Kind::flags, {words.begin(), words.end()}};
+  return Variant{
+      .name = name.str(), .kind = Variant::Kind::flags, .flags = {words.begin(), words.end()}};
+}
+
+llvm::Expected<Variant> parse_disabling_variant(llvm::StringRef entry) {
+  if (!llvm::Regex("^no-[a-z0-9][a-z0-9_-]{0,60}$").match(entry.lower()))
+    return llvm::createStringError("variant '" + entry +
+                                   "': no-PASS takes the name of a pass, as in no-shrink-wrap");
+  return Variant{.name = entry.lower(),
+                 .kind = Variant::Kind::flags,
+                 .disabled_pass = entry.drop_front(3).lower()};
 }
 
 } // namespace
@@ -39,7 +49,7 @@ std::vector<std::string> split_variant_list(const std::vector<std::string> &entr
       llvm::StringRef word = part.trim();
       bool starts_variant =
           (word.contains('=') && !word.starts_with("-") && !word.split('=').first.contains(' ')) ||
-          llvm::is_contained(ladder, word.lower());
+          word.starts_with_insensitive("no-") || llvm::is_contained(ladder, word.lower());
       bool ends_in_list =
           in_flags && (word.starts_with("-") ||
                        llvm::Regex("-[^ ]+=[^ ]*$|-W[alp],[^ ]*$").match(result.back()));
@@ -63,8 +73,9 @@ llvm::Expected<std::vector<Variant>> parse_variants(const std::vector<std::strin
 
   std::vector<Variant> custom;
   for (llvm::StringRef entry : names) {
-    if (entry.contains('=')) {
-      llvm::Expected<Variant> variant = parse_flag_variant(entry);
+    if (entry.contains('=') || entry.starts_with_insensitive("no-")) {
+      llvm::Expected<Variant> variant =
+          entry.contains('=') ? parse_flag_variant(entry) : parse_disabling_variant(entry);
       if (!variant)
         return variant.takeError();
       if (llvm::any_of(custom, [&](const Variant &other) {
@@ -75,23 +86,24 @@ llvm::Expected<std::vector<Variant>> parse_variants(const std::vector<std::strin
     } else if (!llvm::is_contained(ladder, entry.lower())) {
       return llvm::createStringError("unknown variant '" + entry + "'; choose from " +
                                      llvm::join(llvm::ArrayRef(ladder), ", ") +
-                                     ", or give NAME=FLAGS");
+                                     ", or give no-PASS or NAME=FLAGS");
     } else if (entry.lower() != "stock" && !compiler_loads_plugin) {
       return llvm::createStringError("variant '" + entry +
                                      "' needs the plugin, which only clang 22 can load; this "
-                                     "toolchain can run stock and NAME=FLAGS");
+                                     "toolchain can run stock, no-PASS and NAME=FLAGS");
     } else {
       built_in.push_back(entry.lower());
     }
   }
   if (custom.size() > max_flag_variants)
-    return llvm::createStringError("more than %zu NAME=FLAGS variants", max_flag_variants);
+    return llvm::createStringError("more than %zu no-PASS and NAME=FLAGS variants",
+                                   max_flag_variants);
 
   std::vector<Variant> variants;
   for (llvm::StringRef name : ladder)
     if (llvm::is_contained(built_in, name))
-      variants.push_back(
-          {name.str(), name == "stock" ? Variant::Kind::stock : Variant::Kind::tracker, {}});
+      variants.push_back({.name = name.str(),
+                          .kind = name == "stock" ? Variant::Kind::stock : Variant::Kind::tracker});
   llvm::append_range(variants, custom);
   return variants;
 }

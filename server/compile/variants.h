@@ -14,6 +14,8 @@ struct Variant {
   std::string name;
   Kind kind = Kind::stock;
   std::vector<std::string> flags;
+  /// Of a no-PASS variant, whose flags depend on the compiler and are left to the planner.
+  std::string disabled_pass;
 
   /// Such a variant must produce stock's machine code.
   bool changes_debug_info_only() const { return kind != Kind::flags; }

@@ -3,4 +3,4 @@ add_library(dwarfcov_jobs STATIC
   intake.cpp
   queue.cpp
   scheduler.cpp)
-target_link_libraries(dwarfcov_jobs PUBLIC dwarfcov_store Threads::Threads)
+target_link_libraries(dwarfcov_jobs PUBLIC dwarfcov_audit_merge dwarfcov_store Threads::Threads)

@@ -1,5 +1,6 @@
 #include "server/jobs/conclusion.h"
 
+#include "server/audit/merge.h"
 #include "server/store/runs.h"
 
 namespace dwarfcov {
@@ -41,7 +42,8 @@ llvm::Error summarize_variant(const std::vector<UnitReport> &units,
     return merged.takeError();
   *variant.mutable_totals() = merged->totals();
   variant.set_code_digest(merged->code_digest());
-  return llvm::Error::success();
+  *variant.mutable_sizes() = merge_sizes(units);
+  return summarize_audits(units, *merged, variant);
 }
 
 void conclude_run(Database &database, int64_t run, const v1::Plan &plan) {

@@ -59,7 +59,8 @@ NewRun describe_run(const v1::SubmitRequest &request, const v1::Plan &plan) {
              .setup = plan.setup(),
              .request_id = request.request_id(),
              .inputs_digest = plan.inputs_digest(),
-             .units = plan.units_size()};
+             .units = plan.units_size(),
+             .recorded = !request.unrecorded()};
   if (run.origin.series().empty())
     run.origin.set_series(
         plan.setup().toolchain().name().substr(plan.setup().toolchain().name().rfind('/') + 1) +
@@ -124,7 +125,7 @@ llvm::Expected<StartedRun> accept_sources(Database &database, Toolchains &toolch
     return blobs.takeError();
   llvm::Expected<v1::Plan> plan =
       plan_submission(sources, **toolchain, {request.variants().begin(), request.variants().end()},
-                      request.target());
+                      request.target(), {request.audits().begin(), request.audits().end()});
   if (!plan)
     return plan.takeError();
   if (needs_compiling(database, *plan))

@@ -2,4 +2,4 @@ add_library(dwarfcov_queries STATIC
   catalog.cpp
   paging.cpp
   results.cpp)
-target_link_libraries(dwarfcov_queries PUBLIC dwarfcov_store)
+target_link_libraries(dwarfcov_queries PUBLIC dwarfcov_audit_merge dwarfcov_store)

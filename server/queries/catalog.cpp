@@ -46,7 +46,7 @@ llvm::Expected<v1::ListRunsResponse> list_runs(Transaction &tx,
   for (int64_t id :
        tx.find_all("SELECT id FROM runs WHERE id <= ?1 AND series IN (SELECT id FROM"
                    " series WHERE project = ?2 AND ?3 IN ('', name))"
-                   " ORDER BY id DESC LIMIT ?4 OFFSET ?5",
+                   " AND recorded ORDER BY id DESC LIMIT ?4 OFFSET ?5",
                    cursor->anchor, *project, request.series(), cursor->size + 1, cursor->offset))
     if (llvm::Error error = load_run(tx, id).moveInto(runs.emplace_back()))
       return error;

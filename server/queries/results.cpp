@@ -1,6 +1,7 @@
 #include "server/queries/results.h"
 
 #include "metrics/compare.h"
+#include "server/audit/merge.h"
 #include "server/limits.h"
 #include "server/queries/paging.h"
 #include "server/store/runs.h"
@@ -95,6 +96,38 @@ Results::list_functions(Transaction &tx, const v1::ListRowsRequest &request) {
 llvm::Expected<v1::ListVariablesResponse>
 Results::list_variables(Transaction &tx, const v1::ListRowsRequest &request) {
   return list(tx, request, &RunReport::variables, &v1::ListVariablesResponse::mutable_variables);
+}
+
+llvm::Expected<v1::ListFindingsResponse>
+Results::list_findings(Transaction &tx, const v1::ListFindingsRequest &request) {
+  llvm::Expected<PageCursor> cursor = PageCursor::from(request.page());
+  if (!cursor)
+    return cursor.takeError();
+  v1::RunSelector selector = request.run();
+  if (cursor->anchor != 0)
+    selector.set_run_id(cursor->anchor);
+  llvm::Expected<Selected> selected = select(tx, selector);
+  if (!selected)
+    return selected.takeError();
+  cursor->anchor = selected->run.id();
+
+  auto merge = [&]() -> llvm::Expected<std::vector<v1::Finding>> {
+    auto units = load_reports(tx, cursor->anchor, selected->variant);
+    if (!units)
+      return units.takeError();
+    return merge_findings(request.audit(), *units, *selected->report, request.filter());
+  };
+  auto rows = findings.get(std::to_string(cursor->anchor) + " " + selected->variant + " " +
+                               request.audit() + " " + request.filter().SerializeAsString(),
+                           merge);
+  if (!rows)
+    return rows.takeError();
+  std::span<const v1::Finding> all = **rows;
+  v1::ListFindingsResponse response;
+  response.set_total(all.size());
+  response.set_next_page_token(cursor->fill(
+      all.subspan(std::min<size_t>(cursor->offset, all.size())), *response.mutable_findings()));
+  return response;
 }
 
 llvm::Expected<v1::CompareResponse> Results::compare(Transaction &tx,

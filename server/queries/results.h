@@ -16,6 +16,8 @@ public:
                                                            const v1::ListRowsRequest &request);
   llvm::Expected<v1::ListVariablesResponse> list_variables(Transaction &tx,
                                                            const v1::ListRowsRequest &request);
+  llvm::Expected<v1::ListFindingsResponse> list_findings(Transaction &tx,
+                                                         const v1::ListFindingsRequest &request);
   llvm::Expected<v1::CompareResponse> compare(Transaction &tx, const v1::CompareRequest &request);
 
 private:
@@ -36,6 +38,7 @@ private:
 
   // A run's results never change, and its next page is likely to be asked for.
   Recent<RunReport> reports{4};
+  Recent<std::vector<v1::Finding>> findings{2};
 };
 
 } // namespace dwarfcov

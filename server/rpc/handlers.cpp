@@ -187,6 +187,11 @@ grpc::Status Handlers::ListVariables(Context *, const v1::ListRowsRequest *reque
   return answer(response, [&](Transaction &tx) { return results.list_variables(tx, *request); });
 }
 
+grpc::Status Handlers::ListFindings(Context *, const v1::ListFindingsRequest *request,
+                                    v1::ListFindingsResponse *response) {
+  return answer(response, [&](Transaction &tx) { return results.list_findings(tx, *request); });
+}
+
 grpc::Status Handlers::Compare(Context *, const v1::CompareRequest *request,
                                v1::CompareResponse *response) {
   return answer(response, [&](Transaction &tx) { return results.compare(tx, *request); });

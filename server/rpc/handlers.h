@@ -40,6 +40,8 @@ public:
                        v1::ListFunctionsResponse *) override;
   Status ListVariables(Context *, const v1::ListRowsRequest *,
                        v1::ListVariablesResponse *) override;
+  Status ListFindings(Context *, const v1::ListFindingsRequest *,
+                      v1::ListFindingsResponse *) override;
   Status Compare(Context *, const v1::CompareRequest *, v1::CompareResponse *) override;
   Status GetTrend(Context *, const v1::GetTrendRequest *, v1::Trend *) override;
 

@@ -54,18 +54,20 @@ llvm::Expected<StartedRun> start_run(Transaction &tx, const NewRun &run) {
   }
   // Only the latest run will do: an older one is not what queries would show.
   if (Rows latest = tx.query("SELECT id, request_digest, state FROM runs"
-                             " WHERE commit_id = ? AND series = ? ORDER BY id DESC LIMIT 1",
-                             commit, series);
+                             " WHERE commit_id = ? AND series = ? AND recorded = ?"
+                             " ORDER BY id DESC LIMIT 1",
+                             commit, series, int64_t{run.recorded});
       run.request_id.empty() && latest.next() && latest.text(1) == digest &&
       (latest.text(2) == "running" || latest.text(2) == "complete"))
     return StartedRun{latest.integer(0), true};
 
   return StartedRun{tx.insert(
       "INSERT INTO runs (series, commit_id, commit_time, branch, state, request_id, request_digest,"
-      " inputs_digest, units, setup, notes, submitted_time) VALUES (?1, ?2, (SELECT time FROM"
-      " commits WHERE id = ?2), ?3, 'running', nullif(?4, ''), ?5, ?6, ?7, ?8, ?9, unixepoch())",
+      " inputs_digest, units, setup, notes, submitted_time, recorded) VALUES (?1, ?2, (SELECT time"
+      " FROM commits WHERE id = ?2), ?3, 'running', nullif(?4, ''), ?5, ?6, ?7, ?8, ?9,"
+      " unixepoch(), ?10)",
       series, commit, origin.branch(), run.request_id, digest, run.inputs_digest, run.units,
-      Bytes{run.setup.SerializeAsString()}, llvm::join(run.notes, "\n"))};
+      Bytes{run.setup.SerializeAsString()}, llvm::join(run.notes, "\n"), int64_t{run.recorded})};
 }
 
 void add_unit_to_run(Transaction &tx, int64_t run, int64_t unit, bool reused) {

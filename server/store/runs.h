@@ -17,6 +17,7 @@ struct NewRun {
   std::string request_digest;
   std::string inputs_digest;
   int64_t units = 0;
+  bool recorded = true;
 };
 
 struct StartedRun {

@@ -53,6 +53,8 @@ public:
         point.set_variant(variant.name());
         point.set_placed_by_time(entry.placed_by_time);
         *point.mutable_totals() = variant.totals();
+        *point.mutable_sizes() = variant.sizes();
+        *point.mutable_audits() = variant.audits();
         mark_changes(conditions_of(setup, variant), point);
       }
     }

@@ -1,0 +1,32 @@
+#include "client/audits.h"
+#include "client/commands.h"
+#include "client/measure.h"
+
+namespace dwarfcov {
+
+void add_check_codegen(Command program) {
+  struct Options {
+    MeasureCommandOptions measure = {
+        .variants = {"stock"}, .audits = {"check-codegen"}, .record = false};
+    uint64_t limit = 10;
+  };
+  auto options = std::make_shared<Options>();
+  Command command = program.subcommand("check-codegen", "Check that -g does not change the code");
+  options->measure.add_to(command);
+  command.option("--limit", options->limit, "How many differing functions to show; 0 for all");
+  command.flag("--record", options->measure.record, "Keep the run in its series, as measure does");
+  command.on_run([options] {
+    return measure_then(
+        options->measure,
+        [&](Connection &connection, const v1::Run &run, ExitCode code) -> llvm::Expected<ExitCode> {
+          llvm::Expected<v1::AuditReport> report =
+              fetch_audit(connection, run, "stock", "check-codegen", {}, options->limit);
+          if (!report)
+            return report.takeError();
+          options->measure.output.print(*report);
+          return code;
+        });
+  });
+}
+
+} // namespace dwarfcov
