@@ -68,7 +68,8 @@ void name_diverging_passes(const v1::CodeTrace &without, const v1::CodeTrace &wi
     const v1::CodeTrace::Function *other = others.lookup(function.name());
     Divergence found = other ? find_divergence({without, function}, {with, *other}) : Divergence();
     const auto &entry = *divergences.try_emplace(function.name(), found).first;
-    if (!found.pass.empty() && (!earliest || found.time < earliest->second.time))
+    if (!found.pass.empty() && found.pass != "inline" &&
+        (!earliest || found.time < earliest->second.time))
       earliest = &entry;
   }
 
@@ -82,7 +83,7 @@ void name_diverging_passes(const v1::CodeTrace &without, const v1::CodeTrace &wi
     // The trace ends with the last machine pass.
     finding.set_pass(found->second.pass.empty() ? "assembler" : found->second.pass.str());
     // Inlining only hands on a difference that the callee had, and the callee may be gone.
-    if (finding.pass() == "inline" && earliest && earliest->second.pass != "inline")
+    if (finding.pass() == "inline" && earliest)
       finding.set_message(finding.message() + "; the unit first differs after " +
                           earliest->second.pass.str() + " in " + demangled(earliest->first()));
   }
