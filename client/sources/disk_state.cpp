@@ -13,16 +13,30 @@ namespace {
 
 namespace fs = std::filesystem;
 
+std::vector<std::string> probes_in(llvm::StringRef text) {
+  std::vector<std::string> names;
+  while (!(text = text.split("__has_include").second).empty()) {
+    text.consume_front("_next");
+    if (llvm::StringRef name = text.ltrim(" \t("); name.consume_front("<") || name.consume_front("\""))
+      names.push_back(name.take_front(limits::path_bytes)
+                          .take_until([](char c) { return c == '>' || c == '"' || c == '\n'; })
+                          .str());
+  }
+  return names;
+}
+
 DiskState::File examine(const std::string &path) {
   llvm::sys::fs::file_status status;
   if (std::error_code error = llvm::sys::fs::status(path, status))
     return {.error = path + ": " + error.message()};
+  if (status.type() != llvm::sys::fs::file_type::regular_file && path != "/dev/null")
+    return {.error = path + ": not a regular file"};
   if (llvm::Error error = limits::check(status.getSize(), limits::blob_bytes, "bytes"))
     return {.error = path + ": " + llvm::toString(std::move(error))};
   llvm::Expected<std::string> content = read_file(path);
   if (!content)
     return {.error = llvm::toString(content.takeError())};
-  return {.digest = digest_of(*content), .id = status.getUniqueID()};
+  return {.digest = digest_of(*content), .id = status.getUniqueID(), .probes = probes_in(*content)};
 }
 
 std::string list(const std::string &directory) {

@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <vector>
 
 namespace dwarfcov {
 
@@ -16,6 +17,8 @@ public:
     std::string digest;
     std::string error;
     llvm::sys::fs::UniqueID id;
+    /// The names that it asks __has_include about.
+    std::vector<std::string> probes;
   };
 
   const File &file(const std::string &path);

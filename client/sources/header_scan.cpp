@@ -11,6 +11,23 @@
 namespace dwarfcov {
 namespace {
 
+/// The files that __has_include may find. Their absence changes a compile as much as their
+/// presence, and gcc lists neither.
+std::vector<std::string> probed_files(const Scan &scan, const std::vector<std::string> &files,
+                                      DiskState &disk) {
+  std::vector<std::string> found;
+  for (const std::string &file : files) {
+    std::string parent = llvm::sys::path::parent_path(file).str();
+    for (const std::string &name : disk.file(file).probes)
+      for (const std::string &directory :
+           llvm::concat<const std::string>(llvm::ArrayRef(parent), scan.search_path))
+        if (std::string path = std::filesystem::path(directory) / name;
+            disk.file(path).error.empty())
+          found.push_back(path);
+  }
+  return found;
+}
+
 /// A digest of all on disk that decides the answer `files`.
 std::string fingerprint(const Scan &scan, const std::vector<std::string> &files, DiskState &disk) {
   KeyBuilder key;
@@ -19,18 +36,17 @@ std::string fingerprint(const Scan &scan, const std::vector<std::string> &files,
     key.add(file).add(disk.file(file).digest);
     parents.insert(llvm::sys::path::parent_path(file).str());
   }
-  // <sys/types.h> could appear in the "sys" of any directory on the search path.
+  // <sys/types.h> could appear in the "sys" of any directory that is searched.
   std::set<std::string> subdirectories = {""};
   for (const std::string &parent : parents)
     for (const std::string &root : scan.search_path)
       if (is_within(parent, root))
         subdirectories.insert(parent.substr(root.size()));
-  for (const std::string &root : scan.search_path)
+  parents.insert(scan.search_path.begin(), scan.search_path.end());
+  for (const std::string &root : parents)
     for (const std::string &subdirectory : subdirectories)
       key.add(disk.listing(root + subdirectory));
-  for (const std::string &parent : parents)
-    key.add(disk.listing(parent));
-  return key.finish();
+  return key.add_all(probed_files(scan, files, disk)).finish();
 }
 
 llvm::Expected<std::vector<std::string>> preprocess(const Scan &scan, const CompileLimits &limits,
@@ -96,6 +112,7 @@ llvm::Expected<std::vector<std::string>> scan_headers(const Scan &scan, DiskStat
   }
   if (llvm::Error error = preprocess(scan, limits, stop).moveInto(files))
     return error;
+  llvm::append_range(files, probed_files(scan, files, disk));
   // Without a cache we are only slower.
   llvm::consumeError(
       write_file(entry, fingerprint(scan, files, disk) + "\n" + llvm::join(files, "\n")));

@@ -25,6 +25,8 @@ std::vector<Word> unwrap(const std::vector<std::string> &words) {
     llvm::StringRef word = words[i];
     if ((word == "-Xclang" || word == "-Xpreprocessor") && i + 1 < words.size()) {
       result.push_back({words[++i], word == "-Xclang"});
+    } else if (word == "-Xassembler" && i + 1 < words.size()) {
+      result.push_back({"-Wa," + words[++i]});
     } else if (word.consume_front("-Wp,")) {
       if (!word.starts_with("-M")) // Here -MD takes a file.
         for (llvm::StringRef part : llvm::split(word, ','))
@@ -151,6 +153,8 @@ llvm::Expected<Flags> parse_flags(const std::vector<std::string> &given,
                                                 : "it is not in the table of known flags");
     Flag flag{rule, word.substr(rule->spelling.size()), words[i].for_front_end};
     if (rule->form == Form::separate || (rule->form == Form::either && flag.value.empty())) {
+      if (rule->role == Role::refused)
+        return refuse(word, rule->reason);
       if (++i == words.size())
         return llvm::createStringError("the flag '" + word + "' lacks its value");
       flag.value = words[i].text;
@@ -180,7 +184,7 @@ llvm::Error require_debug_info(Flags &flags) {
     return llvm::createStringError("-g" + level->value +
                                    " leaves no variables in the debug info; remove it, or add -g");
   bool lacks_level = !level;
-  if (!optimizes && !flags.flags.empty())
+  if (!optimizes)
     flags.notes.emplace_back("-O2 is added where the flags name no optimization level");
   if (lacks_level)
     flags.flags.insert(flags.flags.begin(), {.rule = find_flag_rule("-g")});
