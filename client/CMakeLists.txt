@@ -12,6 +12,7 @@ target_link_libraries(dwarfcov_command
 # What the commands share.
 add_library(dwarfcov_client STATIC
   audits.cpp
+  ci/pipeline.cpp
   compile_options.cpp
   connection.cpp
   identity.cpp
@@ -32,7 +33,14 @@ add_subdirectory(verify)
 
 add_executable(dwarfcov
   analyze.cpp
+  backfill.cpp
+  bisect.cpp
   check_codegen.cpp
+  ci.cpp
+  ci/base.cpp
+  ci/judging.cpp
+  ci/replay.cpp
+  ci/saved_file.cpp
   compare.cpp
   explain.cpp
   main.cpp
@@ -41,5 +49,5 @@ add_executable(dwarfcov
   serve.cpp
   show.cpp
   trend.cpp)
-target_link_libraries(dwarfcov PRIVATE dwarfcov_client dwarfcov_verify_command)
+target_link_libraries(dwarfcov PRIVATE PkgConfig::zstd dwarfcov_client dwarfcov_verify_command)
 add_dependencies(dwarfcov dwarfcov-passes dwarfcov-unit dwarfcov-verify)

@@ -1,5 +1,7 @@
+#include "client/ci/judging.h"
+#include "client/ci/saved_file.h"
 #include "client/commands.h"
-#include "client/query.h"
+#include "server/failure.h"
 
 namespace dwarfcov {
 namespace {
@@ -7,45 +9,62 @@ namespace {
 struct CompareOptions {
   std::string base;
   std::string head;
-  std::string variant = "stock";
-  std::string base_variant;
-  std::string base_series;
-  std::optional<double> max_drop;
-  uint64_t limit = 20;
-  v1::Filter filter;
+  JudgeOptions judge;
   QueryOptions query;
 };
 
+llvm::Expected<v1::CompareResponse> find_and_compare(const CompareOptions &options,
+                                                     const Identity &identity) {
+  Operand base = Operand::named(options.base, identity);
+  Operand head = Operand::named(options.head, identity);
+  head.selector.set_series(options.query.identity.series);
+  if (!base.file.empty() && !head.file.empty())
+    return compare_operands(options.judge, nullptr, base, head);
+
+  llvm::Expected<Connection> connection = Connection::open(options.query.connection);
+  if (!connection) {
+    Failure failure = failure_of(connection.takeError());
+    return exit_error(failure.cause == Cause::not_found ? ExitCode::base_missing
+                                                        : ExitCode::bad_input,
+                      failure.text);
+  }
+  if (!options.base.empty())
+    return compare_operands(options.judge, &*connection, base, head);
+  head.selector.set_variant(options.judge.gate.variant);
+  llvm::Expected<v1::Run> run = connection->call(&Connection::Stub::GetReport, head.selector);
+  if (!run)
+    return run.takeError();
+  return compare_with_base(options.judge, *connection, identity, *run);
+}
+
 llvm::Expected<ExitCode> compare(const CompareOptions &options) {
-  if (options.base.empty())
-    return llvm::createStringError("name the commits to compare: dwarfcov compare BASE HEAD");
+  if (llvm::Error error = options.judge.check())
+    return error;
+  llvm::Expected<Identity> identity = Identity::find(options.query.identity);
+  if (!identity)
+    return identity.takeError();
+  llvm::Expected<v1::CompareResponse> response = find_and_compare(options, *identity);
+  if (!response)
+    return response.takeError();
+  response->set_pull_request(identity->pipeline().pull_request);
+  return deliver(options.judge, options.query.output.format, *response);
+}
+
+struct SaveOptions {
+  std::string file;
+  QueryOptions query;
+};
+
+llvm::Expected<ExitCode> save(const SaveOptions &options) {
+  if (options.file.empty())
+    return llvm::createStringError("name the file to write: dwarfcov save FILE");
   llvm::Expected<Query> query = Query::open(options.query);
   if (!query)
     return query.takeError();
-  v1::CompareRequest request;
-  *request.mutable_head() = query->selector(options.head, options.variant);
-  *request.mutable_base() = query->selector(options.base, options.base_variant);
-  request.mutable_base()->set_series(options.base_series);
-  *request.mutable_filter() = options.filter;
-  request.set_max_changes(std::min<uint64_t>(options.limit, UINT32_MAX));
-  if (options.max_drop)
-    request.set_max_drop(*options.max_drop);
-
-  v1::CompareResponse response;
-  grpc::Status status = query->connection.attempt(&Connection::Stub::Compare, request, response);
-  if (llvm::Error error = query->connection.check(
-          status, status.error_message().starts_with("base: ") ? ExitCode::base_missing
-                                                               : ExitCode::bad_input))
+  if (llvm::Error error = save_run(
+          query->connection, query->selector(options.query.identity.commit, ""), options.file))
     return error;
-  options.query.output.print(response);
-  switch (response.verdict()) {
-  case v1::CompareResponse::VERDICT_REGRESSED:
-    return ExitCode::finding;
-  case v1::CompareResponse::VERDICT_PARTIAL:
-    return ExitCode::run_failed;
-  default:
-    return ExitCode::fine;
-  }
+  return ExitCode::fine;
 }
 
 } // namespace
@@ -54,16 +73,21 @@ void add_compare(Command program) {
   auto options = std::make_shared<CompareOptions>();
   Command command =
       program.subcommand("compare", "Compare two commits or variants by matched variables");
-  command.option("BASE", options->base, "A commit or branch");
+  command.option("BASE", options->base, "A commit, branch or saved run (default: the merge base)");
   command.option("HEAD", options->head, "Another (default: the current commit)");
-  command.option("--max-drop", options->max_drop, "Exit 1 if more percentage points are lost");
-  command.option("--variant", options->variant, "The variant to compare");
-  command.option("--base-variant", options->base_variant, "Another variant for the base");
-  command.option("--base-series", options->base_series, "Another series for the base");
-  command.option("--limit", options->limit, "How many losses and gains to list, up to 1000");
-  add_filter_options(command, options->filter);
-  options->query.add_to(command);
+  options->judge.add_to(command);
+  options->query.add_to(command, comparison_formats());
   command.on_run([options] { return compare(*options); });
+}
+
+void add_save(Command program) {
+  auto options = std::make_shared<SaveOptions>();
+  Command command = program.subcommand("save", "Write a recorded run to a file for `compare`");
+  command.option("FILE", options->file, "Such as main.dwarfcov");
+  command.option("--commit", options->query.identity.commit, "By default the current one");
+  options->query.identity.add_for_reading(command);
+  options->query.connection.add_to(command);
+  command.on_run([options] { return save(*options); });
 }
 
 } // namespace dwarfcov

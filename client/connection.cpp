@@ -49,6 +49,11 @@ llvm::Error Connection::check(const grpc::Status &status, ExitCode if_not_found)
   case grpc::ALREADY_EXISTS:
   case grpc::OUT_OF_RANGE:
     return exit_error(ExitCode::bad_input, status.error_message());
+  case grpc::RESOURCE_EXHAUSTED: // Unless it is the server's disk, the request was too large.
+    return exit_error(status.error_message().find("database error") == std::string::npos
+                          ? ExitCode::bad_input
+                          : ExitCode::run_failed,
+                      status.error_message());
   case grpc::UNAVAILABLE:
   case grpc::DEADLINE_EXCEEDED:
   case grpc::UNIMPLEMENTED:

@@ -18,6 +18,8 @@ constexpr size_t ancestors_to_send = 1000;
 void IdentityOptions::add_for_reading(Command &command) {
   command.option("--project", project, "The project (default: the repository's or folder's name)");
   command.option("--series", series, "The series, such as clang-22/x86_64-linux-gnu");
+  command.option("--repository", repository,
+                 "Take the commits from this checkout, such as the compiler's");
 }
 
 void IdentityOptions::add_for_recording(Command &command) {
@@ -37,22 +39,55 @@ llvm::Expected<Identity> Identity::find(const IdentityOptions &options,
       return llvm::createStringError("the name '" + as_message(name) + "' is not valid UTF-8");
   Identity identity;
   identity.options = options;
-  for (const std::string &start : {directory, std::filesystem::current_path().string()})
+  std::vector<std::string> starts = {directory, std::filesystem::current_path()};
+  if (!options.repository.empty())
+    starts = {std::filesystem::absolute(options.repository)};
+  for (const std::string &start : starts)
     if (!start.empty() && !identity.repository)
-      if (llvm::Error error = Repository::find(start).moveInto(identity.repository))
-        return error;
+      if (llvm::Error error = Repository::find(start).moveInto(identity.repository)) {
+        if (options.project.empty())
+          return llvm::createStringError(llvm::toString(std::move(error)) +
+                                         "; with --project and --commit, git is not needed");
+        llvm::consumeError(std::move(error));
+      }
+  for (const std::string &name : llvm::concat<const std::string>(llvm::ArrayRef(options.commit), options.parents))
+    if (identity.repository && name.find_first_of("~^") != std::string::npos &&
+        !identity.repository->resolve(name))
+      return llvm::createStringError("git does not know the commit '" + name + "'");
+  if (!options.repository.empty() && !identity.repository)
+    return llvm::createStringError("--repository " + options.repository + ": not a git checkout");
+
+  llvm::Expected<Pipeline> job = read_pipeline();
+  if (!job)
+    return job.takeError();
+  // A job may check out other repositories too.
+  if (!identity.repository || identity.repository->resolve("HEAD") == job->commit ||
+      identity.repository->resolve("HEAD") == job->source_commit)
+    identity.job = std::move(*job);
   return identity;
+}
+
+Identity Identity::at(const std::string &commit, const std::string &branch) const {
+  Identity other = *this;
+  other.options.commit = commit;
+  if (options.branch.empty())
+    other.options.branch = branch;
+  return other;
 }
 
 std::string Identity::project() const {
   if (!options.project.empty())
     return options.project;
+  if (!repository && !job.project.empty())
+    return job.project;
   return repository ? repository->name()
                     : as_message(std::filesystem::current_path().filename().native());
 }
 
 std::string Identity::branch() const {
-  return options.branch.empty() && repository ? repository->branch() : options.branch;
+  if (!options.branch.empty())
+    return options.branch;
+  return job.branch.empty() && repository ? repository->branch() : job.branch;
 }
 
 std::string Identity::root() const {
@@ -75,7 +110,9 @@ std::string Identity::commit(const std::string &revision) const {
   if (repository && revision != worktree_commit)
     if (std::optional<std::string> hash = repository->resolve(revision.empty() ? "HEAD" : revision))
       return *hash;
-  return revision.empty() ? std::string(worktree_commit) : revision;
+  if (!revision.empty())
+    return revision;
+  return job.commit.empty() ? std::string(worktree_commit) : job.commit;
 }
 
 v1::Origin Identity::origin() const {
@@ -105,12 +142,6 @@ v1::Origin Identity::origin() const {
     if (!parent.empty())
       own.add_parents(commit(parent));
   return origin;
-}
-
-std::set<std::string> Identity::uncommitted_files() const {
-  if (!repository || repository->resolve("HEAD") != commit(options.commit))
-    return {};
-  return repository->changed_files();
 }
 
 } // namespace dwarfcov

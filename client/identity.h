@@ -1,7 +1,8 @@
-// Which project and commit a command is about: what its options say, or else what git says, or
+// Which project and commit a command is about: what its options say, or else what its pipeline and git say, or
 // else the folder's name and the commit "worktree".
 #pragma once
 
+#include "client/ci/pipeline.h"
 #include "client/command.h"
 #include "client/repository.h"
 
@@ -15,8 +16,10 @@ struct IdentityOptions {
   std::string commit;
   std::vector<std::string> parents;
   std::string branch;
+  /// A checkout other than that of the sources.
+  std::string repository;
 
-  /// --project and --series.
+  /// --project, --series and --repository.
   void add_for_reading(Command &command);
   /// All of them.
   void add_for_recording(Command &command);
@@ -28,6 +31,12 @@ public:
   static llvm::Expected<Identity> find(const IdentityOptions &options,
                                        const std::string &directory = "");
 
+  /// The same, for another commit, and by default on `branch` if that is not empty.
+  Identity at(const std::string &commit, const std::string &branch) const;
+
+  const std::optional<Repository> &checkout() const { return repository; }
+  /// Empty unless the job is about this checkout's commit.
+  const Pipeline &pipeline() const { return job; }
   std::string project() const;
   std::string branch() const;
   /// The checkout's folder, or else the working directory.
@@ -41,12 +50,11 @@ public:
   std::string commit(const std::string &revision) const;
   /// Where to record a run.
   v1::Origin origin() const;
-  /// Tracked files that differ from the commit of origin(), if that is the checkout's head.
-  std::set<std::string> uncommitted_files() const;
 
 private:
   IdentityOptions options;
   std::optional<Repository> repository;
+  Pipeline job;
 };
 
 } // namespace dwarfcov

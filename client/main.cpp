@@ -8,6 +8,10 @@ int main(int argc, char **argv) {
     add_show(program);
     add_trend(program);
     add_compare(program);
+    add_ci(program);
+    add_save(program);
+    add_backfill(program);
+    add_bisect(program);
     add_explain(program);
     add_check_codegen(program);
     add_serve(program);

@@ -9,6 +9,8 @@
 #include "server/audit/kinds.h"
 #include "server/compile/layout.h"
 
+#include <filesystem>
+
 namespace dwarfcov {
 namespace {
 
@@ -22,7 +24,7 @@ llvm::Expected<ScanSettings> scan_settings(const MeasureCommandOptions &options,
   if (llvm::Error error =
           connection.call(&Connection::Stub::GetToolchain, request).moveInto(settings.toolchain))
     return error;
-  if (llvm::Error error = check_audits(options.audits, settings.toolchain))
+  if (llvm::Error error = check_audits(options.all_audits(), settings.toolchain))
     return error;
   if (llvm::Error error = parse_variants(options.variants, settings.toolchain.loads_plugin())
                               .moveInto(settings.variants))
@@ -37,9 +39,20 @@ llvm::Expected<ScanSettings> scan_settings(const MeasureCommandOptions &options,
   return settings;
 }
 
-std::optional<std::string> note_on_uncommitted(const Identity &identity,
-                                               const v1::Sources &sources) {
-  std::set<std::string> changed = identity.uncommitted_files();
+/// Says so if the sources are not those of the commit that they are recorded for.
+std::optional<std::string> note_on_work_tree(const Identity &identity, const v1::Origin &origin,
+                                             const v1::Sources &sources) {
+  const std::optional<Repository> &checkout = identity.checkout();
+  if (!checkout || checkout->root() != sources.source_root() ||
+      origin.commit().id() == worktree_commit || !checkout->resolve(origin.commit().id()))
+    return std::nullopt;
+  if (std::optional<std::string> head = checkout->resolve("HEAD"); head != origin.commit().id())
+    return "the checkout was at " + commit_text(head.value_or("no commit")) +
+           ", not at this commit; `dwarfcov backfill` measures other commits";
+  std::set<std::string> changed = checkout->changed_files();
+  for (const v1::Unit &unit : sources.units())
+    if (checkout->is_untracked(unit.path()))
+      changed.insert(unit.path());
   std::set<std::string> measured;
   for (const v1::File &file : sources.files())
     if (changed.contains(file.path()))
@@ -52,58 +65,76 @@ std::optional<std::string> note_on_uncommitted(const Identity &identity,
 
 } // namespace
 
-llvm::Expected<ExitCode> measure_then(MeasureCommandOptions &options, PrintRun print) {
-  Interrupts interrupts;
-  if (llvm::Error error = check_compile_options(options.connection.local))
+llvm::Expected<Connection> open_for_measuring(const MeasureCommandOptions &options) {
+  ConnectionOptions connection = options.connection;
+  if (llvm::Error error = check_compile_options(connection.local))
     return error;
-  if (options.no_sandbox && !options.connection.server.empty())
+  if (options.no_sandbox && !connection.server.empty())
     return llvm::createStringError("--no-sandbox is for local runs; a server always uses one");
-  options.connection.local.compile.sandboxed = !options.no_sandbox;
-  options.connection.local.create_database = true;
+  connection.local.compile.sandboxed = !options.no_sandbox;
+  connection.local.create_database = true;
+  return Connection::open(connection);
+}
 
-  llvm::Expected<Project> project = load_project(options.project);
-  if (!project)
-    return project.takeError();
-  llvm::Expected<Identity> identity = Identity::find(options.identity, project->source_root);
-  if (!identity)
-    return identity.takeError();
-  llvm::Expected<Connection> connection = Connection::open(options.connection);
-  if (!connection)
-    return connection.takeError();
-  llvm::Expected<ScanSettings> settings = scan_settings(options, *connection);
+llvm::Expected<v1::Run> measure_project(const MeasureCommandOptions &options, const Project &project,
+                                        const Identity &identity, Connection &connection,
+                                        const std::stop_token &stop) {
+  llvm::Expected<ScanSettings> settings = scan_settings(options, connection);
   if (!settings)
     return settings.takeError();
-  settings->stop = interrupts.token();
-  llvm::Expected<Manifest> manifest = build_manifest(*project, *settings);
+  settings->stop = stop;
+  llvm::Expected<Manifest> manifest = build_manifest(project, *settings);
   if (!manifest)
     return manifest.takeError();
 
   std::vector<Upload> uploads;
   for (const auto &[file, path] : llvm::zip(manifest->sources.files(), manifest->disk_paths))
     uploads.push_back({.digest = file.digest(), .path = path});
-  if (llvm::Error error = upload_missing(*connection, identity->project(), uploads))
+  if (llvm::Error error = upload_missing(connection, identity.project(), uploads))
     return error;
 
   v1::SubmitRequest request;
-  *request.mutable_origin() = identity->origin();
+  *request.mutable_origin() = identity.origin();
   request.mutable_variants()->Add(options.variants.begin(), options.variants.end());
-  request.mutable_audits()->Add(options.audits.begin(), options.audits.end());
+  for (const std::string &audit : options.all_audits())
+    request.add_audits(audit);
   request.set_unrecorded(!options.record);
   request.set_toolchain(options.toolchain);
   request.set_target(options.target);
-  request.mutable_notes()->Add(project->notes.begin(), project->notes.end());
-  if (std::optional<std::string> note = note_on_uncommitted(*identity, manifest->sources);
+  request.mutable_notes()->Add(project.notes.begin(), project.notes.end());
+  if (std::optional<std::string> note = note_on_work_tree(identity, request.origin(), manifest->sources);
       note && options.record)
     request.add_notes(*note);
   *request.mutable_sources() = std::move(manifest->sources);
-  llvm::Expected<v1::Run> run =
-      submit_and_watch(*connection, std::move(request), interrupts.token());
-  if (!run)
-    return run.takeError();
-  return print(*connection, *run, tell_outcome(*run));
+  return submit_and_watch(connection, std::move(request), stop);
 }
 
-void MeasureCommandOptions::add_to(Command &command) {
+llvm::Expected<Measurement> measure(const MeasureCommandOptions &options,
+                                    const std::stop_token &stop) {
+  llvm::Expected<Project> project = load_project(options.project, std::filesystem::current_path());
+  if (!project)
+    return project.takeError();
+  llvm::Expected<Identity> identity = Identity::find(options.identity, project->source_root);
+  if (!identity)
+    return identity.takeError();
+  llvm::Expected<Connection> connection = open_for_measuring(options);
+  if (!connection)
+    return connection.takeError();
+  llvm::Expected<v1::Run> run = measure_project(options, *project, *identity, *connection, stop);
+  if (!run)
+    return run.takeError();
+  return Measurement{std::move(*identity), std::move(*connection), std::move(*run)};
+}
+
+llvm::Expected<ExitCode> measure_then(MeasureCommandOptions &options, PrintRun print) {
+  Interrupts interrupts;
+  llvm::Expected<Measurement> measured = measure(options, interrupts.token());
+  if (!measured)
+    return measured.takeError();
+  return print(measured->connection, measured->run, tell_outcome(measured->run));
+}
+
+void MeasureCommandOptions::add_to(Command &command, const std::vector<std::string> &more_formats) {
   project.add_to(command);
   command.option("--target", target, "The triple to compile for");
   command.option("--toolchain", toolchain,
@@ -112,26 +143,34 @@ void MeasureCommandOptions::add_to(Command &command) {
                  "The compiler that lists headers here (default: the toolchain's)");
   identity.add_for_recording(command);
   connection.add_to(command);
-  output.add_to(command);
+  output.add_to(command, more_formats);
   add_compile_options(command, connection.local);
   command.flag("--no-sandbox", no_sandbox, "Compile locally without bubblewrap");
   command.only_on_command_line("--no-sandbox");
 }
 
+void MeasureCommandOptions::add_variants_and_audits(Command &command) {
+  command.option("--variants", variants,
+                 "Such as backup,stock, no-licm or small=-Os (default: all built-in ones)");
+  for (const AuditKind &kind : audit_kinds())
+    command.flag("--" + kind.name, audit_flags[kind.name], kind.help);
+}
+
+std::vector<std::string> MeasureCommandOptions::all_audits() const {
+  std::vector<std::string> names = audits;
+  for (const auto &[name, is_wanted] : audit_flags)
+    if (is_wanted)
+      names.push_back(name);
+  return names;
+}
+
 void add_measure(Command program) {
   auto options = std::make_shared<MeasureCommandOptions>();
-  auto audits = std::make_shared<std::map<std::string, bool>>();
   Command command =
       program.subcommand("measure", "Compile sources in each variant, and record the result");
   options->add_to(command);
-  command.option("--variants", options->variants,
-                 "Such as backup,stock, no-licm or small=-Os (default: all built-in ones)");
-  for (const AuditKind &kind : audit_kinds())
-    command.flag("--" + kind.name, (*audits)[kind.name], kind.help);
-  command.on_run([options, audits] {
-    for (const auto &[name, is_wanted] : *audits)
-      if (is_wanted)
-        options->audits.push_back(name);
+  options->add_variants_and_audits(command);
+  command.on_run([options] {
     return measure_then(*options, [&](Connection &, const v1::Run &run, ExitCode code) {
       options->output.print(run);
       return code;

@@ -3,6 +3,8 @@
 #include "server/compile/files.h"
 #include "server/compile/messages.h"
 
+#include "llvm/ADT/STLExtras.h"
+
 #include <deque>
 #include <git2.h>
 
@@ -17,23 +19,23 @@ make(int (*create)(Object **, Parameters...), void (*destroy)(Object *), Argumen
   return {create(&object, arguments...) == 0 ? object : nullptr, destroy};
 }
 
-/// Starting libgit2 loads the system's certificates, which is worth avoiding outside a checkout.
-bool may_be_in_checkout(std::filesystem::path directory) {
-  std::error_code ignored;
-  while (!std::filesystem::exists(directory / ".git", ignored)) {
-    if (directory == directory.parent_path())
-      return false;
-    directory = directory.parent_path();
-  }
-  return true;
-}
-
 } // namespace
+
+std::optional<std::string> checkout_of(const std::string &start) {
+  std::error_code ignored;
+  for (std::filesystem::path directory = start;; directory = directory.parent_path()) {
+    if (std::filesystem::exists(directory / ".git", ignored))
+      return directory;
+    if (directory == directory.parent_path())
+      return std::nullopt;
+  }
+}
 
 Repository::Repository(git_repository *opened) : repository(opened, git_repository_free) {}
 
 llvm::Expected<std::optional<Repository>> Repository::find(const std::string &directory) {
-  if (!may_be_in_checkout(directory))
+  // Starting libgit2 loads the system's certificates, which is worth avoiding outside a checkout.
+  if (!checkout_of(directory))
     return std::nullopt;
   git_libgit2_init();
   // Containers often run as another user than the checkout's. We run nothing that it configures.
@@ -59,7 +61,7 @@ std::string Repository::root() const {
 std::string Repository::name() const {
   auto origin = make(git_remote_lookup, git_remote_free, repository.get(), "origin");
   std::string address =
-      origin && git_remote_url(origin.get()) ? git_remote_url(origin.get()) : root();
+      origin && git_remote_url(origin.get()) ? git_remote_url(origin.get()) : git_repository_commondir(repository.get());
   llvm::StringRef name = llvm::StringRef(address).rtrim("/.");
   name.consume_back(".git");
   name = name.rtrim('/');
@@ -111,6 +113,67 @@ std::vector<v1::Commit> Repository::history(const std::string &hash, size_t limi
     }
   }
   return commits;
+}
+
+llvm::Expected<std::vector<v1::Commit>> Repository::first_parents(const std::string &range) const {
+  auto [from, to] = llvm::StringRef(range).contains("..")
+                        ? llvm::StringRef(range).split("..")
+                        : std::pair(llvm::StringRef(), llvm::StringRef(range));
+  std::optional<std::string> first = from.empty() ? "" : resolve(from.str());
+  std::optional<std::string> next = resolve(to.empty() ? "HEAD" : to.str());
+  if (!first || !next)
+    return llvm::createStringError("git does not know the commit '" + (first ? to : from) + "'");
+  std::vector<v1::Commit> commits;
+  std::string end = from.empty() ? "" : merge_base(*next, {*first}).value_or(*first);
+  git_oid end_id, id;
+  git_oid_fromstr(&end_id, end.c_str());
+  while (next && *next != end) {
+    git_oid_fromstr(&id, next->c_str());
+    std::vector<v1::Commit> found = history(*next, 1);
+    // The range's start may have been merged in, and then the first parents pass it by.
+    if (found.empty() || (!end.empty() && found[0].time() <= history(end, 1)[0].time() &&
+                          git_graph_descendant_of(repository.get(), &end_id, &id) == 1))
+      break;
+    commits.push_back(found[0]);
+    next = found[0].parents().empty() ? std::nullopt : std::optional(found[0].parents(0));
+  }
+  if (commits.empty())
+    return llvm::createStringError("there is no commit in " + range + "; the older one goes first");
+  return commits;
+}
+
+std::optional<std::string> Repository::merge_base(const std::string &revision,
+                                                  const std::vector<std::string> &others) const {
+  std::vector<git_oid> ids;
+  for (const std::string &name : llvm::concat<const std::string>(llvm::ArrayRef(revision), others)) {
+    if (std::optional<std::string> hash = name.empty() ? std::nullopt : resolve(name))
+      git_oid_fromstr(&ids.emplace_back(), hash->c_str());
+    else if (ids.empty())
+      return std::nullopt;
+  }
+  git_oid base;
+  if (ids.size() < 2 || git_merge_base_many(&base, repository.get(), ids.size(), ids.data()) != 0)
+    return std::nullopt;
+  return git_oid_tostr_s(&base);
+}
+
+std::string Repository::default_branch() const {
+  auto head =
+      make(git_reference_lookup, git_reference_free, repository.get(), "refs/remotes/origin/HEAD");
+  llvm::StringRef target = head ? git_reference_symbolic_target(head.get()) : nullptr;
+  if (target.consume_front("refs/remotes/origin/"))
+    return as_message(target);
+  for (std::string name : {"main", "master"})
+    if (resolve(name) || resolve("origin/" + name))
+      return name;
+  return "";
+}
+
+bool Repository::is_untracked(const std::string &path) const {
+  unsigned status = 0;
+  return is_within(path, root()) &&
+         git_status_file(&status, repository.get(), path.c_str() + root().size() + 1) == 0 &&
+         (status & GIT_STATUS_WT_NEW) != 0;
 }
 
 std::set<std::string> Repository::changed_files() const {

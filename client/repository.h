@@ -11,6 +11,9 @@ struct git_repository;
 
 namespace dwarfcov {
 
+/// The top of the checkout that holds the directory `start`.
+std::optional<std::string> checkout_of(const std::string &start);
+
 class Repository {
 public:
   /// The checkout that holds `directory`, if one does.
@@ -28,6 +31,16 @@ public:
   std::optional<std::string> file_at(const std::string &hash, const std::string &path) const;
   /// `hash` and its nearest ancestors, as far as this clone has them.
   std::vector<v1::Commit> history(const std::string &hash, size_t limit) const;
+  /// The commits of "A..B" along B's first parents, or all of them for "B", newest first. Fails if
+  /// there is none.
+  llvm::Expected<std::vector<v1::Commit>> first_parents(const std::string &range) const;
+  /// Where `revision` left those of `others` that this clone has, if it reaches back so far.
+  std::optional<std::string> merge_base(const std::string &revision,
+                                        const std::vector<std::string> &others) const;
+  /// Origin's, or else "main" or "master". Empty if there is none of these.
+  std::string default_branch() const;
+  /// Whether git neither has nor ignores the file at this absolute path.
+  bool is_untracked(const std::string &path) const;
   /// Tracked files that differ from HEAD, as absolute paths.
   std::set<std::string> changed_files() const;
 

@@ -13,7 +13,10 @@ namespace {
 namespace fs = std::filesystem;
 
 /// These are relative to the file, so that it means the same from any directory.
-constexpr std::string_view path_settings[] = {"build-dir", "db", "source-root"};
+constexpr std::string_view path_settings[] = {"build-dir", "db", "repository", "source-root"};
+
+/// The file comes with the sources, so it may choose among the programs on PATH, but not bring one.
+constexpr std::string_view program_settings[] = {"scanner", "toolchain"};
 
 /// Stops at the top of a git checkout, above which the files are somebody else's.
 std::optional<fs::path> find_settings_file() {
@@ -81,6 +84,10 @@ llvm::Error read_table(const fs::path &file, const toml::table &table, const std
     llvm::Expected<Setting> setting = setting_from(file, key, node);
     if (!setting)
       return setting.takeError();
+    if (section != "serve" && llvm::is_contained(program_settings, name) &&
+        llvm::any_of(setting->values, [](llvm::StringRef value) { return value.contains('/'); }))
+      return llvm::createStringError(setting->origin + ": '" + name + "' takes a name here; give a "
+                                     "path on the command line or in the environment");
     if ((section.empty() || section == command) && has(command, name) && !setting->values.empty())
       own.push_back(std::move(*setting));
   }

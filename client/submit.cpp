@@ -141,6 +141,9 @@ llvm::Expected<v1::Run> submit_and_watch(Connection &connection, v1::SubmitReque
     return run;
 
   grpc::Status status = watch(connection, run, stop);
+  if (stop.stop_requested() && response->repeated())
+    return exit_error(ExitCode::run_failed, "interrupted; run " + llvm::Twine(run.id()) +
+                                                " is an earlier request's, and is not cancelled");
   if (stop.stop_requested()) {
     v1::RunRequest cancel;
     cancel.set_run_id(run.id());

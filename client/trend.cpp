@@ -12,6 +12,35 @@ struct TrendOptions {
   QueryOptions query;
 };
 
+bool has_commit(const v1::Trend &trend, const std::string &commit) {
+  return std::ranges::count(trend.points(), commit, &v1::TrendPoint::commit) != 0;
+}
+
+/// Where the user named nothing, the current branch may have no runs, or lack HEAD's because that
+/// was measured on another. The result names the branch that it is about.
+llvm::Expected<v1::Trend> fetch(Query &query, v1::GetTrendRequest request, bool follows_head) {
+  v1::Trend trend;
+  grpc::Status status = query.connection.attempt(&Connection::Stub::GetTrend, request, trend);
+  bool is_missing = status.error_code() == grpc::NOT_FOUND;
+  std::string head = query.identity.commit("");
+  if (follows_head && head != worktree_commit && !has_commit(trend, head)) {
+    v1::GetTrendRequest from_head = request;
+    from_head.set_commit(head);
+    if (v1::Trend own; query.connection.attempt(&Connection::Stub::GetTrend, from_head, own).ok() &&
+                       (is_missing ? !own.points().empty()
+                                   : !trend.points().empty() &&
+                                         has_commit(own, trend.points().rbegin()->commit())))
+      return own;
+  }
+  if (follows_head && is_missing) {
+    request.clear_branch();
+    return query.connection.call(&Connection::Stub::GetTrend, request);
+  }
+  if (llvm::Error error = query.connection.check(status))
+    return error;
+  return trend;
+}
+
 llvm::Expected<ExitCode> trend(const TrendOptions &options) {
   llvm::Expected<Query> query = Query::open(options.query);
   if (!query)
@@ -28,13 +57,8 @@ llvm::Expected<ExitCode> trend(const TrendOptions &options) {
     request.add_variants(variant.split('=').first.trim().str());
 
   v1::Trend result;
-  grpc::Status status = query->connection.attempt(&Connection::Stub::GetTrend, request, result);
-  if (status.error_code() == grpc::NOT_FOUND && given.branch.empty()) {
-    // Nothing is recorded on the current branch. The result names the one that it is about.
-    request.clear_branch();
-    status = query->connection.attempt(&Connection::Stub::GetTrend, request, result);
-  }
-  if (llvm::Error error = query->connection.check(status))
+  if (llvm::Error error = fetch(*query, request, given.branch.empty() && given.commit.empty())
+                              .moveInto(result))
     return error;
   if (options.audit.empty()) {
     options.query.output.print(result);

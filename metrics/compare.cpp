@@ -53,6 +53,37 @@ struct Share {
   uint64_t uncovered() const { return total - covered; }
 };
 
+/// Sums over pairs of a variable's shares.
+struct Balance {
+  Share base, head;
+  uint64_t lost = 0, gained = 0, total = 0;
+
+  void add(Share before, Share after) {
+    auto excess = [](uint64_t a, uint64_t b) { return a - std::min(a, b); };
+    base = {base.covered + before.covered, base.total + before.total};
+    head = {head.covered + after.covered, head.total + after.total};
+    lost += std::min(excess(before.covered, after.covered),
+                     excess(after.uncovered(), before.uncovered()));
+    gained += std::min(excess(after.covered, before.covered),
+                       excess(before.uncovered(), after.uncovered()));
+    total += std::min(before.total, after.total);
+  }
+
+  /// `message` is any that has the two scores and a shift.
+  template <typename Message> void write_to(Message &message) const {
+    for (auto [score, share] :
+         {std::pair(message.mutable_base(), base), std::pair(message.mutable_head(), head)}) {
+      score->set_covered(share.covered);
+      score->set_total(share.total);
+    }
+    message.mutable_shift()->set_lost(lost);
+    message.mutable_shift()->set_gained(gained);
+    message.mutable_shift()->set_total(total);
+  }
+};
+
+using FunctionBalance = std::pair<const Function *, Balance>;
+
 struct Change {
   const Variable *variable;
   Share base, head;
@@ -61,18 +92,13 @@ struct Change {
   uint64_t size;
 };
 
-void set_score(v1::Score &score, Share share) {
-  score.set_covered(share.covered);
-  score.set_total(share.total);
-}
-
 class Comparer {
 public:
   Comparer(const RunReport &base, const RunReport &head, const Matcher &matcher,
            v1::Comparison &result)
       : base(base), head(head), matcher(matcher), result(result) {}
 
-  void compare_functions() {
+  void compare_functions(FunctionChoice counts) {
     Pairing<Function> functions;
     for (const Function &function : base.all_functions())
       functions.base.push_back(&function);
@@ -85,22 +111,32 @@ public:
     if (result.same_code())
       functions.pair_by([](const Function &f, bool) { return std::pair(f.key.line, f.key.file); });
 
-    for (auto [before, after] : functions.pairs)
-      if (matcher.matches(after->key))
+    auto is_wanted = [&](const Function *before, const Function *after) {
+      return matcher.matches((after ? after : before)->key) && (!counts || counts(before, after));
+    };
+    for (auto [before, after] : functions.pairs) {
+      if (is_wanted(before, after))
         compare_variables(*before, *after);
-    for (const Function *function : functions.base)
-      if (matcher.matches(function->key))
+      end_function(*after);
+    }
+    for (const Function *function : functions.base) {
+      if (is_wanted(function, nullptr))
         for (const Variable &variable : base.variables_of(*function))
           note_missing(variable, /*is_lost=*/result.same_code());
+      end_function(*function);
+    }
     for (const Function *function : functions.head)
-      if (matcher.matches(function->key))
+      if (is_wanted(nullptr, function))
         for (const Variable &variable : head.variables_of(*function))
           note_added(variable);
   }
 
   void finish(size_t max_changes, bool with_lines) {
-    set_score(*result.mutable_base(), base_sum);
-    set_score(*result.mutable_head(), head_sum);
+    sum.write_to(result);
+    result.set_function_loss_count(function_losses.size());
+    result.set_function_gain_count(function_gains.size());
+    list(function_losses, max_changes, *result.mutable_function_losses());
+    list(function_gains, max_changes, *result.mutable_function_gains());
     result.set_loss_count(losses.size());
     result.set_gain_count(gains.size());
     list(losses, max_changes, with_lines, *result.mutable_losses());
@@ -197,22 +233,52 @@ private:
   }
 
   void add_scores(Share before, Share after) {
-    base_sum = {base_sum.covered + before.covered, base_sum.total + before.total};
-    head_sum = {head_sum.covered + after.covered, head_sum.total + after.total};
+    sum.add(before, after);
+    function_sum.add(before, after);
+  }
+
+  void end_function(const Function &function) {
+    if (function_sum.lost > function_sum.gained)
+      function_losses.emplace_back(&function, function_sum);
+    else if (function_sum.gained > function_sum.lost)
+      function_gains.emplace_back(&function, function_sum);
+    function_sum = {};
+  }
+
+  static void list(std::vector<FunctionBalance> &changes, size_t limit,
+                   google::protobuf::RepeatedPtrField<v1::FunctionChange> &listed) {
+    auto rank = [](const FunctionBalance &change) {
+      const auto &[function, balance] = change;
+      double gain = static_cast<double>(balance.gained) - balance.lost;
+      return std::tuple(balance.head.covered != 0, gain > 0 ? -gain : gain / balance.total,
+                        function->key.file, function->key.line, function->key.name);
+    };
+    std::ranges::sort(changes, {}, rank);
+    for (const auto &[function, balance] : llvm::ArrayRef(changes).take_front(limit)) {
+      v1::FunctionChange &added = *listed.Add();
+      added.set_function(demangled(function->key.name));
+      added.set_linkage_name(as_text(function->key.name));
+      added.set_file(as_text(function->key.file));
+      added.set_line(function->key.line);
+      balance.write_to(added);
+    }
   }
 
   void list(std::vector<Change> &changes, size_t limit, bool with_lines,
             google::protobuf::RepeatedPtrField<v1::VariableChange> &listed) const {
     auto rank = [](const Change &change) {
-      return std::tuple(~change.size, change.cause, change.variable);
+      bool is_scope_alone = change.cause == v1::VariableChange::CAUSE_SCOPE_GREW ||
+                            change.cause == v1::VariableChange::CAUSE_SCOPE_SHRANK;
+      return std::tuple(is_scope_alone, ~change.size, change.cause, change.variable);
     };
     llvm::sort(changes, [&](const Change &a, const Change &b) { return rank(a) < rank(b); });
     for (const Change &change : llvm::ArrayRef(changes).take_front(limit)) {
       const RunReport &run = change.cause == v1::VariableChange::CAUSE_VARIABLE_LOST ? base : head;
       v1::VariableChange &added = *listed.Add();
       *added.mutable_variable() = run.row_of(*change.variable, with_lines);
-      set_score(*added.mutable_base(), change.base);
-      set_score(*added.mutable_head(), change.head);
+      Balance balance;
+      balance.add(change.base, change.head);
+      balance.write_to(added);
       added.set_cause(change.cause);
     }
   }
@@ -220,14 +286,15 @@ private:
   const RunReport &base, &head;
   const Matcher &matcher;
   v1::Comparison &result;
-  Share base_sum, head_sum;
+  Balance sum, function_sum;
+  std::vector<FunctionBalance> function_losses, function_gains;
   std::vector<Change> losses, gains;
 };
 
 } // namespace
 
 llvm::Expected<v1::Comparison> compare_reports(const RunReport &base, const RunReport &head,
-                                               const v1::Filter &filter, size_t max_changes) {
+                                               const v1::Filter &filter, size_t max_changes, FunctionChoice counts) {
   llvm::Expected<Matcher> matcher = Matcher::create(filter);
   if (!matcher)
     return matcher.takeError();
@@ -244,7 +311,7 @@ llvm::Expected<v1::Comparison> compare_reports(const RunReport &base, const RunR
         "plugin and the other from declarations; measure both in the same way");
 
   Comparer comparer(base, head, *matcher, result);
-  comparer.compare_functions();
+  comparer.compare_functions(counts);
   comparer.finish(max_changes, filter.with_lines());
   return result;
 }

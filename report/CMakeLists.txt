@@ -1,4 +1,7 @@
 add_library(dwarfcov_report STATIC
+  badge.cpp
+  changes.cpp
+  ci_formats.cpp
   csv.cpp
   describe_audits.cpp
   describe_comparison.cpp
@@ -9,4 +12,4 @@ add_library(dwarfcov_report STATIC
   document.cpp
   json.cpp
   wording.cpp)
-target_link_libraries(dwarfcov_report PUBLIC dwarfcov_options dwarfcov_messages PRIVATE fmt::fmt)
+target_link_libraries(dwarfcov_report PUBLIC dwarfcov_options dwarfcov_messages PRIVATE fmt::fmt LLVMSupport)

@@ -24,5 +24,6 @@ Document describe(const v1::Trend &trend, const std::string &audit);
 Document describe(const v1::Explanation &explanation);
 Document describe(const v1::AuditReport &report);
 Document describe(const v1::CompareResponse &response);
+Document describe(const v1::Bisection &bisection);
 
 } // namespace dwarfcov

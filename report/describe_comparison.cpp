@@ -1,3 +1,4 @@
+#include "report/changes.h"
 #include "report/describe.h"
 #include "report/wording.h"
 
@@ -9,6 +10,8 @@ namespace {
 using enum Table::Align;
 using Changes = google::protobuf::RepeatedPtrField<v1::VariableChange>;
 
+constexpr int listed_failures = 5;
+
 std::optional<double> share(const v1::Score &score) {
   return percent(score.covered(), score.total());
 }
@@ -16,19 +19,6 @@ std::optional<double> share(const v1::Score &score) {
 std::string side_text(const v1::Run &run, const std::string &variant) {
   return fmt::format("{} ({}{})", commit_text(run.commit()), variant,
                      run.state() == v1::Run::STATE_PARTIAL ? ", PARTIAL" : "");
-}
-
-std::string_view verdict_text(v1::CompareResponse::Verdict verdict) {
-  switch (verdict) {
-  case v1::CompareResponse::VERDICT_PASSED:
-    return "Passed: ";
-  case v1::CompareResponse::VERDICT_REGRESSED:
-    return "REGRESSED: ";
-  case v1::CompareResponse::VERDICT_PARTIAL:
-    return "PARTIAL: ";
-  default:
-    return "";
-  }
 }
 
 /// CAUSE_SCOPE_GREW reads "scope grew".
@@ -40,44 +30,45 @@ std::string cause_text(v1::VariableChange::Cause cause) {
   return text;
 }
 
-void add_changes(Document &document, std::string_view what, const Changes &changes,
-                 uint64_t count) {
-  if (changes.empty())
+void add_list(Document &document, const std::string &what, Table table, uint64_t count) {
+  if (count == 0)
     return;
-  Table table{
-      .columns = {
-          {"base", right}, {"head", right}, {"cause"}, {"place"}, {"variable"}, {"function"}}};
-  auto score_text = [](const v1::Score &score) {
-    return count_text(score.covered()) + "/" + count_text(score.total());
-  };
-  for (const v1::VariableChange &change : changes) {
-    const v1::VariableRow &variable = change.variable();
-    table.rows.push_back({score_text(change.base()), score_text(change.head()),
-                          cause_text(change.cause()), place_text(variable.file(), variable.line()),
-                          variable_text(variable), variable.function()});
-  }
-  document.heading(fmt::format("{}, largest first ({} of {})", what, count_text(changes.size()),
-                               count_text(count)));
+  document.heading(
+      fmt::format("{} ({} of {})", what, count_text(table.rows.size()), count_text(count)));
   document.table(std::move(table));
 }
 
-} // namespace
+Table variable_table(const Changes &changes) {
+  Table table{
+      .columns = {
+          {"place"}, {"variable"}, {"base", right}, {"head", right}, {"cause"}, {"function"}}};
+  for (const v1::VariableChange &change : changes) {
+    const v1::VariableRow &variable = change.variable();
+    table.rows.push_back({place_text(variable.file(), variable.line()),
+                          clipped(variable_text(variable)), score_text(change.base()),
+                          score_text(change.head()), cause_text(change.cause()),
+                          clipped(variable.function())});
+  }
+  return table;
+}
 
-Document describe(const v1::CompareResponse &response) {
-  const v1::Comparison &comparison = response.comparison();
-  std::string_view basis = comparison.basis() == v1::Comparison::BASIS_LINES ? "lines" : "bytes";
-  Document document;
-  document.heading(
-      fmt::format("{}{} from {} to {}, {}", verdict_text(response.verdict()),
-                  response.head().project(), side_text(response.base(), response.base_variant()),
-                  side_text(response.head(), response.head_variant()), response.head().series()));
+Table function_table(const v1::Comparison &comparison) {
+  Table table{
+      .columns = {{"place"}, {"base", right}, {"head", right}, {"points", right}, {"function"}}};
+  for (const v1::FunctionChange &change : comparison.function_losses())
+    table.rows.push_back({place_text(change.file(), change.line()), score_text(change.base()),
+                          score_text(change.head()), change_text(drop_points(change.shift()), 0),
+                          clipped(change.function())});
+  return table;
+}
 
-  Table scores{.columns = {{""}, {"base", right}, {"head", right}, {"points", right}}};
+Table score_table(const v1::Comparison &comparison) {
+  Table scores{.columns = {{"coverage of"}, {"base", right}, {"head", right}, {"points", right}}};
   auto add_scores = [&](std::string what, std::optional<double> base, std::optional<double> head) {
     scores.rows.push_back(
         {std::move(what), percent_text(base), percent_text(head), change_text(base, head)});
   };
-  add_scores(fmt::format("matched variables, by {}", basis), share(comparison.base()),
+  add_scores("matched variables, by " + basis_text(comparison), share(comparison.base()),
              share(comparison.head()));
   using v1::Totals;
   auto add_totals = [&](std::string what, auto part, auto whole) {
@@ -88,17 +79,82 @@ Document describe(const v1::CompareResponse &response) {
   add_totals("all variables, by bytes", &Totals::covered_bytes, &Totals::scope_bytes);
   add_totals("all variables, available", &Totals::available_bytes, &Totals::scope_bytes);
   add_totals("all variables, in backtraces", &Totals::available_calls, &Totals::scope_calls);
-  document.table(std::move(scores));
-  document.paragraph(fmt::format("The machine code {}. {} matched, {} added, {} removed.",
-                                 comparison.same_code() ? "is identical" : "differs",
-                                 count_text(comparison.matched_variables(), "variable"),
-                                 count_text(comparison.added_variables()),
-                                 count_text(comparison.removed_variables())));
+  return scores;
+}
 
-  add_changes(document, fmt::format("Losses in {}", basis), comparison.losses(),
-              comparison.loss_count());
-  add_changes(document, fmt::format("Gains in {}", basis), comparison.gains(),
-              comparison.gain_count());
+void add_verdict(Document &document, const v1::CompareResponse &response) {
+  const v1::Run &head = response.head();
+  std::string verdict = verdict_text(response);
+  document.heading(fmt::format(
+      "{}{}{}{} {} {}, {}", verdict, verdict.empty() ? "" : ": ", head.project(),
+      response.pull_request().empty() ? "" : " pull request " + response.pull_request(),
+      response.has_base() ? "from " + side_text(response.base(), response.base_variant()) + " to"
+                          : "at",
+      side_text(head, response.head_variant()), head.series()));
+  for (const std::string &reason : response.reasons())
+    document.paragraph(clipped(reason));
+  if (head.progress().failed() != 0) {
+    std::vector<std::string> paths;
+    for (int i = 0; i < std::min(head.failures_size(), listed_failures); ++i)
+      paths.push_back(head.failures(i).path());
+    document.paragraph(fmt::format("{} of {} could not be measured, among them {}.",
+                                   count_text(head.progress().failed()),
+                                   count_text(head.progress().units(), "unit"),
+                                   fmt::join(paths, ", ")));
+  }
+  if (!response.base_choice().empty())
+    document.paragraph(response.base_choice());
+}
+
+void add_comparison(Document &document, const v1::CompareResponse &response) {
+  const v1::Comparison &comparison = response.comparison();
+  std::string basis = basis_text(comparison);
+  add_list(document, "Losses in " + basis + ", largest first", variable_table(comparison.losses()),
+           comparison.loss_count());
+  add_list(document, "Functions that lost, worst first", function_table(comparison),
+           comparison.function_loss_count());
+  add_list(document, "Gains in " + basis + ", largest first", variable_table(comparison.gains()),
+           comparison.gain_count());
+
+  document.heading("Totals");
+  document.table(score_table(comparison));
+  const v1::Shift &shift = comparison.shift();
+  document.paragraph(fmt::format(
+      "The machine code {}. {} matched, {} added, {} removed. The matched ones lost {} and gained "
+      "{} of {} {}: {} points.",
+      comparison.same_code() ? "is identical" : "differs",
+      count_text(comparison.matched_variables(), "variable"),
+      count_text(comparison.added_variables()), count_text(comparison.removed_variables()),
+      count_text(shift.lost()), count_text(shift.gained()), count_text(shift.total()), basis,
+      change_text(drop_points(shift), 0)));
+  for (const std::string &note : response.notes())
+    document.paragraph(clipped(note));
+}
+
+} // namespace
+
+Document describe(const v1::CompareResponse &response) {
+  Document document;
+  add_verdict(document, response);
+  if (response.has_comparison())
+    add_comparison(document, response);
+  return document;
+}
+
+Document describe(const v1::Bisection &bisection) {
+  Document document;
+  document.heading(fmt::format("The loss first shows at {}: {}", commit_text(bisection.commit()),
+                               bisection.subject()));
+  document.paragraph("The last commit without it is " +
+                     commit_text(bisection.comparison().base().commit()) + ".");
+  if (!bisection.unmeasured().empty()) {
+    std::vector<std::string> commits;
+    std::ranges::transform(bisection.unmeasured(), std::back_inserter(commits), commit_text);
+    document.paragraph(
+        fmt::format("These lie between and could not be measured, so any may be the cause: {}.",
+                    fmt::join(commits, ", ")));
+  }
+  add_comparison(document, bisection.comparison());
   return document;
 }
 

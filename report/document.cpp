@@ -1,7 +1,11 @@
 #include "report/document.h"
 
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/raw_ostream.h"
+
 #include <algorithm>
 #include <fmt/format.h>
+#include <utility>
 
 namespace dwarfcov {
 namespace {
@@ -71,7 +75,55 @@ std::string markdown_table(const Table &table) {
   return text;
 }
 
+std::string html_table(const Table &table) {
+  std::string text = "<div><table>\n";
+  for (const char *tag = "th"; const auto &line : cells_of(table, as_markup)) {
+    text += "<tr>";
+    for (size_t i = 0; i < line.size(); ++i)
+      text += fmt::format("<{0}{1}>{2}</{0}>", tag,
+                          table.columns[i].align == Table::Align::right ? " class=figure" : "",
+                          line[i]);
+    text += "</tr>\n";
+    tag = "td";
+  }
+  return text + "</table></div>\n";
+}
+
+constexpr std::string_view html_head = R"(<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<style>
+  :root { color-scheme: light dark }
+  body { font: 15px/1.5 system-ui, sans-serif; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
+  h1 { font-size: 1.4rem }
+  h2 { font-size: 1.1rem; margin-top: 2rem }
+  div { overflow-x: auto }
+  table { border-collapse: collapse }
+  th, td { text-align: left; padding: .2rem .8rem; border-bottom: 1px solid #8884 }
+  .figure { text-align: right; font-variant-numeric: tabular-nums }
+</style>
+)";
+
 } // namespace
+
+std::string as_markup(std::string_view text) {
+  std::string escaped;
+  llvm::raw_string_ostream out(escaped);
+  llvm::printHTMLEscaped(one_line(text), out);
+  return escaped;
+}
+
+std::string clipped(std::string text) {
+  constexpr size_t max_bytes = 300;
+  if (text.size() <= max_bytes)
+    return text;
+  size_t end = max_bytes;
+  while (end > 0 && (text[end] & 0xc0) == 0x80) // Not inside a character.
+    --end;
+  return text.substr(0, end) + "...";
+}
 
 std::string printable(std::string_view text) {
   std::string result;
@@ -136,6 +188,21 @@ std::string Document::markdown() const {
       text += as_markdown(std::get<std::string>(block)) + '\n';
   }
   return text;
+}
+
+std::string Document::html() const {
+  std::string text(html_head);
+  const char *format = "<title>{0}</title>\n<h1>{0}</h1>\n";
+  for (const auto &block : blocks) {
+    if (const auto *table = std::get_if<Table>(&block))
+      text += html_table(*table);
+    else if (const auto *heading = std::get_if<Heading>(&block))
+      text += fmt::format(fmt::runtime(std::exchange(format, "<h2>{0}</h2>\n")),
+                          as_markup(heading->text));
+    else
+      text += "<p>" + as_markup(std::get<std::string>(block)) + "</p>\n";
+  }
+  return text + "</html>\n";
 }
 
 } // namespace dwarfcov

@@ -1,4 +1,4 @@
-// A result as paragraphs and tables, which prints as terminal text or as Markdown.
+// A result as paragraphs and tables, which prints as terminal text, Markdown or HTML.
 //
 // All text in it is plain: names from a user's program cannot turn into markup or into commands
 // to the terminal.
@@ -31,6 +31,8 @@ public:
 
   std::string text() const;
   std::string markdown() const;
+  /// A whole page, which needs no other file.
+  std::string html() const;
 
 private:
   struct Heading {
@@ -42,5 +44,9 @@ private:
 
 /// `text` with its control characters, but for line ends and tabs, spelled as \x1b.
 std::string printable(std::string_view text);
+/// `text` as it must stand in XML or HTML, on one line.
+std::string as_markup(std::string_view text);
+/// `text`, or its start if it is longer than a name is worth reading.
+std::string clipped(std::string text);
 
 } // namespace dwarfcov

@@ -12,6 +12,7 @@ constexpr size_t files = 500'000;
 constexpr size_t flags_per_unit = 10'000;
 constexpr size_t blob_bytes = size_t{512} << 20;
 constexpr size_t unit_input_bytes = size_t{1} << 30;
+constexpr size_t saved_run_bytes = size_t{1} << 30;
 constexpr size_t ancestors = 10'000;
 constexpr size_t notes = 100;
 constexpr size_t message_bytes = 16'384;

@@ -75,6 +75,46 @@ llvm::Error replace_precompiled_headers(Flags &flags) {
   return llvm::Error::success();
 }
 
+/// A flag goes with its value and its -Xclang if a glob matches its name or its value.
+std::vector<std::string> leave_out(const std::vector<llvm::GlobPattern> &globs,
+                                   llvm::ArrayRef<std::string> words) {
+  std::vector<std::string> kept;
+  while (!words.empty()) {
+    size_t length = words[0] == "-Xclang" && words.size() > 1 ? 2 : 1;
+    const std::string &name = words[length - 1];
+    const FlagRule *rule = find_flag_rule(name);
+    if (rule && name == rule->spelling &&
+        (rule->form == FlagRule::Form::separate || rule->form == FlagRule::Form::either))
+      length *= 2;
+    llvm::ArrayRef<std::string> flag = words.take_front(length);
+    words = words.drop_front(flag.size());
+    if (llvm::none_of(globs, [&](const llvm::GlobPattern &glob) {
+          return llvm::any_of(flag, [&](const std::string &word) { return glob.match(word); });
+        }))
+      llvm::append_range(kept, flag);
+  }
+  return kept;
+}
+
+/// The server knows the checkout by its real path, and a macro may spell it through a link.
+void resolve_links_in_macros(Project &project) {
+  for (SourceUnit &unit : project.units) {
+    for (Flag &flag : unit.flags.flags) {
+      size_t start = flag.value.find("\"/");
+      if (flag.rule->role != FlagRule::Role::macro || start++ == std::string::npos)
+        continue;
+      std::string path = flag.value.substr(start, flag.value.find('"', start) - start);
+      for (fs::path part = path; part.has_relative_path(); part = part.parent_path()) {
+        std::string real = real_directory("/", part);
+        if (part.has_filename() && (real == project.source_root || real == project.build_root)) {
+          flag.value.replace(start, part.native().size(), real);
+          break;
+        }
+      }
+    }
+  }
+}
+
 /// Returns nothing for a command that compiles neither C nor C++.
 llvm::Expected<std::optional<SourceUnit>> make_unit(const CompileCommand &command,
                                                     const std::vector<std::string> &extra,
@@ -86,9 +126,7 @@ llvm::Expected<std::optional<SourceUnit>> make_unit(const CompileCommand &comman
       expand_response_files(command.words, command.directory);
   if (!words)
     return words.takeError();
-  std::erase_if(*words, [&](const std::string &word) {
-    return llvm::any_of(without, [&](const llvm::GlobPattern &glob) { return glob.match(word); });
-  });
+  *words = leave_out(without, *words);
   llvm::append_range(*words, extra);
 
   SourceUnit unit{.file = command.file, .directory = command.directory};
@@ -157,7 +195,7 @@ std::string cmake_source_directory(const std::string &build) {
 
 /// The checkout that holds the sources, or CMake's source directory, or the working directory if
 /// they are in it, or else the directory that they share.
-llvm::Expected<std::string> find_source_root(const Project &project, const std::string &build,
+std::string find_source_root(const Project &project, const std::string &build,
                                              const std::string &here) {
   bool all_generated = llvm::all_of(
       project.units, [&](const SourceUnit &unit) { return is_within(unit.file, build); });
@@ -171,12 +209,8 @@ llvm::Expected<std::string> find_source_root(const Project &project, const std::
       shared = fs::path(shared).parent_path();
   }
   std::string configured = build.empty() ? "" : cmake_source_directory(build);
-  llvm::Expected<std::optional<Repository>> repository =
-      Repository::find(configured.empty() ? shared : configured);
-  if (!repository)
-    return repository.takeError();
-  if (*repository)
-    return (*repository)->root();
+  if (std::optional<std::string> checkout = checkout_of(configured.empty() ? shared : configured))
+    return *checkout;
   return !configured.empty() ? configured : is_within(shared, here) ? here : shared;
 }
 
@@ -187,8 +221,7 @@ llvm::Error find_roots(const ProjectOptions &options, const std::string &here, P
                                      ? fs::path(options.build_directory)
                                      : fs::path(options.build_directory).parent_path());
   if (options.source_root.empty()) {
-    if (llvm::Error error = find_source_root(project, build, here).moveInto(project.source_root))
-      return error;
+    project.source_root = find_source_root(project, build, here);
   } else if (fs::is_directory(options.source_root)) {
     project.source_root = real_directory(here, options.source_root);
   } else {
@@ -210,8 +243,7 @@ void ProjectOptions::add_to(Command &command) {
   command.trailing_flags(flags);
 }
 
-llvm::Expected<Project> load_project(const ProjectOptions &options) {
-  std::string here = fs::current_path();
+llvm::Expected<Project> load_project(const ProjectOptions &options, const std::string &here) {
   llvm::Expected<std::vector<CompileCommand>> commands = list_commands(options, here);
   if (!commands)
     return commands.takeError();
@@ -247,6 +279,9 @@ llvm::Expected<Project> load_project(const ProjectOptions &options) {
                             " compiling no C or C++ source, such as that for " + skipped[0]);
   if (llvm::Error error = find_roots(options, here, project))
     return error;
+  resolve_links_in_macros(project);
+  if (!options.build_directory.empty() && !options.files.empty())
+    project.notes.emplace_back("only the named files of the build are measured");
   return project;
 }
 

@@ -33,6 +33,7 @@ struct Project {
   std::vector<std::string> notes;
 };
 
-llvm::Expected<Project> load_project(const ProjectOptions &options);
+/// `here` is where the flags' relative paths start from.
+llvm::Expected<Project> load_project(const ProjectOptions &options, const std::string &here);
 
 } // namespace dwarfcov

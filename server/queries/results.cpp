@@ -1,37 +1,15 @@
 #include "server/queries/results.h"
 
-#include "metrics/compare.h"
 #include "server/audit/merge.h"
-#include "server/limits.h"
+#include "server/failure.h"
+#include "server/queries/gate.h"
+#include "server/queries/saved_run.h"
 #include "server/queries/paging.h"
 #include "server/store/runs.h"
 #include "server/store/selection.h"
 #include "server/store/units.h"
 
 namespace dwarfcov {
-namespace {
-
-constexpr size_t default_changes = 100;
-constexpr size_t max_changes = 1000;
-
-v1::CompareResponse::Verdict judge(const v1::CompareRequest &request,
-                                   const v1::CompareResponse &response) {
-  auto percent = [](const v1::Score &score) {
-    return score.total() == 0 ? 0.0L : 100.0L * score.covered() / score.total();
-  };
-  const v1::Comparison &comparison = response.comparison();
-  // The margin keeps a drop of exactly the limit from failing by a rounding error.
-  if (request.has_max_drop() &&
-      percent(comparison.base()) - percent(comparison.head()) > request.max_drop() + 1e-12)
-    return v1::CompareResponse::VERDICT_REGRESSED;
-  if (response.base().state() == v1::Run::STATE_PARTIAL ||
-      response.head().state() == v1::Run::STATE_PARTIAL)
-    return v1::CompareResponse::VERDICT_PARTIAL;
-  return request.has_max_drop() ? v1::CompareResponse::VERDICT_PASSED
-                                : v1::CompareResponse::VERDICT_NOT_GATED;
-}
-
-} // namespace
 
 llvm::Expected<Results::Selected> Results::select(Transaction &tx,
                                                   const v1::RunSelector &selector) {
@@ -132,10 +110,6 @@ Results::list_findings(Transaction &tx, const v1::ListFindingsRequest &request) 
 
 llvm::Expected<v1::CompareResponse> Results::compare(Transaction &tx,
                                                      const v1::CompareRequest &request) {
-  if (llvm::Error error = limits::check(request.max_changes(), max_changes, "changes to list"))
-    return error;
-  if (!(request.max_drop() >= 0))
-    return llvm::createStringError("the drop to allow must be a number of points, 0 or more");
   llvm::Expected<Selected> head = select(tx, request.head());
   if (!head)
     return within("head", head.takeError());
@@ -149,22 +123,13 @@ llvm::Expected<v1::CompareResponse> Results::compare(Transaction &tx,
   llvm::Expected<Selected> base = select(tx, selector);
   if (!base)
     return within("base", base.takeError());
-  if (base->run.setup().metric_version() != head->run.setup().metric_version())
-    return fail(Cause::not_found, "base: it was measured with another version of the metrics; "
-                                  "measure it again");
-
-  v1::CompareResponse response;
-  if (llvm::Error error =
-          compare_reports(*base->report, *head->report, request.filter(),
-                          request.max_changes() != 0 ? request.max_changes() : default_changes)
-              .moveInto(*response.mutable_comparison()))
-    return error;
-  *response.mutable_base() = base->run;
-  *response.mutable_head() = head->run;
-  response.set_base_variant(base->variant);
-  response.set_head_variant(head->variant);
-  response.set_verdict(judge(request, response));
-  return response;
+  auto side_of = [&](const Selected &selected) {
+    return ComparedRun{selected.run, selected.variant, *selected.report,
+                [&tx, id = selected.run.id()](const std::string &file) {
+                  return load_line_hashes(tx, id, file);
+                }};
+  };
+  return compare_and_judge(side_of(*base), side_of(*head), request);
 }
 
 } // namespace dwarfcov

@@ -2,7 +2,9 @@
 
 #include "server/compile/messages.h"
 #include "server/jobs/intake.h"
+#include "server/queries/base.h"
 #include "server/queries/catalog.h"
+#include "server/queries/saved_run.h"
 #include "server/store/selection.h"
 #include "server/store/trend.h"
 #include "server/store/upload.h"
@@ -195,6 +197,25 @@ grpc::Status Handlers::ListFindings(Context *, const v1::ListFindingsRequest *re
 grpc::Status Handlers::Compare(Context *, const v1::CompareRequest *request,
                                v1::CompareResponse *response) {
   return answer(response, [&](Transaction &tx) { return results.compare(tx, *request); });
+}
+
+grpc::Status Handlers::FindBase(Context *, const v1::FindBaseRequest *request,
+                                v1::FindBaseResponse *response) {
+  return answer(response, [&](Transaction &tx) { return find_base(tx, *request); });
+}
+
+grpc::Status Handlers::ExportRun(Context *, const v1::RunSelector *request,
+                                 grpc::ServerWriter<v1::BlobChunk> *writer) {
+  constexpr size_t chunk_bytes = size_t{1} << 20;
+  std::string bytes;
+  Status status = answer(&bytes, [&](Transaction &tx) { return export_run(tx, *request); });
+  v1::BlobChunk chunk;
+  for (size_t start = 0; start < bytes.size(); start += chunk_bytes) {
+    chunk.set_data(bytes.substr(start, chunk_bytes));
+    if (!writer->Write(chunk))
+      break;
+  }
+  return status;
 }
 
 grpc::Status Handlers::GetTrend(Context *, const v1::GetTrendRequest *request,

@@ -43,6 +43,8 @@ public:
   Status ListFindings(Context *, const v1::ListFindingsRequest *,
                       v1::ListFindingsResponse *) override;
   Status Compare(Context *, const v1::CompareRequest *, v1::CompareResponse *) override;
+  Status FindBase(Context *, const v1::FindBaseRequest *, v1::FindBaseResponse *) override;
+  Status ExportRun(Context *, const v1::RunSelector *, grpc::ServerWriter<v1::BlobChunk> *) override;
   Status GetTrend(Context *, const v1::GetTrendRequest *, v1::Trend *) override;
 
 private:

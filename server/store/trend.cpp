@@ -106,7 +106,7 @@ llvm::Expected<v1::Trend> load_trend(Transaction &tx, const v1::GetTrendRequest 
   for (const Series &series : *candidates) {
     std::string branch = request.branch().empty() ? series.branch : request.branch();
     std::optional<int64_t> head = newest_on_branch(tx, series.id, branch);
-    if (!head)
+    if (!head && request.commit().empty())
       continue;
     if (!request.commit().empty())
       if (llvm::Error error = find_commit(tx, *project, {series}, request.commit()).moveInto(head))

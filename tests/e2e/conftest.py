@@ -1,9 +1,11 @@
 """Fixtures that every end-to-end test can use."""
 
+from pathlib import Path
+
 import pytest
 
 from binaries import Workshop
-from harness import Dwarfcov
+from harness import Dwarfcov, run
 from serving import Server
 
 
@@ -36,3 +38,13 @@ def serve(dwarfcov):
 @pytest.fixture
 def server(serve):
     return serve()
+
+
+@pytest.fixture(scope="session")
+def zlib(tmp_path_factory):
+    """zlib's sources, from Debian's binutils-source. Copy them before building."""
+    folder = tmp_path_factory.mktemp("zlib")
+    tarball, = Path("/usr/src/binutils").glob("binutils-*.tar.xz")
+    run("tar", "-xf", tarball, "--strip-components=1", "--wildcards", "--no-wildcards-match-slash",
+        "*/zlib", cwd=folder)
+    return folder / "zlib"

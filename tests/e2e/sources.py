@@ -25,3 +25,15 @@ constexpr long value = spin();
 HANG_FLAGS = ["-fconstexpr-steps=2000000000"]
 MEMORY_BOMB = "char bomb[1 << 28] = {[0 ... (1 << 28) - 1] = 1};\n"
 OUTPUT_BOMB = '__asm__(".data; .fill 40000000, 1, 1");\n'
+
+KEPT = """int sink(int);
+int work(int count) {
+  int seen = sink(count);
+  sink(1);
+  sink(2);
+  sink(3);
+  return seen + count;
+}
+"""
+# Nothing uses `seen` after the second call any more, so nothing keeps it.
+LOST = KEPT.replace("sink(1)", "sink(seen)").replace("seen + count", "count")

@@ -1,7 +1,7 @@
 """`dwarfcov measure -p`: compilation databases, with the flags that real builds use."""
 
 import json
-from pathlib import Path
+import shutil
 
 import pytest
 
@@ -63,7 +63,17 @@ def test_files_narrow_a_build_and_without_drops_a_flag(dwarfcov):
     assert "-fipa-pta" in dwarfcov("measure", "-p", "build", *STOCK, code=3).stderr
     result = dwarfcov.json("measure", "-p", "build", "b.c", *STOCK, "--without=-fipa-*")
     assert result["progress"]["units"] == 1
-    assert result["notes"] == ["flags that match -fipa-* are left out"]
+    assert result["notes"] == ["flags that match -fipa-* are left out",
+                               "only the named files of the build are measured"]
+
+
+def test_without_drops_a_flag_whole_and_a_missing_level_is_noted(dwarfcov):
+    dwarfcov.write("a.c", function("f"))
+    write_database(dwarfcov, {"file": "../a.c", "command": "cc -Xclang -load -Xclang lint.so "
+                              "-mllvm -no-such-option -s -z now -c ../a.c"})
+    result = dwarfcov.json("measure", "-p", "build", *STOCK, "--without=-load", "--without=-no-*")
+    assert result["setup"]["flags"] == ["-O2", "-g"]
+    assert "-O2 is added" in result["notes"][-1]
 
 
 @pytest.mark.parametrize("text, message", [
@@ -85,13 +95,10 @@ def test_a_bad_database_is_named_with_the_cause(dwarfcov, text, message):
     assert "build/compile_commands.json" in error and message in error
 
 
-def test_zlib_through_cmake_and_a_server(dwarfcov, server):
-    tarball, = Path("/usr/src/binutils").glob("binutils-*.tar.xz")
-    run("tar", "-xf", tarball, "--strip-components=1", "--wildcards", "--no-wildcards-match-slash",
-        "*/zlib", cwd=dwarfcov.cwd)
-    source = dwarfcov.cwd / "zlib"
-    run("cmake", "-S", source, "-B", dwarfcov.cwd / "build", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
-        "-DCMAKE_BUILD_TYPE=RelWithDebInfo")
+def test_zlib_through_cmake_and_a_server(dwarfcov, server, zlib):
+    shutil.copytree(zlib, dwarfcov.cwd, dirs_exist_ok=True)
+    run("cmake", "-S", dwarfcov.cwd, "-B", dwarfcov.cwd / "build",
+        "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", "-DCMAKE_BUILD_TYPE=RelWithDebInfo")
     where = ["--server", server.address, "--project", "zlib"]
     result = dwarfcov.json("measure", "-p", "build", *where, "--variants", "off,propagate,backup")
     assert result["progress"]["units"] >= 15

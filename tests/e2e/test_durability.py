@@ -84,6 +84,15 @@ def test_an_interrupt_cancels_the_run(dwarfcov, server):
     assert server.stub.GetReport(api.RunSelector(run_id=1)).state == Run.STATE_CANCELLED
 
 
+def test_an_interrupt_leaves_a_run_that_somebody_else_started(dwarfcov, server):
+    first, second = start_hanging(dwarfcov, server), start_hanging(dwarfcov, server)
+    second.terminate()
+    assert "is not cancelled" in second.communicate(timeout=TIMEOUT)[1]
+    assert server.stub.GetReport(api.RunSelector(run_id=1)).state == Run.STATE_RUNNING
+    first.terminate()
+    first.communicate(timeout=TIMEOUT)
+
+
 def test_the_command_waits_out_a_restart(dwarfcov, serve):
     server = serve()
     client = start_hanging(dwarfcov, server)

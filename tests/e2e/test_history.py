@@ -3,19 +3,7 @@
 import random
 
 from serving import api
-from sources import function
-
-GOOD = """int sink(int);
-int work(int count) {
-  int seen = sink(count);
-  sink(1);
-  sink(2);
-  sink(3);
-  return seen + count;
-}
-"""
-# Nothing uses `seen` after the first call any more, so nothing keeps it.
-BAD = GOOD.replace("sink(1)", "sink(seen)").replace("seen + count", "count")
+from sources import KEPT, LOST, function
 
 
 def measure(dwarfcov, *arguments):
@@ -49,7 +37,7 @@ def test_a_trend_follows_git_s_ancestry_not_uploads_or_clocks(dwarfcov, server):
 
 
 def test_a_branch_s_trend_starts_with_its_base_and_stays_out_of_main_s(dwarfcov):
-    dwarfcov.write("a.c", GOOD)
+    dwarfcov.write("a.c", KEPT)
     base = dwarfcov.commit("Base")
     measure(dwarfcov)
     dwarfcov.git("checkout", "-q", "-b", "topic")
@@ -66,7 +54,7 @@ def test_any_order_of_upload_gives_the_same_trend(server):
     generator = random.Random(7)
     for project in ("a", "b", "c"):
         for number in generator.sample(range(12), 12):
-            server.submit({"a.c": GOOD}, project=project, commit=f"c{number}",
+            server.submit({"a.c": KEPT}, project=project, commit=f"c{number}",
                           parents=[f"c{number - 1}"] if number else [],
                           when=generator.randrange(1, 1000))
         trend = server.stub.GetTrend(api.GetTrendRequest(project=project))
@@ -76,21 +64,21 @@ def test_any_order_of_upload_gives_the_same_trend(server):
 
 def test_commits_without_known_ancestry_are_placed_by_time_and_say_so(server):
     for commit, when in (("new", 30), ("old", 10)):
-        server.submit({"a.c": GOOD}, commit=commit, when=when)
+        server.submit({"a.c": KEPT}, commit=commit, when=when)
     trend = server.stub.GetTrend(api.GetTrendRequest(project="demo"))
     assert [(point.commit, point.placed_by_time) for point in trend.points] == [
         ("old", True), ("new", False)]
 
 
 def test_parents_that_form_a_cycle_do_not_hang_a_trend(server):
-    server.submit({"a.c": GOOD}, commit="a", parents=["b"])
-    server.submit({"a.c": GOOD}, commit="b", parents=["a"])
+    server.submit({"a.c": KEPT}, commit="a", parents=["b"])
+    server.submit({"a.c": KEPT}, commit="b", parents=["a"])
     trend = server.stub.GetTrend(api.GetTrendRequest(project="demo"), timeout=60)
     assert sorted(point.commit for point in trend.points) == ["a", "b"]
 
 
 def test_a_trend_marks_where_the_flags_change(dwarfcov):
-    dwarfcov.write("a.c", GOOD)
+    dwarfcov.write("a.c", KEPT)
     measure(dwarfcov, "--commit", "one")
     measure(dwarfcov, "--commit", "two", "--parent", "one", "--", "-O1")
     points = dwarfcov.json("trend", "--variants", "stock")["points"]
@@ -98,7 +86,7 @@ def test_a_trend_marks_where_the_flags_change(dwarfcov):
 
 
 def test_compare_names_the_lost_variable_and_gates(dwarfcov):
-    for text in (GOOD, BAD):
+    for text in (KEPT, LOST):
         dwarfcov.write("a.c", text)
         dwarfcov.commit("A step")
         measure(dwarfcov)
@@ -119,19 +107,49 @@ def test_compare_names_the_lost_variable_and_gates(dwarfcov):
 
 
 def test_uncommitted_changes_are_pointed_out(dwarfcov):
-    dwarfcov.write("a.c", GOOD)
+    dwarfcov.write("a.c", KEPT)
     head = dwarfcov.commit("Base")
     assert measure(dwarfcov)["notes"] == []
-    dwarfcov.write("a.c", BAD)
+    dwarfcov.write("a.c", LOST)
     assert measure(dwarfcov, "--commit", "worktree")["notes"] == []
     assert commits_of(dwarfcov.json("trend")) == [head, "worktree"]
     assert "uncommitted changes to 1 file, such as a.c" in measure(dwarfcov)["notes"][0]
 
 
 def test_names_stay_text(dwarfcov):
-    dwarfcov.write("a.c", '#line 1 "<b>|\\033[2J.c"\n' + GOOD)
+    dwarfcov.write("a.c", '#line 1 "<b>|\\033[2J.c"\n' + KEPT)
     project = ["--project", "'; DROP TABLE runs; -- <i>"]
     measure(dwarfcov, *project)
     assert "<b>|\\x1b[2J.c" in dwarfcov("show", *project).stdout
     markdown = dwarfcov("show", *project, "--format", "markdown").stdout
     assert "\\<b\\>\\|" in markdown and "DROP TABLE runs; -- \\<i\\>" in markdown
+
+
+def test_a_trend_reaches_a_head_that_was_measured_on_another_branch(dwarfcov):
+    dwarfcov.write("a.c", KEPT)
+    base = dwarfcov.commit("Base")
+    measure(dwarfcov)
+    tip = dwarfcov.commit("Tip", 10)
+    measure(dwarfcov, "--branch", "topic")
+    assert commits_of(dwarfcov.json("trend")) == [base, tip]
+    dwarfcov.git("checkout", "-q", "-b", "new", base)
+    assert commits_of(dwarfcov.json("trend")) == [base]
+
+
+def test_sources_that_are_not_the_commit_s_are_pointed_out(dwarfcov):
+    dwarfcov.commit("Empty")
+    dwarfcov.write("a.c", KEPT)
+    assert "uncommitted changes to 1 file" in measure(dwarfcov)["notes"][0]
+    dwarfcov.write("a.c", LOST)
+    dwarfcov.commit("Second")
+    assert "the checkout was at" in measure(dwarfcov, "--commit", "HEAD~1")["notes"][0]
+    assert "does not know" in dwarfcov("measure", "a.c", "--commit", "HEAD~9", code=2).stderr
+
+
+def test_a_failed_run_is_not_hidden_by_an_earlier_one(dwarfcov):
+    dwarfcov.write("a.c", KEPT)
+    measure(dwarfcov)
+    dwarfcov.write("a.c", "not C")
+    dwarfcov("measure", "a.c", code=3)
+    assert "FAILED" in dwarfcov("show", code=3).stdout
+    assert "has no results" in dwarfcov("compare", "worktree", "worktree", code=3).stderr

@@ -139,6 +139,25 @@ def test_only_a_unit_whose_inputs_changed_is_compiled_again(dwarfcov):
     assert measure("flags", "-O1") == (0, 3)
 
 
+@pytest.mark.parametrize("toolchain", ["clang-22", "gcc"])
+def test_a_header_that_appears_is_noticed(dwarfcov, toolchain):
+    dwarfcov.write("src/a.c", '#include "sub/a.h"\n#if __has_include(<opt/fast.h>)\n'
+                   + function("fast") + "#endif\n")
+    dwarfcov.write("lib/sub/a.h", function("f"))
+    for folder in ("src/sub", "lib/opt"):
+        (dwarfcov.cwd / folder).mkdir()
+
+    def variables():
+        result = dwarfcov.json("measure", "src/a.c", *STOCK, "--toolchain", toolchain, "--", "-Ilib")
+        return count(result, "stock", "variables")
+
+    assert variables() == 3
+    dwarfcov.write("src/sub/a.h", function("f") + function("g"))
+    assert variables() == 6
+    dwarfcov.write("lib/opt/fast.h", "")
+    assert variables() == 9
+
+
 def test_the_checkout_s_path_changes_nothing(dwarfcov):
     results = []
     for folder in ("short", "a much longer/näme with $paces"):
@@ -146,8 +165,10 @@ def test_the_checkout_s_path_changes_nothing(dwarfcov):
         dwarfcov.write(f"{folder}/include/shared.h", "static inline " + function("shared")[15:])
         dwarfcov.write(f"{folder}/lib/a.c", 'int sink(int);\n#include <shared.h>\n'
                        "const char *where(int n) { return shared(n, 1) ? __FILE__ : DATA; }\n")
+        link = dwarfcov.cwd / f"link{len(folder)}"
+        link.symlink_to(root)
         arguments = ["measure", "lib/a.c", "--project", "p", "--variants", "backup"]
-        flags = ["--", f"-I{root}/include", f'-DDATA="{root}/data"']
+        flags = ["--", f"-I{root}/include", f'-DDATA="{link}/data"']
         results.append(dwarfcov.json(*arguments, "--db", "own.db", *flags, cwd=root))
         shared = dwarfcov.json(*arguments, "--commit", len(results), *flags, cwd=root)
     assert results[0]["variants"] == results[1]["variants"]
@@ -195,6 +216,7 @@ def test_settings_come_from_options_then_the_environment_then_the_file(dwarfcov)
     ('\nprojekt = "x"', "dwarfcov.toml:2: unknown setting 'projekt'"),
     ("\n\nproject = x", "dwarfcov.toml:3: "),
     ('[measure]\nworkers = "many"', "dwarfcov.toml:2: "),
+    ('scanner = "./own.sh"', "'scanner' takes a name here"),
     ("no-sandbox = true", "unknown setting 'no-sandbox'"),
 ])
 def test_a_mistake_in_the_settings_is_named_with_its_line(dwarfcov, text, message):

@@ -11,3 +11,4 @@ function(add_fuzzer name)
 endfunction()
 
 add_fuzzer(reader dwarfcov_metrics)
+add_fuzzer(submission dwarfcov_client)

@@ -1,0 +1,92 @@
+#include "client/ci/base.h"
+
+#include "report/wording.h"
+
+namespace dwarfcov {
+namespace {
+
+struct Candidate {
+  std::string commit;
+  std::string role;
+  /// If set, `commit` is only where the search for an ancestor on this branch starts.
+  std::string branch = {};
+};
+
+bool is_made_up_merge(const v1::Commit &head, const Pipeline &pipeline) {
+  if (pipeline.pull_request.empty() || head.parents_size() != 2 || head.id() != pipeline.commit)
+    return false;
+  return pipeline.source_commit.empty() ? pipeline.merge_base.empty()
+                                        : pipeline.source_commit != head.id();
+}
+
+/// The best first. Later ones are for a clone that is too shallow for the first.
+std::vector<Candidate> candidates_for(const Identity &identity, const std::string &target) {
+  const Pipeline &pipeline = identity.pipeline();
+  const std::optional<Repository> &repository = identity.checkout();
+  v1::Commit head = identity.origin().commit();
+  std::vector<Candidate> candidates;
+  if (is_made_up_merge(head, pipeline))
+    return {{head.parents(0), "the first parent of the pull request's merge commit"}};
+
+  if (!target.empty() && identity.branch() != target) {
+    std::string role = "the merge base with " + target;
+    if (!pipeline.merge_base.empty() && target == pipeline.target_branch)
+      return {{pipeline.merge_base, role}};
+    std::optional<std::string> merge_base;
+    if (repository)
+      merge_base = repository->merge_base(head.id() == worktree_commit ? "HEAD" : head.id(),
+                                          {"origin/" + target, target, pipeline.target_commit});
+    if (merge_base && *merge_base != head.id())
+      return {{*merge_base, role}};
+    if (!merge_base) {
+      candidates.push_back({head.id(), "the newest known ancestor measured on " + target, target});
+      if (!pipeline.target_commit.empty())
+        candidates.push_back(
+            {pipeline.target_commit,
+             "the tip of " + target + ", as this clone is too shallow to find the merge base"});
+    }
+  }
+  if (!head.parents().empty())
+    candidates.push_back({head.parents(0), "the first parent"});
+  if (!pipeline.previous_commit.empty())
+    candidates.push_back({pipeline.previous_commit, "the branch's commit before this push"});
+  return candidates;
+}
+
+} // namespace
+
+llvm::Expected<ChosenBase> choose_base(Connection &connection, const Identity &identity,
+                                       const v1::RunSelector &wanted, std::string base_branch) {
+  if (base_branch.empty())
+    base_branch = identity.pipeline().target_branch;
+  if (base_branch.empty() && identity.checkout())
+    base_branch = identity.checkout()->default_branch();
+
+  std::string missing;
+  for (const Candidate &candidate : candidates_for(identity, base_branch)) {
+    v1::FindBaseRequest request;
+    *request.mutable_start() = wanted;
+    request.mutable_start()->set_commit(candidate.commit);
+    request.set_branch(candidate.branch);
+    v1::FindBaseResponse found;
+    grpc::Status status = connection.attempt(&Connection::Stub::FindBase, request, found);
+    std::string named = commit_text(candidate.commit) + ", " + candidate.role;
+    if (status.error_code() == grpc::NOT_FOUND) {
+      if (missing.empty() && candidate.branch.empty())
+        missing = "Neither " + named + ", nor an ancestor of it has a complete run.";
+      continue;
+    }
+    if (llvm::Error error = connection.check(status))
+      return error;
+    std::string start = "The base is " + commit_text(found.run().commit()) + ", ";
+    if (found.is_ancestor() && candidate.branch.empty())
+      return ChosenBase{found.run().id(), start + "the nearest measured ancestor of " + named +
+                                              ", which has no complete run."};
+    if (found.is_ancestor() || candidate.branch.empty())
+      return ChosenBase{found.run().id(), start + candidate.role + "."};
+  }
+  return ChosenBase{0, (missing.empty() ? "The commit has no known parent." : missing) +
+                           " `dwarfcov backfill` measures earlier commits."};
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,27 @@
+// Chooses what the current commit is compared with.
+//
+//   a - b - c - d    main       x against b, the merge base, since c and d are not its doing.
+//        \       \              m, the merge that a CI service makes up, against d.
+//         x ----- m             d against c.
+//
+// A base without a complete run gives way to its nearest ancestor that has one.
+#pragma once
+
+#include "client/connection.h"
+#include "client/identity.h"
+
+namespace dwarfcov {
+
+struct ChosenBase {
+  /// 0 if there is none.
+  uint64_t run_id = 0;
+  /// A sentence that says which it is and why, or why there is none.
+  std::string explanation;
+};
+
+/// `wanted` has the project, series and variant. An empty `base_branch` means the pull request's
+/// target, or else the repository's default branch.
+llvm::Expected<ChosenBase> choose_base(Connection &connection, const Identity &identity,
+                                       const v1::RunSelector &wanted, std::string base_branch);
+
+} // namespace dwarfcov

@@ -1,0 +1,228 @@
+#include "client/ci/judging.h"
+
+#include "client/ci/base.h"
+#include "client/ci/saved_file.h"
+#include "report/badge.h"
+#include "report/changes.h"
+#include "report/ci_formats.h"
+#include "server/compile/files.h"
+#include "server/failure.h"
+#include "server/queries/gate.h"
+#include "server/store/selection.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace dwarfcov {
+namespace {
+
+constexpr size_t max_changes = 1000;
+
+/// One variant of a saved run, ready to compare.
+struct Loaded {
+  v1::SavedRun saved;
+  std::string variant;
+  RunReport report;
+  std::map<std::string, std::vector<uint32_t>> line_hashes;
+
+  ComparedRun view() {
+    return {saved.run(), variant, report, [this](const auto &file) { return line_hashes[file]; }};
+  }
+};
+
+llvm::Expected<Loaded> load(Connection *connection, const Operand &operand, ExitCode if_not_found) {
+  Loaded loaded;
+  if (llvm::Error error = (operand.file.empty()
+                               ? fetch_run(*connection, operand.selector, if_not_found)
+                               : read_saved_run(operand.file))
+                              .moveInto(loaded.saved))
+    return error;
+  if (llvm::Error error =
+          select_variant(loaded.saved.run(), operand.selector.variant()).moveInto(loaded.variant))
+    return exit_error(if_not_found, operand.file + ": " + llvm::toString(std::move(error)));
+  std::vector<std::shared_ptr<const v1::ObjectReport>> units;
+  for (v1::ObjectReport &report : *loaded.saved.mutable_reports())
+    if (report.variant() == loaded.variant)
+      units.push_back(std::make_shared<v1::ObjectReport>(std::move(report)));
+  if (llvm::Error error = RunReport::merge(std::move(units)).moveInto(loaded.report))
+    return within(operand.file, std::move(error));
+  for (const v1::SavedRun::Source &source : loaded.saved.sources())
+    llvm::append_range(loaded.line_hashes[source.file()], source.line_hashes());
+  return loaded;
+}
+
+llvm::Expected<v1::CompareResponse> compare_here(const v1::CompareRequest &request,
+                                                 Connection *connection, Operand base,
+                                                 const Operand &head) {
+  llvm::Expected<Loaded> after = load(connection, head, ExitCode::bad_input);
+  if (!after)
+    return after.takeError();
+  if (base.selector.series().empty())
+    base.selector.set_series(after->saved.run().series());
+  llvm::Expected<Loaded> before = load(connection, base, ExitCode::base_missing);
+  if (!before)
+    return before.takeError();
+  return compare_and_judge(before->view(), after->view(), request);
+}
+
+ExitCode exit_code_of(const v1::CompareResponse &response) {
+  if (blocks(response))
+    return ExitCode::finding;
+  if (response.head().state() != v1::Run::STATE_COMPLETE ||
+      response.base().state() == v1::Run::STATE_PARTIAL)
+    return ExitCode::run_failed;
+  return response.verdict() == v1::CompareResponse::VERDICT_NO_BASE && !response.advisory()
+             ? ExitCode::base_missing
+             : ExitCode::fine;
+}
+
+} // namespace
+
+void GateOptions::add_to(Command &command) {
+  command.option("--variant", variant, "The variant to compare");
+  command.option("--max-drop", max_drop, "Percentage points that matched variables may lose");
+  command.option("--max-function-drop", max_function_drop, "The same for each function");
+  command.option("--include", include, "Count only files that match; repeat for more");
+  command.option("--exclude", exclude, "Never count files that match; repeat for more");
+  command.flag("--changed-functions-only", changed_functions_only,
+               "Leave out functions whose source text is unchanged");
+  add_filter_options(command, filter);
+}
+
+v1::CompareRequest GateOptions::request() const {
+  v1::CompareRequest request;
+  *request.mutable_filter() = filter;
+  request.set_max_changes(max_changes);
+  if (max_drop)
+    request.set_max_drop(*max_drop);
+  if (max_function_drop)
+    request.set_max_function_drop(*max_function_drop);
+  request.mutable_include()->Add(include.begin(), include.end());
+  request.mutable_exclude()->Add(exclude.begin(), exclude.end());
+  request.set_changed_functions_only(changed_functions_only);
+  return request;
+}
+
+void JudgeOptions::add_to(Command &command) {
+  gate.add_to(command);
+  command.flag("--advisory", advisory, "Report a regression or a missing base, but exit 0");
+  command.option("--base-variant", base_variant, "Another variant for the base");
+  command.option("--base-series", base_series, "Another series for the base");
+  command.option("--base-branch", base_branch,
+                 "Where to look for the merge base (default: the target or default branch)");
+  command.option("--limit", limit, "How many losses and gains to list; 0 for up to 1000");
+  command.option("--report", reports, "Also write FORMAT=FILE, such as sarif=out.sarif; repeatable");
+}
+
+llvm::Error JudgeOptions::check() const {
+  std::vector<std::string> formats = {"text", "json", "markdown"};
+  llvm::append_range(formats, comparison_formats());
+  for (llvm::StringRef report : reports)
+    if (auto [format, file] = report.split('=');
+        file.empty() || !llvm::is_contained(formats, format.lower()))
+      return llvm::createStringError("--report takes FORMAT=FILE, not '" + report +
+                                     "'; the formats are " + llvm::join(formats, ", "));
+  return llvm::Error::success();
+}
+
+std::vector<std::string> comparison_formats() {
+  return {"junit", "sarif", "gitlab", "html", "badge"};
+}
+
+Operand Operand::named(const std::string &name, const Identity &identity) {
+  std::error_code ignored;
+  bool is_revision = identity.checkout() && identity.checkout()->resolve(name);
+  if (!is_revision && (std::filesystem::is_regular_file(name, ignored) || name.starts_with('/') ||
+                       name.starts_with("./") || name.ends_with(".dwarfcov")))
+    return {.file = name};
+  Operand operand;
+  operand.selector.set_project(identity.project());
+  operand.selector.set_commit(identity.commit(name));
+  return operand;
+}
+
+llvm::Expected<v1::CompareResponse> compare_operands(const JudgeOptions &options, Connection *connection,
+                                                     Operand base, Operand head) {
+  head.selector.set_variant(options.gate.variant);
+  base.selector.set_variant(options.base_variant.empty() ? options.gate.variant
+                                                         : options.base_variant);
+  base.selector.set_series(options.base_series);
+  v1::CompareRequest request = options.gate.request();
+  if (!base.file.empty() || !head.file.empty())
+    return compare_here(request, connection, base, head);
+
+  *request.mutable_base() = base.selector;
+  *request.mutable_head() = head.selector;
+  v1::CompareResponse response;
+  grpc::Status status = connection->attempt(&Connection::Stub::Compare, request, response);
+  if (llvm::Error error = connection->check(status, status.error_message().starts_with("base: ")
+                                                        ? ExitCode::base_missing
+                                                        : ExitCode::bad_input))
+    return error;
+  return response;
+}
+
+llvm::Expected<v1::CompareResponse> compare_with_base(const JudgeOptions &options,
+                                                      Connection &connection,
+                                                      const Identity &identity,
+                                                      const v1::Run &head) {
+  v1::CompareResponse response;
+  if (llvm::Error error =
+          select_variant(head, options.gate.variant).moveInto(*response.mutable_head_variant()))
+    return error;
+  v1::RunSelector wanted;
+  wanted.set_project(head.project());
+  wanted.set_series(options.base_series.empty() ? head.series() : options.base_series);
+  wanted.set_variant(options.base_variant.empty() ? options.gate.variant : options.base_variant);
+  llvm::Expected<ChosenBase> base = choose_base(connection, identity, wanted, options.base_branch);
+  if (!base)
+    return base.takeError();
+
+  if (base->run_id == 0) {
+    *response.mutable_head() = head;
+    response.set_verdict(head.state() == v1::Run::STATE_COMPLETE
+                             ? v1::CompareResponse::VERDICT_NO_BASE
+                             : v1::CompareResponse::VERDICT_PARTIAL);
+  } else {
+    Operand before, after;
+    before.selector.set_run_id(base->run_id);
+    after.selector.set_run_id(head.id());
+    if (llvm::Error error = compare_operands(options, &connection, before, after).moveInto(response))
+      return error;
+  }
+  response.set_base_choice(base->explanation);
+  return response;
+}
+
+std::string render(v1::CompareResponse response, const std::string &format, size_t limit) {
+  if (format == "junit")
+    return to_junit(response);
+  if (format == "sarif")
+    return to_sarif(response);
+  if (format == "gitlab")
+    return to_code_quality(response);
+  if (format == "badge")
+    return to_badge(response.head(), response.head_variant());
+  if (response.has_comparison() && limit != 0)
+    keep_first_changes(*response.mutable_comparison(), limit);
+  return format == "json"       ? to_json(response)
+         : format == "markdown" ? to_comment(response)
+         : format == "html"     ? describe(response).html()
+                                : describe(response).text();
+}
+
+llvm::Expected<ExitCode> deliver(const JudgeOptions &options, const std::string &format,
+                                 v1::CompareResponse &response) {
+  response.set_advisory(options.advisory);
+  if (format != "text" && !response.base_choice().empty())
+    tell(response.base_choice());
+  llvm::outs() << render(response, format, options.limit);
+  for (llvm::StringRef report : options.reports) {
+    auto [own_format, file] = report.split('=');
+    if (llvm::Error error =
+            write_file(file.str(), render(response, own_format.lower(), options.limit)))
+      return exit_error(ExitCode::run_failed, llvm::toString(std::move(error)));
+  }
+  return exit_code_of(response);
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,65 @@
+// From two runs to a verdict, its reports and the exit code, for `compare`, `ci` and `bisect`.
+#pragma once
+
+#include "client/query.h"
+
+namespace dwarfcov {
+
+struct GateOptions {
+  std::string variant = "stock";
+  std::optional<double> max_drop;
+  std::optional<double> max_function_drop;
+  std::vector<std::string> include;
+  std::vector<std::string> exclude;
+  bool changed_functions_only = false;
+  v1::Filter filter;
+
+  void add_to(Command &command);
+  /// Without its selectors.
+  v1::CompareRequest request() const;
+};
+
+struct JudgeOptions {
+  GateOptions gate;
+  std::string base_variant;
+  std::string base_series;
+  std::string base_branch;
+  bool advisory = false;
+  uint64_t limit = 20;
+  /// Each is FORMAT=FILE.
+  std::vector<std::string> reports;
+
+  void add_to(Command &command);
+  /// Finds mistakes before anything is measured.
+  llvm::Error check() const;
+};
+
+/// What --format takes besides text, JSON and Markdown.
+std::vector<std::string> comparison_formats();
+
+/// One side of a comparison: a saved run, or else one in the store.
+struct Operand {
+  std::string file;
+  v1::RunSelector selector;
+
+  /// `name` is a file or a revision.
+  static Operand named(const std::string &name, const Identity &identity);
+};
+
+/// Needs no connection for two files. The base's series and variant default to the head's.
+llvm::Expected<v1::CompareResponse> compare_operands(const JudgeOptions &options, Connection *connection,
+                                                     Operand base, Operand head);
+
+/// Compares `head`, a run of the current commit, with the base that its history calls for.
+llvm::Expected<v1::CompareResponse> compare_with_base(const JudgeOptions &options,
+                                                      Connection &connection,
+                                                      const Identity &identity, const v1::Run &head);
+
+/// Prints `response` in `format`, writes the other reports, and gives the exit code.
+llvm::Expected<ExitCode> deliver(const JudgeOptions &options, const std::string &format,
+                                 v1::CompareResponse &response);
+
+/// The limit on rows is for people: the formats for tools have every loss.
+std::string render(v1::CompareResponse response, const std::string &format, size_t limit);
+
+} // namespace dwarfcov

@@ -1,0 +1,164 @@
+#include "client/ci/replay.h"
+
+#include "client/sources/compile_database.h"
+#include "report/wording.h"
+#include "server/compile/process.h"
+#include "server/store/runs.h"
+
+namespace dwarfcov {
+namespace {
+
+namespace fs = std::filesystem;
+
+llvm::Error git(std::vector<std::string> words, const std::stop_token &stop) {
+  // In a hook these name the user's repository, and would lead git there from the clone.
+  words.insert(words.begin(),
+               {"env", "-u", "GIT_DIR", "-u", "GIT_WORK_TREE", "-u", "GIT_INDEX_FILE", "git"});
+  return run_checked({.arguments = words, .timeout = std::chrono::hours(1), .stop = stop})
+      .takeError();
+}
+
+bool has_all_of(const v1::Run &run, const v1::Run &model) {
+  return run.state() == v1::Run::STATE_COMPLETE &&
+         llvm::all_of(model.variants(), [&](const v1::VariantResult &wanted) {
+           return llvm::any_of(run.variants(), [&](const v1::VariantResult &variant) {
+             return variant.name() == wanted.name() &&
+                    variant.audits_size() >= wanted.audits_size();
+           });
+         });
+}
+
+} // namespace
+
+void ReplayOptions::add_to(Command &command) {
+  measure.add_to(command);
+  measure.add_variants_and_audits(command);
+  command.option("--configure", configure,
+                 "A shell command that prepares each commit, such as 'cmake -B build'");
+  command.only_on_command_line("--configure");
+}
+
+Replay::Replay(const ReplayOptions &options, Identity identity, Connection service,
+               ScratchDirectory scratch, std::stop_token stop)
+    : options(options), identity(std::move(identity)), service(std::move(service)),
+      scratch(std::move(scratch)), stop(std::move(stop)),
+      clone(real_directory("/", this->scratch.path()) + "/checkout"),
+      directory(fs::current_path()) {}
+
+llvm::Expected<Replay> Replay::start(const ReplayOptions &options, llvm::StringRef tip, const std::stop_token &stop) {
+  const MeasureCommandOptions &measure = options.measure;
+  if (!measure.identity.commit.empty() || !measure.identity.parents.empty())
+    return llvm::createStringError("--commit and --parent come from git for each commit");
+  if (measure.project.files.empty() && measure.project.build_directory.empty())
+    return llvm::createStringError("name the files to measure, or a build directory with -p");
+  llvm::Expected<Identity> identity = Identity::find(measure.identity);
+  if (!identity)
+    return identity.takeError();
+  if (!identity->checkout())
+    return llvm::createStringError("this is not a git checkout; --repository names one");
+  std::string root = identity->root(), build = measure.project.build_directory;
+  if (!build.empty() && measure.identity.repository.empty() &&
+      (options.configure.empty() || !is_within(real_directory(fs::current_path(), build), root)))
+    return llvm::createStringError("with -p, give --configure a command that makes that directory, "
+                                   "inside the checkout, for each commit");
+
+  llvm::Expected<Connection> connection = open_for_measuring(measure);
+  if (!connection)
+    return connection.takeError();
+  llvm::Expected<ScratchDirectory> scratch = ScratchDirectory::create();
+  if (!scratch)
+    return scratch.takeError();
+  Replay replay(options, std::move(*identity), std::move(*connection), std::move(*scratch), stop);
+  tip.consume_front("origin/");
+  for (const char *prefix : {"refs/heads/", "refs/remotes/origin/"})
+    if (tip != "HEAD" && tip.find_first_of("~^") == llvm::StringRef::npos &&
+        replay.repository().resolve(prefix + tip.str()))
+      replay.branch = tip;
+  if (llvm::Error error =
+          git({"clone", "--quiet", "--shared", "--no-checkout", root, replay.clone}, stop))
+    return error;
+  return replay;
+}
+
+std::string Replay::moved(const std::string &path) const {
+  std::string absolute = real_file_path(directory, path), root = identity.root();
+  return is_within(absolute, root) ? clone + absolute.substr(root.size()) : absolute;
+}
+
+llvm::Expected<Project> Replay::check_out(const std::string &commit) {
+  if (llvm::Error error =
+          git({"-C", clone, "checkout", "--quiet", "--force", "--detach", commit}, stop))
+    return error;
+  std::error_code ignored;
+  std::string here = moved(directory);
+  fs::create_directories(here, ignored);
+  if (!options.configure.empty())
+    if (llvm::Error error = run_checked({.arguments = {"sh", "-c", options.configure},
+                                         .directory = is_within(here, clone) ? here : clone,
+                                         .timeout = std::chrono::hours(24),
+                                         .stop = stop})
+                                .takeError())
+      return llvm::createStringError("--configure: " + llvm::toString(std::move(error)));
+
+  ProjectOptions project = options.measure.project;
+  for (std::string &file : project.files)
+    file = moved(file);
+  // A file that was added later is no fault of this commit.
+  if (llvm::any_of(project.files, [&](const auto &file) { return fs::exists(file, ignored); }))
+    std::erase_if(project.files, [&](const auto &file) { return !fs::exists(file, ignored); });
+  for (std::string *path : {&project.build_directory, &project.source_root})
+    if (!path->empty())
+      *path = moved(*path);
+  std::string root = identity.root();
+  for (std::string &flag : project.flags)
+    if (size_t at = flag.find(root); at != std::string::npos && is_within(flag.substr(at), root))
+      flag.replace(at, root.size(), clone);
+  return load_project(project, here);
+}
+
+llvm::Expected<std::optional<v1::Run>> Replay::recorded(const std::string &commit) {
+  if (!model)
+    return std::nullopt;
+  v1::RunSelector selector;
+  selector.set_project(model->project());
+  selector.set_series(model->series());
+  selector.set_commit(commit);
+  v1::Run run;
+  grpc::Status status = service.attempt(&Connection::Stub::GetReport, selector, run);
+  if (status.error_code() != grpc::NOT_FOUND)
+    if (llvm::Error error = service.check(status))
+      return error;
+  return has_all_of(run, *model) ? std::optional(run) : std::nullopt;
+}
+
+llvm::Expected<v1::Run> Replay::run_of(const v1::Commit &commit) {
+  llvm::Expected<std::optional<v1::Run>> known = recorded(commit.id());
+  if (!known)
+    return known.takeError();
+  if (*known)
+    return **known;
+
+  v1::Run run;
+  run.set_commit(commit.id());
+  run.set_state(v1::Run::STATE_FAILED);
+  if (llvm::Expected<Project> project = check_out(commit.id())) {
+    MeasureCommandOptions measure = options.measure;
+    if (measure.toolchain.find('/') != std::string::npos)
+      measure.toolchain = moved(measure.toolchain);
+    if (llvm::Error error =
+            measure_project(measure, *project, identity.at(commit.id(), branch), service, stop)
+                .moveInto(run))
+      return error;
+    if (run.state() != v1::Run::STATE_COMPLETE)
+      tell_outcome(run);
+  } else {
+    tell("error: " + commit_text(commit.id()) + ": " + llvm::toString(project.takeError()));
+  }
+  if (stop.stop_requested())
+    return exit_error(ExitCode::run_failed, "interrupted; the same command goes on from here");
+  if (!model && has_results(run))
+    model = run;
+  return run;
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,52 @@
+// Measures earlier commits in a scratch clone, so that the user's work tree is never touched.
+//
+// Every path that leads into the checkout, the working directory too, is moved into the clone.
+// When the commits are a compiler's, that moves the toolchain and leaves the sources where they are.
+#pragma once
+
+#include "client/measure.h"
+#include "server/compile/files.h"
+
+namespace dwarfcov {
+
+struct ReplayOptions {
+  MeasureCommandOptions measure;
+  /// A shell command that prepares each commit, run in the clone.
+  std::string configure;
+
+  void add_to(Command &command);
+};
+
+class Replay {
+public:
+  /// `tip` is the revision that the commits lead up to, which may name their branch.
+  static llvm::Expected<Replay> start(const ReplayOptions &options, llvm::StringRef tip, const std::stop_token &stop);
+
+  const Repository &repository() const { return *identity.checkout(); }
+  Connection &connection() { return service; }
+
+  /// The commit's run, measured now unless a complete one is recorded. If the commit does not
+  /// build, this tells why and gives a run in the failed state.
+  llvm::Expected<v1::Run> run_of(const v1::Commit &commit);
+
+private:
+  Replay(const ReplayOptions &options, Identity identity, Connection service,
+         ScratchDirectory scratch, std::stop_token stop);
+
+  llvm::Expected<std::optional<v1::Run>> recorded(const std::string &commit);
+  llvm::Expected<Project> check_out(const std::string &commit);
+  std::string moved(const std::string &path) const;
+
+  ReplayOptions options;
+  Identity identity;
+  Connection service;
+  ScratchDirectory scratch;
+  std::stop_token stop;
+  std::string clone;
+  std::string branch;
+  std::string directory;
+  /// The first run with results, which tells the series and variants that the options mean.
+  std::optional<v1::Run> model;
+};
+
+} // namespace dwarfcov

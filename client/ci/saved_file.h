@@ -1,0 +1,16 @@
+// A run in a file of its own: a line that names the format, and then a SavedRun packed by zstd.
+#pragma once
+
+#include "client/connection.h"
+
+namespace dwarfcov {
+
+llvm::Expected<v1::SavedRun> fetch_run(Connection &connection, const v1::RunSelector &selector,
+                                       ExitCode if_not_found = ExitCode::bad_input);
+
+llvm::Error save_run(Connection &connection, const v1::RunSelector &selector,
+                     const std::string &path);
+
+llvm::Expected<v1::SavedRun> read_saved_run(const std::string &path);
+
+} // namespace dwarfcov

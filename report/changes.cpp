@@ -1,0 +1,79 @@
+#include "report/changes.h"
+
+#include "report/document.h"
+#include "report/wording.h"
+
+#include "llvm/Support/xxhash.h"
+
+#include <fmt/format.h>
+
+namespace dwarfcov {
+
+double drop_points(const v1::Shift &shift) {
+  return percent(shift.lost(), shift.total()).value_or(0) -
+         percent(shift.gained(), shift.total()).value_or(0);
+}
+
+void keep_first_changes(v1::Comparison &comparison, size_t limit) {
+  auto cut = [&](auto &list) {
+    if (static_cast<size_t>(list.size()) > limit)
+      list.erase(list.begin() + limit, list.end());
+  };
+  cut(*comparison.mutable_losses());
+  cut(*comparison.mutable_gains());
+  cut(*comparison.mutable_function_losses());
+  cut(*comparison.mutable_function_gains());
+}
+
+std::string basis_text(const v1::Comparison &comparison) {
+  return comparison.basis() == v1::Comparison::BASIS_LINES ? "lines" : "bytes";
+}
+
+std::string score_text(const v1::Score &score) {
+  return count_text(score.covered()) + "/" + count_text(score.total());
+}
+
+std::string verdict_text(const v1::CompareResponse &response) {
+  std::string advisory = response.advisory() ? " (advisory)" : "";
+  switch (response.verdict()) {
+  case v1::CompareResponse::VERDICT_PASSED:
+    return "Passed";
+  case v1::CompareResponse::VERDICT_REGRESSED:
+    return "REGRESSED" + advisory;
+  case v1::CompareResponse::VERDICT_PARTIAL:
+    return "PARTIAL";
+  case v1::CompareResponse::VERDICT_NO_BASE:
+    return "NO BASE" + advisory;
+  default:
+    return "";
+  }
+}
+
+bool blocks(const v1::CompareResponse &response) {
+  return response.verdict() == v1::CompareResponse::VERDICT_REGRESSED && !response.advisory();
+}
+
+std::vector<LossNotice> loss_notices(const v1::CompareResponse &response) {
+  std::vector<LossNotice> notices;
+  std::map<std::string, int> repeats;
+  for (const v1::VariableChange &change : response.comparison().losses()) {
+    if (change.shift().lost() == 0)
+      continue;
+    const v1::VariableRow &row = change.variable();
+    LossNotice notice{.file = row.file(),
+                      .line = std::max(row.line(), 1u),
+                      .function = clipped(printable(row.function())),
+                      .variable = clipped(printable(variable_text(row)))};
+    notice.message = fmt::format("Variable {} of {} went from {} to {} {} with a location.",
+                                 notice.variable, notice.function, score_text(change.base()),
+                                 score_text(change.head()), basis_text(response.comparison()));
+    std::string identity =
+        fmt::format("{}\n{}\n{}", row.file(), row.linkage_name(), variable_text(row));
+    notice.fingerprint = fmt::format(
+        "{:016x}", llvm::xxh3_64bits(identity + "\n" + std::to_string(repeats[identity]++)));
+    notices.push_back(std::move(notice));
+  }
+  return notices;
+}
+
+} // namespace dwarfcov

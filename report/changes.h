@@ -1,0 +1,38 @@
+// How the changes of a comparison read, in every format.
+#pragma once
+
+#include "dwarfcov/v1/service.pb.h"
+
+namespace dwarfcov {
+
+/// How many points were lost on balance; negative for a gain.
+double drop_points(const v1::Shift &shift);
+
+/// Cuts each list of changes to `limit`. Their counts stay.
+void keep_first_changes(v1::Comparison &comparison, size_t limit);
+
+/// "lines" or "bytes".
+std::string basis_text(const v1::Comparison &comparison);
+/// "3/10"
+std::string score_text(const v1::Score &score);
+/// "REGRESSED (advisory)", or nothing if there is no gate.
+std::string verdict_text(const v1::CompareResponse &response);
+
+/// A variable that lost its location, for a tool that shows findings in the source.
+struct LossNotice {
+  std::string file;
+  uint32_t line = 1;
+  std::string function;
+  std::string variable;
+  std::string message;
+  /// Unique in the comparison, and the same after lines have moved.
+  std::string fingerprint;
+};
+
+/// Largest first. A variable whose scope merely grew is not among them.
+std::vector<LossNotice> loss_notices(const v1::CompareResponse &response);
+
+/// Whether the comparison fails its pipeline because of what was lost.
+bool blocks(const v1::CompareResponse &response);
+
+} // namespace dwarfcov

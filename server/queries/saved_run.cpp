@@ -1,0 +1,59 @@
+#include "server/queries/saved_run.h"
+
+#include "server/limits.h"
+#include "server/store/selection.h"
+#include "server/store/units.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/xxhash.h"
+
+namespace dwarfcov {
+namespace {
+
+std::vector<uint32_t> line_hashes_of(Transaction &tx, const std::string &digest) {
+  std::vector<uint32_t> hashes;
+  if (std::optional<std::string> text = llvm::expectedToOptional(load_blob(tx, digest)))
+    for (llvm::StringRef line : llvm::split(*text, '\n'))
+      hashes.push_back(line.trim().empty() ? 0 : llvm::xxh3_64bits(line.trim()) | 1);
+  return hashes;
+}
+
+} // namespace
+
+std::vector<uint32_t> load_line_hashes(Transaction &tx, int64_t run, const std::string &file) {
+  Rows row = tx.query("SELECT digest FROM run_units JOIN unit_sources USING (unit)"
+                      " JOIN blobs ON blobs.id = content WHERE run = ? AND name = ?",
+                      run, file);
+  return row.next() ? line_hashes_of(tx, row.text(0)) : std::vector<uint32_t>();
+}
+
+llvm::Expected<std::string> export_run(Transaction &tx, const v1::RunSelector &selector) {
+  v1::SavedRun saved;
+  if (llvm::Error error = select_run(tx, selector).moveInto(*saved.mutable_run()))
+    return error;
+  const v1::Run &run = saved.run();
+  if (llvm::Error error = select_variant(run, selector.variant()).takeError())
+    return error;
+  for (const v1::VariantResult &variant : run.variants()) {
+    llvm::Expected<std::vector<UnitReport>> units = load_reports(tx, run.id(), variant.name());
+    if (!units)
+      return units.takeError();
+    for (const UnitReport &unit : *units)
+      (*saved.add_reports() = *unit.report).set_variant(variant.name());
+  }
+  for (Rows rows = tx.query("SELECT name, digest FROM run_units JOIN unit_sources USING (unit)"
+                            " JOIN blobs ON blobs.id = content WHERE run = ? GROUP BY name",
+                            static_cast<int64_t>(run.id()));
+       rows.next();) {
+    std::vector<uint32_t> hashes = line_hashes_of(tx, rows.text(1));
+    v1::SavedRun::Source &source = *saved.add_sources();
+    source.set_file(rows.text(0));
+    source.mutable_line_hashes()->Add(hashes.begin(), hashes.end());
+  }
+  if (llvm::Error error =
+          limits::check(saved.ByteSizeLong(), limits::saved_run_bytes, "bytes in the run"))
+    return error;
+  return saved.SerializeAsString();
+}
+
+} // namespace dwarfcov

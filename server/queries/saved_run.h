@@ -1,0 +1,16 @@
+// Takes a run out of the store, so that it can be compared without one.
+#pragma once
+
+#include "dwarfcov/v1/service.pb.h"
+#include "server/store/database.h"
+
+namespace dwarfcov {
+
+/// Indentation and line ends make no difference, and a blank line's hash is 0. There are none if
+/// the run lacks the file's text.
+std::vector<uint32_t> load_line_hashes(Transaction &tx, int64_t run, const std::string &file);
+
+/// A serialized SavedRun.
+llvm::Expected<std::string> export_run(Transaction &tx, const v1::RunSelector &selector);
+
+} // namespace dwarfcov

@@ -1,0 +1,95 @@
+"""What passes the gate and what does not, in the store and between saved files."""
+
+import pytest
+
+from sources import KEPT, LOST, function
+
+BULK = "".join(function(f"bulk{i}") for i in range(20))
+
+
+def measure(dwarfcov, commit, files, *flags):
+    for name, text in files.items():
+        dwarfcov.write(name, text)
+    dwarfcov("measure", *files, "--variants", "stock", "--commit", commit, "--", *flags)
+    dwarfcov("save", f"{commit}.dwarfcov", "--commit", commit)
+
+
+@pytest.fixture(params=["store", "files"])
+def compare(dwarfcov, request):
+    def call(*options, code=0):
+        names = ["base", "head"] if request.param == "store" else \
+            ["base.dwarfcov", "head.dwarfcov", "--db", "absent.db"]
+        result = dwarfcov("compare", *names, *options, code=code)
+        return result.stdout + result.stderr
+    return call
+
+
+def test_adding_code_moving_lines_and_renaming_a_file_raise_no_alarm(dwarfcov, compare):
+    measure(dwarfcov, "base", {"a.c": LOST})
+    longer = LOST.replace("  sink(3);\n", "  sink(3);\n  sink(4);\n  sink(5);\n")
+    measure(dwarfcov, "head", {"moved/b.c": "\n\n" + LOST.replace("work", "added") + longer})
+    printed = compare("--max-drop", 0, "--max-function-drop", 0)
+    assert printed.startswith("Passed") and "scope grew" in printed
+    assert "2 variables matched, 2 added" in printed
+
+
+def test_a_limit_for_each_function_and_paths(dwarfcov, compare):
+    measure(dwarfcov, "base", {"lib/a.c": KEPT, "bulk.c": BULK})
+    measure(dwarfcov, "head", {"lib/a.c": LOST, "bulk.c": BULK})
+    assert compare("--max-drop", 5).startswith("Passed")
+    assert "Function work (lib/a.c:2) lost" in compare("--max-function-drop", 5, code=1)
+    assert "Matched variables lost" in compare("--max-drop", 5, "--include", "lib", code=1)
+    assert compare("--max-drop", 0, "--exclude", "lib/*.c").startswith("Passed")
+    assert "leave no file" in compare("--max-drop", 0, "--include", "typo", code=2)
+    assert "matches the filter" in compare("--max-drop", 0, "--path", "typo", code=2)
+
+    dwarfcov.write("dwarfcov.toml", 'max-drop = 5\ninclude = ["lib", "other"]\n')
+    compare(code=1)
+    dwarfcov.write("dwarfcov.toml", "max-function-drop = 5\nadvisory = true\n")
+    assert compare().startswith("REGRESSED (advisory)")
+
+
+def test_a_total_does_not_hide_a_function_that_lost_everything(dwarfcov, compare):
+    measure(dwarfcov, "base", {"a.c": KEPT, "bulk.c": BULK})
+    hidden = KEPT.replace("int work", "__attribute__((nodebug)) int work")
+    measure(dwarfcov, "head", {"a.c": hidden + "int other;\n", "bulk.c": BULK})
+    printed = compare("--max-drop", 50, code=1)
+    assert "Function work (a.c:2) lost everything." in printed
+    assert "Matched variables lost" not in printed
+    compare("--max-drop", 50, "--max-function-drop", 100)
+
+
+def test_changed_functions_only(dwarfcov, compare):
+    # The macro loses the variable in `work`, whose own text only moves.
+    text = KEPT.replace("sink(1)", "sink(FIRST)").replace("seen + count", "LAST")
+    other = KEPT.replace("work", "other")
+    flags = ["-DFIRST=seen", "-DLAST=count"]
+    measure(dwarfcov, "base", {"a.c": text + other}, "-DFIRST=1", "-DLAST=seen+count")
+    measure(dwarfcov, "head", {"a.c": "\n" + text.replace("\n", "\r\n") + other}, *flags)
+    compare("--max-drop", 0, code=1)
+    compare("--max-drop", 0, "--changed-functions-only")
+    measure(dwarfcov, "head", {"a.c": text + LOST.replace("work", "other")}, *flags)
+    printed = compare("--max-drop", 0, "--changed-functions-only", code=1)
+    assert "other" in printed and "work" not in printed
+
+
+def test_a_pipeline_without_a_server_keeps_one_file(dwarfcov):
+    ci = ["ci", "a.c", "--variants", "stock", "--base", "main.dwarfcov", "--save", "main.dwarfcov"]
+    for number, (text, code) in enumerate([(KEPT, 4), (KEPT, 0), (LOST, 1)]):
+        dwarfcov.write("a.c", text)
+        dwarfcov(*ci, "--db", f"{number}.db", code=code)
+    assert b"sink(seen)" not in (dwarfcov.cwd / "main.dwarfcov").read_bytes()
+
+
+def test_a_file_that_is_not_a_whole_saved_run_is_named(dwarfcov):
+    measure(dwarfcov, "base", {"a.c": KEPT})
+    whole = (dwarfcov.cwd / "base.dwarfcov").read_bytes()
+    flipped = whole[:-20] + bytes([whole[-20] ^ 1]) + whole[-19:]
+    for content, message in [(b"{}", "not a saved run"), (whole[:-9], "cut short or damaged"),
+                             (flipped, "cut short or damaged"),
+                             (whole.replace(b"format 1", b"format 2"), "newer dwarfcov")]:
+        dwarfcov.write("bad.dwarfcov", content)
+        error = dwarfcov("compare", "bad.dwarfcov", "base.dwarfcov", code=2).stderr
+        assert "bad.dwarfcov: " in error and message in error
+    assert "absent.dwarfcov" in dwarfcov("compare", "absent.dwarfcov", "base", code=2).stderr
+    assert dwarfcov.json("compare", "base", "base.dwarfcov")["comparison"]["same_code"]
