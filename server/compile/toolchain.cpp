@@ -166,10 +166,11 @@ llvm::Expected<Toolchain> examine(const std::string &name, const std::string &pr
   return toolchain;
 }
 
-std::string stamp_of(const Toolchain &toolchain) {
+/// Changes when a file of the toolchain does, or `program` comes to lead elsewhere.
+std::string stamp_of(const Toolchain &toolchain, const std::string &program) {
   std::vector<std::string> paths = toolchain.files;
   paths.insert(paths.end(), {private_file(plugin_file), private_file(unit_program_file)});
-  std::string stamp;
+  std::string stamp = real_path(llvm::expectedToOptional(find_compiler(program)).value_or(""));
   std::error_code ignored;
   for (const std::string &path : paths)
     stamp += std::to_string(fs::last_write_time(path, ignored).time_since_epoch().count()) + " ";
@@ -205,16 +206,16 @@ llvm::Expected<std::shared_ptr<const Toolchain>> Toolchains::find(std::string na
     return llvm::createStringError("unknown toolchain '" + name + "'; this server has " +
                                    llvm::join(llvm::make_first_range(programs), ", "));
 
+  const std::string &path = program == programs.end() ? name : program->second;
   std::scoped_lock lock(mutex);
   if (auto entry = known.find(name);
-      entry != known.end() && entry->second.stamp == stamp_of(*entry->second.toolchain))
+      entry != known.end() && entry->second.stamp == stamp_of(*entry->second.toolchain, path))
     return entry->second.toolchain;
-  llvm::Expected<Toolchain> toolchain =
-      examine(name, program == programs.end() ? name : program->second);
+  llvm::Expected<Toolchain> toolchain = examine(name, path);
   if (!toolchain)
     return fail(any_on_path ? Cause::bad_request : Cause::not_ready,
                 "toolchain '" + name + "': " + llvm::toString(toolchain.takeError()));
-  known[name] = {std::make_shared<Toolchain>(*toolchain), stamp_of(*toolchain)};
+  known[name] = {std::make_shared<Toolchain>(*toolchain), stamp_of(*toolchain, path)};
   return known[name].toolchain;
 }
 

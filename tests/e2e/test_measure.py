@@ -142,17 +142,18 @@ def test_only_a_unit_whose_inputs_changed_is_compiled_again(dwarfcov):
 @pytest.mark.parametrize("toolchain", ["clang-22", "gcc"])
 def test_a_header_that_appears_is_noticed(dwarfcov, toolchain):
     dwarfcov.write("src/a.c", '#include "sub/a.h"\n#if __has_include(<opt/fast.h>)\n'
-                   + function("fast") + "#endif\n")
+                   + function("fast").replace("100", "300") + "#endif\n")
     dwarfcov.write("lib/sub/a.h", function("f"))
     for folder in ("src/sub", "lib/opt"):
         (dwarfcov.cwd / folder).mkdir()
 
     def variables():
-        result = dwarfcov.json("measure", "src/a.c", *STOCK, "--toolchain", toolchain, "--", "-Ilib")
+        result = dwarfcov.json("measure", "src/a.c", *STOCK, "--toolchain", toolchain,
+                               "--", "-Ilib")
         return count(result, "stock", "variables")
 
     assert variables() == 3
-    dwarfcov.write("src/sub/a.h", function("f") + function("g"))
+    dwarfcov.write("src/sub/a.h", function("f") + function("g").replace("100", "200"))
     assert variables() == 6
     dwarfcov.write("lib/opt/fast.h", "")
     assert variables() == 9
