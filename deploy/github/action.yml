@@ -1,0 +1,48 @@
+name: dwarfcov
+description: Measures debug-info coverage, compares it with the base, reports and gates.
+
+inputs:
+  build-dir:
+    description: The directory of compile_commands.json. Other settings come from dwarfcov.toml.
+    default: build
+  server:
+    description: The server's HOST:PORT. Without it, results stay in a database in the Actions cache.
+    default: ""
+  command:
+    description: An installed dwarfcov. Without it, the action builds its own, which needs Debian 12.
+    default: ""
+  comment:
+    description: Whether to keep a comment on the pull request up to date.
+    default: "true"
+  token:
+    description: For the comment, with write access to pull requests.
+    default: ${{ github.token }}
+
+outputs:
+  reports:
+    description: The directory of report.md, .html, .json and .sarif, junit.xml and badge.svg.
+    value: ${{ runner.temp }}/dwarfcov/reports
+
+runs:
+  using: composite
+  steps:
+    - uses: actions/cache/restore@v4
+      if: inputs.server == ''
+      with:
+        path: ${{ runner.temp }}/dwarfcov/store
+        key: dwarfcov-${{ github.job }}-${{ github.sha }}-${{ github.run_attempt }}
+        restore-keys: dwarfcov-${{ github.job }}-
+    - shell: bash
+      run: '"$GITHUB_ACTION_PATH/step.sh"'
+      env:
+        INPUT_BUILD_DIR: ${{ inputs.build-dir }}
+        INPUT_SERVER: ${{ inputs.server }}
+        INPUT_COMMAND: ${{ inputs.command }}
+        INPUT_COMMENT: ${{ inputs.comment }}
+        INPUT_TOKEN: ${{ inputs.token }}
+    # Also after a failed gate: the next commit needs this one as its base.
+    - uses: actions/cache/save@v4
+      if: always() && inputs.server == '' && github.event_name != 'pull_request'
+      with:
+        path: ${{ runner.temp }}/dwarfcov/store
+        key: dwarfcov-${{ github.job }}-${{ github.sha }}-${{ github.run_attempt }}

@@ -1,0 +1,34 @@
+# Include this file, and extend the job with the steps that configure your build:
+#
+#   dwarfcov:
+#     extends: .dwarfcov
+#     before_script:
+#       - cmake -B build -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+#
+# The server and the gate come from dwarfcov.toml or DWARFCOV_* variables.
+.dwarfcov:
+  variables:
+    # Such as tools/dwarfcov/run, which builds it on Debian 12.
+    DWARFCOV: dwarfcov
+    DWARFCOV_BUILD_DIR: build
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+  script:
+    - >-
+      "$DWARFCOV" ci
+      --report junit=dwarfcov-reports/junit.xml
+      --report gitlab=dwarfcov-reports/code-quality.json
+      --report html=dwarfcov-reports/report.html
+      --report badge=dwarfcov-reports/badge.svg
+  # Without a base, as on the first run, the job shows a warning.
+  allow_failure:
+    exit_codes: 4
+  artifacts:
+    when: always
+    expose_as: Debug info coverage
+    paths:
+      - dwarfcov-reports/
+    reports:
+      junit: dwarfcov-reports/junit.xml
+      codequality: dwarfcov-reports/code-quality.json
