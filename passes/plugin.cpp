@@ -108,7 +108,10 @@ public:
   bool runOnMachineFunction(llvm::MachineFunction &function) override {
     const llvm::TargetSubtargetInfo &subtarget = function.getSubtarget();
     Target &target = targets.try_emplace(&subtarget, subtarget).first->second;
-    auto track = [&] { track_variables(function, compile->variant, target, compile->notes[&function.getFunction()], size_limit, compile->kept_arguments); };
+    auto track = [&] {
+      track_variables(function, compile->variant, target, compile->notes[&function.getFunction()],
+                      size_limit, compile->kept_arguments);
+    };
     if (target.is_amdgpu && compile->variant != Variant::stock)
       amdgpu::track_with_notes(*this, function, track);
     else
@@ -157,7 +160,8 @@ private:
       if (!forked)
         return llvm::createStringError("variant '%s' failed: %s", name_of(variant),
                                        llvm::toString(forked.takeError()).c_str());
-      if ((child = std::move(*forked))) {
+      child = std::move(*forked);
+      if (child) {
         compile->variant = variant;
         break;
       }

@@ -195,18 +195,20 @@ std::optional<Effect> decode_arithmetic(const llvm::MachineInstr &instruction, c
   for (const llvm::MachineOperand &operand : instruction.explicit_operands()) {
     if (operand.isImm()) {
       operands.push_back(number(operand.getImm()));
-    } else if (!operand.isReg()) {
-      break;
-    } else if (operand.isDef() ||
-               (!operand.getReg() && operands.empty() && row.operation != Operation::address)) {
-      continue; // Thumb lists the flags that it may set before its sources.
-    } else if (!operand.getReg() || target.shape(operand.getReg()).is_zero) {
-      operands.push_back(number(0));
-    } else if (Cell cell = cells.of_register(operand.getReg()); cell != none) {
-      operands.push_back({.input = {cell}});
-    } else {
-      break;
+      continue;
     }
+    if (!operand.isReg())
+      break;
+    // Thumb lists the flags that it may set before its sources.
+    if (operand.isDef() ||
+        (!operand.getReg() && operands.empty() && row.operation != Operation::address))
+      continue;
+    if (!operand.getReg() || target.shape(operand.getReg()).is_zero)
+      operands.push_back(number(0));
+    else if (Cell cell = cells.of_register(operand.getReg()); cell != none)
+      operands.push_back({.input = {cell}});
+    else
+      break;
   }
   if (operands.empty() || !apply_encoding(row, operands))
     return std::nullopt;

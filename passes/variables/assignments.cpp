@@ -168,7 +168,7 @@ private:
   static bool add_operand(Draft &draft, Form::Operand shape, Assignment::Operand operand) {
     draft.form.ops.append({DW_OP_LLVM_arg, draft.form.operands.size()});
     draft.form.operands.push_back(shape);
-    draft.assignment.operands.push_back(operand);
+    draft.assignment.operands.push_back(std::move(operand));
     return true;
   }
 
