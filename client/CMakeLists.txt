@@ -49,5 +49,5 @@ add_executable(dwarfcov
   serve.cpp
   show.cpp
   trend.cpp)
-target_link_libraries(dwarfcov PRIVATE PkgConfig::zstd dwarfcov_client dwarfcov_verify_command)
+target_link_libraries(dwarfcov PRIVATE PkgConfig::zstd dwarfcov_client dwarfcov_http dwarfcov_verify_command)
 add_dependencies(dwarfcov dwarfcov-passes dwarfcov-unit dwarfcov-verify)

@@ -4,7 +4,8 @@ add_library(dwarfcov_queries STATIC
   gate.cpp
   paging.cpp
   results.cpp
-  saved_run.cpp)
+  saved_run.cpp
+  source.cpp)
 target_link_libraries(dwarfcov_queries
   PUBLIC dwarfcov_audit_merge dwarfcov_store
   PRIVATE dwarfcov_report)

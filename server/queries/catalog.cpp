@@ -6,6 +6,45 @@
 #include "server/store/selection.h"
 
 namespace dwarfcov {
+namespace {
+
+/// The ids on a page of runs, and one more.
+llvm::Expected<std::vector<int64_t>> find_runs(Transaction &tx, const v1::ListRunsRequest &request,
+                                               const PageCursor &cursor) {
+  int64_t project = 0;
+  if (!request.running_only() || !request.project().empty())
+    if (llvm::Error error = find_project(tx, request.project()).moveInto(project))
+      return error;
+  // A run has a plan for just as long as it is running, and those are few.
+  return tx.find_all(request.running_only()
+                         ? "SELECT id FROM plans CROSS JOIN runs ON id = run WHERE run <= ?1 AND "
+                           "series IN (SELECT id FROM"
+                           " series WHERE ?2 IN (0, project) AND ?3 IN ('', name))"
+                           " ORDER BY run DESC LIMIT ?4 OFFSET ?5"
+                         : "SELECT id FROM runs WHERE id <= ?1 AND series IN (SELECT id FROM"
+                           " series WHERE project = ?2 AND ?3 IN ('', name))"
+                           " AND recorded ORDER BY id DESC LIMIT ?4 OFFSET ?5",
+                     cursor.anchor, project, request.series(), cursor.size + 1, cursor.offset);
+}
+
+} // namespace
+
+llvm::Expected<v1::ListBranchesResponse> list_branches(Transaction &tx,
+                                                       const v1::ListBranchesRequest &request) {
+  llvm::Expected<int64_t> project = find_project(tx, request.project());
+  if (!project)
+    return project.takeError();
+  llvm::Expected<std::vector<Series>> series = find_series(tx, *project, request.series());
+  if (!series)
+    return series.takeError();
+  v1::ListBranchesResponse response;
+  for (Rows rows = tx.query("SELECT branch FROM measured_runs WHERE series = ?"
+                            " GROUP BY branch ORDER BY max(id) DESC LIMIT 1000",
+                            series->front().id);
+       rows.next();)
+    response.add_branches(rows.text(0));
+  return response;
+}
 
 // Each of these reads one row more than the page holds, to learn whether another page follows.
 
@@ -37,17 +76,13 @@ llvm::Expected<v1::ListRunsResponse> list_runs(Transaction &tx,
   llvm::Expected<PageCursor> cursor = PageCursor::from(request.page());
   if (!cursor)
     return cursor.takeError();
-  llvm::Expected<int64_t> project = find_project(tx, request.project());
-  if (!project)
-    return project.takeError();
   if (cursor->anchor == 0)
     cursor->anchor = *tx.find("SELECT max(id) FROM runs");
+  llvm::Expected<std::vector<int64_t>> ids = find_runs(tx, request, *cursor);
+  if (!ids)
+    return ids.takeError();
   std::vector<v1::Run> runs;
-  for (int64_t id :
-       tx.find_all("SELECT id FROM runs WHERE id <= ?1 AND series IN (SELECT id FROM"
-                   " series WHERE project = ?2 AND ?3 IN ('', name))"
-                   " AND recorded ORDER BY id DESC LIMIT ?4 OFFSET ?5",
-                   cursor->anchor, *project, request.series(), cursor->size + 1, cursor->offset))
+  for (int64_t id : *ids)
     if (llvm::Error error = load_run(tx, id).moveInto(runs.emplace_back()))
       return error;
   v1::ListRunsResponse response;

@@ -5,6 +5,7 @@
 #include "server/queries/base.h"
 #include "server/queries/catalog.h"
 #include "server/queries/saved_run.h"
+#include "server/queries/source.h"
 #include "server/store/selection.h"
 #include "server/store/trend.h"
 #include "server/store/upload.h"
@@ -164,6 +165,11 @@ grpc::Status Handlers::ListProjects(Context *, const v1::ListProjectsRequest *re
   return answer(response, [&](Transaction &tx) { return list_projects(tx, *request); });
 }
 
+grpc::Status Handlers::ListBranches(Context *, const v1::ListBranchesRequest *request,
+                                    v1::ListBranchesResponse *response) {
+  return answer(response, [&](Transaction &tx) { return list_branches(tx, *request); });
+}
+
 grpc::Status Handlers::ListRuns(Context *, const v1::ListRunsRequest *request,
                                 v1::ListRunsResponse *response) {
   return answer(response, [&](Transaction &tx) { return list_runs(tx, *request); });
@@ -172,6 +178,11 @@ grpc::Status Handlers::ListRuns(Context *, const v1::ListRunsRequest *request,
 grpc::Status Handlers::ListUnits(Context *, const v1::ListUnitsRequest *request,
                                  v1::ListUnitsResponse *response) {
   return answer(response, [&](Transaction &tx) { return list_units(tx, *request); });
+}
+
+grpc::Status Handlers::GetSource(Context *, const v1::GetSourceRequest *request,
+                                 v1::GetSourceResponse *response) {
+  return answer(response, [&](Transaction &tx) { return get_source(tx, *request); });
 }
 
 grpc::Status Handlers::ListFiles(Context *, const v1::ListRowsRequest *request,

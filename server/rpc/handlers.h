@@ -33,8 +33,11 @@ public:
   Status GetToolchain(Context *, const v1::GetToolchainRequest *, v1::Toolchain *) override;
   Status ListProjects(Context *, const v1::ListProjectsRequest *,
                       v1::ListProjectsResponse *) override;
+  Status ListBranches(Context *, const v1::ListBranchesRequest *,
+                      v1::ListBranchesResponse *) override;
   Status ListRuns(Context *, const v1::ListRunsRequest *, v1::ListRunsResponse *) override;
   Status ListUnits(Context *, const v1::ListUnitsRequest *, v1::ListUnitsResponse *) override;
+  Status GetSource(Context *, const v1::GetSourceRequest *, v1::GetSourceResponse *) override;
   Status ListFiles(Context *, const v1::ListRowsRequest *, v1::ListFilesResponse *) override;
   Status ListFunctions(Context *, const v1::ListRowsRequest *,
                        v1::ListFunctionsResponse *) override;
@@ -44,7 +47,8 @@ public:
                       v1::ListFindingsResponse *) override;
   Status Compare(Context *, const v1::CompareRequest *, v1::CompareResponse *) override;
   Status FindBase(Context *, const v1::FindBaseRequest *, v1::FindBaseResponse *) override;
-  Status ExportRun(Context *, const v1::RunSelector *, grpc::ServerWriter<v1::BlobChunk> *) override;
+  Status ExportRun(Context *, const v1::RunSelector *,
+                   grpc::ServerWriter<v1::BlobChunk> *) override;
   Status GetTrend(Context *, const v1::GetTrendRequest *, v1::Trend *) override;
 
 private:

@@ -33,6 +33,8 @@ class Server:
                 cwd=client.home, env={**client.env, **(env or {})}, stderr=log)
         self.address = wait_for(self._announced_address)
         self.port = int(self.address.split(":")[1])
+        dashboard = re.search(r"^The dashboard is at (.*)", self.log.read_text(), re.M)
+        self.url = dashboard and dashboard[1]
         self.channel = grpc.insecure_channel(self.address)
         self.stub = service_pb2_grpc.DwarfcovStub(self.channel)
 

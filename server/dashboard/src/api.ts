@@ -1,0 +1,56 @@
+// Calls the server's JSON routes.
+
+import type { Responses } from "./messages";
+
+export interface Request {
+  [field: string]: Request | string | number | boolean | undefined;
+}
+
+/** The most rows that the server lists at once. */
+export const maxPage = 10_000;
+
+export class Refusal extends Error {
+  constructor(
+    message: string,
+    readonly status: number,
+  ) {
+    super(message);
+  }
+}
+
+function flatten(request: Request, prefix = ""): string[][] {
+  return Object.entries(request).flatMap(([name, value]) => {
+    if (value === undefined || value === "") return [];
+    if (typeof value === "object") return flatten(value, `${prefix}${name}.`);
+    return [[prefix + name, String(value)]];
+  });
+}
+
+export async function call<Name extends keyof Responses>(
+  name: Name,
+  request: Request,
+  signal: AbortSignal,
+): Promise<Responses[Name]> {
+  const query = new URLSearchParams(flatten(request)).toString();
+  const response = await fetch(`api/v1/${name}?${query}`, { signal }).catch(() => {
+    throw new Error("the server cannot be reached");
+  });
+  if (response.ok) return (await response.json()) as Responses[Name];
+  // A proxy in between may answer with something other than JSON.
+  const refusal = (await response.json().catch(() => ({}))) as { message?: string };
+  throw new Refusal(refusal.message ?? `the server answered ${response.status}`, response.status);
+}
+
+/** For `catch`: what is not recorded becomes undefined, and any other error stays one. */
+export function unlessMissing(error: unknown): undefined {
+  if (error instanceof Refusal && error.status === 404) return undefined;
+  throw error;
+}
+
+/** A glob that matches `text` itself. The end of a name too long for a URL matches anything. */
+export function literally(text: string): string {
+  const kept = text.slice(0, 1500);
+  return kept.replace(/[\\*?[\]{}]/g, "\\$&") + (kept === text ? "" : "*");
+}
+
+export const containing = (text: string) => text && `*${literally(text)}*`;

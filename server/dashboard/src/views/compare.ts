@@ -1,0 +1,220 @@
+// Any two sides, each a series, a commit and a variant.
+
+import {
+  functionChanges,
+  maxChanges,
+  pointsOf,
+  scoreOf,
+  unitOf,
+  variableChanges,
+} from "../changes";
+import { histogram } from "../charts";
+import { type Commit, historyOf } from "../commits";
+import { type Child, h } from "../dom";
+import type { CompareResponse, Comparison, Run } from "../messages";
+import { inLadderOrder, metrics } from "../metrics";
+import type { Page } from "../page";
+import { seriesOf } from "../series";
+import { table } from "../table";
+import {
+  change,
+  choice,
+  figure,
+  heading,
+  kindBar,
+  kindLegend,
+  notice,
+  partialNotice,
+  section,
+} from "../widgets";
+import { count, percent, shortCommit } from "../wording";
+
+interface Side {
+  series: string;
+  commit: string;
+  variant: string;
+}
+
+function textField(
+  label: string,
+  value: string,
+  enter: (value: string) => void,
+  attributes: Record<string, string>,
+): HTMLElement {
+  const input = h("input", { ...attributes, value, spellcheck: "false", "data-focus": label });
+  input.addEventListener("change", () => enter(input.value.trim()));
+  return h("label", {}, h("span", {}, label), input);
+}
+
+function picker(
+  title: string,
+  side: Side,
+  run: Run | undefined,
+  allSeries: string[],
+  pick: (side: Side) => void,
+) {
+  const variants = inLadderOrder(run?.variants.map(({ name }) => name) ?? [], (name) => name);
+  return h(
+    "section",
+    { class: "controls", "aria-label": title },
+    choice(`${title} series`, allSeries, side.series, (series) =>
+      pick({ ...side, series, variant: "stock" }),
+    ),
+    textField(
+      `${title} commit or branch`,
+      shortCommit(side.commit),
+      (commit) => pick({ ...side, commit }),
+      { list: "commits" },
+    ),
+    choice(`${title} variant`, variants, side.variant, (variant) => pick({ ...side, variant })),
+  );
+}
+
+function summary(comparison: Comparison): HTMLElement {
+  const [before, after] = [scoreOf(comparison.base), scoreOf(comparison.head)];
+  const why = comparison.same_code ? "the code is the same" : "the code differs";
+  return h(
+    "div",
+    { class: "figures" },
+    figure(
+      "Matched variables",
+      [change(pointsOf(comparison)), " points"],
+      `${percent(before)} → ${percent(after)} of ${unitOf(comparison)}s; ${why}`,
+    ),
+    figure("Lose", count(comparison.loss_count), "variables"),
+    figure("Gain", count(comparison.gain_count), "variables"),
+    figure(
+      "Matched",
+      count(comparison.matched_variables),
+      `${count(comparison.added_variables)} added, ${count(comparison.removed_variables)} removed`,
+    ),
+  );
+}
+
+function totalsTable(page: Page, { base_totals: base, head_totals: head }: Comparison): Child {
+  return [
+    table(page, {
+      name: "totals",
+      rows: metrics,
+      searchable: false,
+      columns: [
+        { title: "Metric", cell: ({ title }) => title },
+        { title: "Base", class: "number", cell: ({ of }) => percent(of(base)) },
+        { title: "Head", class: "number", cell: ({ of }) => percent(of(head)) },
+        { title: "Points", class: "number", cell: ({ of }) => change(of(head) - of(base)) },
+      ],
+    }),
+    h("div", { class: "pairs" }, "Base", kindBar(base), "Head", kindBar(head)),
+    kindLegend(),
+  ];
+}
+
+function results(page: Page, response: CompareResponse): Child {
+  const { comparison, base, head } = response;
+  const { losses, gains, function_losses, function_gains } = comparison;
+  const sides = [
+    { name: "base", colour: "--kept", totals: comparison.base_totals },
+    { name: "head", colour: "--accent", totals: comparison.head_totals },
+  ];
+  return [
+    partialNotice(head),
+    base.id !== head.id && partialNotice(base),
+    response.notes.map((note) => notice(note)),
+    summary(comparison),
+    h(
+      "div",
+      { class: "beside even" },
+      section("All variables", "Matched or not.", totalsTable(page, comparison)),
+      section("Variables by byte coverage", "", histogram(page, sides)),
+    ),
+    losses.length > 0 &&
+      section("Variables that lose", "", variableChanges(page, response, "losses")),
+    function_losses.length > 0 &&
+      section("Functions that lose", "", functionChanges(page, response, "losses")),
+    gains.length > 0 &&
+      section("Variables that gain", "", variableChanges(page, response, "gains")),
+    function_gains.length > 0 &&
+      section("Functions that gain", "", functionChanges(page, response, "gains")),
+    losses.length + gains.length === 0 && notice("No matched variable changed."),
+  ];
+}
+
+/** Unless the URL says: the commit before, or failing that the lowest rung of the same commit. */
+function baseOf(page: Page, head: Side, run: Run | undefined, history: Commit[]): Side {
+  const [series, commit, variant] = [
+    page.get("base_series"),
+    page.get("base"),
+    page.get("base_variant"),
+  ];
+  if (series || commit || variant)
+    return {
+      series: series || head.series,
+      commit: commit || head.commit,
+      variant: variant || head.variant,
+    };
+  if (history[1]) return { ...head, commit: history[1].id };
+  return {
+    ...head,
+    variant: inLadderOrder(run?.variants ?? [], ({ name }) => name)[0]?.name ?? "stock",
+  };
+}
+
+export async function compareView(page: Page): Promise<Child> {
+  const project = page.get("project");
+  // The pickers must show even when a side is wrong. The comparison then says why.
+  const find = (side: Side) => page.call("GetReport", { project, ...side }).catch(() => undefined);
+  const asked = {
+    series: page.get("series"),
+    commit: page.get("commit"),
+    variant: page.get("variant") || "stock",
+  };
+  const [headRun, allSeries] = await Promise.all([find(asked), seriesOf(page)]);
+  const head = {
+    ...asked,
+    series: headRun?.series ?? asked.series,
+    commit: asked.commit || (headRun?.commit ?? ""),
+  };
+  const history = headRun ? await historyOf(page, headRun, 100) : [];
+  const base = baseOf(page, head, headRun, history);
+  const filter = { path: page.get("path"), function: page.get("function") };
+  const comparing = page.call("Compare", {
+    base: { project, ...base },
+    head: { project, ...head },
+    filter,
+    max_changes: maxChanges,
+  });
+  const shown = page.later(comparing.then((response) => results(page, response)));
+
+  const sides = (from: Side, to: Side) => ({
+    ...to,
+    base_series: from.series,
+    base: from.commit,
+    base_variant: from.variant,
+  });
+  return [
+    heading(
+      "Compare",
+      textField("Only files", filter.path, (path) => page.go({ path }), { placeholder: "src/*.c" }),
+      textField("Only functions", filter.function, (pattern) => page.go({ function: pattern }), {
+        placeholder: "inflate*",
+      }),
+      h(
+        "a",
+        { class: "button", href: page.with(sides(head, base)), "data-focus": "swap" },
+        "Swap sides",
+      ),
+    ),
+    h(
+      "div",
+      { class: "beside even" },
+      picker("Base", base, await find(base), allSeries, (picked) => page.go(sides(picked, head))),
+      picker("Head", head, headRun, allSeries, (picked) => page.go(sides(base, picked))),
+    ),
+    h(
+      "datalist",
+      { id: "commits" },
+      history.map(({ id, subject }) => h("option", { value: id }, `${shortCommit(id)} ${subject}`)),
+    ),
+    shown,
+  ];
+}

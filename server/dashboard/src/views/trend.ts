@@ -1,0 +1,174 @@
+// One series over its commits, a line for each variant.
+
+import { commitChart } from "../charts";
+import { percentColumn } from "../columns";
+import { caveats, type Commit, commitsOf, describeCommit } from "../commits";
+import { type Child, h } from "../dom";
+import { inLadderOrder, type Metric, metricNamed, variantColour } from "../metrics";
+import { link, type Page } from "../page";
+import { seriesChoice, seriesOf } from "../series";
+import { table } from "../table";
+import { choice, code, heading, metricChoice, muted, pill, section, swatch } from "../widgets";
+import { shortCommit, when } from "../wording";
+import { regressions } from "./regressions";
+
+function valueAt(commit: Commit, variant: string, metric: Metric): number {
+  const point = commit.points.get(variant);
+  return point ? metric.of(point.totals) : NaN;
+}
+
+/** A check box for each line. */
+function legend(page: Page, variants: string[], hidden: string[]): HTMLElement {
+  const toggles = variants.map((name) => {
+    const box = h("input", {
+      type: "checkbox",
+      checked: !hidden.includes(name),
+      "data-focus": name,
+    });
+    box.addEventListener("change", () => {
+      const others = hidden.filter((other) => other !== name);
+      page.go({ hide: (box.checked ? others : [...others, name]).join(",") });
+    });
+    return h("label", {}, box, swatch(variantColour(name, variants), name));
+  });
+  const marks = muted(
+    h("span", { class: "loss" }, "▼"),
+    " regression  ┊ new compiler, plugin or flags  ○ partial run",
+  );
+  return h("p", { class: "legend" }, toggles, marks);
+}
+
+function commitTable(
+  page: Page,
+  commits: Commit[],
+  variants: string[],
+  href: (commit: Commit) => string,
+) {
+  const metric = metricNamed(page.get("metric"));
+  return table(page, {
+    name: "commits",
+    rows: [...commits].reverse(),
+    shown: 15,
+    columns: [
+      {
+        title: "Commit",
+        value: ({ id }) => id,
+        cell: (row) => h("a", { href: href(row) }, code(shortCommit(row.id))),
+      },
+      {
+        title: "Subject",
+        class: "name",
+        value: ({ subject }) => subject,
+        cell: (row) => [caveats(row).map((text) => [pill("partial", text), " "]), row.subject],
+      },
+      {
+        title: "Date",
+        class: "muted",
+        value: ({ time }) => Number(time),
+        cell: ({ time }) => when(time),
+      },
+      ...variants.map((name) => percentColumn(name, (row: Commit) => valueAt(row, name, metric))),
+    ],
+  });
+}
+
+async function branchChoice(page: Page, series: string, chosen: string): Promise<Child> {
+  const { branches } = await page.call("ListBranches", { project: page.get("project"), series });
+  const options = branches.map((name): [string, string] => [name, name || "(none)"]);
+  return choice("Branch", options, chosen, (branch) =>
+    page.go({ series, branch, from: "", to: "" }),
+  );
+}
+
+export async function trendView(page: Page): Promise<Child> {
+  const project = page.get("project");
+  const limit = page.get("limit") || "100";
+  const [trend, allSeries] = await Promise.all([
+    page.call("GetTrend", {
+      project,
+      series: page.get("series"),
+      branch: page.get("branch"),
+      commit: page.get("to"),
+      limit,
+    }),
+    seriesOf(page),
+  ]);
+  const { series } = trend;
+  const loaded = commitsOf(trend);
+  const start = Math.max(
+    0,
+    loaded.findIndex(({ id }) => id === page.get("from")),
+  );
+  const commits = loaded.slice(start);
+  const metric = metricNamed(page.get("metric"));
+  const variants = inLadderOrder(
+    [...new Set(trend.points.map((point) => point.variant))],
+    (name) => name,
+  );
+  const hidden = page.get("hide").split(",").filter(Boolean);
+  const shown = variants.filter((name) => !hidden.includes(name));
+  const gated = page.get("variant") || "stock";
+  const href = (commit?: Commit) => link("commit", { project, series, commit: commit?.id });
+
+  const chart = commitChart(page, {
+    label: `${metric.title} by commit. Arrow keys move, and Enter opens a commit.`,
+    commits: commits.map(({ id }) => shortCommit(id)),
+    lines: shown.map((name) => ({
+      name,
+      colour: variantColour(name, variants),
+      values: commits.map((commit) => valueAt(commit, name, metric)),
+      partial: commits.map((commit) => commit.points.get(name)?.partial ?? false),
+    })),
+    format: (value) => `${Number(value.toFixed(2))}%`,
+    describe: (index) => describeCommit(commits[index]),
+    open: (index) => (location.hash = href(commits[index])),
+    zoom: (first, last) => page.go({ series, from: commits[first]?.id, to: commits[last]?.id }),
+  });
+  commits.forEach((commit, index) => {
+    if ([...commit.points.values()].some((point) => point.changes.length > 0))
+      chart.mark({ index, kind: "change" });
+  });
+
+  return [
+    heading(
+      "Trend",
+      seriesChoice(page, allSeries, series),
+      await branchChoice(page, series, trend.branch),
+      metricChoice(page),
+      choice("Commits", ["30", "100", "300", "1000"], limit, (chosen) =>
+        page.go({ limit: chosen, from: "" }),
+      ),
+    ),
+    section(
+      metric.title,
+      [
+        `${metric.meaning}. Click to open a commit, drag to zoom. `,
+        trend.truncated && [
+          h("a", { href: page.with({ from: "", to: loaded[0]?.id }) }, "Older commits"),
+          " ",
+        ],
+        (page.get("from") || page.get("to")) &&
+          h("a", { href: page.with({ from: "", to: "" }) }, "Reset zoom"),
+      ],
+      chart.element,
+      legend(page, variants, hidden),
+    ),
+    section(
+      "Regressions",
+      "Commits whose matched variables lost coverage, as the gate judges it.",
+      h(
+        "div",
+        { class: "controls" },
+        choice("Variant", variants, gated, (variant) => page.go({ variant })),
+        choice(
+          "Allowed drop, in points",
+          ["0", "0.01", "0.1", "0.5", "1"],
+          page.get("drop") || "0",
+          (drop) => page.go({ drop }),
+        ),
+      ),
+      regressions(page, commits, gated, (index) => chart.mark({ index, kind: "regression" })),
+    ),
+    section("Commits", "", commitTable(page, commits, shown, href)),
+  ];
+}

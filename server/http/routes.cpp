@@ -1,0 +1,114 @@
+#include "server/http/routes.h"
+
+#include "dwarfcov/v1/service.grpc.pb.h"
+#include "report/badge.h"
+#include "report/json.h"
+#include "server/dashboard/files.h"
+
+#include "llvm/Support/JSON.h"
+
+#include <grpcpp/channel.h>
+
+namespace dwarfcov {
+namespace {
+
+using google::protobuf::Message;
+using Stub = v1::Dwarfcov::Stub;
+using Route = std::function<Reply(const Parameters &)>;
+
+constexpr const char *json_type = "application/json";
+constexpr const char *svg_type = "image/svg+xml";
+
+/// As google.rpc.Code maps them.
+int http_status(grpc::StatusCode code) {
+  switch (code) {
+  case grpc::INVALID_ARGUMENT:
+  case grpc::FAILED_PRECONDITION:
+    return 400;
+  case grpc::NOT_FOUND:
+    return 404;
+  case grpc::RESOURCE_EXHAUSTED:
+    return 429;
+  case grpc::UNAVAILABLE:
+    return 503;
+  default:
+    return 500;
+  }
+}
+
+Reply as_json(const Message &, const Message &response) {
+  return {.content_type = json_type, .body = to_json(response)};
+}
+
+Reply as_badge(const v1::RunSelector &selector, const v1::Run &run) {
+  return {.content_type = svg_type,
+          .body = to_badge(run, selector.variant().empty() ? "stock" : selector.variant())};
+}
+
+template <typename Request, typename Response, typename Render = decltype(&as_json)>
+Route call(const std::shared_ptr<Stub> &stub,
+           grpc::Status (Stub::*method)(grpc::ClientContext *, const Request &, Response *),
+           Render render = as_json) {
+  return [=](const Parameters &parameters) {
+    Request request;
+    if (llvm::Error error = fill_from(parameters, request))
+      return refusal(400, llvm::toString(std::move(error)));
+    grpc::ClientContext context;
+    Response response;
+    grpc::Status status = (*stub.*method)(&context, request, &response);
+    return status.ok() ? render(request, response)
+                       : refusal(http_status(status.error_code()), status.error_message());
+  };
+}
+
+Route file(const char *content_type, std::string_view content) {
+  return [reply = Reply{.content_type = content_type, .body = std::string(content)}](
+             const Parameters &) { return reply; };
+}
+
+std::string page_naming(int grpc_port) {
+  auto [before, after] = llvm::StringRef(dashboard::page()).split("@GRPC_PORT@");
+  return (before + llvm::Twine(grpc_port) + after).str();
+}
+
+} // namespace
+
+Reply refusal(int status, llvm::StringRef message) {
+  Reply reply{.status = status, .content_type = json_type};
+  std::string text = llvm::json::isUTF8(message) ? message.str() : llvm::json::fixUTF8(message);
+  llvm::raw_string_ostream(reply.body)
+      << llvm::json::Value(llvm::json::Object{{"message", std::move(text)}}) << '\n';
+  return reply;
+}
+
+Routes::Routes(const std::shared_ptr<grpc::Channel> &service, int grpc_port) {
+  std::shared_ptr<Stub> stub = v1::Dwarfcov::NewStub(service);
+  by_path = {
+      {"/", file("text/html; charset=utf-8", page_naming(grpc_port))},
+      {"/dashboard.js", file("text/javascript; charset=utf-8", dashboard::script())},
+      {"/dashboard.css", file("text/css; charset=utf-8", dashboard::style())},
+      {"/icon.svg", file(svg_type, dashboard::icon())},
+      {"/badge.svg", call(stub, &Stub::GetReport, as_badge)},
+      {"/api/v1/ListProjects", call(stub, &Stub::ListProjects)},
+      {"/api/v1/ListRuns", call(stub, &Stub::ListRuns)},
+      {"/api/v1/GetReport", call(stub, &Stub::GetReport)},
+      {"/api/v1/ListUnits", call(stub, &Stub::ListUnits)},
+      {"/api/v1/ListFiles", call(stub, &Stub::ListFiles)},
+      {"/api/v1/ListFunctions", call(stub, &Stub::ListFunctions)},
+      {"/api/v1/ListVariables", call(stub, &Stub::ListVariables)},
+      {"/api/v1/ListFindings", call(stub, &Stub::ListFindings)},
+      {"/api/v1/ListBranches", call(stub, &Stub::ListBranches)},
+      {"/api/v1/GetSource", call(stub, &Stub::GetSource)},
+      {"/api/v1/Compare", call(stub, &Stub::Compare)},
+      {"/api/v1/GetTrend", call(stub, &Stub::GetTrend)},
+  };
+}
+
+Reply Routes::get(const std::string &path, const Parameters &parameters) const {
+  auto route = by_path.find(path);
+  if (route == by_path.end())
+    return refusal(404, "there is nothing at " + path);
+  return route->second(parameters);
+}
+
+} // namespace dwarfcov

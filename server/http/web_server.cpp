@@ -1,0 +1,118 @@
+#include "server/http/web_server.h"
+
+#include "server/http/routes.h"
+
+#include "llvm/Support/Regex.h"
+
+#include <httplib.h>
+
+namespace dwarfcov {
+namespace {
+
+/// A page may load nothing from elsewhere, run no inline code and turn no string into markup.
+constexpr const char *content_policy =
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'";
+
+/// A site can point its own name at 127.0.0.1 and have a visitor's browser read us as that site.
+/// The Host header then gives it away. Any port will do, for the sake of SSH tunnels.
+bool is_addressed_to_loopback(const httplib::Request &request) {
+  std::string header = llvm::StringRef(request.get_header_value("Host")).lower();
+  return is_loopback(header) || is_loopback(llvm::StringRef(header).rsplit(':').first);
+}
+
+/// httplib acts on these headers after the handler, and has no setting for either. It would serve
+/// ranges, which nobody needs here, and prefer Brotli at its slowest level.
+void keep_replies_plain(const httplib::Request &received) {
+  auto &request = const_cast<httplib::Request &>(received);
+  request.ranges.clear();
+  bool takes_gzip = request.get_header_value("Accept-Encoding").find("gzip") != std::string::npos;
+  request.headers.erase("Accept-Encoding");
+  if (takes_gzip)
+    request.headers.emplace("Accept-Encoding", "gzip");
+}
+
+} // namespace
+
+bool is_loopback(llvm::StringRef host) {
+  return llvm::Regex("^(localhost|127(\\.[0-9]+){3}|\\[::1\\])$").match(host);
+}
+
+struct WebServer::Parts {
+  Reply reply_to(const httplib::Request &request) const {
+    if (loopback_only && !is_addressed_to_loopback(request))
+      return refusal(403, "this server answers only to localhost and loopback addresses");
+    if (request.method != "GET" && request.method != "HEAD")
+      return refusal(405, "HTTP is read-only here; submit over gRPC");
+    return routes.get(request.path, request.params);
+  }
+
+  Routes routes;
+  bool loopback_only;
+  int port = 0;
+  httplib::Server server;
+  std::thread listener;
+};
+
+WebServer::WebServer() = default;
+
+WebServer::~WebServer() {
+  if (!parts->listener.joinable())
+    return;
+  parts->server.stop();
+  parts->listener.join();
+}
+
+llvm::Expected<std::unique_ptr<WebServer>>
+WebServer::start(llvm::StringRef host, int port, const std::shared_ptr<grpc::Channel> &service,
+                 int grpc_port) {
+  std::unique_ptr<WebServer> web(new WebServer);
+  web->parts.reset(
+      new Parts{.routes = Routes(service, grpc_port), .loopback_only = is_loopback(host)});
+  Parts &parts = *web->parts;
+  httplib::Server &server = parts.server;
+
+  server.set_default_headers({{"Content-Security-Policy", content_policy},
+                              {"X-Content-Type-Options", "nosniff"},
+                              {"Referrer-Policy", "no-referrer"},
+                              {"Cache-Control", "no-cache"},
+                              {"Allow", "GET, HEAD"}});
+  server.set_pre_routing_handler(
+      [&parts](const httplib::Request &request, httplib::Response &response) {
+        keep_replies_plain(request);
+        Reply reply = parts.reply_to(request);
+        response.status = reply.status;
+        response.set_content(reply.body, reply.content_type);
+        return httplib::Server::HandlerResponse::Handled;
+      });
+  // We read no body, so one must never be taken for a second request.
+  server.set_keep_alive_max_count(1);
+  // Browsers open connections ahead of need, and each holds a thread until it speaks.
+  server.set_keep_alive_timeout(2);
+  server.new_task_queue = [] { return new httplib::ThreadPool(32); };
+  server.set_tcp_nodelay(true);
+  // The default is SO_REUSEPORT, with which a second server would share the port.
+  server.set_socket_options([](int socket) {
+    int on = 1;
+    setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  });
+
+  std::string address = host.trim("[]").str();
+  if (port == 0)
+    parts.port = server.bind_to_any_port(address);
+  else if (server.bind_to_port(address, port))
+    parts.port = port;
+  if (parts.port <= 0)
+    return llvm::createStringError("cannot listen on " + host + ":" + llvm::Twine(port) +
+                                   "; the port is in use, or the address is not this machine's");
+  parts.listener = std::thread([&server] { server.listen_after_bind(); });
+  // Until then, stop() would do nothing.
+  while (!server.is_running())
+    std::this_thread::yield();
+  return web;
+}
+
+int WebServer::port() const { return parts->port; }
+
+} // namespace dwarfcov
