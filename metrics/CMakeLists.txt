@@ -40,7 +40,7 @@ add_library(dwarfcov_metrics STATIC
   unit_tables.cpp)
 target_link_libraries(dwarfcov_metrics
   PUBLIC dwarfcov_options dwarfcov_messages LLVMSupport
-  PRIVATE LLVMDemangle LLVMObject PkgConfig::deflate PkgConfig::zstd Threads::Threads)
+  PRIVATE LLVMDebugInfoDWARFLowLevel LLVMDemangle LLVMObject PkgConfig::deflate PkgConfig::zstd Threads::Threads)
 # LLVM's and protobuf's headers check every index otherwise, in the reader's innermost loops.
 target_compile_definitions(dwarfcov_metrics PRIVATE $<$<CONFIG:Release>:NDEBUG>)
 

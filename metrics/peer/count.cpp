@@ -1,10 +1,10 @@
 #include "metrics/dwarf/budget.h"
-#include "metrics/dwarf/expression.h"
 #include "metrics/dwarf/line_table.h"
 #include "metrics/dwarf/lists.h"
 #include "metrics/parallel.h"
 #include "metrics/peer/abstract_variables.h"
 
+#include "llvm/DebugInfo/DWARF/LowLevel/DWARFExpression.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/xxhash.h"
 
@@ -56,6 +56,15 @@ struct Inherited {
     return llvm::xxh3_64bits(linkage_name.value_or("").empty() ? name.value_or("") : *linkage_name);
   }
 };
+
+/// The peer stops at the first operation that LLVM does not know, so we ask LLVM too.
+bool has_entry_value(llvm::StringRef bytes, const Unit &unit) {
+  llvm::DWARFExpression expression(llvm::DataExtractor(bytes, unit.little_endian, 0),
+                                   unit.format.AddrSize, unit.format.Format);
+  return llvm::any_of(expression, [](const llvm::DWARFExpression::Operation &operation) {
+    return operation.getCode() == DW_OP_entry_value || operation.getCode() == DW_OP_GNU_entry_value;
+  });
+}
 
 size_t bucket_of(uint64_t covered, uint64_t scope) {
   if (covered == 0 || covered >= scope)
@@ -120,7 +129,8 @@ private:
   void count_children(Cursor &cursor, const Scope &scope, unsigned depth) {
     if (depth > max_nesting)
       refuse("its entries nest more than 1000 deep");
-    uint64_t blocks = 0, parameters = 0;
+    // The peer keeps one byte of a position, so the 257th block is taken for the first.
+    uint8_t blocks = 0, parameters = 0;
     while (depth > 0 || !cursor.at_end()) {
       const char *at = cursor.position();
       const Abbreviation *abbreviation = unit.next(cursor);
@@ -280,7 +290,7 @@ private:
         overlap += std::max(begin, std::min(range.end, location.range.end)) - begin;
       }
       covered += overlap;
-      if (overlap && read_expression(location.expression, unit, registers, bits).has_entry_value)
+      if (overlap && has_entry_value(location.expression, unit))
         by_entry_values += overlap;
     }
 
@@ -311,11 +321,9 @@ private:
   Counts &counts;
   AbstractVariables &abstract;
   Budget budget;
-  Registers registers{""};
   std::map<const Unit *, LineTable> tables;
   std::map<std::pair<const Unit *, uint64_t>, uint64_t> file_hashes;
   std::vector<ListedLocation> locations;
-  RangeSet bits;
 };
 
 template <size_t size>

@@ -45,6 +45,11 @@ def test_discarded_code_is_kept(shop, compiler, version):
         sources=[shop.case("discarded-function.c")]))
 
 
+def test_hundreds_of_blocks(shop):
+    shop.write("blocks.c", "void f(void) {" + "{ volatile int v = 0; }" * 300 + "}")
+    check_against_peer(shop, *shop.compile(CLANG, "-O0", sources=["blocks.c"]))
+
+
 def test_an_archive_gives_an_object_for_each_member(shop):
     shop.run("ar", "rc", "lib.a", *shop.compile(CLANG))
     check_against_peer(shop, "lib.a")
