@@ -13,6 +13,7 @@
 #include "llvm/Support/Threading.h"
 
 #include <filesystem>
+#include <malloc.h>
 
 namespace dwarfcov {
 namespace {
@@ -201,7 +202,15 @@ llvm::Error print_llvm_statistics(const AnalyzeCommandOptions &options) {
   return llvm::Error::success();
 }
 
+/// By default a thread's heap grows a page at a time, each time by a system call that also stalls
+/// the other threads' page faults.
+void grow_heaps_in_large_steps() {
+  mallopt(M_TOP_PAD, 16 << 20);
+  mallopt(M_MMAP_THRESHOLD, 16 << 20);
+}
+
 llvm::Expected<ExitCode> analyze(AnalyzeCommandOptions &options) {
+  grow_heaps_in_large_steps();
   if (options.binaries.empty())
     return llvm::createStringError("name the binaries to read: dwarfcov analyze BINARY...");
   if (llvm::Error error = Matcher::create(options.filter).takeError())

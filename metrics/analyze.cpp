@@ -54,7 +54,7 @@ Member analyze_object(const Input &input, const AnalyzeOptions &options, FileNam
   if (analysis.report.variables().name_size() > 0)
     analysis.report.set_line_method(v1::LINE_METHOD_DECLARATION);
   for (std::string &problem : analysis.problems)
-    problem = input.name + ": " + problem;
+    problem.insert(0, input.name + ": ");
   return analysis;
 }
 

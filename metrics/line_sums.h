@@ -30,17 +30,21 @@ public:
   void move_to(LineList &lines) {
     if (used.empty())
       return;
-    sorted.clear();
+    // Without a branch on whether a cell is used, the last write may be one too many.
+    sorted.resize_for_overwrite(used.size() + 1);
+    LineCounts *out = sorted.begin();
     auto [lowest, highest] = std::ranges::minmax(used);
     if (highest - lowest < 8 * used.size()) {
-      for (uint32_t rank = lowest; rank <= highest; ++rank)
-        if (cells[rank].line != 0)
-          sorted.push_back(std::exchange(cells[rank], {}));
+      for (uint32_t rank = lowest; rank <= highest; ++rank) {
+        *out = cells[rank];
+        out += std::exchange(cells[rank].line, 0) != 0;
+      }
     } else {
       llvm::sort(used);
       for (uint32_t rank : used)
-        sorted.push_back(std::exchange(cells[rank], {}));
+        *out++ = std::exchange(cells[rank], {});
     }
+    sorted.pop_back();
     used.clear();
     add_lines(lines, sorted);
   }

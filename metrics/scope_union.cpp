@@ -75,8 +75,7 @@ Body unite_scopes(const Body &stock, const Body *variant) {
   // Namesakes on one line are told apart by where their scopes start, or failing that by order.
   std::vector<bool> is_taken(stock.variables.size());
   std::vector<const Body::Variable *> unmatched;
-  for (const Body::Variable &variable : variant->variables)
-    unmatched.push_back(&variable);
+  llvm::append_range(unmatched, llvm::make_pointer_range(variant->variables));
   for (bool by_scope : {true, false}) {
     auto key_of = [&](const Body &body, const Body::Variable &variable, uint32_t instance) {
       return std::tuple(instance, variable.source->key.name, variable.source->key.line,

@@ -12,21 +12,23 @@ using Location = Body::Location;
 /// Rows take ten times the memory of the tally's, so a large unit is handed over in parts.
 constexpr size_t max_rows = 1 << 14, max_lines_in_rows = 1 << 16;
 
-/// Removes from the front of `items` those below `address`, and returns them.
-template <typename Item, typename AddressOf>
-llvm::ArrayRef<Item> take_below(llvm::ArrayRef<Item> &items, uint64_t address,
-                                AddressOf address_of) {
-  if (items.empty() || address_of(items.front()) >= address)
-    return {};
+uint64_t address_of(uint64_t call) { return call; }
+uint64_t address_of(const OwnStops::Stop &stop) { return stop.address; }
+
+/// Removes from the front of `items` those below `address`, and returns how many they were.
+template <typename Item>
+[[gnu::always_inline]] inline size_t drop_below(llvm::ArrayRef<Item> &items, uint64_t address) {
+  auto is_below = [&](const Item &item) { return address_of(item) < address; };
+  if (items.empty() || !is_below(items.front()))
+    return 0;
   // Most segments hold only a few, so the search widens from the front.
-  size_t reach = 2;
-  while (reach < items.size() && address_of(items[reach - 1]) < address)
-    reach *= 4;
-  size_t count =
-      llvm::partition_point(items.take_front(reach),
-                            [&](const Item &item) { return address_of(item) < address; }) -
-      items.begin();
-  return std::exchange(items, items.drop_front(count)).take_front(count);
+  size_t count = 1, reach = 1;
+  for (; count + reach <= items.size() && is_below(items[count + reach - 1]); reach *= 2)
+    count += reach;
+  while (reach /= 2)
+    count += count + reach <= items.size() && is_below(items[count + reach - 1]) ? reach : 0;
+  items = items.drop_front(count);
+  return count;
 }
 
 /// Where locations overlap, a debugger takes the one that is listed first.
@@ -86,10 +88,9 @@ void Scorer::budget_lines(const Body &body) {
   for (const Body::Variable &variable : body.variables) {
     llvm::ArrayRef<OwnStops::Stop> stops = own_stops.of(variable.instance);
     spare_steps[variable.instance] += max_steps_per_item;
-    auto address_of = [](const OwnStops::Stop &stop) { return stop.address; };
     for (Range range : body.ranges_of(variable.scope)) {
-      std::ignore = take_below(stops, range.begin, address_of);
-      spare_steps[variable.instance] -= take_below(stops, range.end, address_of).size();
+      drop_below(stops, range.begin);
+      spare_steps[variable.instance] -= drop_below(stops, range.end);
     }
   }
 }
@@ -118,13 +119,6 @@ void Scorer::score_variable(const Body &body, const Body::Variable &variable) {
     ++rows[plain_row].sums.counts[Counts::without_lines];
     stops = {};
   }
-  auto calls_below = [&](uint64_t end) {
-    return take_below(calls, end, [](uint64_t address) { return address; }).size();
-  };
-  auto stops_below = [&](uint64_t end) {
-    return take_below(stops, end, [](const OwnStops::Stop &stop) { return stop.address; });
-  };
-
   uint32_t needing_row = plain_row;
   auto count_segment = [&](Range segment, const Location &location) {
     if (location.needs && location.needs != rows[needing_row].sums.need.registers) {
@@ -137,17 +131,20 @@ void Scorer::score_variable(const Body &body, const Body::Variable &variable) {
     sums.counts.bytes(location.place.kind()) += segment.end - segment.begin;
     sums.counts[available && location.survives_calls ? Counts::available_calls
                                                      : Counts::missing_calls] +=
-        calls_below(segment.end);
-    for (const OwnStops::Stop &stop : stops_below(segment.end))
-      if (stop.line > declaration_line && !llvm::binary_search(unassigned, stop.line))
-        lines.add(stop.rank, {stop.line, available, !available, location.place});
+        drop_below(calls, segment.end);
+    const OwnStops::Stop *stop = stops.begin();
+    for (Place place = location.place; stop != stops.end() && stop->address < segment.end; ++stop)
+      if (stop->line > declaration_line &&
+          (unassigned.empty() || !llvm::binary_search(unassigned, stop->line)))
+        lines.add(stop->rank, {stop->line, available, !available, place});
+    stops = {stop, stops.end()};
   };
 
   order_locations(body.locations_of(variable));
   const Location *next = locations.begin();
   for (Range range : body.ranges_of(variable.scope)) {
-    calls_below(range.begin);
-    std::ignore = stops_below(range.begin);
+    drop_below(calls, range.begin);
+    drop_below(stops, range.begin);
     for (uint64_t at = range.begin; at < range.end;) {
       while (next != locations.end() && next->range.end <= at)
         ++next;

@@ -3,6 +3,7 @@
 #include "metrics/packed_lines.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/MathExtras.h"
 
 namespace dwarfcov {
 namespace {
@@ -91,8 +92,9 @@ llvm::Expected<UnitTables> UnitTables::open(std::shared_ptr<const v1::ObjectRepo
 
   for (const v1::ObjectReport::Column &column : report.variables().counts())
     for (uint64_t value : column.values())
-      if (value > max_count_sum || (count_sum += value) > max_count_sum)
-        return inconsistent("the counts are too large");
+      count_sum = llvm::SaturatingAdd(count_sum, value);
+  if (count_sum > max_count_sum)
+    return inconsistent("the counts are too large");
 
   tables.columns.need = view(report.variables().need());
   for (auto [column, stored] : llvm::zip(tables.columns.counts, report.variables().counts()))

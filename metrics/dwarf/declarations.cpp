@@ -2,7 +2,6 @@
 
 #include "metrics/dwarf/expression.h"
 
-#include "llvm/Support/Path.h"
 #include "llvm/Support/xxhash.h"
 
 namespace dwarfcov {
@@ -34,6 +33,8 @@ size_t find_origin(llvm::ArrayRef<Item> sorted, EntryRef origin, AddressOf addre
   }
   return sorted.size();
 }
+
+llvm::StringRef last_component(llvm::StringRef path) { return path.substr(path.rfind('/') + 1); }
 
 } // namespace
 
@@ -109,7 +110,7 @@ AbstractFunction *Declarations::new_function(const Entry &entry) {
                    declaration.line};
   if (const Unit *other = declaration.file_unit;
       other && !other->directory.empty() && other->directory != own_unit.directory) {
-    auto &namesakes = foreign_files[llvm::sys::path::filename(function->key.file)];
+    auto &namesakes = foreign_files[last_component(function->key.file)];
     budget.spend(namesakes.size() / 16);
     if (!llvm::is_contained(namesakes, function->key.file))
       namesakes.push_back(function->key.file);
@@ -252,7 +253,7 @@ llvm::StringRef Declarations::file_name(const Unit &unit, uint64_t file) {
 llvm::StringRef Declarations::declared_name(llvm::StringRef file) const {
   if (foreign_files.empty())
     return file;
-  auto namesakes = foreign_files.find(llvm::sys::path::filename(file));
+  auto namesakes = foreign_files.find(last_component(file));
   if (namesakes == foreign_files.end())
     return file;
   budget.spend(namesakes->second.size() / 16);

@@ -56,7 +56,7 @@ void LineTable::read_old_names(Cursor &header) {
   files.emplace_back();
   for (std::vector<File> *list : {&directories, &files}) {
     for (llvm::StringRef name = header.string(); !name.empty(); name = header.string()) {
-      File &added = list->emplace_back(File{{name.size(), name.data(), DW_FORM_string}});
+      File &added = list->emplace_back(File{{name.size(), name.begin(), DW_FORM_string}});
       if (list == &files) {
         added.directory = header.uleb();
         header.uleb();
@@ -109,9 +109,9 @@ void LineTable::read_rows(LineRows &result) const {
   result.sequences.clear();
   // What each special opcode adds, to keep two divisions out of the loop.
   std::array<std::pair<uint16_t, int16_t>, 256> advances = {};
-  for (unsigned opcode = opcode_base; opcode < 256 && !program.at_end(); ++opcode)
-    advances[opcode] = {(opcode - opcode_base) / line_range * instruction_size,
-                        line_base + (opcode - opcode_base) % line_range};
+  for (unsigned opcode = opcode_base, bytes = 0; opcode < 256; bytes += instruction_size)
+    for (int lines = 0; lines < line_range && opcode < 256; ++lines)
+      advances[opcode++] = {bytes, line_base + lines};
 
   const LineRow initial = {.address = 0, .line = 1, .file = 1, .is_stmt = starts_as_stmt};
   LineRow row = initial;

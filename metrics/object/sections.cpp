@@ -24,6 +24,8 @@ constexpr llvm::StringRef section_names[] = {
 
 /// Real debug info shrinks to about a fifth, and deflate cannot pass 1032 to 1.
 constexpr uint64_t max_compression_ratio = 1100;
+/// A damaged header may claim any size, so no more than this is made ready before it is proven.
+constexpr uint64_t likely_compression_ratio = 8;
 constexpr size_t huge_page_bytes = size_t{2} << 20;
 
 enum class Compression { none, zlib, zstd };
@@ -125,7 +127,10 @@ void unpack_all(std::vector<const Piece *> &pieces, bool is_mapped, unsigned thr
     pieces.insert(pieces.begin() + 1, nullptr);
   auto job = [&](size_t at, unsigned) {
     if (!pieces[at])
-      return advise({pieces[0]->destination, pieces[0]->size}, MADV_POPULATE_WRITE);
+      return advise(
+          {pieces[0]->destination,
+           std::min(pieces[0]->size, pieces[0]->stored.size() * likely_compression_ratio)},
+          MADV_POPULATE_WRITE);
     unpack(*pieces[at]);
     // The file's bytes would otherwise stay in memory beside their copies.
     if (is_mapped)
@@ -155,6 +160,13 @@ LoadedSections load_sections(const Object &object, Half half, unsigned threads) 
       if (!source.isVirtual())
         pieces[static_cast<size_t>(*section)].push_back(describe_piece(file, source, *section));
 
+  uint64_t stored_bytes = 0;
+  for (const std::vector<Piece> &parts : pieces)
+    for (const Piece &piece : parts)
+      stored_bytes += piece.stored.size();
+  if (stored_bytes > object.input.bytes.size())
+    refuse("truncated or corrupt file: its debug sections overlap");
+
   LoadedSections loaded;
   std::vector<const Piece *> to_unpack;
   PlacedPieces placed;
@@ -179,8 +191,8 @@ LoadedSections load_sections(const Object &object, Half half, unsigned threads) 
     }
   }
 
-  bool is_mapped =
-      object.input.file && object.input.file->getBufferKind() == llvm::MemoryBuffer::MemoryBuffer_MMap;
+  bool is_mapped = object.input.file &&
+                   object.input.file->getBufferKind() == llvm::MemoryBuffer::MemoryBuffer_MMap;
   unpack_all(to_unpack, is_mapped, threads);
   if (must_relocate)
     relocate(file, placed);

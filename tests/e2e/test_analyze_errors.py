@@ -2,6 +2,7 @@
 
 import os
 import random
+import struct
 
 import pytest
 
@@ -103,6 +104,17 @@ def test_a_corrupt_compressed_section(shop):
     assert "damaged: .debug_info is corrupt" in shop.refusal("damaged")
     shop.write("damaged", whole.replace(packed, packed[:8] + b"\xff" * 6 + packed[14:]))
     assert "claims to be compressed more than 1100 to 1" in shop.refusal("damaged")
+
+
+def test_sections_that_share_their_bytes(shop):
+    """A small file could otherwise ask for the same bytes to be copied any number of times."""
+    whole = bytearray((shop.folder / shop.compile(CLANG)[0]).read_bytes())
+    (headers,), (count,) = struct.unpack_from("<Q", whole, 40), struct.unpack_from("<H", whole, 60)
+    for header in range(headers + 64, headers + 64 * count, 64):
+        if struct.unpack_from("<IQ", whole, header + 4) == (1, 0):  # PROGBITS, not loaded.
+            struct.pack_into("<QQ", whole, header + 24, 0, len(whole))
+    shop.write("shared", bytes(whole))
+    assert "shared: truncated or corrupt file: its debug sections overlap" in shop.refusal("shared")
 
 
 def test_a_partial_result_is_marked(shop):

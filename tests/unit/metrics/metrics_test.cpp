@@ -27,7 +27,7 @@ public:
     body.ranges = {{0, size}};
     body.instances = {{source.get(), {0, 1}}};
     for (uint32_t at = 0; at < size; at += 10)
-      body.stops.push_back({at, file.data(), 11 + at / 10, true});
+      body.stops.push_back({at, file.begin(), 11 + at / 10, true});
   }
 
   Function &with(llvm::StringRef name, uint32_t line, const std::vector<Location> &locations,
@@ -132,7 +132,7 @@ TEST(Scorer, AgreesWithLookingAtEveryByte) {
                                                       : Counts::missing_calls] += in_scope;
       }
       if (uint32_t line = 1 + random() % 30 * spacing; random() % 2) {
-        function.body.stops.push_back({at, file.data(), line, true});
+        function.body.stops.push_back({at, file.begin(), line, true});
         if (in_scope && line > 2)
           lines.try_emplace(line, true).first->second &= available;
       }
