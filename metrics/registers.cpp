@@ -6,8 +6,8 @@ namespace dwarfcov {
 namespace {
 
 /// An architecture belongs to the first family that its name starts with.
-constexpr const char *families[] = {"x86_64", "i386", "aarch64", "arm",   "riscv",
-                                    "mips64", "mips", "powerpc", "s390x", "loongarch"};
+constexpr const char *families[] = {"x86_64", "i386",    "aarch64", "arm",       "riscv", "mips64",
+                                    "mips",   "powerpc", "s390x",   "loongarch", "amdgcn"};
 
 struct Preserved {
   llvm::StringRef family;
@@ -44,6 +44,7 @@ struct Bank {
   llvm::StringRef family;
   uint32_t first, count;
   const char *prefix;
+  uint32_t first_name = 0;
 };
 
 constexpr Bank register_banks[] = {
@@ -52,8 +53,21 @@ constexpr Bank register_banks[] = {
     {"aarch64", 64, 32, "v"},   {"arm", 13, 1, "sp"},    {"arm", 14, 1, "lr"},
     {"arm", 64, 32, "s"},       {"arm", 256, 32, "d"},   {"riscv", 32, 32, "f"},
     {"mips64", 32, 32, "f"},    {"mips", 32, 32, "f"},   {"powerpc", 32, 32, "f"},
-    {"loongarch", 32, 32, "f"},
+    {"loongarch", 32, 32, "f"}, {"amdgcn", 32, 64, "s"}, {"amdgcn", 1088, 42, "s", 64},
+    {"amdgcn", 1536, 256, "v"},
 };
+
+/// From s32 and from v40, runs of eight are preserved and overwritten in turn; so are all from s96.
+bool amdgpu_preserves(uint32_t number) {
+  for (const Bank &bank : register_banks) {
+    if (bank.family != "amdgcn" || number - bank.first >= bank.count)
+      continue;
+    uint32_t index = number - bank.first + bank.first_name;
+    return *bank.prefix == 'v' ? index >= 40 && index / 8 % 2 == 1
+                               : index >= 96 || (index >= 32 && index / 8 % 2 == 0);
+  }
+  return false;
+}
 
 } // namespace
 
@@ -73,6 +87,9 @@ Registers::Registers(llvm::StringRef architecture, bool is_windows) {
     if (run.family == convention)
       for (uint32_t number = run.first; number <= run.last; ++number)
         preserved.set(number);
+  if (family == "amdgcn")
+    for (uint32_t number = 0; number < preserved.size(); ++number)
+      preserved[number] = amdgpu_preserves(number);
 }
 
 std::string Registers::name(uint32_t number) const {
@@ -86,7 +103,8 @@ std::string Registers::name(uint32_t number) const {
   }
   for (const Bank &bank : register_banks)
     if (bank.family == family && number - bank.first < bank.count)
-      return bank.prefix + (bank.count > 1 ? std::to_string(number - bank.first) : "");
+      return bank.prefix +
+             (bank.count > 1 ? std::to_string(number - bank.first + bank.first_name) : "");
   return "r" + std::to_string(number);
 }
 

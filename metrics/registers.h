@@ -18,11 +18,16 @@ public:
     return number < preserved.size() ? preserved[number] : !known;
   }
 
+  /// AMDGPU numbers each vector register twice, once for each size of wave. This gives the lower.
+  uint64_t canonical(uint64_t number) const {
+    return number - 2560 < 256 && family == "amdgcn" ? number - 1024 : number;
+  }
+
   std::string name(uint32_t number) const;
 
 private:
   std::string family;
-  std::bitset<320> preserved;
+  std::bitset<1792> preserved;
   bool known = false;
 };
 

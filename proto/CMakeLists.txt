@@ -17,6 +17,7 @@ endfunction()
 
 generate_protos(message_sources pb
   FILES
+    amdgpu
     audit
     explain
     report

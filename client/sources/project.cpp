@@ -140,8 +140,9 @@ llvm::Expected<std::optional<SourceUnit>> make_unit(const CompileCommand &comman
     unit.language = Language::cxx;
   unit.language = unit.flags.language.value_or(unit.language);
   if (unit.language == Language::other && command.compiler.empty())
-    return llvm::createStringError("not a C or C++ source; -x after \"--\" names the language, and "
-                                   "`dwarfcov analyze` reads binaries");
+    return llvm::createStringError(
+        "not a C, C++ or OpenCL C source; -x after \"--\" names the language, and "
+        "`dwarfcov analyze` reads binaries");
   if (unit.language == Language::other)
     return std::nullopt;
 
@@ -196,7 +197,7 @@ std::string cmake_source_directory(const std::string &build) {
 /// The checkout that holds the sources, or CMake's source directory, or the working directory if
 /// they are in it, or else the directory that they share.
 std::string find_source_root(const Project &project, const std::string &build,
-                                             const std::string &here) {
+                             const std::string &here) {
   bool all_generated = llvm::all_of(
       project.units, [&](const SourceUnit &unit) { return is_within(unit.file, build); });
   std::string shared;

@@ -107,6 +107,7 @@ private:
   }
 
   void use_register(uint64_t number) {
+    number = registers.canonical(number);
     result.survives_calls &= registers.survives_calls(number);
     if (!piece.reg)
       piece.reg = number;

@@ -85,9 +85,11 @@ void Notebook::MF_HandleRemoval(MachineInstr &instruction) {
   superseded.erase(&instruction);
   llvm::SmallVector<Pinned *, 2> moved(pinned_to(instruction));
   by_pin.erase(&instruction);
-  for (Pinned *pinned : moved)
-    if ((pinned->pin = instruction.getPrevNode()))
+  for (Pinned *pinned : moved) {
+    pinned->pin = instruction.getPrevNode();
+    if (pinned->pin)
       by_pin[pinned->pin].push_back(pinned);
+  }
 }
 
 void Notebook::note_writers() {

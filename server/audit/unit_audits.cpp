@@ -4,6 +4,7 @@
 #include "metrics/codegen/difference.h"
 #include "metrics/codegen/divergence.h"
 #include "metrics/losses.h"
+#include "server/audit/amdgpu.h"
 #include "server/audit/kinds.h"
 #include "server/compile/files.h"
 #include "server/compile/variants.h"
@@ -34,6 +35,13 @@ llvm::Error explain(const v1::UnitTask &task, v1::ObjectReport &stock) {
     return error;
   *stock.add_audits() = audit_records(log.records());
   return llvm::Error::success();
+}
+
+/// The trackers' objects come from stock's command, and have its code.
+bool has_own_command(const v1::UnitTask &task, const std::string &object) {
+  return llvm::any_of(task.commands(), [&](const v1::Arguments &command) {
+    return llvm::is_contained(command.words(), object);
+  });
 }
 
 class CodegenCheck {
@@ -85,6 +93,10 @@ llvm::Error audit_unit(const v1::UnitTask &task, RunCompiler run_compiler, v1::U
   auto wants = [&](const char *audit) { return llvm::is_contained(task.audits(), audit); };
   for (auto [object, report] : llvm::zip(task.objects(), *output.mutable_reports())) {
     bool is_stock = object.variant() == "stock";
+    if (report.architecture() == "amdgcn" && !task.plugin().empty() &&
+        has_own_command(task, object.path()))
+      if (llvm::Error error = audit_amdgpu(object.path()).moveInto(*report.add_audits()))
+        return error;
     if (is_stock && wants("explain"))
       if (llvm::Error error = explain(task, report))
         return error;

@@ -18,6 +18,7 @@ add_library(dwarfcov_compile STATIC
   sandbox.cpp
   source_tree.cpp
   target.cpp
+  target_variants.cpp
   toolchain.cpp)
 set_source_files_properties(toolchain.cpp PROPERTIES
   COMPILE_DEFINITIONS DWARFCOV_VERSION="${PROJECT_VERSION}")

@@ -5,6 +5,7 @@
 #include "server/compile/files.h"
 #include "server/compile/installation.h"
 #include "server/compile/messages.h"
+#include "server/compile/target_variants.h"
 #include "server/compile/variants.h"
 #include "server/limits.h"
 
@@ -59,6 +60,13 @@ v1::UnitTask make_task(const v1::Plan &plan, const v1::PlannedUnit &unit,
     task.add_commands()->mutable_words()->Add(words.begin(), words.end());
   };
 
+  // For the command that is added next. Any target but the compiler's own is its first word.
+  auto options_for_target = [&](const std::string &variant) {
+    llvm::StringRef first = unit.compiles(task.commands_size()).words(0);
+    return plugin_options_for_target(
+        variant, first.consume_front("--target=") ? first.str() : toolchain.info.default_target());
+  };
+
   std::vector<std::string> trackers;
   for (const v1::VariantResult &variant : plan.variants()) {
     v1::UnitTask::Object &object = *task.add_objects();
@@ -71,6 +79,7 @@ v1::UnitTask make_task(const v1::Plan &plan, const v1::PlannedUnit &unit,
                                       "-dwarfcov-assigned-lines=" +
                                           assigned_lines_beside(object_path("stock"))};
   llvm::append_range(options, plugin_options_for_audits(task));
+  llvm::append_range(options, options_for_target("stock"));
   if (!trackers.empty())
     options.insert(options.end(), {"-dwarfcov-fork=" + llvm::join(trackers, ","),
                                    "-dwarfcov-fork-dir=" + places.output});
@@ -80,9 +89,14 @@ v1::UnitTask make_task(const v1::Plan &plan, const v1::PlannedUnit &unit,
     stock_flags.push_back("-fpass-plugin=" + places.plugin);
   }
   add_command("stock", stock_flags);
-  for (const v1::VariantResult &variant : plan.variants())
-    if (!variant.debug_only())
-      add_command(variant.name(), {});
+  for (const v1::VariantResult &variant : plan.variants()) {
+    if (variant.debug_only())
+      continue;
+    options = options_for_target(variant.name());
+    bool uses_plugin = !options.empty() && toolchain.info.loads_plugin();
+    add_command(variant.name(),
+                uses_plugin ? plugin_flags(places.plugin, options) : std::vector<std::string>());
+  }
   return task;
 }
 

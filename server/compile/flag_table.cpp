@@ -146,6 +146,7 @@ constexpr FlagRule rules[] = {
     {"-pg", exact, option},
     {"--coverage", exact, option},
     {"-nogpulib", exact, option},
+    {"-cl-", prefix, option},
     {"-EL", exact, option},
     {"-EB", exact, option},
     {"-f", prefix, option},

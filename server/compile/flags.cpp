@@ -82,6 +82,7 @@ llvm::Error apply(Flag flag, const std::string &directory, Flags &result) {
     result.language = llvm::StringSwitch<std::optional<Language>>(flag.value)
                           .Case("c", Language::c)
                           .Case("c++", Language::cxx)
+                          .Case("cl", Language::opencl)
                           .Case("none", std::nullopt)
                           .Default(Language::other);
     break;
@@ -108,12 +109,16 @@ Language language_of_file(std::string_view path) {
   llvm::StringRef extension = llvm::sys::path::extension(path);
   if (extension == ".c")
     return Language::c;
+  if (extension == ".cl")
+    return Language::opencl;
   return llvm::is_contained({".c", ".cc", ".cp", ".cpp", ".cxx", ".c++"}, extension.lower())
              ? Language::cxx
              : Language::other;
 }
 
-std::string language_name(Language language) { return language == Language::cxx ? "c++" : "c"; }
+std::string language_name(Language language) {
+  return language == Language::cxx ? "c++" : language == Language::opencl ? "cl" : "c";
+}
 
 bool Flag::names_path() const {
   return (rule->role == Role::include_directory || rule->role == Role::input_file ||

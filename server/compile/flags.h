@@ -14,7 +14,7 @@
 
 namespace dwarfcov {
 
-enum class Language { other, c, cxx };
+enum class Language { other, c, cxx, opencl };
 
 Language language_of_file(std::string_view path);
 /// As -x spells it.

@@ -7,6 +7,7 @@
 #include "server/compile/optional_passes.h"
 #include "server/compile/source_tree.h"
 #include "server/compile/target.h"
+#include "server/compile/target_variants.h"
 #include "server/compile/variants.h"
 #include "server/limits.h"
 
@@ -141,7 +142,7 @@ llvm::Error Planner::add_compile(const v1::Unit &given, const std::string &path,
     return error;
   Language language = flags->language.value_or(language_of_file(path));
   if (language == Language::other)
-    return llvm::createStringError("only C and C++ can be measured; say which with -x");
+    return llvm::createStringError("only C, C++ and OpenCL C can be measured; say which with -x");
   if (!flags->precompiled_headers.empty())
     return llvm::createStringError("a precompiled header cannot be used; -include its source");
 
@@ -312,6 +313,9 @@ llvm::Expected<v1::Plan> Planner::run(const std::vector<std::string> &variant_na
       return within(unit.path().substr(0, limits::name_bytes), std::move(error));
   if (setup.target().empty())
     setup.set_target(toolchain.info.default_target());
+  for (const Variant &variant : variants)
+    if (llvm::Error error = check_variant_target(variant.name, setup.target()))
+      return error;
   if (llvm::Error error = check_disabled_passes(plan, toolchain))
     return error;
   finish();

@@ -59,6 +59,9 @@ target_flags(const std::string &target, const std::string &default_target, bool 
   if (!is_clang)
     return llvm::createStringError("this gcc compiles for " + default_target + ", not for '" +
                                    target + "'; name a cross compiler as the toolchain");
+  // Nothing is linked, so ROCm's libraries are not needed. A later -mcpu wins.
+  if (llvm::Triple(target).isAMDGCN())
+    return std::vector<std::string>{"--target=" + target, "-nogpulib", "-mcpu=gfx900"};
   return std::vector<std::string>{"--target=" + target};
 }
 

@@ -1,5 +1,7 @@
 #include "server/compile/variants.h"
 
+#include "server/compile/target_variants.h"
+
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CommandLine.h"
@@ -13,13 +15,18 @@ constexpr llvm::StringRef ladder[] = {"off",    "propagate", "copies", "backup-l
                                       "backup", "stock",     "best"};
 constexpr size_t max_flag_variants = 16;
 
+bool is_built_in(llvm::StringRef name) {
+  return llvm::is_contained(ladder, name.lower()) ||
+         llvm::is_contained(target_variants, name.lower());
+}
+
 llvm::Expected<Variant> parse_flag_variant(llvm::StringRef entry) {
   auto [name, flags] = entry.split('=');
   name = name.trim();
   if (!llvm::Regex("^[A-Za-z0-9][A-Za-z0-9_.+-]{0,63}$").match(name))
     return llvm::createStringError("variant '" + entry +
                                    "': a name is 1 to 64 letters, digits and _.+-");
-  if (llvm::is_contained(ladder, name.lower()))
+  if (is_built_in(name))
     return llvm::createStringError("variant '" + entry + "': '" + name +
                                    "' is built in; choose another name");
   llvm::BumpPtrAllocator memory;
@@ -49,7 +56,7 @@ std::vector<std::string> split_variant_list(const std::vector<std::string> &entr
       llvm::StringRef word = part.trim();
       bool starts_variant =
           (word.contains('=') && !word.starts_with("-") && !word.split('=').first.contains(' ')) ||
-          word.starts_with_insensitive("no-") || llvm::is_contained(ladder, word.lower());
+          word.starts_with_insensitive("no-") || is_built_in(word);
       bool ends_in_list =
           in_flags && (word.starts_with("-") ||
                        llvm::Regex("-[^ ]+=[^ ]*$|-W[alp],[^ ]*$").match(result.back()));
@@ -83,9 +90,10 @@ llvm::Expected<std::vector<Variant>> parse_variants(const std::vector<std::strin
           }))
         return llvm::createStringError("variant '" + variant->name + "' is defined twice");
       custom.push_back(std::move(*variant));
-    } else if (!llvm::is_contained(ladder, entry.lower())) {
+    } else if (!is_built_in(entry)) {
       return llvm::createStringError("unknown variant '" + entry + "'; choose from " +
-                                     llvm::join(llvm::ArrayRef(ladder), ", ") +
+                                     llvm::join(llvm::ArrayRef(ladder), ", ") + ", " +
+                                     llvm::join(llvm::ArrayRef(target_variants), ", ") +
                                      ", or give no-PASS or NAME=FLAGS");
     } else if (entry.lower() != "stock" && !compiler_loads_plugin) {
       return llvm::createStringError("variant '" + entry +
@@ -104,6 +112,9 @@ llvm::Expected<std::vector<Variant>> parse_variants(const std::vector<std::strin
     if (llvm::is_contained(built_in, name))
       variants.push_back({.name = name.str(),
                           .kind = name == "stock" ? Variant::Kind::stock : Variant::Kind::tracker});
+  for (llvm::StringRef name : target_variants)
+    if (llvm::is_contained(built_in, name))
+      variants.push_back({.name = name.str(), .kind = Variant::Kind::flags});
   llvm::append_range(variants, custom);
   return variants;
 }

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import PLUGIN, run
+from harness import CASES, PLUGIN, run
 
 TARGET = "aarch64-linux-gnu"
 SPLIT_AND = [f"-fplugin={PLUGIN}", "-Xclang", "-mllvm", "-Xclang", "-dwarfcov-variant=split-and"]
@@ -55,7 +55,8 @@ def program(seed, count):
         ones = (1 << (64 if kind == "word" else 32)) - 1
         checks += [f"{{f{number}, {x}ul, {model(x, mask)}ul, {number + 1}}},"
                    for x in (ones, ones ^ mask, mask & -mask, chance.randint(0, ones))]
-    return "\n".join([PRELUDE, *functions, "const struct check checks[] = {", *checks, "{0}};", START])
+    table = ["const struct check checks[] = {", *checks, "{0}};"]
+    return "\n".join([PRELUDE, *functions, *table, START])
 
 
 @pytest.mark.parametrize("seed, flags", [(1, ["-O2"]), (2, ["-Os"]), (3, ["-O2", "-fglobal-isel"])])
@@ -63,8 +64,8 @@ def test_split_code_computes_the_same_under_qemu(tmp_path, seed, flags):
     (tmp_path / "masks.c").write_text(program(seed, 120))
 
     def code(name, *more):
-        run("clang-22", f"--target={TARGET}", *flags, *SPLIT_AND, *more, "-c", "masks.c", "-o", name,
-            cwd=tmp_path)
+        run("clang-22", f"--target={TARGET}", *flags, *SPLIT_AND, *more, "-c", "masks.c",
+            "-o", name, cwd=tmp_path)
         return run("llvm-objdump-22", "-dr", "--no-show-raw-insn", name,
                    cwd=tmp_path).stdout.partition("section")[2]
 
@@ -74,3 +75,25 @@ def test_split_code_computes_the_same_under_qemu(tmp_path, seed, flags):
     assert listing == code("without-g.o")
     run("ld.lld-22", "masks.o", "-o", "masks", cwd=tmp_path)
     run("qemu-aarch64", "./masks", cwd=tmp_path)
+
+
+def test_measure_sets_it_beside_stock_and_no_peephole(dwarfcov):
+    dwarfcov.write("and-mask.c", (CASES / "and-mask.c").read_text())
+    result = dwarfcov.json("measure", "and-mask.c", "--target", TARGET,
+                           "--variants", "split-and,no-aarch64-mi-peephole-opt")
+    variants = {variant["name"]: variant for variant in result["variants"]}
+    assert variants["split-and"]["code_digest"] == variants["stock"]["code_digest"]
+    assert variants["split-and"]["totals"] == variants["stock"]["totals"]
+    # Two variables, and one instruction more without the split.
+    assert (int(variants["no-aarch64-mi-peephole-opt"]["totals"]["scope_bytes"])
+            == int(variants["split-and"]["totals"]["scope_bytes"]) + 2 * 4)
+
+
+@pytest.mark.parametrize("arguments, message", [
+    (["--target", "riscv64-linux-gnu"], "'split-and' is for aarch64, but the target is riscv64"),
+    (["--toolchain", "gcc"], "'split-and' needs the plugin"),
+])
+def test_it_is_refused_where_it_cannot_run(dwarfcov, arguments, message):
+    dwarfcov.write("a.c", "int f(int x) { return x; }")
+    assert message in dwarfcov("measure", "a.c", "--variants", "split-and", *arguments,
+                               code=2).stderr
