@@ -5,6 +5,7 @@
 #include "llvm/CodeGen/MachineFunction.h"
 #include "llvm/CodeGen/PseudoSourceValue.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
+#include "llvm/CodeGen/TargetLowering.h"
 #include "llvm/CodeGen/TargetRegisterInfo.h"
 
 namespace dwarfcov {
@@ -34,8 +35,12 @@ llvm::Register moved_register(const MachineInstr &instruction, const llvm::Targe
        {info.isStoreToStackSlot(instruction, slot), info.isLoadFromStackSlot(instruction, slot),
         info.isStoreToStackSlotPostFE(instruction, slot),
         info.isLoadFromStackSlotPostFE(instruction, slot)})
-    if (found)
-      return found;
+    if (found) // ARM answers only yes or no.
+      return instruction.readsRegister(found, nullptr) ||
+                     instruction.definesRegister(found, nullptr) ||
+                     !is_register(instruction.getOperand(0))
+                 ? found
+                 : instruction.getOperand(0).getReg();
   // Not every target knows its spills once the frame is laid out: a value, a base and an offset.
   if (instruction.getNumExplicitOperands() == 3 && is_register(instruction.getOperand(0)) &&
       instruction.getOperand(2).isImm())
@@ -54,6 +59,11 @@ RegisterValues::RegisterValues(const Sketch &sketch,
                                bool follows_copies)
     : sketch(sketch), instruction_info(*blocks[0]->getParent()->getSubtarget().getInstrInfo()),
       register_info(*blocks[0]->getParent()->getSubtarget().getRegisterInfo()),
+      stack_pointer(blocks[0]
+                        ->getParent()
+                        ->getSubtarget()
+                        .getTargetLowering()
+                        ->getStackPointerRegisterToSaveRestore()),
       follows_copies(follows_copies), unit_cells(register_info.getNumRegUnits(), none) {
   // A write to a register matters only if it has a cell, so all cells are made first.
   for (const llvm::MachineBasicBlock *block : blocks)
@@ -102,6 +112,7 @@ llvm::ArrayRef<uint32_t> RegisterValues::cells_clobbered_by(const uint32_t *mask
   auto [known, is_new] = clobbers.try_emplace(mask);
   for (unsigned unit = 0; is_new && unit < unit_cells.size(); ++unit)
     if (unit_cells[unit] != none &&
+        !register_info.hasRegUnit(stack_pointer, static_cast<llvm::MCRegUnit>(unit)) &&
         MachineOperand::clobbersPhysReg(
             mask, *llvm::MCRegUnitRootIterator(static_cast<llvm::MCRegUnit>(unit), &register_info)))
       known->second.push_back(unit_cells[unit]);
@@ -120,6 +131,15 @@ RegisterValues::Effect RegisterValues::find_move(const MachineInstr &instruction
   llvm::Register moved = moved_register(instruction, instruction_info);
   uint32_t cell = moved.isPhysical() ? cell_of(MachineOperand::CreateReg(moved, false)) : none;
   return instruction.mayStore() ? Effect{slot_cell(*slot), cell} : Effect{cell, slot_cell(*slot)};
+}
+
+/// The location lists run on through a call, the prologue and the epilogue, but not through a push.
+bool RegisterValues::keeps_frame_locations(const MachineInstr &instruction,
+                                           llvm::MCRegister written) const {
+  if (instruction.getFlag(MachineInstr::FrameSetup) ||
+      instruction.getFlag(MachineInstr::FrameDestroy))
+    return written == register_info.getFrameRegister(*instruction.getMF()).asMCReg();
+  return written == stack_pointer && instruction.isCall(MachineInstr::IgnoreBundle);
 }
 
 void RegisterValues::add_effects(const MachineInstr &instruction, uint32_t position) {
@@ -143,7 +163,8 @@ void RegisterValues::add_effects(const MachineInstr &instruction, uint32_t posit
     if (operand.isRegMask())
       for (uint32_t cell : cells_clobbered_by(operand.getRegMask()))
         effects.push_back({cell, none, position});
-    if (!is_register(operand) || !operand.isDef() || instruction.isKill())
+    if (!is_register(operand) || !operand.isDef() || instruction.isKill() ||
+        keeps_frame_locations(instruction, operand.getReg()))
       continue;
     for (llvm::MCRegUnit unit : register_info.regunits(operand.getReg()))
       if (uint32_t cell = unit_cells[static_cast<unsigned>(unit)];

@@ -56,6 +56,7 @@ private:
   uint32_t cell_of(const llvm::MachineOperand &operand);
   uint32_t slot_cell(int slot);
   void add_effects(const llvm::MachineInstr &instruction, uint32_t position);
+  bool keeps_frame_locations(const llvm::MachineInstr &instruction, llvm::MCRegister written) const;
   Effect find_move(const llvm::MachineInstr &instruction);
   llvm::ArrayRef<uint32_t> cells_clobbered_by(const uint32_t *mask);
   uint32_t entry_value(uint32_t block, uint32_t cell) const { return 1 + block * cells + cell; }
@@ -65,6 +66,7 @@ private:
   const Sketch &sketch;
   const llvm::TargetInstrInfo &instruction_info;
   const llvm::TargetRegisterInfo &register_info;
+  llvm::MCRegister stack_pointer;
   bool follows_copies;
   /// A register goes by its lowest unit.
   uint32_t cells = 0;

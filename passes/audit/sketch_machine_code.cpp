@@ -155,7 +155,8 @@ private:
       return 0;
     if (named.isVirtual())
       return registers.def_empty(named) ? 0 : virtual_value(named);
-    if (!allocated || named == stack_pointer || named == frame_pointer)
+    // Until the end we trust the tracker to restate a slot whenever the stack pointer moves.
+    if (!allocated || (!is_tracked && (named == stack_pointer || named == frame_pointer)))
       return named.id() | Sketch::fixed;
     return allocated->value_of(operand);
   }

@@ -39,6 +39,10 @@ using Watcher = std::function<void(const Step &)>;
 
 constexpr llvm::StringRef front_end_name = "front end";
 
+/// A look costs as much as the whole function, and loop passes run once for each loop. After this
+/// many instructions' worth of looks in one loop pipeline, its other passes share one step.
+constexpr size_t loop_pipeline_budget = 1'000'000;
+
 void watch_optimizer(llvm::PassInstrumentationCallbacks &callbacks, Watcher watcher);
 
 /// Call this before the back end's passes are added to `manager`.

@@ -4,6 +4,9 @@
 #include "passes/audit/change.h"
 #include "passes/audit/watch.h"
 
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/LoopPass.h"
 #include "llvm/CodeGen/MachineFunction.h"
 #include "llvm/CodeGen/MachineModuleInfo.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -55,8 +58,17 @@ public:
              .is_last = machine && stage.is_last});
   }
 
+  void look_at(const Stage &stage, const llvm::Loop &loop) {
+    const llvm::Function &function = *loop.getHeader()->getParent();
+    if (size_t &spent = seen[&function].looked_at_in_loops; spent <= loop_pipeline_budget) {
+      spent += function.getInstructionCount();
+      look_at(stage, function);
+    }
+  }
+
 private:
   struct Seen {
+    size_t looked_at_in_loops = 0;
     uint64_t hash = 0;
     bool is_selected = false;
     bool is_allocating = false;
@@ -86,6 +98,14 @@ struct FunctionProbe final : Probe<llvm::FunctionPass> {
   }
 };
 
+struct LoopProbe final : Probe<llvm::LoopPass> {
+  using Probe::Probe;
+  bool runOnLoop(llvm::Loop *loop, llvm::LPPassManager & /*manager*/) override {
+    watch.look_at(stage, *loop);
+    return false;
+  }
+};
+
 struct ModuleProbe final : Probe<llvm::ModulePass> {
   using Probe::Probe;
   bool runOnModule(llvm::Module &module) override {
@@ -102,13 +122,14 @@ struct PassList : llvm::PMDataManager {
   }
 };
 
-/// Empty for an analysis. A pipeline of loop passes goes by the name of its last one.
+/// Empty for an analysis. A pipeline of loop passes goes by all their names.
 std::string transform_name(llvm::Pass &pass) {
   if (llvm::PMDataManager *inner = pass.getAsPMDataManager()) {
-    for (llvm::Pass *contained : llvm::reverse(PassList::of(*inner)))
+    std::vector<std::string> names;
+    for (llvm::Pass *contained : PassList::of(*inner))
       if (std::string name = transform_name(*contained); !name.empty())
-        return name;
-    return "";
+        names.push_back(name);
+    return llvm::join(names, "+");
   }
   const llvm::PassInfo *info = llvm::Pass::lookupPassInfo(pass.getPassID());
   if (!info)
@@ -152,16 +173,17 @@ private:
       if (pass->getPassName() == "Free MachineFunction")
         manager.add(new FunctionProbe(*watch, {"asm-printer", is_tracked, true}), false);
       passes.push_back(pass);
-      if (llvm::PMDataManager *inner = pass->getAsPMDataManager(); inner && !runs_functions) {
-        add_probes(*inner);
-        continue;
-      }
       std::string name = transform_name(*pass);
-      if (name.empty() || pass == this)
+      llvm::PMDataManager *inner = pass->getAsPMDataManager();
+      if (inner)
+        add_probes(*inner);
+      if (name.empty() || pass == this || (inner && !runs_functions))
         continue;
       is_tracked |= name == "livedebugvalues";
       if (runs_functions)
         manager.add(new FunctionProbe(*watch, {name, is_tracked}), false);
+      else if (manager.getPassManagerType() == llvm::PMT_LoopPassManager)
+        manager.add(new LoopProbe(*watch, {name}), false);
       else if (manager.getPassManagerType() == llvm::PMT_ModulePassManager)
         manager.add(new ModuleProbe(*watch, {name, is_tracked}), false);
     }

@@ -13,10 +13,6 @@
 namespace dwarfcov {
 namespace {
 
-/// A look costs as much as the whole function, and loop passes run once for each loop. After this
-/// many instructions' worth of looks in one loop pipeline, its other passes share one step.
-constexpr size_t loop_pipeline_budget = 1'000'000;
-
 bool only_runs_others(llvm::StringRef pass) {
   return llvm::isSpecialPass(pass, {"PassManager", "PassAdaptor", "RepeatedPass", "WrapperPass",
                                     "RequireAnalysisPass", "InvalidateAnalysisPass"});
