@@ -15,6 +15,7 @@ function(add_unit_suite name)
 endfunction()
 
 add_subdirectory(fuzz)
+add_subdirectory(faults)
 add_subdirectory(lit)
 add_subdirectory(unit/metrics)
 add_subdirectory(unit/server)

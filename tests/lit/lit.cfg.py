@@ -3,6 +3,7 @@
 %track TRIPLE VARIANT runs one tracker on the test's own MIR; see track.py
 %run-pass NAME FILE   runs the pass dwarfcov-NAME and the machine verifier, and prints the MIR
 %clang VARIANT FLAGS  compiles with -O2 -g and the plugin
+%pass-plugin          lets the plugin see the optimizer too
 %locations NAME FILE  prints the locations of the variables called NAME in an object
 """
 # flake8: noqa: F821
@@ -25,5 +26,6 @@ config.substitutions += [
     ("%clang ",
      f"timeout 60 clang -O2 -g -fplugin={plugin} -Xclang -mllvm -Xclang -dwarfcov-variant="),
     ("%plugin", plugin),
+    ("%pass-plugin", f"-fpass-plugin={plugin}"),
     ("%locations ", "timeout 60 llvm-dwarfdump --name="),
 ]
