@@ -8,6 +8,11 @@ namespace {
 constexpr unsigned arm_s0 = 64;
 constexpr unsigned arm_d0 = 256;
 
+const UnwindRow *unwind_row(const Frame &frame) {
+  const std::unique_ptr<UnwindRules> &rules = frame.executable.unwind_rules;
+  return rules ? rules->row_at(frame.lookup_address()) : nullptr;
+}
+
 } // namespace
 
 std::optional<Register> Frame::read_register(unsigned reg) {
@@ -33,7 +38,7 @@ std::optional<uint64_t> Frame::apply(const UnwindRule &rule, std::optional<uint6
 
 std::optional<uint64_t> Frame::canonical_frame_address() {
   if (!known_cfa) {
-    const UnwindRow *row = executable.unwind_rules->row_at(lookup_address());
+    const UnwindRow *row = unwind_row(*this);
     known_cfa.emplace(); // A rule that needs its own result has none.
     known_cfa.emplace(row ? apply(row->cfa, std::nullopt) : std::nullopt);
   }
@@ -41,7 +46,7 @@ std::optional<uint64_t> Frame::canonical_frame_address() {
 }
 
 std::optional<Register> Frame::register_of_caller(unsigned reg) {
-  const UnwindRow *row = executable.unwind_rules->row_at(lookup_address());
+  const UnwindRow *row = unwind_row(*this);
   const RegisterBank *bank = target().bank_of(reg);
   std::optional<uint64_t> cfa = canonical_frame_address();
   if (!row || !bank || !cfa)
@@ -69,7 +74,7 @@ Frame *Frame::caller() {
   if (known_caller)
     return known_caller->get();
   known_caller.emplace();
-  const UnwindRow *row = executable.unwind_rules->row_at(lookup_address());
+  const UnwindRow *row = unwind_row(*this);
   if (!row)
     return nullptr;
   // The stack must unwind towards its base, or a corrupt one would never end.

@@ -1,0 +1,74 @@
+#!/usr/bin/python3
+"""Measures how many instructions a second `dwarfcov verify` checks, beside stepping in gdb.
+
+The rate is instructions at which variables were read, over the time of running and reading; it
+leaves out compiling. gdb steps the same program natively and prints its locals at each step.
+Exits with 1 if the default runner of a target stays under 20,000 a second.
+"""
+
+import argparse
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from verify_sweep import DWARFCOV, TARGETS, Report, print_row
+
+GOAL = 20_000
+GDB_STEPS = 1000
+
+
+def verify(*arguments: str) -> Report:
+    result = subprocess.run([DWARFCOV, "verify", "--format", "json", "--jobs", "1", *arguments],
+                            capture_output=True, text=True, timeout=3600)
+    if result.returncode not in (0, 1):
+        sys.exit(result.stderr)
+    return json.loads(result.stdout)
+
+
+def rate(*arguments: str) -> float:
+    report = verify(*arguments)
+    return int(report["instructions"]) / report["check_seconds"]
+
+
+def gdb_seconds(executable: Path, steps: int) -> float:
+    script = executable.with_name("steps.gdb")
+    script.write_text("break f4\nrun\ndelete\n" + "stepi\ninfo args\ninfo locals\n" * steps)
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(["gdb-multiarch", "-nx", "-batch", "-x", script, executable],
+                   capture_output=True, check=True, timeout=3600)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def gdb_rate() -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        executable = Path(folder, "seed-1/stock.elf")
+        verify("--variants", "stock", "--seed", "1", "--keep", folder)
+        return GDB_STEPS / (gdb_seconds(executable, GDB_STEPS) - gdb_seconds(executable, 0))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--programs", default="10", help="for each figure")
+    programs = ["--programs", parser.parse_args().programs]
+
+    print_row("target", "stock", "seven variants", "stock, --runner process")
+    print_row("---", "--:", "--:", "--:")
+    slowest = float("inf")
+    for target in TARGETS[:5]:
+        common = ["--target", target, *programs]
+        rates = [rate(*common, "--variants", "stock"), rate(*common),
+                 rate(*common, "--variants", "stock", "--runner", "process")]
+        print_row(target, *(f"{one:,.0f}" for one in rates))
+        sys.stdout.flush()
+        slowest = min(slowest, rates[0])
+    peer = gdb_rate()
+    print(f"\ngdb: {peer:,.0f} a second. Our slowest target is {slowest / peer:,.0f} times that.")
+    return 0 if slowest >= GOAL else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
