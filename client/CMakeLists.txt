@@ -43,6 +43,7 @@ add_executable(dwarfcov
   ci/saved_file.cpp
   compare.cpp
   explain.cpp
+  lint.cpp
   main.cpp
   measure.cpp
   plugin_path.cpp
@@ -51,3 +52,8 @@ add_executable(dwarfcov
   trend.cpp)
 target_link_libraries(dwarfcov PRIVATE PkgConfig::zstd dwarfcov_client dwarfcov_http dwarfcov_verify_command)
 add_dependencies(dwarfcov dwarfcov-passes dwarfcov-unit dwarfcov-verify)
+
+add_executable(dwarfcov-lint lint_helper.cpp)
+set_target_properties(dwarfcov-lint PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${DWARFCOV_PRIVATE_DIR})
+target_link_libraries(dwarfcov-lint PRIVATE dwarfcov_lint)
+add_dependencies(dwarfcov dwarfcov-lint)

@@ -18,6 +18,7 @@ void add_explain(Command program);
 void add_check_codegen(Command program);
 void add_serve(Command program);
 void add_plugin_path(Command program);
+void add_lint(Command program);
 void add_verify(Command program);
 
 } // namespace dwarfcov

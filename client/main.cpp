@@ -16,6 +16,7 @@ int main(int argc, char **argv) {
     add_check_codegen(program);
     add_serve(program);
     add_plugin_path(program);
+    add_lint(program);
     add_verify(program);
   });
 }

@@ -45,3 +45,4 @@ target_link_libraries(dwarfcov_metrics
 target_compile_definitions(dwarfcov_metrics PRIVATE $<$<CONFIG:Release>:NDEBUG>)
 
 add_subdirectory(codegen)
+add_subdirectory(lint)

@@ -59,6 +59,9 @@ constexpr std::pair<Attribute, Slot> used_attributes[] = {
     {DW_AT_rnglists_base, Slot::rnglists_base},
     {DW_AT_loclists_base, Slot::loclists_base},
     {DW_AT_GNU_ranges_base, Slot::gnu_ranges_base},
+    {DW_AT_frame_base, Slot::frame_base},
+    {DW_AT_calling_convention, Slot::calling_convention},
+    {DW_AT_prototyped, Slot::prototyped},
 };
 
 /// Reaches past the GNU attributes.

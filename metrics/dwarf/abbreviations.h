@@ -57,6 +57,9 @@ enum class Slot : uint8_t {
   rnglists_base,
   loclists_base,
   gnu_ranges_base,
+  frame_base,
+  calling_convention,
+  prototyped,
   unused,
 };
 

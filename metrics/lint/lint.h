@@ -1,0 +1,20 @@
+// Finds locations that cannot be right, in any binary and without running it.
+#pragma once
+
+#include "dwarfcov/v1/audit.pb.h"
+#include "metrics/analyze.h"
+
+namespace dwarfcov {
+
+struct LintOptions {
+  /// How to find and read the file. `allow_partial` is ignored.
+  AnalyzeOptions reader;
+  /// Also reports the stack locations that, by convention, nobody reads in a prologue or epilogue.
+  bool strict = false;
+};
+
+/// The audit "lint" of an executable, a library, an object or an archive. It counts the findings of
+/// each kind, and lists the first 10,000. Every error names the file.
+llvm::Expected<v1::Audit> lint_file(const std::string &path, const LintOptions &options);
+
+} // namespace dwarfcov

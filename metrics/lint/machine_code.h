@@ -1,0 +1,102 @@
+// What lint needs to know of a function's instructions: its calls, where control joins, and where
+// the stack and frame pointers change. Call frame information would be quicker to read, but it
+// says nothing of the stack pointer once there is a frame pointer, nor of ARM and MIPS epilogues.
+#pragma once
+
+#include "metrics/dwarf/debug_info.h"
+
+#include <map>
+
+namespace dwarfcov {
+class Disassembler;
+}
+
+namespace dwarfcov::lint {
+
+/// By DWARF numbers.
+struct Convention {
+  llvm::StringRef architecture_prefix;
+  uint64_t stack_pointer;
+  /// Those in which a call may return its result.
+  std::vector<uint64_t> results;
+};
+
+/// An instruction, with its delay slot, that writes a register and goes on to the next.
+struct RegisterChange {
+  enum class Part {
+    /// The straight run from the function's entry.
+    prologue,
+    /// Between two calls, or between a call and a branch.
+    body,
+    /// An epilogue, or a prologue that shrink-wrapping has moved.
+    other,
+  };
+  Range instruction;
+  uint64_t number = 0;
+  Part part = Part::other;
+};
+
+struct CallInstruction {
+  Range instruction;
+  bool is_indirect = false;
+  /// A branch may lead to its return address, so the code there is no proof that it returns.
+  bool may_not_return = false;
+};
+
+/// Sorted by address.
+struct FunctionCode {
+  std::vector<RegisterChange> changes;
+  std::vector<CallInstruction> calls;
+};
+
+/// The code of one object. All threads may share it.
+class MachineCode {
+public:
+  explicit MachineCode(const DebugInfo &info);
+
+  const llvm::object::ObjectFile &file;
+  /// Null for a target that we do not know.
+  const Convention *convention = nullptr;
+
+  /// False for a separate debug file, and for ARM code whose mapping symbols were stripped.
+  bool is_readable() const { return convention && !sections.empty(); }
+
+  struct Stretch {
+    enum class Kind { code, thumb, data };
+    Kind kind = Kind::data;
+    llvm::StringRef bytes;
+  };
+  /// From `address` to the end of its section or the next mapping symbol. Empty if it has no bytes.
+  Stretch stretch_at(uint64_t address) const;
+
+private:
+  void read_mapping_symbols(const llvm::object::ObjectFile &symbols, const CodeMap &code);
+
+  std::map<uint64_t, llvm::StringRef> sections;
+  std::map<uint64_t, Stretch::Kind> mapping;
+};
+
+/// Serves one thread.
+class CodeReader {
+public:
+  explicit CodeReader(const MachineCode &code);
+  ~CodeReader();
+
+  /// Watches the stack pointer and `frame_base`, which may be the same. Finds nothing if there is
+  /// an instruction that it cannot decode.
+  std::optional<FunctionCode> read(RangeSpan ranges, uint64_t entry, uint64_t frame_base);
+
+private:
+  struct Instruction;
+
+  std::optional<Instruction> decode(uint64_t address, const MachineCode::Stretch &stretch,
+                                    uint64_t frame_base);
+
+  const MachineCode &code;
+  /// The second is for Thumb.
+  std::array<std::unique_ptr<Disassembler>, 2> disassemblers;
+  /// By LLVM's number of a register, DWARF's for the whole register that it is part of.
+  std::vector<int64_t> dwarf_numbers;
+};
+
+} // namespace dwarfcov::lint

@@ -1,0 +1,391 @@
+// A finding must be certain. So a location counts only where its variable is in scope, and a call
+// counts only if nothing suggests that the compiler knew more of its callee than the ABI says.
+#include "metrics/lint/unit_linter.h"
+
+#include "metrics/dwarf/declarations.h"
+#include "metrics/dwarf/function_index.h"
+#include "metrics/dwarf/lists.h"
+#include "metrics/lint/expression_check.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace dwarfcov::lint {
+namespace {
+
+using namespace llvm::dwarf;
+
+struct Variable {
+  EntryRef entry;
+  EntryRef function;
+  Value location;
+  /// An index into the function's scopes.
+  size_t scope;
+};
+
+struct CallSite {
+  uint64_t return_address;
+  EntryRef callee;
+};
+
+bool has_on_chain(EntryRef entry, Slot slot) {
+  for (unsigned depth = 0; entry && depth < max_chain_length; ++depth) {
+    Entry link(entry);
+    if (link.has(slot))
+      return true;
+    entry = link.reference(link.has(Slot::abstract_origin) ? Slot::abstract_origin
+                                                           : Slot::specification);
+  }
+  return false;
+}
+
+class UnitLinter {
+public:
+  UnitLinter(const Unit &unit, llvm::ArrayRef<const char *> functions, const LintContext &context,
+             CodeReader &reader)
+      : unit(unit), functions(functions), context(context), reader(reader), budget(unit),
+        is_gcc(unit.producer.starts_with("GNU ")),
+        describes_calls(unit.abbreviations->any_has(Slot::call_return_pc) ||
+                        unit.abbreviations->any_has(Slot::call_origin) || is_gcc ||
+                        unit.abbreviations->any_has(Slot::call_value)) {}
+
+  UnitFaults run() {
+    for (const char *entry : functions)
+      check_function({&unit, entry});
+    return std::move(result);
+  }
+
+private:
+  void count(Counter counter) { ++result.counts[static_cast<size_t>(counter)]; }
+
+  void report(Counter kind, EntryRef subject, EntryRef function, const llvm::Twine &message,
+              llvm::StringRef expression = {}) {
+    count(kind);
+    if (result.faults.size() < UnitFaults::max_listed)
+      result.faults.push_back({kind, subject, function, message.str(), expression});
+  }
+
+  /// An object's addresses are our own invention, so there we count from the function's entry.
+  std::string spell(uint64_t address) const {
+    if (context.code_map.is_linked())
+      return "0x" + llvm::utohexstr(address, true);
+    return Declaration(Entry(own_function)).name.str() + (address < entry ? "-0x" : "+0x") +
+           llvm::utohexstr(llvm::AbsoluteDifference(address, entry), true);
+  }
+  std::string spell(Range range) const {
+    return "[" + spell(range.begin) + ", " + spell(range.end) + ")";
+  }
+
+  void check_function(EntryRef reference) {
+    count(Counter::functions);
+    own_function = reference;
+    Entry function(reference);
+    scopes.resize(1);
+    read_ranges(function, scopes[0]);
+    entry = scopes[0].front().begin;
+    read_code_ranges(function, context.code_map, scopes[0]);
+    variables.clear();
+    call_sites.clear();
+    code.reset();
+
+    frame_base.reset();
+    if (function.has(Slot::frame_base) && function[Slot::frame_base].is_block()) {
+      CheckedExpression base = check(function[Slot::frame_base].block(), reference, reference);
+      if (base.registers.size() == 1)
+        frame_base = base.registers[0].number;
+    }
+    if (Cursor cursor = function.children(); function.has_children())
+      read_scope(cursor, reference, 0, 0);
+    llvm::sort(call_sites, [](const CallSite &a, const CallSite &b) {
+      return a.return_address < b.return_address;
+    });
+    for (const Variable &variable : variables)
+      check_variable(variable);
+  }
+
+  CheckedExpression check(llvm::StringRef bytes, EntryRef subject, EntryRef function) {
+    budget.spend(1 + bytes.size() / 16);
+    CheckedExpression expression = check_expression(bytes, unit);
+    if (expression.fault)
+      report(Counter::malformed, subject, function,
+             llvm::Twine("its expression ") + expression.fault, bytes);
+    return expression;
+  }
+
+  void read_scope(Cursor &cursor, EntryRef function, size_t scope, unsigned depth) {
+    if (depth > max_nesting)
+      refuse("its scopes nest more than 1000 deep");
+    while (true) {
+      EntryRef at = {&unit, cursor.position()};
+      const Abbreviation *abbreviation = unit.next(cursor);
+      if (!abbreviation)
+        return;
+      switch (abbreviation->tag) {
+      case DW_TAG_variable:
+      case DW_TAG_formal_parameter:
+        if (!abbreviation->has(Slot::location) || abbreviation->has_children) {
+          unit.skip_tree(cursor, *abbreviation);
+          break;
+        }
+        variables.push_back(
+            {at, function, Entry(unit, cursor, *abbreviation)[Slot::location], scope});
+        break;
+      case DW_TAG_call_site:
+      case DW_TAG_GNU_call_site:
+        check_call_site(Entry(unit, cursor, *abbreviation), cursor, at, function);
+        break;
+      case DW_TAG_inlined_subroutine:
+      case DW_TAG_lexical_block:
+      case DW_TAG_try_block:
+      case DW_TAG_catch_block:
+      case DW_TAG_GNU_formal_parameter_pack: {
+        EntryRef owner = abbreviation->tag == DW_TAG_inlined_subroutine ? at : function;
+        size_t inner = add_scope(Entry(unit, cursor, *abbreviation), at, owner).value_or(scope);
+        if (abbreviation->has_children)
+          read_scope(cursor, owner, inner, depth + 1);
+        break;
+      }
+      default:
+        unit.skip_tree(cursor, *abbreviation);
+      }
+    }
+  }
+
+  std::optional<size_t> add_scope(const Entry &block, EntryRef at, EntryRef function) {
+    if (!block.has(Slot::low_pc) && !block.has(Slot::ranges))
+      return std::nullopt;
+    RangeSet &ranges = scopes.emplace_back();
+    read_ranges(block, ranges);
+    budget.spend(ranges.size());
+    for (Range range : ranges)
+      if (!check_range(range, "a scope's range", at, function))
+        break;
+    normalize(ranges);
+    return scopes.size() - 1;
+  }
+
+  bool check_range(Range range, const char *what, EntryRef subject, EntryRef function) {
+    if (range.begin == range.end || (range.begin < range.end && contains(scopes[0], range)))
+      return true;
+    report(Counter::range, subject, function,
+           llvm::Twine(what) + " " + spell(range) +
+               (range.begin > range.end ? " ends before it begins" : " leaves its function"));
+    return false;
+  }
+
+  /// Whether the callee may overwrite every register that the usual convention lets it.
+  bool follows_convention(EntryRef callee, bool is_indirect) {
+    if (!callee)
+      return is_indirect || !is_gcc;
+    if (has_on_chain(callee, Slot::calling_convention))
+      return false;
+    // gcc keeps values in the registers that it has seen a callee leave alone (-fipa-ra).
+    if (!is_gcc)
+      return true;
+    if (unit.producer.starts_with("GNU GIMPLE") || !Entry(callee).has(Slot::declaration))
+      return false;
+    if (defined_names.empty())
+      for (const char *function : functions)
+        defined_names.insert(Declaration(Entry({&unit, function})).name);
+    return !defined_names.contains(Declaration(Entry(callee)).name);
+  }
+
+  void check_call_site(const Entry &call, Cursor &cursor, EntryRef at, EntryRef function) {
+    EntryRef callee =
+        call.reference(call.has(Slot::call_origin) ? Slot::call_origin : Slot::abstract_origin);
+    Slot address = call.has(Slot::call_return_pc) ? Slot::call_return_pc : Slot::low_pc;
+    bool returns = call.has(address) && !call.number(Slot::tail_call);
+    if (returns)
+      call_sites.push_back({unit.address(call[address]), callee});
+    while (const Abbreviation *abbreviation = call.has_children() ? unit.next(cursor) : nullptr) {
+      Entry argument(unit, cursor, *abbreviation);
+      if (argument.has_children())
+        unit.skip_children(cursor);
+      if (!argument.has(Slot::call_value) || !argument[Slot::call_value].is_block())
+        continue;
+      count(Counter::call_site_values);
+      for (RegisterUse use : check(argument[Slot::call_value].block(), at, function).registers) {
+        if (!returns || !is_clobbered(use) || !follows_convention(callee, false))
+          continue;
+        report(Counter::call_site_value, at, function,
+               "an argument" + name_of_argument(argument) + " of the call" +
+                   (callee ? " of " + Declaration(Entry(callee)).name.str() : "") + " before " +
+                   spell(call_sites.back().return_address) + " is read from " +
+                   context.registers.name(use.number) + ", which the callee may overwrite");
+        break;
+      }
+    }
+  }
+
+  std::string name_of_argument(const Entry &argument) const {
+    if (argument.has(Slot::location) && argument[Slot::location].is_block())
+      for (RegisterUse use : check_expression(argument[Slot::location].block(), unit).registers)
+        if (!use.offset)
+          return " in " + context.registers.name(use.number);
+    return "";
+  }
+
+  bool is_clobbered(RegisterUse use) const {
+    return context.code.convention && use.number != RegisterUse::frame_base &&
+           !context.registers.survives_calls(use.number);
+  }
+
+  /// Decoding is the slow part, so it waits for a location that depends on it. Null if it fails.
+  const FunctionCode *function_code() {
+    if (!code) {
+      code.emplace();
+      if (context.code.is_readable())
+        code = reader.read(scopes[0], entry,
+                           frame_base.value_or(context.code.convention->stack_pointer));
+      if (!*code)
+        count(Counter::undecoded_functions);
+    }
+    return *code ? &**code : nullptr;
+  }
+
+  void check_variable(const Variable &variable) {
+    read_locations(unit, variable.location, listed);
+    for (const ListedLocation &location : listed) {
+      count(Counter::locations);
+      if (location.range != everywhere &&
+          !check_range(location.range, "its range", variable.entry, variable.function))
+        continue;
+      CheckedExpression expression = check(location.expression, variable.entry, variable.function);
+      if (location.range.begin == location.range.end || expression.registers.empty())
+        continue;
+      if (!context.code.convention) {
+        function_code(); // Counts the function as undecoded.
+        continue;
+      }
+      for (RegisterUse use : expression.registers)
+        if (is_clobbered(use) ? check_calls(variable, location.range, use)
+                              : check_base(variable, location.range, use))
+          break;
+    }
+  }
+
+  /// Whether the location holds both at `instruction` and at the one after it.
+  bool spans(const Variable &variable, Range range, Range instruction) {
+    budget.spend(1);
+    return range.begin <= instruction.begin && instruction.end < range.end &&
+           contains(scopes[variable.scope], {instruction.begin, instruction.end + 1});
+  }
+
+  /// The items that end in `range`.
+  template <typename Item, typename EndOf>
+  static llvm::ArrayRef<Item> ending_in(const std::vector<Item> &items, Range range, EndOf end_of) {
+    auto from = [&](uint64_t address) {
+      return llvm::partition_point(items,
+                                   [&](const Item &item) { return end_of(item) < address; }) -
+             items.begin();
+    };
+    return {items.data() + from(range.begin + 1), items.data() + from(range.end)};
+  }
+
+  template <typename Item>
+  llvm::ArrayRef<Item> instructions_in(const std::vector<Item> &items, const Variable &variable,
+                                       Range range) const {
+    const RangeSet &scope = scopes[variable.scope];
+    if (scope.empty() || scope.back().end <= range.begin || range.end <= scope.front().begin)
+      return {};
+    return ending_in(
+        items, {std::max(range.begin, scope.front().begin), std::min(range.end, scope.back().end)},
+        [](const Item &item) { return item.instruction.end; });
+  }
+
+  /// These two tell whether they reported something.
+  bool check_base(const Variable &variable, Range range, RegisterUse use) {
+    std::optional<uint64_t> base = use.number == RegisterUse::frame_base ? frame_base : use.number;
+    if (!use.offset || !base ||
+        (base != frame_base && base != context.code.convention->stack_pointer))
+      return false;
+    const FunctionCode *decoded = function_code();
+    if (!decoded)
+      return false;
+    bool is_strict_only = false;
+    for (const RegisterChange &change : instructions_in(decoded->changes, variable, range)) {
+      if (change.number != *base || !spans(variable, range, change.instruction))
+        continue;
+      is_strict_only = change.part == RegisterChange::Part::prologue ||
+                       (range == everywhere && change.part != RegisterChange::Part::body);
+      if (is_strict_only && !context.strict)
+        continue;
+      std::string name = context.registers.name(*base);
+      report(Counter::stack_pointer, variable.entry, variable.function,
+             "its place " + (use.number == *base ? name : "frame base (" + name + ")") +
+                 (*use.offset < 0 ? "" : "+") + llvm::Twine(*use.offset) + " is claimed on both " +
+                 "sides of " + spell(change.instruction.begin) + ", which changes " + name);
+      return true;
+    }
+    if (is_strict_only)
+      count(Counter::strict_only);
+    return false;
+  }
+
+  bool check_calls(const Variable &variable, Range range, RegisterUse use) {
+    auto return_address = [](const CallSite &site) { return site.return_address; };
+    // gcc names the register of `register long x asm("rdi")` even before x is assigned.
+    if (is_gcc && range == everywhere)
+      return false;
+    bool has_entries = describes_calls || !call_sites.empty();
+    if (has_entries && ending_in(call_sites, range, return_address).empty())
+      return false;
+    const FunctionCode *decoded = function_code();
+    if (!decoded)
+      return false;
+    for (const CallInstruction &call : instructions_in(decoded->calls, variable, range)) {
+      if (!spans(variable, range, call.instruction) || call.may_not_return)
+        continue;
+      // Without an entry it is no call of the source's: thread-local data, profiling, outlining.
+      uint64_t address = call.instruction.end;
+      llvm::ArrayRef<CallSite> site =
+          ending_in(call_sites, {address - 1, address + 1}, return_address);
+      EntryRef callee = site.empty() ? EntryRef() : site[0].callee;
+      if ((site.empty() && (has_entries || call.is_indirect)) ||
+          !follows_convention(callee, call.is_indirect) || may_hold_result(use.number, callee))
+        continue;
+      report(Counter::clobbered_register, variable.entry, variable.function,
+             context.registers.name(use.number) + " is still claimed at " + spell(address) +
+                 ", after a call that may overwrite it");
+      return true;
+    }
+    return false;
+  }
+
+  /// In `x = f(x)`, the ranges before and after the call are rightly joined.
+  bool may_hold_result(uint64_t number, EntryRef callee) const {
+    if (!llvm::is_contained(context.code.convention->results, number))
+      return false;
+    // gcc leaves out the types of built-in functions, and a constructor may return `this`.
+    return !callee || is_gcc || has_on_chain(callee, Slot::type) ||
+           has_on_chain(callee, Slot::linkage_name) || !has_on_chain(callee, Slot::prototyped);
+  }
+
+  const Unit &unit;
+  llvm::ArrayRef<const char *> functions;
+  const LintContext &context;
+  CodeReader &reader;
+  Budget budget;
+  bool is_gcc;
+  bool describes_calls;
+  llvm::StringSet<> defined_names;
+  UnitFaults result;
+
+  // Of the function at hand. Its own scope is the first.
+  EntryRef own_function;
+  uint64_t entry = 0;
+  std::vector<RangeSet> scopes;
+  std::optional<uint64_t> frame_base;
+  std::vector<Variable> variables;
+  std::vector<CallSite> call_sites;
+  std::optional<std::optional<FunctionCode>> code;
+  std::vector<ListedLocation> listed;
+};
+
+} // namespace
+
+UnitFaults lint_unit(const Unit &unit, llvm::ArrayRef<const char *> functions,
+                     const LintContext &context, CodeReader &reader) {
+  return UnitLinter(unit, functions, context, reader).run();
+}
+
+} // namespace dwarfcov::lint

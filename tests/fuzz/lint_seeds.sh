@@ -1,0 +1,1 @@
+reader_seeds.sh
