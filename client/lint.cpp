@@ -1,10 +1,9 @@
 #include "client/commands.h"
 #include "client/output.h"
+#include "proto/audit_counts.h"
 #include "report/wording.h"
 #include "server/compile/installation.h"
 #include "server/compile/process.h"
-
-#include "dwarfcov/v1/audit.pb.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Threading.h"
@@ -51,11 +50,6 @@ llvm::Expected<v1::Audit> lint_in_helper(const std::string &binary,
     return exit_error(ExitCode::run_failed,
                       binary + ": the reader " + outcome->describe_end() + "\n" + outcome->err);
   return audit;
-}
-
-uint64_t count_of(const v1::Audit &audit, llvm::StringRef name) {
-  auto found = llvm::find_if(audit.counts(), [&](const auto &one) { return one.name() == name; });
-  return found == audit.counts().end() ? 0 : found->value();
 }
 
 void add_audit(v1::Audit &sum, const v1::Audit &part) {

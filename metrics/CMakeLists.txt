@@ -44,5 +44,11 @@ target_link_libraries(dwarfcov_metrics
 # LLVM's and protobuf's headers check every index otherwise, in the reader's innermost loops.
 target_compile_definitions(dwarfcov_metrics PRIVATE $<$<CONFIG:Release>:NDEBUG>)
 
+# Apart from the rest, because LLVM's disassemblers are large and slow to load.
+add_library(dwarfcov_disassembler STATIC object/disassembler.cpp)
+llvm_map_components_to_libnames(disassemblers
+  AllTargetsDescs AllTargetsDisassemblers AllTargetsInfos)
+target_link_libraries(dwarfcov_disassembler PUBLIC dwarfcov_options LLVMObject ${disassemblers})
+
 add_subdirectory(codegen)
 add_subdirectory(lint)

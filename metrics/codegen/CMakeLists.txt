@@ -4,6 +4,4 @@ add_library(dwarfcov_codegen STATIC
   difference.cpp
   disassembler.cpp
   divergence.cpp)
-llvm_map_components_to_libnames(disassemblers
-  AllTargetsDescs AllTargetsDisassemblers AllTargetsInfos)
-target_link_libraries(dwarfcov_codegen PUBLIC dwarfcov_metrics PRIVATE LLVMObject ${disassemblers})
+target_link_libraries(dwarfcov_codegen PUBLIC dwarfcov_metrics PRIVATE dwarfcov_disassembler)

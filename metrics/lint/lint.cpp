@@ -5,6 +5,7 @@
 #include "metrics/filter.h"
 #include "metrics/lint/unit_linter.h"
 #include "metrics/parallel.h"
+#include "proto/audit_counts.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Demangle/Demangle.h"
@@ -61,11 +62,8 @@ public:
 
   v1::Audit finish() && {
     audit.set_name("lint");
-    for (auto [name, value] : llvm::zip(counter_names, counts)) {
-      v1::Count &count = *audit.add_counts();
-      count.set_name(name);
-      count.set_value(value);
-    }
+    for (auto [name, value] : llvm::zip(counter_names, counts))
+      add_count(audit, name, value);
     audit.set_failed(audit.findings_size() > 0);
     return std::move(audit);
   }

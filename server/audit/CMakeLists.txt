@@ -8,4 +8,4 @@ target_link_libraries(dwarfcov_audit_merge PUBLIC dwarfcov_metrics)
 # Making them, inside the sandbox.
 add_library(dwarfcov_unit_audits STATIC amdgpu.cpp unit_audits.cpp)
 target_link_libraries(dwarfcov_unit_audits
-  PUBLIC dwarfcov_audit_kinds dwarfcov_codegen dwarfcov_metrics dwarfcov_process)
+  PUBLIC dwarfcov_audit_kinds dwarfcov_codegen dwarfcov_lint dwarfcov_metrics dwarfcov_process)

@@ -11,6 +11,7 @@ llvm::ArrayRef<AuditKind> audit_kinds() {
       {"explain", "Also record which pass lost each variable, and which added useless records",
        true},
       {"check-codegen", "Also check that -g does not change the code"},
+      {"lint", "Also record each variant's locations that cannot be right"},
   };
   return kinds;
 }

@@ -3,6 +3,7 @@
 #include "dwarfcov/v1/explain.pb.h"
 #include "metrics/codegen/difference.h"
 #include "metrics/codegen/divergence.h"
+#include "metrics/lint/lint.h"
 #include "metrics/losses.h"
 #include "server/audit/amdgpu.h"
 #include "server/audit/kinds.h"
@@ -103,6 +104,11 @@ llvm::Error audit_unit(const v1::UnitTask &task, RunCompiler run_compiler, v1::U
     if (is_stock && wants("check-codegen"))
       if (llvm::Error error =
               CodegenCheck(task, run_compiler).run(object.path()).moveInto(*report.add_audits()))
+        return error;
+    if (wants("lint"))
+      if (llvm::Error error =
+              lint_file(object.path(), {.reader = {.source_root = task.source_root()}})
+                  .moveInto(*report.add_audits()))
         return error;
   }
   return llvm::Error::success();

@@ -38,7 +38,7 @@ def test_a_call_site_value_in_a_clobbered_register(dwarfcov):
     assert ("call-site-value", "outer", "") in findings
 
 
-@pytest.mark.parametrize("case", ["epilogue-slot.c"])
+@pytest.mark.parametrize("case", ["epilogue-slot.c", "clobbered-call-value.c"])
 def test_best_is_clean(dwarfcov, case):
     dwarfcov("lint", build(dwarfcov, CASES / case, *BEST))
 
@@ -193,6 +193,15 @@ def test_each_rule_on_hand_written_dwarf(dwarfcov, code, range_, expression, kin
     assert [(f["kind"], f["function"], f["variable"]) for f in audit["findings"]] == (
         [(kind, "f", "x")] if kind else [])
     assert not kind or message in audit["findings"][0]["message"]
+
+
+def test_measure_records_the_findings_of_each_variant(dwarfcov):
+    dwarfcov.write("slot.c", (CASES / "epilogue-slot.c").read_text())
+    measured = dwarfcov.json("measure", "slot.c", "--variants", "stock,best", "--lint", code=None)
+    assert {variant["name"]: [(audit["name"], audit["failed"]) for audit in variant["audits"]]
+            for variant in measured["variants"]} == {"stock": [("lint", True)],
+                                                     "best": [("lint", False)]}
+    assert re.search(r"slot.c:8 .*kept", dwarfcov("show", "--audit", "lint", code=None).stdout)
 
 
 def test_reads_archives_and_debug_files(dwarfcov):
