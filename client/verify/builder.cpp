@@ -152,7 +152,8 @@ llvm::Error Builder::compile_variants(const std::string &source, const Words &ex
   if (llvm::Error error = compile(source, extra_flags, stock))
     return error;
   for (const std::string &name : trackers)
-    if (std::error_code error = llvm::sys::fs::copy_file(stock, directory + "/" + name + ".o"))
+    if (std::error_code error =
+            llvm::sys::fs::copy_file(stock, llvm::Twine(directory) + "/" + name + ".o"))
       return llvm::createFileError(stock, error);
   return llvm::Error::success();
 }

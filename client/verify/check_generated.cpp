@@ -6,7 +6,6 @@
 
 #include "dwarfcov/v1/verify.pb.h"
 
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 #include <mutex>
@@ -73,8 +72,8 @@ SeedResult result_of_seed(const Check &check, const v1::VerifyReport &empty, uin
     failure.set_seed(seed);
     failure.set_message(llvm::toString(std::move(error)));
   }
-  if (check.options.keep.empty())
-    llvm::sys::fs::remove_directories(directory);
+  if (std::error_code ignored; check.options.keep.empty())
+    std::filesystem::remove_all(directory, ignored);
   return result;
 }
 

@@ -245,11 +245,12 @@ private:
           expression_of(child, {DW_AT_call_value, DW_AT_GNU_call_site_value});
       std::optional<Expression> place = expression_of(child, DW_AT_location);
       auto parameter = child.find({DW_AT_call_parameter, DW_AT_abstract_origin});
+      DWARFDie declared =
+          parameter ? child.getAttributeValueAsReferencedDie(*parameter) : DWARFDie();
       if (value && place && place->operations.size() == 1 &&
           place->operations[0].code == DW_OP_regx)
         site.arguments.push_back({DW_OP_entry_value, place->operations[0].operand, *value});
-      else if (DWARFDie declared; value && parameter &&
-                                  (declared = child.getAttributeValueAsReferencedDie(*parameter)))
+      else if (value && declared)
         site.arguments.push_back({gnu_parameter_ref, declared.getOffset(), *value});
     }
     if (die.find({DW_AT_call_tail_call, DW_AT_GNU_tail_call}))

@@ -42,14 +42,15 @@ void add_command(Command program, Settings settings,
       "verify", "Run a program on this machine, and check the values that a debugger would show");
   command.option("files", options->files,
                  "The sources of one program; with none, programs are generated");
-  for_each_option(*options, [&](const char *name, auto &value, const char *help, auto... choices) {
-    if constexpr (sizeof...(choices) == 0)
-      command.option(name, value, help);
-    else
-      command.choice(name, value, choices..., help);
-    if (settings == Settings::ignore)
-      command.only_on_command_line(name);
-  });
+  for_each_option(*options,
+                  [&](const char *name, auto &value, const char *help, const auto &...choices) {
+                    if constexpr (sizeof...(choices) == 0)
+                      command.option(name, value, help);
+                    else
+                      command.choice(name, value, choices..., help);
+                    if (settings == Settings::ignore)
+                      command.only_on_command_line(name);
+                  });
   command.trailing_flags(options->flags);
   command.on_run([options, action] { return action(*options); });
 }
@@ -57,7 +58,7 @@ void add_command(Command program, Settings settings,
 Words command_line_of(const Options &options) {
   Words words = {"verify"};
   words.insert(words.end(), options.files.begin(), options.files.end());
-  for_each_option(options, [&](const std::string &name, const auto &value, auto...) {
+  for_each_option(options, [&](const std::string &name, const auto &value, const auto &...) {
     for (const std::string &text : values_of(value)) {
       if (text.empty())
         words.insert(words.end(), {name, ""});

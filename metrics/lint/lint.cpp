@@ -21,7 +21,7 @@ constexpr size_t max_listed_bytes = 64;
 class Auditor {
 public:
   explicit Auditor(const LintOptions &options)
-      : options(options), file_names(options.reader.source_root, "") {}
+      : options(options), file_names(options.reader.source_root, options.system_root) {}
 
   /// False if the object has no debug info.
   bool add(const Input &input) {

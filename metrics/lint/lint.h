@@ -9,6 +9,8 @@ namespace dwarfcov {
 struct LintOptions {
   /// How to find and read the file. `allow_partial` is ignored.
   AnalyzeOptions reader;
+  /// A folder that stands for "/" in file names, if any.
+  std::string system_root;
   /// Also reports the stack locations that, by convention, nobody reads in a prologue or epilogue.
   bool strict = false;
 };

@@ -179,7 +179,9 @@ std::optional<FunctionCode> CodeReader::read(RangeSpan ranges, uint64_t entry,
     parts.end_run(false, false);
     MachineCode::Stretch stretch;
     for (uint64_t address = range.begin; address < range.end;) {
-      if (stretch.bytes.empty() && (stretch = code.stretch_at(address)).bytes.empty())
+      if (stretch.bytes.empty())
+        stretch = code.stretch_at(address);
+      if (stretch.bytes.empty())
         return std::nullopt;
       if (stretch.kind == Kind::data) {
         address += std::exchange(stretch.bytes, "").size();

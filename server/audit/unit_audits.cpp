@@ -91,6 +91,7 @@ private:
 } // namespace
 
 llvm::Error audit_unit(const v1::UnitTask &task, RunCompiler run_compiler, v1::UnitOutput &output) {
+  const LintOptions in_sandbox = {.reader = {.source_root = "/src"}, .system_root = "/host"};
   auto wants = [&](const char *audit) { return llvm::is_contained(task.audits(), audit); };
   for (auto [object, report] : llvm::zip(task.objects(), *output.mutable_reports())) {
     bool is_stock = object.variant() == "stock";
@@ -106,9 +107,7 @@ llvm::Error audit_unit(const v1::UnitTask &task, RunCompiler run_compiler, v1::U
               CodegenCheck(task, run_compiler).run(object.path()).moveInto(*report.add_audits()))
         return error;
     if (wants("lint"))
-      if (llvm::Error error =
-              lint_file(object.path(), {.reader = {.source_root = task.source_root()}})
-                  .moveInto(*report.add_audits()))
+      if (llvm::Error error = lint_file(object.path(), in_sandbox).moveInto(*report.add_audits()))
         return error;
   }
   return llvm::Error::success();

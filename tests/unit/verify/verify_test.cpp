@@ -123,7 +123,7 @@ TEST_F(Evaluate, ShowsNothingWhereADebuggerReportsAnError) {
 }
 
 TEST_F(Evaluate, AddsAnyTwoBytesAsCDoes) {
-  std::mt19937 random(1);
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): tests must repeat.
   for (int round = 0; round < 500; ++round) {
     uint8_t left = random(), right = random();
     EXPECT_EQ(compute({DW_OP_const1s, left, DW_OP_const1u, right, DW_OP_plus}),
