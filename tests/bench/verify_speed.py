@@ -1,13 +1,15 @@
 #!/usr/bin/python3
 """Measures how many instructions a second `dwarfcov verify` checks, beside stepping in gdb.
 
-The rate is instructions at which variables were read, over the time of running and reading; it
-leaves out compiling. gdb steps the same program natively and prints its locals at each step.
-Exits with 1 if the default runner of a target stays under 20,000 a second.
+The rate counts the instructions at which variables were read, and leaves out compiling. In Unicorn
+it is by the CPU time of the whole command. For a process, natively or in qemu-user, it is by the
+wall time of the run, and so needs an idle machine. gdb steps a program natively and prints its
+locals at each step. Exits with 1 if a target's default runner stays under 20,000 a second.
 """
 
 import argparse
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -20,17 +22,23 @@ GOAL = 20_000
 GDB_STEPS = 1000
 
 
-def verify(*arguments: str) -> Report:
-    result = subprocess.run([DWARFCOV, "verify", "--format", "json", "--jobs", "1", *arguments],
-                            capture_output=True, text=True, timeout=3600)
-    if result.returncode not in (0, 1):
-        sys.exit(result.stderr)
-    return json.loads(result.stdout)
+def verify(*arguments: str) -> tuple[Report, float]:
+    """Also gives the command's CPU seconds, without those of the programs that it started."""
+    with tempfile.TemporaryFile() as output:
+        command = [DWARFCOV, "verify", "--format", "json", "--jobs", "1", *arguments]
+        with subprocess.Popen(command, stdout=output) as process:
+            os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+            user, system = Path(f"/proc/{process.pid}/stat").read_text().split()[13:15]
+        if process.returncode not in (0, 1):
+            sys.exit(f"verify exited with {process.returncode}")
+        output.seek(0)
+        return json.load(output), (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def rate(*arguments: str) -> float:
-    report = verify(*arguments)
-    return int(report["instructions"]) / report["check_seconds"]
+    report, cpu_seconds = verify(*arguments)
+    in_unicorn = "process" not in arguments and "MIPS" not in report["target"]
+    return int(report["instructions"]) / (cpu_seconds if in_unicorn else report["check_seconds"])
 
 
 def gdb_seconds(executable: Path, steps: int) -> float:
