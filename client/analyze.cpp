@@ -7,6 +7,7 @@
 #include "metrics/measure.h"
 #include "metrics/run_report.h"
 #include "report/csv.h"
+#include "server/audit/merge.h"
 #include "server/compile/digest.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -129,6 +130,11 @@ v1::Run describe_run(const AnalyzeCommandOptions &options, const Identity &ident
   stock.set_name("stock");
   stock.set_debug_only(true);
   stock.set_code_digest(merged.code_digest());
+  std::vector<UnitReport> units;
+  units.reserve(reports.objects.size());
+  for (const auto &[name, report] : llvm::zip(reports.names, reports.objects))
+    units.push_back({name, report});
+  *stock.mutable_sizes() = merge_sizes(units);
   return run;
 }
 

@@ -21,6 +21,13 @@ def test_nothing_is_recorded_unless_asked(shop):
     assert not list(shop.dwarfcov.home.glob("**/*.db"))
 
 
+def test_the_result_is_the_same_whether_or_not_it_is_recorded(shop):
+    shop.program(CLANG)
+    (variant,) = shop.dwarfcov.json("analyze", "program")["variants"]
+    assert int(variant["sizes"]["code_bytes"]) > 0
+    assert [variant] == shop.dwarfcov.json("analyze", "program", "--record")["variants"]
+
+
 @pytest.mark.parametrize("remote", [False, True])
 def test_history(shop, serve, remote):
     dwarfcov = shop.dwarfcov
