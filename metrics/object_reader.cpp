@@ -20,19 +20,19 @@ ObjectReader::ObjectReader(Object object, const SearchPaths &search, FileNames &
 
 bool ObjectReader::has_full_debug_info() const {
   auto has_types = [](const Unit *unit) { return unit->abbreviations->any_has(Slot::type); };
-  // A unit of void functions has no type either. But clang says where a function with code is
-  // declared only with -g, and gcc, which always does, names its flags.
-  auto places_functions = [](const Unit *unit) {
+  // A unit of void functions has no type either. But clang says that a function with code is
+  // external only with -g, and gcc, which always does, names its flags.
+  auto describes_functions = [](const Unit *unit) {
     for (Cursor cursor = unit->cursor_at(unit->root); !cursor.at_end();) {
       const Abbreviation *entry = unit->next(cursor);
-      if (entry && entry->has(Slot::decl_file) && entry->has(Slot::high_pc))
+      if (entry && entry->has(Slot::external) && entry->has(Slot::high_pc))
         return !unit->producer.contains(" -g1");
       if (entry)
         unit->skip_attributes(cursor, *entry);
     }
     return false;
   };
-  return llvm::any_of(info.units(), has_types) || llvm::any_of(info.units(), places_functions);
+  return llvm::any_of(info.units(), has_types) || llvm::any_of(info.units(), describes_functions);
 }
 
 void ObjectReader::describe(v1::ObjectReport &report) const {

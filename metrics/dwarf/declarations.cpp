@@ -36,6 +36,31 @@ size_t find_origin(llvm::ArrayRef<Item> sorted, EntryRef origin, AddressOf addre
 
 llvm::StringRef last_component(llvm::StringRef path) { return path.substr(path.rfind('/') + 1); }
 
+/// gcc does not say where a lambda is, so it takes the place of its first variable that has one.
+void place_by_variables(const Entry &function, Declaration &declaration, Budget &budget) {
+  const Unit &unit = function.unit();
+  Cursor cursor = function.children();
+  for (size_t depth = function.has_children(); depth > 0 && !declaration.file_unit;) {
+    budget.spend(1);
+    const Abbreviation *abbreviation = unit.next(cursor);
+    if (!abbreviation) {
+      --depth;
+    } else if (abbreviation->tag == DW_TAG_variable ||
+               abbreviation->tag == DW_TAG_formal_parameter) {
+      Declaration variable(Entry(unit, cursor, *abbreviation));
+      declaration.file_unit = variable.file_unit;
+      declaration.file = variable.file;
+      declaration.line = variable.line;
+      depth += abbreviation->has_children;
+    } else if (abbreviation->tag == DW_TAG_lexical_block) {
+      unit.skip_attributes(cursor, *abbreviation);
+      depth += abbreviation->has_children;
+    } else {
+      unit.skip_tree(cursor, *abbreviation);
+    }
+  }
+}
+
 } // namespace
 
 Declaration::Declaration(const Entry &entry) {
@@ -103,6 +128,8 @@ const AbstractFunction &Declarations::function_of(const Entry &concrete) {
 
 AbstractFunction *Declarations::new_function(const Entry &entry) {
   Declaration declaration(entry);
+  if (!declaration.file_unit && declaration.name.starts_with("operator()"))
+    place_by_variables(entry, declaration, budget);
   auto *function = new (memory) AbstractFunction();
   function->key = {declaration.function_name(),
                    declaration.file_unit ? file_name(*declaration.file_unit, declaration.file)

@@ -23,6 +23,7 @@ def with_section(shop, binary, name, contents):
 @pytest.mark.parametrize("compiler, flags, cause", [
     (CLANG, ["-g0"], "has no debug info; compile with -g"),
     (CLANG, ["-gline-tables-only"], "its debug info describes no variables"),
+    (CLANG, ["-gmlt", "-fdebug-info-for-profiling"], "its debug info describes no variables"),
     ("gcc", ["-g1"], "its debug info describes no variables"),
     (CLANG, ["-flto"], "is LLVM bitcode"),
     ("gcc", ["-flto"], "is gcc's LTO bytecode"),

@@ -42,6 +42,16 @@ def test_cxx(shop, compiler, level):
     assert shop.variable("box.o", "side", "shapes::area")["function"] == "shapes::area(long)"
 
 
+def test_gccs_lambdas_are_told_apart(shop):
+    shop.write("two.cpp", "long tick(long);\n" + "".join(
+        f"long {name}(long n) {{\n  return [](long q) {{\n    return tick(q) + tick({at});\n"
+        "  }(n) + 1;\n}\n" for at, name in enumerate("fg")))
+    rows = shop.rows(*shop.compile("gcc", "-O0", sources=["two.cpp"]), "--variable", "q")
+    assert [(row["file"], row["line"], row["ordinal"]) for row in rows] == [
+        ("two.cpp", 3, 0), ("two.cpp", 8, 0)]
+    assert all(row["scope_lines"] > 0 for row in rows)
+
+
 @pytest.mark.parametrize("target", [
     "i386-linux-gnu", "aarch64-linux-gnu", "aarch64_be-linux-gnu", "armv7-linux-gnueabihf",
     "thumbv7-linux-gnueabihf", "armebv7-linux-gnueabi", "riscv32-linux-gnu", "riscv64-linux-gnu",
