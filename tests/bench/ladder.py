@@ -1,6 +1,6 @@
 """The coverage of every variant on every target, as `llvm-dwarfdump --statistics` counts it.
 
-usage: /usr/bin/python3 tests/bench/ladder.py [corpus|zlib|googletest] [TRIPLE...]
+usage: /usr/bin/python3 tests/bench/ladder.py [corpus|zlib|googletest|FILE.c] [TRIPLE...]
 
 Coverage is in percent; in brackets, without entry values. `forced` is the compiler with
 -force-instr-ref-livedebugvalues. A variant that loses whole variables also loses their scopes, so
@@ -29,14 +29,16 @@ def run(command: Words) -> str:
 
 def units(project: str, scratch: Path) -> list[Words]:
     """The source and flags of each unit."""
-    if project == "corpus":
+    if project == "corpus" or project.endswith(".c"):
         (scratch / "stb").symlink_to("/usr/include/stb")
-        return [[source, f"-I{scratch}"] for source in sorted((ROOT / "tests/corpus").glob("*.c"))]
+        corpus = sorted((ROOT / "tests/corpus").glob("*.c"))
+        files = corpus if project == "corpus" else [Path(project)]
+        return [[source, f"-I{scratch}"] for source in files]
     if project == "googletest":
         top = Path("/usr/src/googletest/googletest")
         return [[top / "src/gtest-all.cc", f"-I{top}", f"-I{top}/include"]]
     if project != "zlib":
-        sys.exit(f"unknown project '{project}'; choose corpus, zlib or googletest")
+        sys.exit(f"unknown project '{project}'; choose corpus, zlib, googletest or FILE.c")
     tarball, = Path("/usr/src/binutils").glob("binutils-*.tar.xz")
     run(["tar", "-xf", tarball, "-C", scratch, "--strip-components=2", "--wildcards",
          "--no-wildcards-match-slash", "*/zlib/*.[ch]"])

@@ -1,11 +1,11 @@
 """What the plugin costs beside plain clang, in CPU time and peak memory.
 
-usage: /usr/bin/python3 tests/bench/plugin_cost.py compile [corpus|zlib|googletest] [TRIPLE...]
-       /usr/bin/python3 tests/bench/plugin_cost.py trackers [corpus|zlib|googletest] [TRIPLE...]
+usage: /usr/bin/python3 tests/bench/plugin_cost.py compile [PROJECT] [TRIPLE...]
+       /usr/bin/python3 tests/bench/plugin_cost.py trackers [PROJECT] [TRIPLE...]
        /usr/bin/python3 tests/bench/plugin_cost.py scale [TRIPLE...]
 
-`compile` times whole compiles. A tracker takes less time than those vary by, so `trackers` and
-`scale` read the compiler's own timers.
+PROJECT is as for ladder.py. `compile` times whole compiles. A tracker takes less time than those
+vary by, so `trackers` and `scale` read the compiler's own timers.
 """
 
 import os
