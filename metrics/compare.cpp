@@ -294,7 +294,8 @@ private:
 } // namespace
 
 llvm::Expected<v1::Comparison> compare_reports(const RunReport &base, const RunReport &head,
-                                               const v1::Filter &filter, size_t max_changes, FunctionChoice counts) {
+                                               const v1::Filter &filter, size_t max_changes,
+                                               FunctionChoice counts) {
   llvm::Expected<Matcher> matcher = Matcher::create(filter);
   if (!matcher)
     return matcher.takeError();
