@@ -4,7 +4,7 @@
 import { button, h } from "../dom";
 import { kindOf } from "../metrics";
 import { change } from "../widgets";
-import { describe, isAvailable, type Lane, stateOf, type Track } from "./tracks";
+import { describe, isAvailable, isPatchy, type Lane, stateOf, type Track } from "./tracks";
 
 export interface Timeline {
   element: HTMLElement;
@@ -40,7 +40,7 @@ function laneOf(lane: Lane, lines: number[], variant: string, role: string): HTM
     const location = row?.location ?? "";
     const span = first === last ? `line ${first}` : `lines ${first}–${last}`;
     const attributes = {
-      class: `kind-${kindOf(location)} ${location && !isAvailable(row) ? "patchy" : ""}`,
+      class: `kind-${kindOf(location)} ${isPatchy(row) ? "patchy" : ""}`,
       title: `${variant}, ${span}: ${describe(row)}`,
     };
     return h("span", attributes, h("span", {}, location));

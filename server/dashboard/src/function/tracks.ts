@@ -17,6 +17,9 @@ export interface Track {
 /** A variable counts as available on a line only if it is at every stop there. */
 export const isAvailable = (row: LineRow | undefined) => !!row && row.available_stops === row.stops;
 
+export const isPatchy = (row: LineRow | undefined) =>
+  Number(row?.available_stops) > 0 && !isAvailable(row);
+
 /** In the order in which a line lists them. */
 export const states = ["gained", "lost", "missing", "available"] as const;
 export type State = (typeof states)[number];
@@ -30,8 +33,7 @@ export function stateOf({ head, base }: Track, line: number): State | undefined 
 
 export function describe(row: LineRow | undefined): string {
   if (!row) return "–";
-  const sometimes = Number(row.available_stops) > 0 && !isAvailable(row);
-  if (sometimes) return `${row.location}, at ${row.available_stops} of ${row.stops} stops`;
+  if (isPatchy(row)) return `${row.location}, at ${row.available_stops} of ${row.stops} stops`;
   return (
     (row.location || "optimized out") + (row.location_varies && row.location ? " and others" : "")
   );

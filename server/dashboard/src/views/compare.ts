@@ -77,12 +77,20 @@ function summary(comparison: Comparison): HTMLElement {
     "div",
     { class: "figures" },
     figure(
-      "Matched variables",
+      "Change in matched variables",
       [change(pointsOf(comparison)), " points"],
       `${percent(before)} → ${percent(after)} of ${unitOf(comparison)}s; ${why}`,
     ),
-    figure("Lose", count(comparison.loss_count), "variables"),
-    figure("Gain", count(comparison.gain_count), "variables"),
+    figure(
+      "Variables that lose",
+      count(comparison.loss_count),
+      `Functions: ${count(comparison.function_loss_count)}`,
+    ),
+    figure(
+      "Variables that gain",
+      count(comparison.gain_count),
+      `Functions: ${count(comparison.function_gain_count)}`,
+    ),
     figure(
       "Matched",
       count(comparison.matched_variables),

@@ -63,7 +63,7 @@ function commitTable(
       },
       {
         title: "Date",
-        class: "muted",
+        class: "muted optional",
         value: ({ time }) => Number(time),
         cell: ({ time }) => when(time),
       },
