@@ -19,20 +19,26 @@ using llvm::MachineInstr;
 using llvm::MachineOperand;
 using Value = Sketch::Value;
 
-/// Selection leaves an undefined record in three cases: the IR's was undefined, its value is in
-/// another block that does not export it, or its value's node went away without passing it on.
+/// Selection also leaves an undefined record if the IR's was one, or if an operand never gets a
+/// node: an unused argument, or a value in another block that does not export it.
 bool node_was_at_risk(const llvm::DbgVariableRecord &record) {
-  return !record.isKillLocation() && llvm::all_of(record.location_ops(), [&](llvm::Value *value) {
-    const auto *instruction = llvm::dyn_cast<llvm::Instruction>(value);
-    return !instruction || instruction->getParent() == record.getParent() ||
-           llvm::isa<llvm::PHINode>(instruction) ||
-           instruction->isUsedOutsideOfBlock(instruction->getParent());
-  }) && llvm::any_of(record.location_ops(), [&](llvm::Value *value) {
-    const auto *instruction = llvm::dyn_cast<llvm::Instruction>(value);
-    return instruction ? instruction->getParent() == record.getParent()
-                       : llvm::isa<llvm::Argument>(value) && !value->use_empty() &&
-                             record.getParent()->isEntryBlock();
-  });
+  if (record.isKillLocation())
+    return false;
+  bool has_node = false;
+  for (const llvm::Value *value : record.location_ops()) {
+    if (const auto *instruction = llvm::dyn_cast<llvm::Instruction>(value)) {
+      const llvm::BasicBlock *home = instruction->getParent();
+      has_node |= home == record.getParent();
+      if (home != record.getParent() && !llvm::isa<llvm::PHINode>(instruction) &&
+          !instruction->isUsedOutsideOfBlock(home))
+        return false;
+    } else if (llvm::isa<llvm::Argument>(value)) {
+      has_node |= record.getParent()->isEntryBlock();
+      if (value->use_empty())
+        return false;
+    }
+  }
+  return has_node;
 }
 
 class MachineSketcher {

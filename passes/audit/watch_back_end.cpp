@@ -167,7 +167,8 @@ public:
 private:
   void add_probes(llvm::PMDataManager &manager) {
     llvm::SmallVectorImpl<llvm::Pass *> &passes = PassList::of(manager);
-    llvm::SmallVector<llvm::Pass *, 0> original(std::move(passes));
+    llvm::SmallVector<llvm::Pass *, 0> original(passes.begin(), passes.end());
+    passes.clear();
     bool runs_functions = manager.getPassManagerType() == llvm::PMT_FunctionPassManager;
     for (llvm::Pass *pass : original) {
       if (pass->getPassName() == "Free MachineFunction")

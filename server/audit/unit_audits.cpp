@@ -11,6 +11,9 @@
 #include "server/compile/variants.h"
 #include "server/failure.h"
 
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/FileSystem.h"
+
 #include <google/protobuf/util/json_util.h>
 
 namespace dwarfcov {
@@ -50,7 +53,14 @@ public:
   CodegenCheck(const v1::UnitTask &task, RunCompiler run_compiler)
       : task(task), run_compiler(run_compiler) {}
 
-  llvm::Expected<v1::Audit> run(const std::string &with_debug_info) {
+  /// Both sides are written to one path, since --coverage puts that path into the object.
+  llvm::Expected<v1::Audit> run(const std::string &stock) {
+    object = stock;
+    std::string with_debug_info = audit_file(task, "check-codegen");
+    if (std::error_code error = llvm::sys::fs::rename(stock, with_debug_info))
+      return llvm::createFileError(stock, error);
+    // Later audits read stock's object where it was.
+    llvm::scope_exit put_back([&] { std::rename(with_debug_info.c_str(), stock.c_str()); });
     if (llvm::Error error = compile({"-g0"}))
       return within("without -g", std::move(error));
     llvm::Expected<v1::Audit> audit = compare_code(object, with_debug_info);
@@ -85,7 +95,7 @@ private:
 
   const v1::UnitTask &task;
   RunCompiler run_compiler;
-  std::string object = audit_file(task, "check-codegen");
+  std::string object;
 };
 
 } // namespace

@@ -144,6 +144,11 @@ int f(int n) {
     assert counts(dwarfcov.json("check-codegen", "a.c", *arguments))["functions"] == 1
 
 
+def test_the_name_of_the_object_is_no_difference(dwarfcov):
+    dwarfcov.write("a.c", SLOT_IN_ENTRY)
+    assert "-g changes nothing" in dwarfcov("check-codegen", "a.c", "--", "--coverage").stdout
+
+
 def test_a_unit_that_does_not_compile_is_no_pass(dwarfcov):
     dwarfcov.write("a.c", "int f(void) { return nope; }\n")
     result = dwarfcov("check-codegen", "a.c", code=3)

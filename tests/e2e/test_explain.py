@@ -123,6 +123,13 @@ void f(unsigned *p, volatile unsigned *out) {
     assert passes(result)[isel + " (replaced nodes)"] == 3
 
 
+def test_an_unused_argument_is_no_replaced_node(dwarfcov):
+    dwarfcov.write("a.c", "void f(int unused, int n, volatile int *out) {\n"
+                          "  int victim = unused * n;\n  out[0] = n;\n}\n")
+    result = dwarfcov.json("explain", "a.c", "--variable", "f:victim")
+    assert story(result) == [("x86-isel", "undefined", [3, 4])]
+
+
 def test_losses_add_up_to_the_gap_of_measure_on_real_code(dwarfcov):
     source = dwarfcov.write("a.c", (CORPUS / "stb_image_write.c").read_text())
     totals = dwarfcov.json("measure", source, "--variants", "stock")["variants"][0]["totals"]
