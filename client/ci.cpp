@@ -69,11 +69,14 @@ llvm::Expected<ExitCode> ci(CiOptions &options) {
     return error;
   if (!options.judge.gate.max_drop)
     options.judge.gate.max_drop = default_max_drop;
+  // Or trying an edit out would replace the base of every later comparison.
+  options.measure.keeps_changes_apart = options.measure.identity.commit.empty();
   Interrupts interrupts;
   llvm::Expected<Measurement> measured = measure(options.measure, interrupts.token());
   if (!measured)
     return measured.takeError();
   auto &[identity, connection, run] = *measured;
+  identity = identity.at(run.commit(), "");
   ExitCode own_code = tell_outcome(run);
 
   llvm::Expected<v1::CompareResponse> response = judge_run(options, connection, identity, run);

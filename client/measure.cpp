@@ -76,9 +76,9 @@ llvm::Expected<Connection> open_for_measuring(const MeasureCommandOptions &optio
   return Connection::open(connection);
 }
 
-llvm::Expected<v1::Run> measure_project(const MeasureCommandOptions &options, const Project &project,
-                                        const Identity &identity, Connection &connection,
-                                        const std::stop_token &stop) {
+llvm::Expected<v1::Run> measure_project(const MeasureCommandOptions &options,
+                                        const Project &project, const Identity &identity,
+                                        Connection &connection, const std::stop_token &stop) {
   llvm::Expected<ScanSettings> settings = scan_settings(options, connection);
   if (!settings)
     return settings.takeError();
@@ -102,8 +102,11 @@ llvm::Expected<v1::Run> measure_project(const MeasureCommandOptions &options, co
   request.set_toolchain(options.toolchain);
   request.set_target(options.target);
   request.mutable_notes()->Add(project.notes.begin(), project.notes.end());
-  if (std::optional<std::string> note = note_on_work_tree(identity, request.origin(), manifest->sources);
-      note && options.record)
+  std::optional<std::string> note =
+      note_on_work_tree(identity, request.origin(), manifest->sources);
+  if (note && options.keeps_changes_apart && identity.pipeline().commit.empty())
+    *request.mutable_origin() = identity.at(std::string(worktree_commit), "").origin();
+  else if (note && options.record)
     request.add_notes(*note);
   *request.mutable_sources() = std::move(manifest->sources);
   return submit_and_watch(connection, std::move(request), stop);

@@ -16,6 +16,8 @@ struct MeasureCommandOptions {
   std::map<std::string, bool> audit_flags;
   /// Whether the run joins its series.
   bool record = true;
+  /// Whether sources with uncommitted changes are recorded as the commit "worktree".
+  bool keeps_changes_apart = false;
   std::string target;
   std::string toolchain;
   std::string scanner;
@@ -33,9 +35,9 @@ struct MeasureCommandOptions {
 llvm::Expected<Connection> open_for_measuring(const MeasureCommandOptions &options);
 
 /// Uploads and submits `project`, and waits for the run to end.
-llvm::Expected<v1::Run> measure_project(const MeasureCommandOptions &options, const Project &project,
-                                        const Identity &identity, Connection &connection,
-                                        const std::stop_token &stop);
+llvm::Expected<v1::Run> measure_project(const MeasureCommandOptions &options,
+                                        const Project &project, const Identity &identity,
+                                        Connection &connection, const std::stop_token &stop);
 
 struct Measurement {
   Identity identity;

@@ -60,8 +60,9 @@ std::string Repository::root() const {
 
 std::string Repository::name() const {
   auto origin = make(git_remote_lookup, git_remote_free, repository.get(), "origin");
-  std::string address =
-      origin && git_remote_url(origin.get()) ? git_remote_url(origin.get()) : git_repository_commondir(repository.get());
+  std::string address = origin && git_remote_url(origin.get())
+                            ? git_remote_url(origin.get())
+                            : git_repository_commondir(repository.get());
   llvm::StringRef name = llvm::StringRef(address).rtrim("/.");
   name.consume_back(".git");
   name = name.rtrim('/');
@@ -145,7 +146,8 @@ llvm::Expected<std::vector<v1::Commit>> Repository::first_parents(const std::str
 std::optional<std::string> Repository::merge_base(const std::string &revision,
                                                   const std::vector<std::string> &others) const {
   std::vector<git_oid> ids;
-  for (const std::string &name : llvm::concat<const std::string>(llvm::ArrayRef(revision), others)) {
+  for (const std::string &name :
+       llvm::concat<const std::string>(llvm::ArrayRef(revision), others)) {
     if (std::optional<std::string> hash = name.empty() ? std::nullopt : resolve(name))
       git_oid_fromstr(&ids.emplace_back(), hash->c_str());
     else if (ids.empty())
@@ -161,7 +163,8 @@ std::string Repository::default_branch() const {
   auto head =
       make(git_reference_lookup, git_reference_free, repository.get(), "refs/remotes/origin/HEAD");
   llvm::StringRef target = head ? git_reference_symbolic_target(head.get()) : nullptr;
-  if (target.consume_front("refs/remotes/origin/"))
+  // A shallow clone has one branch, and calls that origin's head whichever it is.
+  if (target.consume_front("refs/remotes/origin/") && !git_repository_is_shallow(repository.get()))
     return as_message(target);
   for (std::string name : {"main", "master"})
     if (resolve(name) || resolve("origin/" + name))

@@ -7,6 +7,8 @@
 #include "metrics/filter.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/Support/xxhash.h"
 
 namespace dwarfcov {
 namespace {
@@ -105,6 +107,18 @@ public:
     for (const Function &function : head.all_functions())
       functions.head.push_back(&function);
     functions.pair_by([](const Function &f, bool) { return std::pair(f.key.name, f.key.file); });
+    // Static namesakes in files that were renamed are told apart by their neighbours, or their
+    // lines.
+    std::array<llvm::StringMap<uint64_t>, 2> neighbours;
+    for (bool is_head : {false, true})
+      for (const Function *f : is_head ? functions.head : functions.base)
+        neighbours[is_head][f->key.file] += llvm::xxh3_64bits(f->key.name);
+    functions.pair_by([&](const Function &f, bool is_head) {
+      return std::tuple(f.key.name, neighbours[is_head][f.key.file], f.key.line, f.last_line);
+    });
+    functions.pair_by([](const Function &f, bool) {
+      return std::tuple(f.key.name, f.variable_count, f.last_line - f.key.line);
+    });
     functions.pair_by([](const Function &f, bool) { return f.key.name; });
     functions.pair_by([](const Function &f, bool) { return without_rust_hash(f.key.name); });
     // A function that was renamed without changing the code has not been lost.
@@ -153,11 +167,17 @@ private:
     auto offset = [&](const Variable &variable, bool is_head) {
       return variable.key.line - (is_head ? after : before).key.line;
     };
-    // When a declaration comes or goes, the ordinals of its namesakes shift but their lines do not.
-    if (before.variable_count != after.variable_count)
+    // When a declaration comes or goes, the ordinals of its namesakes shift. Their lines do not,
+    // unless lines of source came with it, and then an untouched one still has its score.
+    if (before.variable_count != after.variable_count) {
+      if (before.last_line - before.key.line != after.last_line - after.key.line)
+        variables.pair_by([](const Variable &v, bool) {
+          return std::tuple(v.key.name, v.available_lines, v.scope_lines);
+        });
       variables.pair_by([&](const Variable &v, bool is_head) {
         return std::pair(v.key.name, offset(v, is_head));
       });
+    }
     variables.pair_by([](const Variable &v, bool) { return v.key.name; });
     if (result.same_code())
       variables.pair_by(offset);

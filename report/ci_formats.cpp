@@ -64,7 +64,8 @@ std::string to_comment(const v1::CompareResponse &response) {
       llvm::xxh3_64bits(head.project() + "\n" + head.series() + "\n" + response.head_variant()));
   v1::CompareResponse shown = response;
   for (size_t rows = 1000;; rows /= 2) {
-    keep_first_changes(*shown.mutable_comparison(), rows);
+    if (shown.has_comparison())
+      keep_first_changes(*shown.mutable_comparison(), rows);
     std::string text = marker + describe(shown).markdown();
     if (text.size() <= max_comment_bytes)
       return text;

@@ -25,13 +25,19 @@ std::vector<Candidate> candidates_for(const Identity &identity, const std::strin
   const std::optional<Repository> &repository = identity.checkout();
   v1::Commit head = identity.origin().commit();
   std::vector<Candidate> candidates;
+  auto search_on = [&](const std::string &branch) {
+    return Candidate{head.id(), "the newest known ancestor measured on " + branch, branch};
+  };
   if (is_made_up_merge(head, pipeline))
-    return {{head.parents(0), "the first parent of the pull request's merge commit"}};
+    return {{head.parents(0), "the first parent of the pull request's merge commit"},
+            search_on(target)};
 
+  if (target.empty() && identity.branch() != "main" && identity.branch() != "master")
+    candidates = {search_on("main"), search_on("master")};
   if (!target.empty() && identity.branch() != target) {
     std::string role = "the merge base with " + target;
     if (!pipeline.merge_base.empty() && target == pipeline.target_branch)
-      return {{pipeline.merge_base, role}};
+      return {{pipeline.merge_base, role}, search_on(target)};
     std::optional<std::string> merge_base;
     if (repository)
       merge_base = repository->merge_base(head.id() == worktree_commit ? "HEAD" : head.id(),
@@ -39,11 +45,12 @@ std::vector<Candidate> candidates_for(const Identity &identity, const std::strin
     if (merge_base && *merge_base != head.id())
       return {{*merge_base, role}};
     if (!merge_base) {
-      candidates.push_back({head.id(), "the newest known ancestor measured on " + target, target});
+      candidates.push_back(search_on(target));
       if (!pipeline.target_commit.empty())
         candidates.push_back(
             {pipeline.target_commit,
              "the tip of " + target + ", as this clone is too shallow to find the merge base"});
+      return candidates; // The first parent may have the very loss that the target lacks.
     }
   }
   if (!head.parents().empty())
@@ -73,7 +80,8 @@ llvm::Expected<ChosenBase> choose_base(Connection &connection, const Identity &i
     std::string named = commit_text(candidate.commit) + ", " + candidate.role;
     if (status.error_code() == grpc::NOT_FOUND) {
       if (missing.empty() && candidate.branch.empty())
-        missing = "Neither " + named + ", nor an ancestor of it has a complete run.";
+        missing = "Neither " + named + ", nor a known ancestor of it has a complete run of " +
+                  wanted.variant() + ".";
       continue;
     }
     if (llvm::Error error = connection.check(status))
@@ -85,7 +93,7 @@ llvm::Expected<ChosenBase> choose_base(Connection &connection, const Identity &i
     if (found.is_ancestor() || candidate.branch.empty())
       return ChosenBase{found.run().id(), start + candidate.role + "."};
   }
-  return ChosenBase{0, (missing.empty() ? "The commit has no known parent." : missing) +
+  return ChosenBase{0, (missing.empty() ? "No measured ancestor is known" + (base_branch.empty() ? "" : " on " + base_branch) + "." : missing) +
                            " `dwarfcov backfill` measures earlier commits."};
 }
 

@@ -18,14 +18,19 @@ llvm::Error git(std::vector<std::string> words, const std::stop_token &stop) {
       .takeError();
 }
 
-bool has_all_of(const v1::Run &run, const v1::Run &model) {
-  return run.state() == v1::Run::STATE_COMPLETE &&
-         llvm::all_of(model.variants(), [&](const v1::VariantResult &wanted) {
-           return llvm::any_of(run.variants(), [&](const v1::VariantResult &variant) {
-             return variant.name() == wanted.name() &&
-                    variant.audits_size() >= wanted.audits_size();
-           });
-         });
+/// A mismatch costs little: the commit is submitted again, and unchanged units are not compiled.
+bool was_measured_like(const v1::Run &run, const v1::Run &model, bool compiler_varies) {
+  const v1::Setup &own = run.setup(), &wanted = model.setup();
+  auto has = [&](const v1::VariantResult &other) {
+    return llvm::any_of(run.variants(), [&](const v1::VariantResult &variant) {
+      return variant.name() == other.name() && llvm::equal(variant.flags(), other.flags()) &&
+             variant.audits_size() >= other.audits_size();
+    });
+  };
+  return run.state() == v1::Run::STATE_COMPLETE && llvm::equal(own.flags(), wanted.flags()) &&
+         own.target() == wanted.target() && run.progress().units() == model.progress().units() &&
+         (compiler_varies || own.toolchain().digest() == wanted.toolchain().digest()) &&
+         llvm::all_of(model.variants(), has);
 }
 
 } // namespace
@@ -45,12 +50,17 @@ Replay::Replay(const ReplayOptions &options, Identity identity, Connection servi
       clone(real_directory("/", this->scratch.path()) + "/checkout"),
       directory(fs::current_path()) {}
 
-llvm::Expected<Replay> Replay::start(const ReplayOptions &options, llvm::StringRef tip, const std::stop_token &stop) {
+llvm::Expected<Replay> Replay::start(const ReplayOptions &options, llvm::StringRef tip,
+                                     const std::stop_token &stop) {
   const MeasureCommandOptions &measure = options.measure;
   if (!measure.identity.commit.empty() || !measure.identity.parents.empty())
     return llvm::createStringError("--commit and --parent come from git for each commit");
   if (measure.project.files.empty() && measure.project.build_directory.empty())
     return llvm::createStringError("name the files to measure, or a build directory with -p");
+  // A file that a commit lacks is passed over, which must not hide a mistyped name.
+  for (const std::string &file : measure.project.files)
+    if (std::error_code ignored; options.configure.empty() && !fs::exists(file, ignored))
+      return llvm::createStringError(file + ": no such file");
   llvm::Expected<Identity> identity = Identity::find(measure.identity);
   if (!identity)
     return identity.takeError();
@@ -128,7 +138,7 @@ llvm::Expected<std::optional<v1::Run>> Replay::recorded(const std::string &commi
   if (status.error_code() != grpc::NOT_FOUND)
     if (llvm::Error error = service.check(status))
       return error;
-  return has_all_of(run, *model) ? std::optional(run) : std::nullopt;
+  return was_measured_like(run, *model, !options.measure.identity.repository.empty()) ? std::optional(run) : std::nullopt;
 }
 
 llvm::Expected<v1::Run> Replay::run_of(const v1::Commit &commit) {

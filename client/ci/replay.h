@@ -25,7 +25,7 @@ public:
   const Repository &repository() const { return *identity.checkout(); }
   Connection &connection() { return service; }
 
-  /// The commit's run, measured now unless a complete one is recorded. If the commit does not
+  /// The commit's run, measured now unless a complete one with the same flags is recorded. If the commit does not
   /// build, this tells why and gives a run in the failed state.
   llvm::Expected<v1::Run> run_of(const v1::Commit &commit);
 

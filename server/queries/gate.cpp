@@ -47,6 +47,13 @@ public:
     return entry->second;
   }
 
+  const std::string *first_without_match(llvm::ArrayRef<Function> functions) const {
+    for (const auto &[filter, matcher] : llvm::zip(filters, matchers))
+      if (llvm::none_of(functions, [&](const Function &f) { return matcher.matches(f.key); }))
+        return &filter.path();
+    return nullptr;
+  }
+
 private:
   std::deque<v1::Filter> filters;
   std::vector<Matcher> matchers;
@@ -67,7 +74,8 @@ public:
     uint32_t first = function.key.line, last = std::max(first, function.last_line);
     std::vector<uint32_t> text;
     if (first != 0 && last <= lines.size())
-      std::remove_copy(lines.begin() + first - 1, lines.begin() + last, std::back_inserter(text), 0);
+      std::remove_copy(lines.begin() + first - 1, lines.begin() + last, std::back_inserter(text),
+                       0);
     return text;
   }
 
@@ -130,8 +138,9 @@ llvm::Error check_request(const ComparedRun &base, const ComparedRun &head,
 
 } // namespace
 
-llvm::Expected<v1::CompareResponse>
-compare_and_judge(const ComparedRun &base, const ComparedRun &head, const v1::CompareRequest &request) {
+llvm::Expected<v1::CompareResponse> compare_and_judge(const ComparedRun &base,
+                                                      const ComparedRun &head,
+                                                      const v1::CompareRequest &request) {
   if (llvm::Error error = check_request(base, head, request))
     return error;
   PathSet included, excluded;
@@ -146,6 +155,9 @@ compare_and_judge(const ComparedRun &base, const ComparedRun &head, const v1::Co
   if (!head.report.all_functions().empty() &&
       llvm::none_of(head.report.all_functions(), is_in_paths))
     return llvm::createStringError("the paths to include and exclude leave no file to compare");
+
+  if (const std::string *idle = included.first_without_match(head.report.all_functions()))
+    return llvm::createStringError("the path to include '" + *idle + "' matches no file");
 
   FunctionTexts base_texts(base), head_texts(head);
   bool lacks_text = false;
@@ -177,6 +189,9 @@ compare_and_judge(const ComparedRun &base, const ComparedRun &head, const v1::Co
   judge(request, response);
   keep_first_changes(*response.mutable_comparison(), wanted);
 
+  for (const std::string &note : base.run.notes())
+    if (note.starts_with("measured with uncommitted") || note.starts_with("the checkout was at"))
+      response.add_notes("For the base: " + note + ".");
   if (head.run.progress().units() < base.run.progress().units())
     response.add_notes("The base has " + count_text(base.run.progress().units(), "unit") +
                        ", and the head only " + count_text(head.run.progress().units()) + ".");

@@ -68,6 +68,7 @@ def test_main_is_compared_with_its_parent_and_a_topic_with_the_merge_base(dwarfc
         printed = dwarfcov(*CI, code=1).stdout
         assert printed.startswith("REGRESSED")
         assert f"The base is {history.fork[:10]}, the merge base with main." in printed
+    assert "on mian" in dwarfcov(*CI, "--base-branch", "mian", code=4).stdout
     assert dwarfcov.json("compare")["base"]["commit"] == history.fork
     dwarfcov.git("commit", "-q", "--amend", "--allow-empty", "-m", "Forced", when=9)
     assert dwarfcov.json(*CI, code=1)["base"]["commit"] == history.fork
@@ -83,8 +84,28 @@ def test_an_unmeasured_or_partial_base_gives_way_to_an_ancestor(dwarfcov, histor
     assert dwarfcov.json(*CI)["base_choice"] == (
         f"The base is {history.tip[:10]}, the nearest measured ancestor of {partial[:10]}, "
         "the first parent, which has no complete run.")
-    assert "Neither" in dwarfcov(*CI, "--series", "new", code=4).stdout
+    comment = dwarfcov(*CI, "--series", "new", "--format", "markdown", code=4).stdout
+    assert "Neither" in comment and "Totals" not in comment
     assert dwarfcov(*CI, "--series", "new", "--advisory").stdout.startswith("NO BASE (advisory)")
+
+
+def test_trying_an_edit_out_leaves_the_commit_s_run(dwarfcov, history):
+    dwarfcov.git("checkout", "-q", "main")
+    dwarfcov.write("a.c", LOST)
+    result = dwarfcov.json(*CI, code=1)
+    assert (result["base"]["commit"], result["head"]["commit"]) == (history.tip, "worktree")
+    assert dwarfcov.json("show")["run"]["id"] == history.second_run["head"]["id"]
+
+
+def test_the_server_finds_what_a_shallow_clone_cannot(dwarfcov, history):
+    clone = history.clone("topic", depth=2)
+    assert dwarfcov.json(*CI, "--branch", "topic", cwd=clone, code=1)["base"]["commit"] == \
+        history.fork
+    dwarfcov.git("checkout", "-q", "main")
+    history.tip = dwarfcov.commit("Still being measured", 6)
+    env = history.pull_request(history.merge())
+    assert dwarfcov.json(*CI, cwd=history.clone("merge"), env=env, code=1)["base"]["commit"] == \
+        history.fork
 
 
 def test_github_s_merge_commit_in_a_shallow_clone(dwarfcov, history):

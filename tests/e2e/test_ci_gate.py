@@ -33,6 +33,19 @@ def test_adding_code_moving_lines_and_renaming_a_file_raise_no_alarm(dwarfcov, c
     assert "2 variables matched, 2 added" in printed
 
 
+def test_namesakes_stay_paired_when_files_are_renamed_or_one_is_added(dwarfcov):
+    def unit(text, caller):
+        return text.replace("int work", "__attribute__((noinline)) static int work") + \
+            f"int {caller}(int n) {{ return work(n); }}\n"
+    measure(dwarfcov, "base", {"a.c": unit(KEPT, "f"), "b.c": unit(LOST, "g")})
+    measure(dwarfcov, "renamed", {"z.c": unit(KEPT, "f"), "y.c": unit(LOST, "g")})
+    block = "{ int seen = sink(7);\n sink(seen);\n sink(8);\n sink(9); }\n  int seen"
+    measure(dwarfcov, "added", {"a.c": unit(KEPT.replace("int seen", block), "f"),
+                                "b.c": unit(LOST, "g")})
+    for head in ("renamed", "added"):
+        dwarfcov("compare", "base", head, "--max-drop", 0, "--max-function-drop", 0)
+
+
 def test_a_limit_for_each_function_and_paths(dwarfcov, compare):
     measure(dwarfcov, "base", {"lib/a.c": KEPT, "bulk.c": BULK})
     measure(dwarfcov, "head", {"lib/a.c": LOST, "bulk.c": BULK})
@@ -41,9 +54,10 @@ def test_a_limit_for_each_function_and_paths(dwarfcov, compare):
     assert "Matched variables lost" in compare("--max-drop", 5, "--include", "lib", code=1)
     assert compare("--max-drop", 0, "--exclude", "lib/*.c").startswith("Passed")
     assert "leave no file" in compare("--max-drop", 0, "--include", "typo", code=2)
+    assert "'typo' matches no" in compare("--include", "lib", "--include", "typo", code=2)
     assert "matches the filter" in compare("--max-drop", 0, "--path", "typo", code=2)
 
-    dwarfcov.write("dwarfcov.toml", 'max-drop = 5\ninclude = ["lib", "other"]\n')
+    dwarfcov.write("dwarfcov.toml", 'max-drop = 5\ninclude = ["lib", "*/a.c"]\n')
     compare(code=1)
     dwarfcov.write("dwarfcov.toml", "max-function-drop = 5\nadvisory = true\n")
     assert compare().startswith("REGRESSED (advisory)")

@@ -49,6 +49,7 @@ def test_backfill_leaves_the_work_tree_alone_and_resumes(dwarfcov):
 
     for arguments, message in [(["nope..HEAD", "src/a.c"], "does not know the commit 'nope'"),
                                (["HEAD..HEAD~1", "src/a.c"], "the older one goes first"),
+                               (["HEAD", "src/a.c", "typo.c"], "typo.c: no such file"),
                                (["HEAD", "-p", "build"], "--configure")]:
         assert message in dwarfcov("backfill", *arguments, code=2).stderr
 
@@ -66,6 +67,8 @@ def test_bisect_finds_the_commit_in_few_steps(dwarfcov):
 
 def test_bisect_names_the_commits_that_it_could_not_rule_out(dwarfcov):
     commits = commit_each(dwarfcov, [KEPT, KEPT, "not C", LOST, LOST])
+    # Runs with other flags must not be taken for this search's.
+    dwarfcov("backfill", "main", "src/a.c", *STOCK, "--", "-Iinclude", "-O0", code=3)
     result = dwarfcov.json("bisect", commits[0], "HEAD", "src/a.c", "--", "-Iinclude", code=3)
     assert (result["commit"], result["unmeasured"]) == (commits[3], [commits[2]])
 
