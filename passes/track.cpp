@@ -7,7 +7,7 @@
 #include "passes/trackers/record_writer.h"
 
 #include "llvm/CodeGen/LiveDebugValuesPass.h"
-#include "llvm/IR/Function.h"
+#include "llvm/IR/Module.h"
 #include "llvm/Target/TargetMachine.h"
 
 namespace dwarfcov {
@@ -31,6 +31,15 @@ void track_variables(llvm::MachineFunction &function, Variant variant, Target &t
                      const Notes &notes, unsigned size_limit, KeptArguments &kept) {
   if (variant == Variant::stock || !describes_variables(function))
     return track_as_stock(function);
+
+  if (!function.getTarget().usesPhysRegsForValues() ||
+      function.getTarget().getTargetTriple().isNVPTX()) {
+    const llvm::Function &own = function.getFunction();
+    if (&own == &*own.getParent()->getFunctionDefs().begin())
+      warn(own.getContext(), "this target has no registers to track, so '" +
+                                 llvm::Twine(name_of(variant)) + "' has the locations of 'stock'");
+    return track_as_stock(function);
+  }
 
   FlowGraph graph(function);
   Cells cells(function, target);

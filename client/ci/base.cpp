@@ -88,13 +88,18 @@ llvm::Expected<ChosenBase> choose_base(Connection &connection, const Identity &i
       return error;
     std::string start = "The base is " + commit_text(found.run().commit()) + ", ";
     if (found.is_ancestor() && candidate.branch.empty())
-      return ChosenBase{found.run().id(), start + "the nearest measured ancestor of " + named +
-                                              ", which has no complete run."};
+      return ChosenBase{found.run().id(),
+                        (start + llvm::Twine("the nearest measured ancestor of ") + named +
+                         ", which has no complete run.")
+                            .str()};
     if (found.is_ancestor() || candidate.branch.empty())
       return ChosenBase{found.run().id(), start + candidate.role + "."};
   }
-  return ChosenBase{0, (missing.empty() ? "No measured ancestor is known" + (base_branch.empty() ? "" : " on " + base_branch) + "." : missing) +
-                           " `dwarfcov backfill` measures earlier commits."};
+  return ChosenBase{0,
+                    (missing.empty() ? "No measured ancestor is known" +
+                                           (base_branch.empty() ? "" : " on " + base_branch) + "."
+                                     : missing) +
+                        " `dwarfcov backfill` measures earlier commits."};
 }
 
 } // namespace dwarfcov

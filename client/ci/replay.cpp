@@ -138,7 +138,9 @@ llvm::Expected<std::optional<v1::Run>> Replay::recorded(const std::string &commi
   if (status.error_code() != grpc::NOT_FOUND)
     if (llvm::Error error = service.check(status))
       return error;
-  return was_measured_like(run, *model, !options.measure.identity.repository.empty()) ? std::optional(run) : std::nullopt;
+  return was_measured_like(run, *model, !options.measure.identity.repository.empty())
+             ? std::optional(run)
+             : std::nullopt;
 }
 
 llvm::Expected<v1::Run> Replay::run_of(const v1::Commit &commit) {

@@ -1,7 +1,8 @@
 // Measures earlier commits in a scratch clone, so that the user's work tree is never touched.
 //
 // Every path that leads into the checkout, the working directory too, is moved into the clone.
-// When the commits are a compiler's, that moves the toolchain and leaves the sources where they are.
+// When the commits are a compiler's, that moves the toolchain and leaves the sources where they
+// are.
 #pragma once
 
 #include "client/measure.h"
@@ -20,13 +21,14 @@ struct ReplayOptions {
 class Replay {
 public:
   /// `tip` is the revision that the commits lead up to, which may name their branch.
-  static llvm::Expected<Replay> start(const ReplayOptions &options, llvm::StringRef tip, const std::stop_token &stop);
+  static llvm::Expected<Replay> start(const ReplayOptions &options, llvm::StringRef tip,
+                                      const std::stop_token &stop);
 
   const Repository &repository() const { return *identity.checkout(); }
   Connection &connection() { return service; }
 
-  /// The commit's run, measured now unless a complete one with the same flags is recorded. If the commit does not
-  /// build, this tells why and gives a run in the failed state.
+  /// The commit's run, measured now unless a complete one with the same flags is recorded. If the
+  /// commit does not build, this tells why and gives a run in the failed state.
   llvm::Expected<v1::Run> run_of(const v1::Commit &commit);
 
 private:

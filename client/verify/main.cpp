@@ -78,7 +78,15 @@ llvm::Expected<ExitCode> verify(const Options &given) {
                                                   : describe(report, options).text());
   if (!report.failures().empty())
     return ExitCode::run_failed;
-  return report.wrong_values().empty() ? ExitCode::fine : ExitCode::finding;
+  // stock always runs, for comparison, but its faults count only if it was asked for.
+  std::vector<std::string> asked = split_variant_list(options.variants);
+  bool stock_counts = asked.empty() || llvm::any_of(asked, [](llvm::StringRef name) {
+                        return name.equals_insensitive("stock");
+                      });
+  bool is_wrong = llvm::any_of(report.variants(), [&](const v1::VariantVerdicts &row) {
+    return row.wrong() != 0 && (stock_counts || row.name() != "stock");
+  });
+  return is_wrong ? ExitCode::finding : ExitCode::fine;
 }
 
 } // namespace

@@ -125,7 +125,7 @@ llvm::Expected<v1::Run> load_run(Transaction &tx, int64_t id) {
   if (run.progress().failed() != 0) {
     size_t bytes = 0;
     for (v1::UnitResult &unit : load_unit_results(tx, id, true, 0, listed_failures))
-      if ((bytes += unit.ByteSizeLong()) < listed_failure_bytes)
+      if (bytes += unit.ByteSizeLong(); bytes < listed_failure_bytes)
         *run.add_failures() = std::move(unit);
   }
   for (Rows rows = tx.query("SELECT name, notes FROM run_units JOIN units ON units.id = unit"

@@ -224,3 +224,10 @@ def test_a_mistake_in_the_settings_is_named_with_its_line(dwarfcov, text, messag
     dwarfcov.write("a.c", function("f"))
     dwarfcov.write("dwarfcov.toml", text)
     assert message in dwarfcov("measure", "a.c", code=2).stderr
+
+
+def test_a_target_without_registers_keeps_stock_s_locations(dwarfcov):
+    dwarfcov.write("a.c", function("f"))
+    result = dwarfcov.json("measure", "a.c", "--target", "wasm32", "--variants", "best")
+    assert count(result, "best", "covered_bytes") == count(result, "stock", "covered_bytes") > 0
+    assert "no registers to track" in result["notes"][0]

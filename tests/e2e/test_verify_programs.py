@@ -183,3 +183,7 @@ def test_an_interrupt_stops_the_program_and_removes_its_files(dwarfcov):
         assert "interrupted" in process.communicate(timeout=TIMEOUT)[1]
     assert process.returncode == 3
     assert not list(scratch.iterdir())
+
+
+def test_only_the_variants_that_were_asked_for_decide_the_exit_code(dwarfcov):
+    dwarfcov("verify", CASES / "epilogue-slot.c", "--variants", "best")
