@@ -13,6 +13,9 @@ option(DWARFCOV_TESTS "Build the tests" ON)
 
 include(cmake/Dependencies.cmake)
 
+# Or ccache would hand out precompiled headers that look out of date.
+add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
+
 # What every target of ours compiles with. Headers are included by their path from the root.
 add_library(dwarfcov_options INTERFACE)
 target_include_directories(dwarfcov_options INTERFACE ${PROJECT_SOURCE_DIR})
@@ -27,6 +30,7 @@ add_subdirectory(schema)
 add_subdirectory(report)
 add_subdirectory(server)
 add_subdirectory(client)
+include(cmake/Precompiled.cmake)
 
 if(DWARFCOV_TESTS)
   add_subdirectory(tests)

@@ -1,0 +1,45 @@
+# Parsing other people's headers is half the cost of compiling and linting our files, so they are
+# precompiled. None of ours is among them: editing one rebuilds only what includes it.
+
+set(common_headers
+  <algorithm> <chrono> <filesystem> <functional> <map> <memory> <mutex> <optional> <set> <string>
+  <thread> <unordered_map> <variant> <vector>
+  <llvm/ADT/DenseMap.h> <llvm/ADT/STLExtras.h> <llvm/ADT/StringExtras.h> <llvm/Support/Error.h>)
+set(message_headers ${common_headers}
+  <google/protobuf/extension_set.h> <google/protobuf/generated_message_reflection.h>
+  <google/protobuf/message.h> <google/protobuf/repeated_field.h>)
+
+target_precompile_headers(dwarfcov-passes PRIVATE ${common_headers}
+  <llvm/CodeGen/MachineFrameInfo.h> <llvm/CodeGen/MachineFunction.h>
+  <llvm/CodeGen/MachineRegisterInfo.h> <llvm/CodeGen/TargetInstrInfo.h>
+  <llvm/CodeGen/TargetSubtargetInfo.h> <llvm/IR/DebugInfoMetadata.h> <llvm/IR/Module.h>)
+target_precompile_headers(dwarfcov_metrics PRIVATE ${message_headers}
+  <llvm/BinaryFormat/Dwarf.h> <llvm/Object/ELFObjectFile.h>)
+target_precompile_headers(dwarfcov_messages PRIVATE ${message_headers})
+target_precompile_headers(dwarfcov_stubs PRIVATE ${message_headers} <grpcpp/grpcpp.h>)
+target_link_libraries(dwarfcov_messages PRIVATE llvm_headers)
+target_link_libraries(dwarfcov_stubs PRIVATE llvm_headers)
+
+foreach(target dwarfcov dwarfcov_client dwarfcov_service)
+  target_precompile_headers(${target} REUSE_FROM dwarfcov_stubs)
+endforeach()
+
+function(reuse_message_headers directory)
+  get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
+  foreach(target ${targets})
+    get_target_property(type ${target} TYPE)
+    get_target_property(own ${target} PRECOMPILE_HEADERS)
+    get_target_property(reused ${target} PRECOMPILE_HEADERS_REUSE_FROM)
+    if(type MATCHES "STATIC_LIBRARY|EXECUTABLE" AND NOT own AND NOT reused)
+      target_precompile_headers(${target} REUSE_FROM dwarfcov_messages)
+    endif()
+  endforeach()
+  get_directory_property(children DIRECTORY ${directory} SUBDIRECTORIES)
+  foreach(child ${children})
+    reuse_message_headers(${child})
+  endforeach()
+endfunction()
+
+foreach(directory client metrics report server)
+  reuse_message_headers(${PROJECT_SOURCE_DIR}/${directory})
+endforeach()
