@@ -17,10 +17,12 @@ llvm::Expected<ExitCode> backfill(BackfillOptions &options) {
     return llvm::createStringError("name the commits: dwarfcov backfill v1.0..main FILE...");
   Interrupts interrupts;
   auto [from, to] = llvm::StringRef(options.range).split("..");
-  llvm::Expected<Replay> replay = Replay::start(options.replay, from == options.range ? from : to, interrupts.token());
+  llvm::Expected<Replay> replay =
+      Replay::start(options.replay, from == options.range ? from : to, interrupts.token());
   if (!replay)
     return replay.takeError();
-  llvm::Expected<std::vector<v1::Commit>> commits = replay->repository().first_parents(options.range);
+  llvm::Expected<std::vector<v1::Commit>> commits =
+      replay->repository().first_parents(options.range);
   if (!commits)
     return commits.takeError();
 
@@ -44,7 +46,8 @@ llvm::Expected<ExitCode> backfill(BackfillOptions &options) {
 
   if (!request.commit().empty()) {
     request.set_limit(std::min<size_t>(commits->size(), 1000));
-    llvm::Expected<v1::Trend> trend = replay->connection().call(&Connection::Stub::GetTrend, request);
+    llvm::Expected<v1::Trend> trend =
+        replay->connection().call(&Connection::Stub::GetTrend, request);
     if (!trend)
       return trend.takeError();
     options.replay.measure.output.print(*trend);

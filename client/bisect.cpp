@@ -149,8 +149,8 @@ void add_bisect(Command program) {
   options->replay.add_to(command);
   options->gate.add_to(command);
   // A pipeline's gate in dwarfcov.toml would hide the loss that is being looked for.
-  for (const char *name : {"--max-drop", "--max-function-drop", "--include", "--exclude",
-                           "--changed-functions-only"})
+  for (const char *name :
+       {"--max-drop", "--max-function-drop", "--include", "--exclude", "--changed-functions-only"})
     command.only_on_command_line(name);
   command.on_run([options] { return bisect(*options); });
 }

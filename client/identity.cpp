@@ -50,7 +50,8 @@ llvm::Expected<Identity> Identity::find(const IdentityOptions &options,
                                          "; with --project and --commit, git is not needed");
         llvm::consumeError(std::move(error));
       }
-  for (const std::string &name : llvm::concat<const std::string>(llvm::ArrayRef(options.commit), options.parents))
+  for (const std::string &name :
+       llvm::concat<const std::string>(llvm::ArrayRef(options.commit), options.parents))
     if (identity.repository && name.find_first_of("~^") != std::string::npos &&
         !identity.repository->resolve(name))
       return llvm::createStringError("git does not know the commit '" + name + "'");

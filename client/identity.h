@@ -1,5 +1,5 @@
-// Which project and commit a command is about: what its options say, or else what its pipeline and git say, or
-// else the folder's name and the commit "worktree".
+// Which project and commit a command is about: what its options say, or else what its pipeline and
+// git say, or else the folder's name and the commit "worktree".
 #pragma once
 
 #include "client/ci/pipeline.h"

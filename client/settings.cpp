@@ -86,7 +86,8 @@ llvm::Error read_table(const fs::path &file, const toml::table &table, const std
       return setting.takeError();
     if (section != "serve" && llvm::is_contained(program_settings, name) &&
         llvm::any_of(setting->values, [](llvm::StringRef value) { return value.contains('/'); }))
-      return llvm::createStringError(setting->origin + ": '" + name + "' takes a name here; give a "
+      return llvm::createStringError(setting->origin + ": '" + name +
+                                     "' takes a name here; give a "
                                      "path on the command line or in the environment");
     if ((section.empty() || section == command) && has(command, name) && !setting->values.empty())
       own.push_back(std::move(*setting));

@@ -57,8 +57,8 @@ llvm::Expected<ExitCode> trend(const TrendOptions &options) {
     request.add_variants(variant.split('=').first.trim().str());
 
   v1::Trend result;
-  if (llvm::Error error = fetch(*query, request, given.branch.empty() && given.commit.empty())
-                              .moveInto(result))
+  if (llvm::Error error =
+          fetch(*query, request, given.branch.empty() && given.commit.empty()).moveInto(result))
     return error;
   if (options.audit.empty()) {
     options.query.output.print(result);

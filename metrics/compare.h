@@ -12,6 +12,7 @@ using FunctionChoice =
 
 /// Lists at most `max_changes` losses and as many gains; the scores and counts cover all of them.
 llvm::Expected<v1::Comparison> compare_reports(const RunReport &base, const RunReport &head,
-                                               const v1::Filter &filter, size_t max_changes, FunctionChoice counts = nullptr);
+                                               const v1::Filter &filter, size_t max_changes,
+                                               FunctionChoice counts = nullptr);
 
 } // namespace dwarfcov

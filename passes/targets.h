@@ -17,7 +17,6 @@ namespace dwarfcov {
 /// `tracks` is whether any variant of this compile uses a tracker of ours. The compile fails if
 /// `variant` is for another target.
 void add_target_passes(const llvm::Triple &triple, llvm::legacy::PassManagerBase &manager,
-                       llvm::TargetPassConfig &config, Variant variant,
-                       bool tracks);
+                       llvm::TargetPassConfig &config, Variant variant, bool tracks);
 
 } // namespace dwarfcov

@@ -97,10 +97,9 @@ void add_verdict(Document &document, const v1::CompareResponse &response) {
     std::vector<std::string> paths;
     for (int i = 0; i < std::min(head.failures_size(), listed_failures); ++i)
       paths.push_back(head.failures(i).path());
-    document.paragraph(fmt::format("{} of {} could not be measured, among them {}.",
-                                   count_text(head.progress().failed()),
-                                   count_text(head.progress().units(), "unit"),
-                                   fmt::join(paths, ", ")));
+    document.paragraph(fmt::format(
+        "{} of {} could not be measured, among them {}.", count_text(head.progress().failed()),
+        count_text(head.progress().units(), "unit"), fmt::join(paths, ", ")));
   }
   if (!response.base_choice().empty())
     document.paragraph(response.base_choice());

@@ -31,10 +31,10 @@ struct Loaded {
 
 llvm::Expected<Loaded> load(Connection *connection, const Operand &operand, ExitCode if_not_found) {
   Loaded loaded;
-  if (llvm::Error error = (operand.file.empty()
-                               ? fetch_run(*connection, operand.selector, if_not_found)
-                               : read_saved_run(operand.file))
-                              .moveInto(loaded.saved))
+  if (llvm::Error error =
+          (operand.file.empty() ? fetch_run(*connection, operand.selector, if_not_found)
+                                : read_saved_run(operand.file))
+              .moveInto(loaded.saved))
     return error;
   if (llvm::Error error =
           select_variant(loaded.saved.run(), operand.selector.variant()).moveInto(loaded.variant))
@@ -110,7 +110,8 @@ void JudgeOptions::add_to(Command &command) {
   command.option("--base-branch", base_branch,
                  "Where to look for the merge base (default: the target or default branch)");
   command.option("--limit", limit, "How many losses and gains to list; 0 for up to 1000");
-  command.option("--report", reports, "Also write FORMAT=FILE, such as sarif=out.sarif; repeatable");
+  command.option("--report", reports,
+                 "Also write FORMAT=FILE, such as sarif=out.sarif; repeatable");
 }
 
 llvm::Error JudgeOptions::check() const {
@@ -140,8 +141,8 @@ Operand Operand::named(const std::string &name, const Identity &identity) {
   return operand;
 }
 
-llvm::Expected<v1::CompareResponse> compare_operands(const JudgeOptions &options, Connection *connection,
-                                                     Operand base, Operand head) {
+llvm::Expected<v1::CompareResponse>
+compare_operands(const JudgeOptions &options, Connection *connection, Operand base, Operand head) {
   head.selector.set_variant(options.gate.variant);
   base.selector.set_variant(options.base_variant.empty() ? options.gate.variant
                                                          : options.base_variant);
@@ -186,7 +187,8 @@ llvm::Expected<v1::CompareResponse> compare_with_base(const JudgeOptions &option
     Operand before, after;
     before.selector.set_run_id(base->run_id);
     after.selector.set_run_id(head.id());
-    if (llvm::Error error = compare_operands(options, &connection, before, after).moveInto(response))
+    if (llvm::Error error =
+            compare_operands(options, &connection, before, after).moveInto(response))
       return error;
   }
   response.set_base_choice(base->explanation);

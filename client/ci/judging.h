@@ -47,13 +47,14 @@ struct Operand {
 };
 
 /// Needs no connection for two files. The base's series and variant default to the head's.
-llvm::Expected<v1::CompareResponse> compare_operands(const JudgeOptions &options, Connection *connection,
-                                                     Operand base, Operand head);
+llvm::Expected<v1::CompareResponse>
+compare_operands(const JudgeOptions &options, Connection *connection, Operand base, Operand head);
 
 /// Compares `head`, a run of the current commit, with the base that its history calls for.
 llvm::Expected<v1::CompareResponse> compare_with_base(const JudgeOptions &options,
                                                       Connection &connection,
-                                                      const Identity &identity, const v1::Run &head);
+                                                      const Identity &identity,
+                                                      const v1::Run &head);
 
 /// Prints `response` in `format`, writes the other reports, and gives the exit code.
 llvm::Expected<ExitCode> deliver(const JudgeOptions &options, const std::string &format,

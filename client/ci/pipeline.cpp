@@ -26,7 +26,8 @@ std::string field(const llvm::json::Value &event, llvm::StringRef path) {
 }
 
 /// A fork's "main" must not join the trend of ours.
-std::string branch_of_pull_request(const Pipeline &pipeline, const std::string &name, bool is_fork) {
+std::string branch_of_pull_request(const Pipeline &pipeline, const std::string &name,
+                                   bool is_fork) {
   return is_fork || name == pipeline.target_branch ? "pull/" + pipeline.pull_request : name;
 }
 
@@ -39,7 +40,8 @@ llvm::Expected<Pipeline> read_github() {
     if (llvm::Error error = llvm::json::parse(*text).moveInto(event))
       return llvm::createFileError(path, std::move(error));
   }
-  Pipeline pipeline{.project = llvm::StringRef(variable("GITHUB_REPOSITORY")).split('/').second.str(),
+  Pipeline pipeline{.project =
+                        llvm::StringRef(variable("GITHUB_REPOSITORY")).split('/').second.str(),
                     .commit = variable("GITHUB_SHA"),
                     .target_branch = variable("GITHUB_BASE_REF"),
                     .pull_request = field(event, "pull_request.number"),

@@ -17,7 +17,8 @@ std::vector<std::string> probes_in(llvm::StringRef text) {
   std::vector<std::string> names;
   while (!(text = text.split("__has_include").second).empty()) {
     text.consume_front("_next");
-    if (llvm::StringRef name = text.ltrim(" \t("); name.consume_front("<") || name.consume_front("\""))
+    if (llvm::StringRef name = text.ltrim(" \t(");
+        name.consume_front("<") || name.consume_front("\""))
       names.push_back(name.take_front(limits::path_bytes)
                           .take_until([](char c) { return c == '>' || c == '"' || c == '\n'; })
                           .str());

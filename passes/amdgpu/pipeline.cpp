@@ -92,7 +92,8 @@ void locate_scalars(const Run &run) {
 
 void pin_scalars(const Run &run) {
   if (auto *indexes = run.find<llvm::SlotIndexesWrapperPass>())
-    run.notes().notebook.emplace(run.function, std::move(run.notes().assignments), indexes->getSI());
+    run.notes().notebook.emplace(run.function, std::move(run.notes().assignments),
+                                 indexes->getSI());
 }
 
 void check_writers(const Run &run) {

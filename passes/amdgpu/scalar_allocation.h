@@ -30,8 +30,8 @@ struct ScalarAssignment {
   llvm::SmallVector<llvm::MCRegister, 2> parts;
 };
 
-/// Call this just before allocation. LLVM merges records that have no location, so the list also has
-/// whatever follows such an assignment to the same variable in its block.
+/// Call this just before allocation. LLVM merges records that have no location, so the list also
+/// has whatever follows such an assignment to the same variable in its block.
 std::vector<ScalarAssignment> list_scalar_assignments(const llvm::MachineFunction &function,
                                                       const llvm::SlotIndexes &indexes);
 

@@ -29,7 +29,8 @@ struct KeptArgument {
   llvm::MCRegister copy;
 };
 /// By the caller too, since another function may reuse the memory of an instruction.
-using KeptArguments = llvm::DenseMap<std::pair<const llvm::Function *, const llvm::MachineInstr *>, llvm::SmallVector<KeptArgument, 2>>;
+using KeptArguments = llvm::DenseMap<std::pair<const llvm::Function *, const llvm::MachineInstr *>,
+                                     llvm::SmallVector<KeptArgument, 2>>;
 
 /// Withdraws the values that would be wrong, and lists those that the printer would miss.
 void repair_call_sites(const Machine &machine, KeptArguments &kept);

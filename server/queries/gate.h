@@ -17,7 +17,8 @@ struct ComparedRun {
 };
 
 /// Reads all of `request` but its two selectors.
-llvm::Expected<v1::CompareResponse>
-compare_and_judge(const ComparedRun &base, const ComparedRun &head, const v1::CompareRequest &request);
+llvm::Expected<v1::CompareResponse> compare_and_judge(const ComparedRun &base,
+                                                      const ComparedRun &head,
+                                                      const v1::CompareRequest &request);
 
 } // namespace dwarfcov

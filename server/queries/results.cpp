@@ -3,8 +3,8 @@
 #include "server/audit/merge.h"
 #include "server/failure.h"
 #include "server/queries/gate.h"
-#include "server/queries/saved_run.h"
 #include "server/queries/paging.h"
+#include "server/queries/saved_run.h"
 #include "server/store/runs.h"
 #include "server/store/selection.h"
 #include "server/store/units.h"
@@ -125,9 +125,9 @@ llvm::Expected<v1::CompareResponse> Results::compare(Transaction &tx,
     return within("base", base.takeError());
   auto side_of = [&](const Selected &selected) {
     return ComparedRun{selected.run, selected.variant, *selected.report,
-                [&tx, id = selected.run.id()](const std::string &file) {
-                  return load_line_hashes(tx, id, file);
-                }};
+                       [&tx, id = selected.run.id()](const std::string &file) {
+                         return load_line_hashes(tx, id, file);
+                       }};
   };
   return compare_and_judge(side_of(*base), side_of(*head), request);
 }

@@ -96,10 +96,11 @@ llvm::Expected<v1::Run> select_run(Transaction &tx, const v1::RunSelector &selec
         !found.empty() && (runs.empty() || found.front() > runs.front()))
       runs = std::move(found);
   // Older results must not stand in for sources that no longer compile.
-  if (Rows latest = tx.query("SELECT runs.id, state FROM runs JOIN series ON series.id = series"
-                             " WHERE commit_id = ?1 AND recorded AND state != 'cancelled' AND ?2 IN ('', name)"
-                             " ORDER BY runs.id DESC LIMIT 1",
-                             *commit, selector.series());
+  if (Rows latest = tx.query(
+          "SELECT runs.id, state FROM runs JOIN series ON series.id = series"
+          " WHERE commit_id = ?1 AND recorded AND state != 'cancelled' AND ?2 IN ('', name)"
+          " ORDER BY runs.id DESC LIMIT 1",
+          *commit, selector.series());
       latest.next() && (latest.text(1) == "failed" || runs.empty()))
     return load_run(tx, latest.integer(0));
   if (runs.empty())
