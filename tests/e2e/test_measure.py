@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import ROOT, count, run, variants_of
+from harness import PLUGIN, ROOT, count, run, variants_of
 from sources import function
 
 LADDER = ["off", "propagate", "copies", "backup-local", "backup", "stock", "best"]
@@ -64,7 +64,7 @@ def test_a_run_in_which_nothing_compiles_has_no_figures(dwarfcov):
 @pytest.mark.parametrize("arguments, message", [
     ([], "name the files to measure"),
     (["absent.c"], "absent.c: No such file"),
-    (["notes.txt"], "not a C or C++ source"),
+    (["notes.txt"], "notes.txt: not a C"),
     (["a.c", "--variants", "bakup"], "unknown variant 'bakup'"),
     (["a.c", "--variants", "stock=-O1"], "'stock' is built in"),
     (["a.c", "--target", "pdp11-unix"], "unknown target 'pdp11-unix'"),
@@ -228,6 +228,10 @@ def test_a_mistake_in_the_settings_is_named_with_its_line(dwarfcov, text, messag
 
 def test_a_target_without_registers_keeps_stock_s_locations(dwarfcov):
     dwarfcov.write("a.c", function("f"))
-    result = dwarfcov.json("measure", "a.c", "--target", "wasm32", "--variants", "best")
-    assert count(result, "best", "covered_bytes") == count(result, "stock", "covered_bytes") > 0
-    assert "no registers to track" in result["notes"][0]
+    covered = []
+    for variant in ("stock", "best"):
+        warnings = run("clang-22", "--target=wasm32", "-O2", "-g", "-c", "a.c",
+                       f"-fplugin={PLUGIN}", "-mllvm", f"-dwarfcov-variant={variant}",
+                       cwd=dwarfcov.cwd).stderr
+        covered.append(count(dwarfcov.json("analyze", "a.o"), "stock", "covered_bytes"))
+    assert covered[0] == covered[1] > 0 and "no registers to track" in warnings

@@ -80,7 +80,7 @@ def compiler_under(server):
     rows = [line.split(None, 2) for line in run_program("ps", "-ewwo", "pid=,ppid=,args=")
             .stdout.splitlines()]
     parents = {int(row[0]): int(row[1]) for row in rows}
-    for pid in (int(row[0]) for row in rows if row[-1].endswith("/src/hang.cpp")):
+    for pid in (int(row[0]) for row in rows if " /src/hang.cpp" in row[-1]):
         ancestor = pid
         while ancestor not in (0, server.process.pid):
             ancestor = parents.get(ancestor, 0)
