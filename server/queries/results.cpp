@@ -32,6 +32,16 @@ llvm::Expected<Results::Selected> Results::select(Transaction &tx,
   return selected;
 }
 
+llvm::Expected<Results::Selected>
+Results::select_for_page(Transaction &tx, v1::RunSelector selector, PageCursor &cursor) {
+  if (cursor.anchor != 0)
+    selector.set_run_id(cursor.anchor);
+  llvm::Expected<Selected> selected = select(tx, selector);
+  if (selected)
+    cursor.anchor = selected->run.id();
+  return selected;
+}
+
 template <typename Response, typename Row>
 llvm::Expected<Response>
 Results::list(Transaction &tx, const v1::ListRowsRequest &request, Lister<Row> lister,
@@ -39,13 +49,9 @@ Results::list(Transaction &tx, const v1::ListRowsRequest &request, Lister<Row> l
   llvm::Expected<PageCursor> cursor = PageCursor::from(request.page());
   if (!cursor)
     return cursor.takeError();
-  v1::RunSelector selector = request.run();
-  if (cursor->anchor != 0)
-    selector.set_run_id(cursor->anchor);
-  llvm::Expected<Selected> selected = select(tx, selector);
+  llvm::Expected<Selected> selected = select_for_page(tx, request.run(), *cursor);
   if (!selected)
     return selected.takeError();
-  cursor->anchor = selected->run.id();
 
   size_t total = 0;
   // One row more than the page holds tells whether another page follows.
@@ -81,13 +87,9 @@ Results::list_findings(Transaction &tx, const v1::ListFindingsRequest &request) 
   llvm::Expected<PageCursor> cursor = PageCursor::from(request.page());
   if (!cursor)
     return cursor.takeError();
-  v1::RunSelector selector = request.run();
-  if (cursor->anchor != 0)
-    selector.set_run_id(cursor->anchor);
-  llvm::Expected<Selected> selected = select(tx, selector);
+  llvm::Expected<Selected> selected = select_for_page(tx, request.run(), *cursor);
   if (!selected)
     return selected.takeError();
-  cursor->anchor = selected->run.id();
 
   auto merge = [&]() -> llvm::Expected<std::vector<v1::Finding>> {
     auto units = load_reports(tx, cursor->anchor, selected->variant);

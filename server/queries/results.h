@@ -8,6 +8,8 @@
 
 namespace dwarfcov {
 
+struct PageCursor;
+
 class Results {
 public:
   llvm::Expected<v1::ListFilesResponse> list_files(Transaction &tx,
@@ -30,6 +32,9 @@ private:
   using Lister = llvm::Expected<std::vector<Row>> (RunReport::*)(const v1::Filter &, Page) const;
 
   llvm::Expected<Selected> select(Transaction &tx, const v1::RunSelector &selector);
+  /// Anchors a first page to the run that it finds, and gives a later one that same run.
+  llvm::Expected<Selected> select_for_page(Transaction &tx, v1::RunSelector selector,
+                                           PageCursor &cursor);
 
   template <typename Response, typename Row>
   llvm::Expected<Response> list(Transaction &tx, const v1::ListRowsRequest &request,
