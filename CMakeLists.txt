@@ -12,6 +12,7 @@ set(DWARFCOV_PRIVATE_DIR ${PROJECT_BINARY_DIR}/lib/dwarfcov)
 option(DWARFCOV_TESTS "Build the tests" ON)
 
 include(cmake/Dependencies.cmake)
+include(cmake/Sanitize.cmake)
 
 # Or ccache would hand out precompiled headers that look out of date.
 add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
@@ -31,6 +32,7 @@ add_subdirectory(report)
 add_subdirectory(server)
 add_subdirectory(client)
 include(cmake/Precompiled.cmake)
+include(cmake/Install.cmake)
 
 if(DWARFCOV_TESTS)
   add_subdirectory(tests)

@@ -3,6 +3,7 @@ add_library(dwarfcov_command STATIC
   command.cpp
   interrupts.cpp
   output.cpp
+  self_description.cpp
   settings.cpp)
 target_compile_definitions(dwarfcov_command PRIVATE DWARFCOV_VERSION="${PROJECT_VERSION}")
 target_link_libraries(dwarfcov_command
@@ -15,6 +16,7 @@ add_library(dwarfcov_client STATIC
   ci/pipeline.cpp
   compile_options.cpp
   connection.cpp
+  daemon_options.cpp
   identity.cpp
   query.cpp
   repository.cpp
@@ -42,6 +44,7 @@ add_executable(dwarfcov
   ci/replay.cpp
   ci/saved_file.cpp
   compare.cpp
+  doctor.cpp
   explain.cpp
   lint.cpp
   main.cpp
@@ -49,11 +52,14 @@ add_executable(dwarfcov
   plugin_path.cpp
   serve.cpp
   show.cpp
-  trend.cpp)
-target_link_libraries(dwarfcov PRIVATE PkgConfig::zstd dwarfcov_client dwarfcov_http dwarfcov_verify_command)
-add_dependencies(dwarfcov dwarfcov-passes dwarfcov-unit dwarfcov-verify)
+  token.cpp
+  trend.cpp
+  upkeep.cpp
+  worker.cpp)
+target_link_libraries(dwarfcov PRIVATE
+  PkgConfig::zstd dwarfcov_client dwarfcov_http dwarfcov_verify_command dwarfcov_worker)
+add_dependencies(dwarfcov dwarfcov-helpers)
 
 add_executable(dwarfcov-lint lint_helper.cpp)
 set_target_properties(dwarfcov-lint PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${DWARFCOV_PRIVATE_DIR})
 target_link_libraries(dwarfcov-lint PRIVATE dwarfcov_lint)
-add_dependencies(dwarfcov dwarfcov-lint)

@@ -1,9 +1,11 @@
 #include "client/command.h"
 
+#include "client/self_description.h"
 #include "client/settings.h"
 #include "report/document.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/raw_ostream.h"
 
 #include <CLI/CLI.hpp>
@@ -60,6 +62,29 @@ llvm::Error apply_settings(const CLI::App &app) {
     return llvm::Error::success();
   llvm::Expected<std::vector<Setting>> settings = read_settings(command.get_name(), names);
   return settings ? fill_unset(command, *settings) : settings.takeError();
+}
+
+CommandHelp help_of(const CLI::App &app) {
+  CommandHelp help{.name = app.get_name(), .summary = app.get_description()};
+  for (const CLI::Option *option : app.get_options()) {
+    OptionHelp &entry = help.options.emplace_back(OptionHelp{
+        .help = option->get_description(), .takes_value = option->get_items_expected_max() > 0});
+    for (const std::string &name : option->get_snames())
+      entry.names.push_back("-" + name);
+    for (const std::string &name : option->get_lnames())
+      entry.names.push_back("--" + name);
+    if (entry.names.empty())
+      entry.names.push_back(option->get_name());
+    // CLI11 shows a choice's values only in its type: "TEXT:{text,json}".
+    std::string type = option->get_type_name();
+    llvm::StringRef choices = llvm::StringRef(type).split('{').second.split('}').first;
+    for (llvm::StringRef choice : llvm::split(choices, ','))
+      if (!choice.empty())
+        entry.choices.push_back(choice.str());
+  }
+  for (const CLI::App *command : app.get_subcommands(nullptr))
+    help.commands.push_back(help_of(*command));
+  return help;
 }
 
 int report(llvm::Error error) {
@@ -134,6 +159,20 @@ void Command::trailing_flags(std::vector<std::string> &flags) {
 
 void Command::on_run(Action action) {
   app->callback([session = session, action = std::move(action)] { session->chosen = action; });
+}
+
+void Command::add_self_description() {
+  auto shell = std::make_shared<std::string>("bash");
+  Command completion = subcommand("completion", "Print the completions for a shell");
+  completion.choice("shell", *shell, {"bash", "fish", "zsh"}, "The shell");
+  completion.on_run([app = app, shell] {
+    llvm::outs() << completions(help_of(*app), *shell);
+    return ExitCode::fine;
+  });
+  subcommand("manual", "Print the manual page, for 'man -l -'").on_run([app = app] {
+    llvm::outs() << manual_page(help_of(*app), DWARFCOV_VERSION);
+    return ExitCode::fine;
+  });
 }
 
 int run_command_line(int argc, char **argv, void (*declare)(Command program)) {

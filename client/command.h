@@ -59,6 +59,9 @@ public:
 
   void on_run(Action action);
 
+  /// Adds the commands that print a manual page and shell completions, of all commands.
+  void add_self_description();
+
 private:
   CLI::App *app;
   Session *session;

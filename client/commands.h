@@ -1,4 +1,4 @@
-// Every command, each in the file of its name.
+// Every command. Most are in the file of their name.
 #pragma once
 
 #include "client/command.h"
@@ -17,6 +17,12 @@ void add_bisect(Command program);
 void add_explain(Command program);
 void add_check_codegen(Command program);
 void add_serve(Command program);
+void add_worker(Command program);
+void add_token(Command program);
+void add_visibility(Command program);
+void add_backup(Command program);
+void add_expire(Command program);
+void add_doctor(Command program);
 void add_plugin_path(Command program);
 void add_lint(Command program);
 void add_verify(Command program);

@@ -1,12 +1,15 @@
-// The options that `measure` and `serve` share: how many compiles at once, and their limits.
+// The options that limit compiling, which `serve`, `worker` and a local `measure` share.
 #pragma once
 
 #include "client/command.h"
-#include "server/rpc/service.h"
+#include "server/compile/compile_unit.h"
 
 namespace dwarfcov {
 
-void add_compile_options(Command &command, ServiceSettings &settings);
-llvm::Error check_compile_options(const ServiceSettings &settings);
+void add_compile_options(Command &command, size_t &workers, CompileLimits &limits);
+llvm::Error check_compile_options(size_t workers, const CompileLimits &limits,
+                                  size_t least_workers = 1);
+
+llvm::Error check_range(const char *option, uint64_t value, uint64_t least, uint64_t most);
 
 } // namespace dwarfcov

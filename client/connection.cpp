@@ -1,15 +1,24 @@
 #include "client/connection.h"
 
+#include "client/output.h"
 #include "client/user_directories.h"
-
-#include "llvm/Support/Regex.h"
-
-#include <grpcpp/create_channel.h>
+#include "server/pause.h"
 
 namespace dwarfcov {
 
+void add_remote_options(Command &command, RemoteSettings &settings) {
+  command.option("--server", settings.server, "The server's HOST:PORT");
+  command.flag("--tls", settings.tls, "Connect with TLS, trusting the system's authorities");
+  command.option("--tls-ca", settings.ca_file, "Connect with TLS, trusting this PEM file");
+  command.option("--token-file", settings.token_file,
+                 "The file that holds the token (default: the variable DWARFCOV_TOKEN)");
+  command.only_on_command_line("--token-file");
+  command.flag("--allow-plaintext", settings.allow_plaintext,
+               "Send the token beyond loopback without TLS");
+}
+
 void ConnectionOptions::add_to(Command &command) {
-  command.option("--server", server, "The server's HOST:PORT");
+  add_remote_options(command, *this);
   command.option("--db", database,
                  "A local database instead (default: ~/.local/share/dwarfcov/dwarfcov.db)");
   command.exclusive("--server", "--db");
@@ -23,20 +32,35 @@ llvm::Expected<Connection> Connection::open(const ConnectionOptions &options) {
     settings.database = options.database.empty() ? default_database() : options.database;
     if (llvm::Error error = Service::start(settings).moveInto(connection.service))
       return error;
-    connection.client = v1::Dwarfcov::NewStub(connection.service->local_channel());
-    return connection;
+    connection.remote.channel = connection.service->local_channel();
+  } else if (llvm::Error error = Remote::open(options).moveInto(connection.remote)) {
+    return error;
   }
-
-  if (!llvm::Regex("^[^/ ]+:[0-9]+$").match(options.server))
-    return llvm::createStringError("--server takes HOST:PORT, not '" + options.server + "'");
-  grpc::ChannelArguments arguments;
-  arguments.SetMaxReceiveMessageSize(-1);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
-  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2'000);
-  connection.client = v1::Dwarfcov::NewStub(
-      grpc::CreateCustomChannel(options.server, grpc::InsecureChannelCredentials(), arguments));
+  connection.client = v1::Dwarfcov::NewStub(connection.remote.channel);
   return connection;
+}
+
+grpc::Status Connection::persist(llvm::function_ref<grpc::Status()> call,
+                                 const std::stop_token &stop) {
+  std::optional<std::chrono::steady_clock::time_point> told_after, deadline;
+  while (true) {
+    grpc::Status status = call();
+    if (status.error_code() != grpc::UNAVAILABLE) {
+      note_answer();
+      return status;
+    }
+    if (server.empty() || !last_answer)
+      return status;
+    auto now = std::chrono::steady_clock::now();
+    if (std::exchange(told_after, last_answer) != last_answer) {
+      tell("The server has gone; waiting a minute for it to come back.");
+      deadline = now + std::chrono::minutes(1);
+    }
+    if (now > deadline || !pause_for(std::chrono::milliseconds(250), stop)) {
+      last_answer.reset();
+      return status;
+    }
+  }
 }
 
 llvm::Error Connection::check(const grpc::Status &status, ExitCode if_not_found) const {
@@ -45,14 +69,17 @@ llvm::Error Connection::check(const grpc::Status &status, ExitCode if_not_found)
     return llvm::Error::success();
   case grpc::NOT_FOUND:
     return exit_error(if_not_found, status.error_message());
+  case grpc::UNAUTHENTICATED:
+    return exit_error(ExitCode::bad_input,
+                      status.error_message() +
+                          (remote.token.empty() ? "; set DWARFCOV_TOKEN or --token-file" : ""));
   case grpc::INVALID_ARGUMENT:
   case grpc::ALREADY_EXISTS:
   case grpc::OUT_OF_RANGE:
+  case grpc::PERMISSION_DENIED:
     return exit_error(ExitCode::bad_input, status.error_message());
-  case grpc::RESOURCE_EXHAUSTED: // Unless it is the server's disk, the request was too large.
-    return exit_error(status.error_message().find("database error") == std::string::npos
-                          ? ExitCode::bad_input
-                          : ExitCode::run_failed,
+  case grpc::RESOURCE_EXHAUSTED:
+    return exit_error(is_busy(status) ? ExitCode::run_failed : ExitCode::bad_input,
                       status.error_message());
   case grpc::UNAVAILABLE:
   case grpc::DEADLINE_EXCEEDED:

@@ -14,9 +14,16 @@ int main(int argc, char **argv) {
     add_bisect(program);
     add_explain(program);
     add_check_codegen(program);
-    add_serve(program);
-    add_plugin_path(program);
     add_lint(program);
     add_verify(program);
+    add_plugin_path(program);
+    add_serve(program);
+    add_worker(program);
+    add_token(program);
+    add_visibility(program);
+    add_backup(program);
+    add_expire(program);
+    add_doctor(program);
+    program.add_self_description();
   });
 }

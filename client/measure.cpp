@@ -67,7 +67,8 @@ std::optional<std::string> note_on_work_tree(const Identity &identity, const v1:
 
 llvm::Expected<Connection> open_for_measuring(const MeasureCommandOptions &options) {
   ConnectionOptions connection = options.connection;
-  if (llvm::Error error = check_compile_options(connection.local))
+  if (llvm::Error error =
+          check_compile_options(connection.local.workers, connection.local.compile.limits))
     return error;
   if (options.no_sandbox && !connection.server.empty())
     return llvm::createStringError("--no-sandbox is for local runs; a server always uses one");
@@ -147,7 +148,7 @@ void MeasureCommandOptions::add_to(Command &command, const std::vector<std::stri
   identity.add_for_recording(command);
   connection.add_to(command);
   output.add_to(command, more_formats);
-  add_compile_options(command, connection.local);
+  add_compile_options(command, connection.local.workers, connection.local.compile.limits);
   command.flag("--no-sandbox", no_sandbox, "Compile locally without bubblewrap");
   command.only_on_command_line("--no-sandbox");
 }

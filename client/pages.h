@@ -7,10 +7,10 @@ namespace dwarfcov {
 
 /// Calls `visit` with the first `limit` rows, and returns how many there are in all.
 template <typename Request, typename Response, typename Row, typename Visit>
-llvm::Expected<uint64_t> fetch(Connection &connection, Connection::Method<Request, Response> method,
-                               const google::protobuf::RepeatedPtrField<Row> &(Response::*page)()
-                                   const,
-                               Request request, uint64_t limit, Visit visit) {
+llvm::Expected<uint64_t>
+fetch(Connection &connection, Connection::Method<Connection::Stub, Request, Response> method,
+      const google::protobuf::RepeatedPtrField<Row> &(Response::*page)() const, Request request,
+      uint64_t limit, Visit visit) {
   while (true) {
     request.mutable_page()->set_size(std::min<uint64_t>(limit, 10'000));
     llvm::Expected<Response> response = connection.call(method, request);

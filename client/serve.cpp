@@ -1,11 +1,12 @@
 #include "client/commands.h"
 #include "client/compile_options.h"
+#include "client/daemon_options.h"
 #include "client/interrupts.h"
-#include "client/output.h"
 #include "client/user_directories.h"
+#include "server/compile/files.h"
 #include "server/http/web_server.h"
-
-#include <condition_variable>
+#include "server/pause.h"
+#include "server/rpc/service.h"
 
 namespace dwarfcov {
 namespace {
@@ -13,8 +14,12 @@ namespace {
 struct ServeOptions {
   ServiceSettings service = {.listen = "127.0.0.1:50051"};
   std::string http;
-  std::vector<std::string> toolchains;
+  ToolchainOptions toolchains;
+  LogOptions log;
+  RetentionOptions retention;
+  uint64_t grace_seconds = 20;
   bool allow_unauthenticated = false;
+  bool allow_plaintext = false;
 };
 
 struct Address {
@@ -22,60 +27,93 @@ struct Address {
   uint16_t port = 0;
 };
 
-/// `exposure` is what a stranger could do there.
-llvm::Expected<Address> parse_address(const ServeOptions &options, llvm::StringRef option,
-                                      llvm::StringRef text, llvm::StringRef exposure) {
+llvm::Expected<Address> parse_address(llvm::StringRef option, llvm::StringRef text) {
   auto [host, port] = text.rsplit(':');
   Address address{.host = host};
   if (host.empty() || port.getAsInteger(10, address.port))
     return llvm::createStringError(option + " takes HOST:PORT, not '" + text + "'");
-  if (!options.allow_unauthenticated && !is_loopback(host))
-    return llvm::createStringError("on " + host + ", anyone who reaches the port could " +
-                                   exposure + "; pass --allow-unauthenticated to accept that");
   return address;
+}
+
+/// `exposure` is what a stranger could do there.
+llvm::Error check_exposure(const ServeOptions &options, bool has_tokens, llvm::StringRef host,
+                           llvm::StringRef exposure) {
+  if (host.empty() || is_loopback(host))
+    return llvm::Error::success();
+  if (!has_tokens && !options.allow_unauthenticated)
+    return llvm::createStringError("on " + host + ", anyone who reaches the port could " +
+                                   exposure +
+                                   "; make a token with 'dwarfcov token create', or pass "
+                                   "--allow-unauthenticated to accept that");
+  if (has_tokens && !options.service.tls && !options.allow_plaintext)
+    return llvm::createStringError("on " + host +
+                                   ", tokens would travel unencrypted; pass --tls-cert and "
+                                   "--tls-key, or --allow-plaintext if something else encrypts");
+  return llvm::Error::success();
+}
+
+llvm::Error check_numbers(const ServeOptions &options) {
+  const ServiceSettings &settings = options.service;
+  if (settings.workers == 0 && settings.broker.url.empty())
+    return llvm::createStringError("with --workers 0 and no --nats, nothing would compile");
+  if (llvm::Error error = check_compile_options(settings.workers, settings.compile.limits, 0))
+    return error;
+  if (llvm::Error error = check_range("--lease", settings.lease_seconds, 1, 600))
+    return error;
+  if (llvm::Error error = check_range("--upload-limit", settings.limits.upload_mib, 1, 1 << 24))
+    return error;
+  return check_range("--grace", options.grace_seconds, 0, 86'400);
 }
 
 llvm::Expected<ExitCode> serve(ServeOptions &options) {
   Interrupts interrupts;
   ServiceSettings &settings = options.service;
-  if (llvm::Error error = check_compile_options(settings))
+  if (llvm::Error error = check_numbers(options))
     return error;
   Address grpc, http;
-  if (llvm::Error error =
-          parse_address(options, "--listen", settings.listen, "submit and read everything")
-              .moveInto(grpc))
+  if (llvm::Error error = parse_address("--listen", settings.listen).moveInto(grpc))
     return error;
   if (!options.http.empty())
-    if (llvm::Error error =
-            parse_address(options, "--http", options.http, "read everything, sources included")
-                .moveInto(http))
+    if (llvm::Error error = parse_address("--http", options.http).moveInto(http))
       return error;
   if (settings.database.empty())
     settings.database = default_database();
-  for (llvm::StringRef entry : options.toolchains) {
-    auto [name, program] = entry.split('=');
-    settings.toolchains[name.str()] = program.empty() ? name : program;
-  }
+  settings.toolchains = options.toolchains.programs();
+  settings.retention = options.retention.request();
+  const Log &log = settings.log = options.log.open();
 
-  llvm::Expected<std::unique_ptr<Service>> service = Service::start(settings);
+  auto service = Service::start(settings, [&](bool has_tokens) {
+    llvm::Error error =
+        check_exposure(options, has_tokens, grpc.host, "submit and read everything");
+    return error ? std::move(error)
+                 : check_exposure(options, has_tokens, http.host,
+                                  "read everything, sources included");
+  });
   if (!service)
     return service.takeError();
+  ScratchDirectory::remove_abandoned();
   if (llvm::Error error = (*service)->check_can_compile())
-    tell("warning: sources will be refused: " + llvm::toString(std::move(error)));
+    log.warn("cannot_compile", "sources will be refused: " + llvm::toString(std::move(error)));
   std::unique_ptr<WebServer> web;
   if (!options.http.empty()) {
-    if (llvm::Error error =
-            WebServer::start(http.host, http.port, (*service)->local_channel(), (*service)->port())
-                .moveInto(web))
+    if (llvm::Error error = WebServer::start(http.host, http.port, settings.tls,
+                                             (*service)->local_channel(), (*service)->port())
+                                .moveInto(web))
       return error;
-    tell("The dashboard is at http://" + http.host + ":" + llvm::Twine(web->port()) + "/");
+    log.info("dashboard",
+             "The dashboard is at http" + llvm::Twine(settings.tls ? "s" : "") + "://" + http.host +
+                 ":" + llvm::Twine(web->port()) + "/",
+             {{"port", web->port()}});
   }
-  tell("Serving " + settings.database + " on " + grpc.host + ":" + llvm::Twine((*service)->port()));
+  log.info("started",
+           "Serving " + settings.database + " on " + grpc.host + ":" +
+               llvm::Twine((*service)->port()),
+           {{"port", (*service)->port()}});
 
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait(lock, interrupts.token(), [] { return false; });
-  tell("Stopping; unfinished runs resume at the next start.");
+  while (pause_for(std::chrono::hours(24), interrupts.token())) {
+  }
+  log.info("stopping", "Stopping; unfinished runs resume at the next start.");
+  (*service)->drain(std::chrono::seconds(options.grace_seconds));
   return ExitCode::fine;
 }
 
@@ -83,16 +121,32 @@ llvm::Expected<ExitCode> serve(ServeOptions &options) {
 
 void add_serve(Command program) {
   auto options = std::make_shared<ServeOptions>();
+  ServiceSettings &service = options->service;
   Command command = program.subcommand("serve", "Run the gRPC server and the dashboard");
-  command.option("--listen", options->service.listen, "HOST:PORT; port 0 picks a free one");
-  command.option("--http", options->http, "Also serve the dashboard, on this HOST:PORT");
-  command.option("--db", options->service.database,
+  command.option("--listen", service.listen, "HOST:PORT; port 0 picks a free one");
+  command.option("--http", options->http,
+                 "Also serve the dashboard, /metrics and /readyz, on this HOST:PORT");
+  command.option("--db", service.database,
                  "The database (default: ~/.local/share/dwarfcov/dwarfcov.db)");
-  command.option("--toolchain", options->toolchains,
-                 "Offer a compiler besides clang-22: gcc, or NAME=PROGRAM; repeat for more");
-  add_compile_options(command, options->service);
+  options->toolchains.add_to(command);
+  add_compile_options(command, service.workers, service.compile.limits);
+  add_broker_options(command, service.broker, "Hand jobs to workers through this broker");
+  command.option("--lease", service.lease_seconds, "Seconds until a silent worker loses its jobs");
+  command.option("--tls-cert", service.tls.certificate,
+                 "The PEM certificate chain, for both ports");
+  command.option("--tls-key", service.tls.key, "Its PEM key");
   command.flag("--allow-unauthenticated", options->allow_unauthenticated,
-               "Listen beyond loopback, open to anyone");
+               "Listen beyond loopback without tokens, open to anyone");
+  command.flag("--allow-plaintext", options->allow_plaintext,
+               "Take tokens from beyond loopback without TLS");
+  command.option("--rate-limit", service.limits.calls_per_second,
+                 "Calls a second for each token or address; 0 for no limit");
+  command.option("--queue-limit", service.limits.queued_jobs, "Units that may wait to be compiled");
+  command.option("--upload-limit", service.limits.upload_mib, "MiB in one upload");
+  options->retention.add_to(command);
+  command.option("--grace", options->grace_seconds,
+                 "Seconds that compiles may go on after SIGTERM");
+  options->log.add_to(command);
   command.on_run([options] { return serve(*options); });
 }
 

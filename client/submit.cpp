@@ -4,17 +4,12 @@
 #include "report/wording.h"
 #include "server/compile/digest.h"
 #include "server/compile/files.h"
+#include "server/rpc/chunks.h"
 
 #include <set>
-#include <thread>
 
 namespace dwarfcov {
 namespace {
-
-// All well under gRPC's 4 MiB a message.
-constexpr size_t chunk_bytes = size_t{1} << 20;
-constexpr size_t digests_per_call = 20'000;
-constexpr auto restart_patience = std::chrono::seconds(60);
 
 llvm::Expected<std::vector<const Upload *>> find_missing(Connection &connection,
                                                          const std::string &project,
@@ -38,19 +33,33 @@ llvm::Expected<std::vector<const Upload *>> find_missing(Connection &connection,
   return missing;
 }
 
-bool write_blob(grpc::ClientWriter<v1::BlobChunk> &writer, const std::string &project,
-                std::string_view content, const std::string &digest) {
+/// A fault of ours goes to `error`, and one of the server's or the connection's into the result.
+grpc::Status send_blobs(Connection &connection, const std::string &project,
+                        const std::vector<const Upload *> &uploads, std::string &error) {
+  ProgressLine progress("Uploading");
+  std::unique_ptr<grpc::ClientContext> context = connection.context();
+  v1::UploadBlobsResponse response;
+  auto writer = connection.stub().UploadBlobs(context.get(), &response);
   v1::BlobChunk chunk;
   chunk.set_project(project);
-  do {
-    chunk.set_data(std::string(content.substr(0, chunk_bytes)));
-    content.remove_prefix(chunk.data().size());
-    if (content.empty())
-      chunk.set_digest(digest);
-    if (!writer.Write(chunk))
-      return false;
-  } while (!content.empty());
-  return true;
+  for (size_t done = 0; const Upload *upload : uploads) {
+    std::string from_file;
+    if (!upload->path.empty()) {
+      error = llvm::toString(read_file(upload->path).moveInto(from_file));
+      if (error.empty() && digest_of(from_file) != upload->digest)
+        error = upload->path + " changed while it was being submitted";
+      if (!error.empty()) {
+        context->TryCancel();
+        break;
+      }
+    }
+    if (!write_chunks(*writer, chunk, upload->path.empty() ? upload->content : from_file,
+                      [&](v1::BlobChunk &last) { last.set_digest(upload->digest); }))
+      break;
+    progress.update(++done, uploads.size(), " files");
+  }
+  writer->WritesDone();
+  return writer->Finish();
 }
 
 std::string progress_detail(const v1::Progress &progress) {
@@ -67,59 +76,42 @@ grpc::Status watch(Connection &connection, v1::Run &run, const std::stop_token &
   ProgressLine progress("Compiling");
   v1::RunRequest request;
   request.set_run_id(run.id());
-  for (auto last_heard = std::chrono::steady_clock::now();;) {
-    grpc::ClientContext context;
-    std::stop_callback on_stop(stop, [&] { context.TryCancel(); });
-    auto reader = connection.stub().WatchRun(&context, request);
-    bool heard = false;
-    for (v1::Run update; reader->Read(&update); heard = true) {
-      run = update;
-      progress.update(run.progress().finished(), run.progress().units(),
-                      progress_detail(run.progress()));
-    }
-    grpc::Status status = reader->Finish();
-    if (heard)
-      last_heard = std::chrono::steady_clock::now();
-    if (status.error_code() != grpc::UNAVAILABLE || stop.stop_requested() ||
-        std::chrono::steady_clock::now() - last_heard > restart_patience)
-      return status;
-    if (heard)
-      tell("The server has gone; waiting a minute for it to come back.");
-    std::this_thread::sleep_for(std::chrono::milliseconds(250));
-  }
+  std::string hold_up;
+  return connection.persist(
+      [&] {
+        std::unique_ptr<grpc::ClientContext> context = connection.context();
+        std::stop_callback on_stop(stop, [&] { context->TryCancel(); });
+        auto reader = connection.stub().WatchRun(context.get(), request);
+        for (v1::Run update; reader->Read(&update); connection.note_answer()) {
+          run = update;
+          if (std::exchange(hold_up, run.hold_up()) != run.hold_up() && !hold_up.empty())
+            tell("Waiting: " + hold_up);
+          progress.update(run.progress().finished(), run.progress().units(),
+                          progress_detail(run.progress()));
+        }
+        return reader->Finish();
+      },
+      stop);
 }
 
 } // namespace
 
 llvm::Error upload_missing(Connection &connection, const std::string &project,
                            const std::vector<Upload> &uploads) {
-  llvm::Expected<std::vector<const Upload *>> missing = find_missing(connection, project, uploads);
-  if (!missing || missing->empty())
-    return missing.takeError();
-
-  ProgressLine progress("Uploading");
-  grpc::ClientContext context;
-  v1::UploadBlobsResponse response;
-  auto writer = connection.stub().UploadBlobs(&context, &response);
-  for (size_t done = 0; const Upload *upload : *missing) {
-    std::string from_file;
-    if (!upload->path.empty()) {
-      llvm::Error error = read_file(upload->path).moveInto(from_file);
-      if (!error && digest_of(from_file) != upload->digest)
-        error = llvm::createStringError(upload->path + " changed while it was being submitted");
-      if (error) {
-        context.TryCancel();
-        writer->Finish();
-        return error;
-      }
-    }
-    if (!write_blob(*writer, project, upload->path.empty() ? upload->content : from_file,
-                    upload->digest))
-      break;
-    progress.update(++done, missing->size(), " files");
+  // The server keeps the blobs that came before a cut, so each try has less to send.
+  for (int tries_left = 5;; --tries_left) {
+    llvm::Expected<std::vector<const Upload *>> missing =
+        find_missing(connection, project, uploads);
+    if (!missing || missing->empty())
+      return missing.takeError();
+    std::string error;
+    grpc::Status status = send_blobs(connection, project, *missing, error);
+    if (!error.empty())
+      return llvm::createStringError(error);
+    if (status.error_code() != grpc::UNAVAILABLE || tries_left == 0)
+      return connection.check(status);
+    tell("The upload was cut; sending the rest.");
   }
-  writer->WritesDone();
-  return connection.check(writer->Finish());
 }
 
 llvm::Expected<v1::Run> submit_and_watch(Connection &connection, v1::SubmitRequest request,

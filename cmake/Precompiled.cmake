@@ -23,7 +23,7 @@ target_link_libraries(dwarfcov_stubs PRIVATE llvm_headers)
 # cpp-httplib asks for -pthread, with which the others' precompiled headers do not load.
 set_target_properties(dwarfcov_http PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 
-foreach(target dwarfcov dwarfcov_client dwarfcov_service)
+foreach(target dwarfcov dwarfcov_client dwarfcov_service dwarfcov_worker)
   target_precompile_headers(${target} REUSE_FROM dwarfcov_stubs)
 endforeach()
 

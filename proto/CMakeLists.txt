@@ -17,6 +17,7 @@ endfunction()
 
 generate_protos(message_sources pb
   FILES
+    admin
     amdgpu
     audit
     explain
@@ -27,13 +28,14 @@ generate_protos(message_sources pb
     run
     service
     submission
+    worker
   OPTIONS --cpp_out=${CMAKE_CURRENT_BINARY_DIR})
 add_library(dwarfcov_messages STATIC ${message_sources})
 target_include_directories(dwarfcov_messages SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(dwarfcov_messages PUBLIC protobuf::libprotobuf)
 
 generate_protos(stub_sources grpc.pb
-  FILES service
+  FILES admin service worker
   OPTIONS --grpc_out=${CMAKE_CURRENT_BINARY_DIR}
           --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>)
 add_library(dwarfcov_stubs STATIC ${stub_sources})

@@ -3,6 +3,7 @@ add_library(dwarfcov_report STATIC
   changes.cpp
   ci_formats.cpp
   csv.cpp
+  describe_admin.cpp
   describe_audits.cpp
   describe_comparison.cpp
   describe_losses.cpp

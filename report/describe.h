@@ -8,7 +8,10 @@ namespace dwarfcov {
 
 namespace v1 {
 class AuditReport;
+class Diagnosis;
+class ExpireResponse;
 class Explanation;
+class ListTokensResponse;
 } // namespace v1
 
 /// The variants side by side.
@@ -25,5 +28,8 @@ Document describe(const v1::Explanation &explanation);
 Document describe(const v1::AuditReport &report);
 Document describe(const v1::CompareResponse &response);
 Document describe(const v1::Bisection &bisection);
+Document describe(const v1::ListTokensResponse &tokens);
+Document describe(const v1::ExpireResponse &expired);
+Document describe(const v1::Diagnosis &diagnosis);
 
 } // namespace dwarfcov

@@ -6,7 +6,22 @@
 
 namespace dwarfcov {
 
-enum class Cause { bad_request, not_found, conflict, not_ready, over_limit, unavailable, internal };
+enum class Cause {
+  bad_request,
+  not_found,
+  conflict,
+  not_ready,
+  over_limit,
+  /// Past a limit that is not the request's fault.
+  busy,
+  unauthenticated,
+  denied,
+  unavailable,
+  internal
+};
+
+/// Ends the message of a call that failed as busy, which shares its status code with over_limit.
+constexpr std::string_view busy_suffix = "; try again later";
 
 class Failure : public llvm::ErrorInfo<Failure> {
 public:

@@ -17,6 +17,13 @@ constexpr size_t ancestors = 10'000;
 constexpr size_t notes = 100;
 constexpr size_t message_bytes = 16'384;
 
+/// Those that `serve` has options for.
+struct Adjustable {
+  uint64_t calls_per_second = 2'000;
+  uint64_t queued_jobs = 500'000;
+  uint64_t upload_mib = 8'192;
+};
+
 inline llvm::Error check(size_t count, size_t limit, const llvm::Twine &what) {
   if (count <= limit)
     return llvm::Error::success();

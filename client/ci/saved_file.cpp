@@ -17,8 +17,8 @@ constexpr llvm::StringRef format_number = "1\n";
 
 llvm::Expected<v1::SavedRun> fetch_run(Connection &connection, const v1::RunSelector &selector,
                                        ExitCode if_not_found) {
-  grpc::ClientContext context;
-  auto reader = connection.stub().ExportRun(&context, selector);
+  std::unique_ptr<grpc::ClientContext> context = connection.context();
+  auto reader = connection.stub().ExportRun(context.get(), selector);
   std::string bytes;
   for (v1::BlobChunk chunk; reader->Read(&chunk);)
     bytes += chunk.data();

@@ -12,6 +12,8 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Process.h"
 
+#include <csignal>
+
 namespace dwarfcov {
 namespace {
 
@@ -150,9 +152,14 @@ llvm::Expected<v1::UnitOutput> try_compile(const v1::Plan &plan, const v1::Plann
   invocation.timeout = std::chrono::seconds(allowed.seconds + 10);
   invocation.max_output_bytes = limits::blob_bytes;
   invocation.stop = stop;
-  llvm::Expected<Outcome> outcome = run_checked(invocation);
+  llvm::Expected<Outcome> outcome = run_process(invocation);
   if (!outcome)
     return outcome.takeError();
+  if (outcome->end == Outcome::End::signalled &&
+      llvm::is_contained({SIGKILL, SIGTERM, SIGINT}, outcome->code))
+    return llvm::make_error<SandboxKilled>();
+  if (llvm::Error error = outcome->check(invocation))
+    return error;
   v1::UnitOutput output;
   if (!output.ParseFromString(outcome->out) ||
       (output.error().empty() && output.reports_size() != plan.variants_size()))
@@ -160,19 +167,37 @@ llvm::Expected<v1::UnitOutput> try_compile(const v1::Plan &plan, const v1::Plann
   return output;
 }
 
+bool is_fault_of_machine(std::error_code code) {
+  return code.category() == std::generic_category() &&
+         llvm::is_contained({ENOSPC, EDQUOT, EIO, EROFS, ENOMEM, EMFILE, ENFILE, EAGAIN},
+                            code.value());
+}
+
 } // namespace
 
-v1::UnitOutput compile_unit(const v1::Plan &plan, const v1::PlannedUnit &unit,
-                            const Toolchain &toolchain, const CompileSettings &settings,
-                            BlobReader read_blob, const std::stop_token &stop) {
+llvm::Expected<v1::UnitOutput> compile_unit(const v1::Plan &plan, const v1::PlannedUnit &unit,
+                                            const Toolchain &toolchain,
+                                            const CompileSettings &settings, BlobReader read_blob,
+                                            const std::stop_token &stop) {
   v1::UnitOutput output;
-  try {
-    if (llvm::Error error =
-            try_compile(plan, unit, toolchain, settings, read_blob, stop).moveInto(output))
-      output.set_error(as_message(llvm::toString(std::move(error))));
-  } catch (const std::filesystem::filesystem_error &error) {
-    output.set_error(as_message(error.what()));
-  }
+  auto compile = [&]() -> llvm::Error {
+    try {
+      return try_compile(plan, unit, toolchain, settings, read_blob, stop).moveInto(output);
+    } catch (const std::filesystem::filesystem_error &error) {
+      return llvm::createStringError(error.code(), error.what());
+    }
+  };
+  auto blame = [&](std::unique_ptr<llvm::ErrorInfoBase> error) -> llvm::Error {
+    if (error->isA<SandboxKilled>())
+      return llvm::Error(std::move(error));
+    if (std::error_code code = error->convertToErrorCode(); is_fault_of_machine(code))
+      return fail(Cause::busy,
+                  "cannot prepare a compile in " + scratch_parent() + ": " + code.message());
+    output.set_error(as_message(error->message()));
+    return llvm::Error::success();
+  };
+  if (llvm::Error error = llvm::handleErrors(compile(), blame))
+    return error;
   return output;
 }
 

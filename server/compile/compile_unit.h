@@ -11,9 +11,17 @@ struct CompileSettings {
   bool sandboxed = true;
 };
 
-/// Whatever goes wrong is in the result's error, since it fails this unit alone.
-v1::UnitOutput compile_unit(const v1::Plan &plan, const v1::PlannedUnit &unit,
-                            const Toolchain &toolchain, const CompileSettings &settings,
-                            BlobReader read_blob, const std::stop_token &stop);
+/// Something outside killed the sandbox, most likely the kernel for lack of memory.
+struct SandboxKilled : llvm::ErrorInfo<SandboxKilled, llvm::StringError> {
+  static inline char ID = 0;
+  SandboxKilled() : ErrorInfo("the sandbox was killed", llvm::inconvertibleErrorCode()) {}
+};
+
+/// What is wrong with the unit is in the result's error. The call itself fails only where another
+/// try may work: on a full disk, without enough memory or descriptors, or with SandboxKilled.
+llvm::Expected<v1::UnitOutput> compile_unit(const v1::Plan &plan, const v1::PlannedUnit &unit,
+                                            const Toolchain &toolchain,
+                                            const CompileSettings &settings, BlobReader read_blob,
+                                            const std::stop_token &stop);
 
 } // namespace dwarfcov

@@ -4,6 +4,11 @@
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 namespace dwarfcov {
 
 llvm::Expected<std::string> read_file(const std::string &path) {
@@ -39,19 +44,48 @@ bool is_within(std::string_view path, std::string_view directory) {
          (directory == "/" || path.size() == directory.size() || path[directory.size()] == '/');
 }
 
-llvm::Expected<ScratchDirectory> ScratchDirectory::create() {
+std::string scratch_parent() {
   llvm::SmallString<128> parent;
   llvm::sys::path::system_temp_directory(/*ErasedOnReboot=*/true, parent);
-  std::string path = std::filesystem::absolute(parent.str().str()) / "dwarfcov-XXXXXX";
+  return std::filesystem::absolute(parent.str().str());
+}
+
+constexpr std::string_view scratch_prefix = "dwarfcov-scratch-";
+
+llvm::Expected<ScratchDirectory> ScratchDirectory::create() {
+  std::string parent = scratch_parent();
+  std::string path = absolute_from(parent, std::string(scratch_prefix) + "XXXXXX");
   if (!mkdtemp(path.data()))
     return llvm::createFileError(parent, llvm::errnoAsErrorCode());
   return ScratchDirectory(path);
 }
 
+ScratchDirectory::ScratchDirectory(std::string root)
+    : root(std::move(root)), lock(open(this->root.c_str(), O_RDONLY | O_CLOEXEC)) {
+  flock(lock, LOCK_EX);
+}
+
 ScratchDirectory::~ScratchDirectory() {
+  if (root.empty())
+    return;
   std::error_code ignored;
-  if (!root.empty())
-    std::filesystem::remove_all(root, ignored);
+  std::filesystem::remove_all(root, ignored);
+  close(lock);
+}
+
+void ScratchDirectory::remove_abandoned() {
+  std::error_code ignored;
+  for (const auto &entry : std::filesystem::directory_iterator(scratch_parent(), ignored)) {
+    if (!entry.path().filename().native().starts_with(scratch_prefix))
+      continue;
+    int directory = open(entry.path().c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    // An empty one may be so new that it is not locked yet.
+    if (struct stat status{}; fstat(directory, &status) == 0 && status.st_uid == geteuid() &&
+                              !std::filesystem::is_empty(entry, ignored) &&
+                              flock(directory, LOCK_EX | LOCK_NB) == 0)
+      std::filesystem::remove_all(entry, ignored);
+    close(directory);
+  }
 }
 
 } // namespace dwarfcov

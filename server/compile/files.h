@@ -19,17 +19,26 @@ std::string absolute_from(const std::string &base, const std::string &path);
 /// Whether `path` is `directory` or below it. Both are as absolute_from returns them.
 bool is_within(std::string_view path, std::string_view directory);
 
+/// $TMPDIR, or /tmp.
+std::string scratch_parent();
+
 /// A new directory that only we can enter, removed with everything in it.
 class ScratchDirectory {
 public:
   static llvm::Expected<ScratchDirectory> create();
-  ScratchDirectory(ScratchDirectory &&other) noexcept : root(std::exchange(other.root, {})) {}
+  /// Removes those that killed processes have left, with other people's sources in them.
+  static void remove_abandoned();
+
+  ScratchDirectory(ScratchDirectory &&other) noexcept
+      : root(std::exchange(other.root, {})), lock(other.lock) {}
   ~ScratchDirectory();
   const std::string &path() const { return root; }
 
 private:
-  explicit ScratchDirectory(std::string root) : root(std::move(root)) {}
+  explicit ScratchDirectory(std::string root);
   std::string root;
+  /// A descriptor that tells remove_abandoned that we are alive.
+  int lock;
 };
 
 } // namespace dwarfcov

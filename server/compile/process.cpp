@@ -123,6 +123,13 @@ std::string Outcome::describe_end() const {
   llvm_unreachable("every end is handled");
 }
 
+llvm::Error Outcome::check(const Invocation &invocation) const {
+  if (succeeded())
+    return llvm::Error::success();
+  return llvm::createStringError(invocation.arguments[0] + " " + describe_end() +
+                                 (err.empty() ? "" : ":\n") + llvm::StringRef(err).rtrim());
+}
+
 llvm::Expected<Outcome> run_process(const Invocation &invocation) {
   std::array<int, 2> out = {-1, -1};
   std::array<int, 2> err = {-1, -1};
@@ -137,17 +144,17 @@ llvm::Expected<Outcome> run_process(const Invocation &invocation) {
     close(err[0]);
   });
   if (error != 0)
-    return llvm::createStringError("cannot run " + invocation.arguments[0] + ": " +
-                                   std::strerror(error));
+    return llvm::createStringError(std::error_code(error, std::generic_category()),
+                                   "cannot run " + invocation.arguments[0] + ": " +
+                                       std::strerror(error));
   return collect(invocation, pid, out[0], err[0]);
 }
 
 llvm::Expected<Outcome> run_checked(const Invocation &invocation) {
   llvm::Expected<Outcome> outcome = run_process(invocation);
-  if (outcome && !outcome->succeeded())
-    return llvm::createStringError(invocation.arguments[0] + " " + outcome->describe_end() +
-                                   (outcome->err.empty() ? "" : ":\n") +
-                                   llvm::StringRef(outcome->err).rtrim());
+  if (outcome)
+    if (llvm::Error error = outcome->check(invocation))
+      return error;
   return outcome;
 }
 

@@ -37,6 +37,8 @@ struct Outcome {
   bool succeeded() const { return end == End::exited && code == 0; }
   /// Such as "exited with code 1".
   std::string describe_end() const;
+  /// Fails, with the program's messages, unless it succeeded.
+  llvm::Error check(const Invocation &invocation) const;
 };
 
 /// Fails only if the program could not be started.

@@ -93,6 +93,21 @@ std::vector<const v1::File *> files_of(const v1::Plan &plan, const v1::PlannedUn
   return files;
 }
 
+v1::Plan plan_for_unit(const v1::Plan &plan, const v1::PlannedUnit &unit) {
+  v1::Plan part;
+  *part.mutable_setup() = plan.setup();
+  *part.mutable_variants() = plan.variants();
+  part.set_source_root(plan.source_root());
+  part.set_build_root(plan.build_root());
+  *part.mutable_directories() = plan.directories();
+  *part.mutable_server_directories() = plan.server_directories();
+  *part.mutable_audits() = plan.audits();
+  for (const v1::File *file : files_of(plan, unit))
+    *part.add_files() = *file;
+  (*part.add_units() = unit).clear_files();
+  return part;
+}
+
 llvm::Error recreate_tree(const v1::Plan &plan, const v1::PlannedUnit &unit, BlobReader read_blob,
                           const std::string &root) {
   std::string host = root + "/host";

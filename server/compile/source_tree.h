@@ -20,6 +20,9 @@ inline Layout layout_of(const v1::Plan &plan) { return {plan.source_root(), plan
 
 std::vector<const v1::File *> files_of(const v1::Plan &plan, const v1::PlannedUnit &unit);
 
+/// `plan` with no other unit, and only the files that this one sees.
+v1::Plan plan_for_unit(const v1::Plan &plan, const v1::PlannedUnit &unit);
+
 using BlobReader = llvm::function_ref<llvm::Expected<std::string>(const std::string &digest)>;
 
 /// Creates ROOT/host with the unit's files, and the links ROOT/src and ROOT/build.

@@ -179,6 +179,15 @@ std::string stamp_of(const Toolchain &toolchain, const std::string &program) {
 
 } // namespace
 
+std::string Toolchain::build() const {
+  return KeyBuilder().add(info.digest()).add(tools_digest).finish();
+}
+
+std::string Toolchain::description() const {
+  return info.name() + " (" + info.version() + ", dwarfcov " DWARFCOV_VERSION ", build " +
+         build().substr(0, 8) + ")";
+}
+
 llvm::Expected<std::string> find_compiler(const std::string &program) {
   std::string search_path = program.find('/') != std::string::npos
                                 ? "."
@@ -196,6 +205,11 @@ llvm::Expected<std::string> find_compiler(const std::string &program) {
 Toolchains::Toolchains(std::map<std::string, std::string> programs, bool any_on_path)
     : programs(std::move(programs)), any_on_path(any_on_path) {
   this->programs.try_emplace(std::string(default_toolchain), default_toolchain);
+}
+
+std::vector<std::string> Toolchains::names() const {
+  auto names = llvm::make_first_range(programs);
+  return {names.begin(), names.end()};
 }
 
 llvm::Expected<std::shared_ptr<const Toolchain>> Toolchains::find(std::string name) {

@@ -23,6 +23,11 @@ struct Toolchain {
   /// Identifies the plugin and the reader that run with it.
   std::string tools_digest;
   std::string plugin_version;
+
+  /// Equal on two machines exactly when they would give the same results.
+  std::string build() const;
+  /// "clang-22 (clang 22.1.8, dwarfcov 0.1.0, build 1f0c22d1)"
+  std::string description() const;
 };
 
 /// Looks `program` up on PATH, passing over ccache's and distcc's stand-ins.
@@ -36,6 +41,8 @@ public:
 
   /// An empty name means the default. Examines the compiler again if it has been replaced.
   llvm::Expected<std::shared_ptr<const Toolchain>> find(std::string name);
+  /// Those that were named, and the default.
+  std::vector<std::string> names() const;
 
 private:
   struct Known {

@@ -4,4 +4,4 @@ add_library(dwarfcov_http STATIC
   web_server.cpp)
 target_link_libraries(dwarfcov_http
   PUBLIC dwarfcov_options
-  PRIVATE dwarfcov_dashboard dwarfcov_report dwarfcov_stubs PkgConfig::httplib)
+  PRIVATE dwarfcov_dashboard dwarfcov_report dwarfcov_service PkgConfig::httplib)

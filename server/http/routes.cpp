@@ -1,10 +1,12 @@
 #include "server/http/routes.h"
 
+#include "dwarfcov/v1/admin.grpc.pb.h"
 #include "dwarfcov/v1/service.grpc.pb.h"
 #include "report/badge.h"
 #include "report/json.h"
 #include "server/dashboard/files.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/JSON.h"
 
 #include <grpcpp/channel.h>
@@ -14,7 +16,8 @@ namespace {
 
 using google::protobuf::Message;
 using Stub = v1::Dwarfcov::Stub;
-using Route = std::function<Reply(const Parameters &)>;
+using Admin = v1::Admin::Stub;
+using Route = std::function<Reply(const Visit &)>;
 
 constexpr const char *json_type = "application/json";
 constexpr const char *svg_type = "image/svg+xml";
@@ -25,6 +28,10 @@ int http_status(grpc::StatusCode code) {
   case grpc::INVALID_ARGUMENT:
   case grpc::FAILED_PRECONDITION:
     return 400;
+  case grpc::UNAUTHENTICATED:
+    return 401;
+  case grpc::PERMISSION_DENIED:
+    return 403;
   case grpc::NOT_FOUND:
     return 404;
   case grpc::RESOURCE_EXHAUSTED:
@@ -45,15 +52,31 @@ Reply as_badge(const v1::RunSelector &selector, const v1::Run &run) {
           .body = to_badge(run, selector.variant().empty() ? "stock" : selector.variant())};
 }
 
-template <typename Request, typename Response, typename Render = decltype(&as_json)>
-Route call(const std::shared_ptr<Stub> &stub,
-           grpc::Status (Stub::*method)(grpc::ClientContext *, const Request &, Response *),
+Reply as_metrics(const Message &, const v1::GetMetricsResponse &response) {
+  return {.content_type = "text/plain; version=0.0.4; charset=utf-8", .body = response.text()};
+}
+
+Reply as_readiness(const Message &, const v1::ServerStatus &status) {
+  return status.ready() ? Reply{.content_type = "text/plain", .body = "ready\n"}
+                        : refusal(503, "the server is stopping");
+}
+
+template <typename AnyStub, typename Request, typename Response,
+          typename Render = decltype(&as_json)>
+Route call(const std::shared_ptr<AnyStub> &stub,
+           grpc::Status (AnyStub::*method)(grpc::ClientContext *, const Request &, Response *),
            Render render = as_json) {
-  return [=](const Parameters &parameters) {
+  return [=](const Visit &visit) {
     Request request;
-    if (llvm::Error error = fill_from(parameters, request))
+    if (llvm::Error error = fill_from(visit.parameters, request))
       return refusal(400, llvm::toString(std::move(error)));
+    // gRPC takes no other bytes in a header. Other schemes are for a proxy in front of us.
+    if (!llvm::all_of(visit.authorization, llvm::isPrint))
+      return refusal(400, "the Authorization header is not printable ASCII");
     grpc::ClientContext context;
+    if (llvm::StringRef(visit.authorization).starts_with_insensitive("bearer "))
+      context.AddMetadata("authorization", visit.authorization.substr(0, 256));
+    context.AddMetadata("dwarfcov-address", visit.address);
     Response response;
     grpc::Status status = (*stub.*method)(&context, request, &response);
     return status.ok() ? render(request, response)
@@ -63,7 +86,7 @@ Route call(const std::shared_ptr<Stub> &stub,
 
 Route file(const char *content_type, std::string_view content) {
   return [reply = Reply{.content_type = content_type, .body = std::string(content)}](
-             const Parameters &) { return reply; };
+             const Visit &) { return reply; };
 }
 
 std::string page_naming(int grpc_port) {
@@ -83,12 +106,17 @@ Reply refusal(int status, llvm::StringRef message) {
 
 Routes::Routes(const std::shared_ptr<grpc::Channel> &service, int grpc_port) {
   std::shared_ptr<Stub> stub = v1::Dwarfcov::NewStub(service);
+  std::shared_ptr<Admin> admin = v1::Admin::NewStub(service);
   by_path = {
       {"/", file("text/html; charset=utf-8", page_naming(grpc_port))},
       {"/dashboard.js", file("text/javascript; charset=utf-8", dashboard::script())},
       {"/dashboard.css", file("text/css; charset=utf-8", dashboard::style())},
       {"/icon.svg", file(svg_type, dashboard::icon())},
       {"/badge.svg", call(stub, &Stub::GetReport, as_badge)},
+      {"/healthz", file("text/plain", "alive\n")},
+      {"/readyz", call(admin, &Admin::GetStatus, as_readiness)},
+      {"/metrics", call(admin, &Admin::GetMetrics, as_metrics)},
+      {"/api/v1/GetStatus", call(admin, &Admin::GetStatus)},
       {"/api/v1/ListProjects", call(stub, &Stub::ListProjects)},
       {"/api/v1/ListRuns", call(stub, &Stub::ListRuns)},
       {"/api/v1/GetReport", call(stub, &Stub::GetReport)},
@@ -104,11 +132,11 @@ Routes::Routes(const std::shared_ptr<grpc::Channel> &service, int grpc_port) {
   };
 }
 
-Reply Routes::get(const std::string &path, const Parameters &parameters) const {
+Reply Routes::get(const std::string &path, const Visit &visit) const {
   auto route = by_path.find(path);
   if (route == by_path.end())
     return refusal(404, "there is nothing at " + path);
-  return route->second(parameters);
+  return route->second(visit);
 }
 
 } // namespace dwarfcov

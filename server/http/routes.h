@@ -1,4 +1,5 @@
-// What each path answers: the dashboard's files, and /api/v1/CALL for each call that only reads.
+// What each path answers: the dashboard's files, /api/v1/CALL for each call that only reads, and
+// what monitors ask for.
 #pragma once
 
 #include "server/http/parameters.h"
@@ -18,6 +19,13 @@ struct Reply {
   std::string body;
 };
 
+struct Visit {
+  const Parameters &parameters;
+  /// The header, which the service checks as it does for any caller.
+  std::string authorization;
+  std::string address;
+};
+
 /// As JSON: {"message": ...}.
 Reply refusal(int status, llvm::StringRef message);
 
@@ -25,10 +33,10 @@ class Routes {
 public:
   Routes(const std::shared_ptr<grpc::Channel> &service, int grpc_port);
 
-  Reply get(const std::string &path, const Parameters &parameters) const;
+  Reply get(const std::string &path, const Visit &visit) const;
 
 private:
-  std::map<std::string, std::function<Reply(const Parameters &)>> by_path;
+  std::map<std::string, std::function<Reply(const Visit &)>> by_path;
 };
 
 } // namespace dwarfcov

@@ -2,8 +2,6 @@
 
 #include "server/http/routes.h"
 
-#include "llvm/Support/Regex.h"
-
 #include <httplib.h>
 
 namespace dwarfcov {
@@ -35,23 +33,21 @@ void keep_replies_plain(const httplib::Request &received) {
 
 } // namespace
 
-bool is_loopback(llvm::StringRef host) {
-  return llvm::Regex("^(localhost|127(\\.[0-9]+){3}|\\[::1\\])$").match(host);
-}
-
 struct WebServer::Parts {
   Reply reply_to(const httplib::Request &request) const {
     if (loopback_only && !is_addressed_to_loopback(request))
       return refusal(403, "this server answers only to localhost and loopback addresses");
     if (request.method != "GET" && request.method != "HEAD")
       return refusal(405, "HTTP is read-only here; submit over gRPC");
-    return routes.get(request.path, request.params);
+    return routes.get(request.path, {.parameters = request.params,
+                                     .authorization = request.get_header_value("Authorization"),
+                                     .address = request.remote_addr});
   }
 
   Routes routes;
   bool loopback_only;
   int port = 0;
-  httplib::Server server;
+  std::unique_ptr<httplib::Server> server;
   std::thread listener;
 };
 
@@ -60,18 +56,21 @@ WebServer::WebServer() = default;
 WebServer::~WebServer() {
   if (!parts->listener.joinable())
     return;
-  parts->server.stop();
+  parts->server->stop();
   parts->listener.join();
 }
 
 llvm::Expected<std::unique_ptr<WebServer>>
-WebServer::start(llvm::StringRef host, int port, const std::shared_ptr<grpc::Channel> &service,
-                 int grpc_port) {
+WebServer::start(llvm::StringRef host, int port, const TlsFiles &tls,
+                 const std::shared_ptr<grpc::Channel> &service, int grpc_port) {
   std::unique_ptr<WebServer> web(new WebServer);
   web->parts.reset(
       new Parts{.routes = Routes(service, grpc_port), .loopback_only = is_loopback(host)});
   Parts &parts = *web->parts;
-  httplib::Server &server = parts.server;
+  parts.server =
+      tls ? std::make_unique<httplib::SSLServer>(tls.certificate.c_str(), tls.key.c_str())
+          : std::make_unique<httplib::Server>();
+  httplib::Server &server = *parts.server;
 
   server.set_default_headers({{"Content-Security-Policy", content_policy},
                               {"X-Content-Type-Options", "nosniff"},
@@ -83,6 +82,8 @@ WebServer::start(llvm::StringRef host, int port, const std::shared_ptr<grpc::Cha
         keep_replies_plain(request);
         Reply reply = parts.reply_to(request);
         response.status = reply.status;
+        if (reply.status == 401)
+          response.set_header("WWW-Authenticate", "Bearer");
         response.set_content(reply.body, reply.content_type);
         return httplib::Server::HandlerResponse::Handled;
       });

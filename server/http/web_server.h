@@ -2,7 +2,7 @@
 // service, so the two cannot disagree.
 #pragma once
 
-#include "llvm/Support/Error.h"
+#include "server/rpc/tls.h"
 
 #include <memory>
 
@@ -12,15 +12,12 @@ class Channel;
 
 namespace dwarfcov {
 
-/// `host` is as in a URL, without the port.
-bool is_loopback(llvm::StringRef host);
-
 class WebServer {
 public:
   /// Port 0 picks a free one. An empty dashboard tells users to submit to `grpc_port`.
   static llvm::Expected<std::unique_ptr<WebServer>>
-  start(llvm::StringRef host, int port, const std::shared_ptr<grpc::Channel> &service,
-        int grpc_port);
+  start(llvm::StringRef host, int port, const TlsFiles &tls,
+        const std::shared_ptr<grpc::Channel> &service, int grpc_port);
   /// Waits for the requests in progress.
   ~WebServer();
 

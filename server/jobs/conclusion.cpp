@@ -46,18 +46,17 @@ llvm::Error summarize_variant(const std::vector<UnitReport> &units,
   return summarize_audits(units, *merged, variant);
 }
 
-void conclude_run(Database &database, int64_t run, const v1::Plan &plan) {
-  llvm::Expected<std::vector<v1::VariantResult>> variants = summarize_run(database, run, plan);
+std::optional<v1::Run::State> conclude_run(Database &database, int64_t run, const v1::Plan &plan) {
+  std::vector<v1::VariantResult> variants;
+  std::string note = llvm::toString(summarize_run(database, run, plan).moveInto(variants));
   Transaction tx = database.write();
-  if (!variants)
-    end_run(tx, run, v1::Run::STATE_FAILED, {}, llvm::toString(variants.takeError()));
-  else if (variants->empty())
-    end_run(tx, run, v1::Run::STATE_FAILED, {});
-  else if (tx.find("SELECT failed_units FROM runs WHERE id = ?", run) != 0)
-    end_run(tx, run, v1::Run::STATE_PARTIAL, *variants);
-  else
-    end_run(tx, run, v1::Run::STATE_COMPLETE, *variants);
+  v1::Run::State state = variants.empty() ? v1::Run::STATE_FAILED
+                         : tx.find("SELECT failed_units FROM runs WHERE id = ?", run) != 0
+                             ? v1::Run::STATE_PARTIAL
+                             : v1::Run::STATE_COMPLETE;
+  bool ended = end_run(tx, run, state, variants, note);
   tx.commit();
+  return ended ? std::optional(state) : std::nullopt;
 }
 
 } // namespace dwarfcov

@@ -11,7 +11,8 @@ namespace dwarfcov {
 llvm::Error summarize_variant(const std::vector<UnitReport> &units,
                               const std::vector<UnitReport> &stock, v1::VariantResult &variant);
 
-/// Ends a run that has no jobs left: complete, partial or failed.
-void conclude_run(Database &database, int64_t run, const v1::Plan &plan);
+/// Ends a run that has no jobs left: complete, partial or failed. Returns that state, or
+/// nothing if it had ended already.
+std::optional<v1::Run::State> conclude_run(Database &database, int64_t run, const v1::Plan &plan);
 
 } // namespace dwarfcov

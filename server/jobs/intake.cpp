@@ -74,10 +74,10 @@ NewRun describe_run(const v1::SubmitRequest &request, const v1::Plan &plan) {
   return run;
 }
 
-bool needs_compiling(Database &database, const v1::Plan &plan) {
+size_t count_new_units(Database &database, const v1::Plan &plan) {
   Transaction tx = database.read();
-  return llvm::any_of(plan.units(),
-                      [&](const v1::PlannedUnit &unit) { return !find_unit(tx, unit.key()); });
+  return llvm::count_if(plan.units(),
+                        [&](const v1::PlannedUnit &unit) { return !find_unit(tx, unit.key()); });
 }
 
 llvm::Error check_record(const v1::RecordRequest &request) {
@@ -106,7 +106,7 @@ llvm::Error check_record(const v1::RecordRequest &request) {
 
 llvm::Expected<StartedRun> accept_sources(Database &database, Toolchains &toolchains,
                                           const v1::SubmitRequest &request,
-                                          CompileCheck can_compile) {
+                                          CompileCheck can_compile, size_t max_queued_jobs) {
   const std::string &project = request.origin().project();
   if (llvm::Error error = check_origin(request.origin()))
     return error;
@@ -128,7 +128,13 @@ llvm::Expected<StartedRun> accept_sources(Database &database, Toolchains &toolch
                       request.target(), {request.audits().begin(), request.audits().end()});
   if (!plan)
     return plan.takeError();
-  if (needs_compiling(database, *plan))
+  // Projects share no units: one project's worker must not be able to supply another's results.
+  for (v1::PlannedUnit &unit : *plan->mutable_units())
+    unit.set_key(KeyBuilder().add(project).add(unit.key()).finish());
+  size_t new_jobs = count_new_units(database, *plan);
+  if (llvm::Error error = limits::check(new_jobs, max_queued_jobs, "units to compile"))
+    return error;
+  if (new_jobs != 0)
     if (llvm::Error error = can_compile(**toolchain))
       return error;
 
@@ -138,9 +144,16 @@ llvm::Expected<StartedRun> accept_sources(Database &database, Toolchains &toolch
   if (!started)
     return started;
   if (!started->repeated) {
+    if (size_t queued = count_jobs(tx); new_jobs != 0 && queued + new_jobs > max_queued_jobs)
+      return fail(Cause::busy, "the queue has " + llvm::Twine(queued) + " jobs, and " +
+                                   llvm::Twine(new_jobs) + " more would pass its limit of " +
+                                   llvm::Twine(max_queued_jobs));
     int64_t project_id = ensure_project(tx, project);
     for (const PackedBlob &blob : *blobs)
       store_upload(tx, project_id, blob);
+    for (const v1::File &file : plan->files())
+      if (llvm::Error error = use_upload(tx, project, file.digest()))
+        return error;
     enqueue_plan(tx, started->id, *plan);
   }
   tx.commit();
@@ -154,7 +167,11 @@ llvm::Expected<StartedRun> accept_reports(Database &database, const v1::RecordRe
   std::vector<UnitRecord> units;
   std::set<std::string> keys;
   for (const v1::RecordedUnit &unit : request.units()) {
-    std::string key = KeyBuilder().add(unit.path()).add(unit.report_digest()).finish();
+    std::string key = KeyBuilder()
+                          .add(request.origin().project())
+                          .add(unit.path())
+                          .add(unit.report_digest())
+                          .finish();
     if (!keys.insert(key).second)
       continue;
     auto report = std::make_shared<v1::ObjectReport>();
@@ -185,6 +202,9 @@ llvm::Expected<StartedRun> accept_reports(Database &database, const v1::RecordRe
   if (!started->repeated) {
     for (const UnitRecord &unit : units) {
       bool reused = find_unit(tx, unit.key).has_value();
+      if (llvm::Error error =
+              use_upload(tx, request.origin().project(), unit.reports[0].second.digest))
+        return error;
       add_unit_to_run(tx, started->id, store_unit(tx, unit), reused);
     }
     end_run(tx, started->id, request.partial() ? v1::Run::STATE_PARTIAL : v1::Run::STATE_COMPLETE,

@@ -13,7 +13,7 @@ using CompileCheck = llvm::function_ref<llvm::Error(const Toolchain &)>;
 /// Checks the request, and stores its files, its run and the run's jobs in one transaction.
 llvm::Expected<StartedRun> accept_sources(Database &database, Toolchains &toolchains,
                                           const v1::SubmitRequest &request,
-                                          CompileCheck can_compile);
+                                          CompileCheck can_compile, size_t max_queued_jobs);
 
 /// Stores reports that a client made, as a run that has ended.
 llvm::Expected<StartedRun> accept_reports(Database &database, const v1::RecordRequest &request);

@@ -4,6 +4,13 @@
 #include "server/store/runs.h"
 
 namespace dwarfcov {
+namespace {
+
+bool remove_job(Transaction &tx, int64_t run, int64_t position) {
+  return tx.execute("DELETE FROM jobs WHERE run = ? AND position = ?", run, position);
+}
+
+} // namespace
 
 void enqueue_plan(Transaction &tx, int64_t run, const v1::Plan &plan) {
   tx.execute("INSERT INTO plans VALUES (?, ?)", run, Bytes{plan.SerializeAsString()});
@@ -31,6 +38,14 @@ std::vector<int64_t> pending_jobs(Transaction &tx, int64_t run) {
   return tx.find_all("SELECT position FROM jobs WHERE run = ? ORDER BY position", run);
 }
 
+bool has_job(Transaction &tx, int64_t run, int64_t position) {
+  return tx.find("SELECT 1 FROM jobs WHERE run = ? AND position = ?", run, position).has_value();
+}
+
+size_t count_jobs(Transaction &tx) {
+  return *tx.find("SELECT sum(units - finished_units) FROM plans CROSS JOIN runs ON id = run");
+}
+
 UnitRecord record_of(const v1::Plan &plan, const v1::PlannedUnit &unit,
                      const v1::UnitOutput &output) {
   UnitRecord record{.key = unit.key(), .name = unit.name(), .error = output.error()};
@@ -46,10 +61,19 @@ UnitRecord record_of(const v1::Plan &plan, const v1::PlannedUnit &unit,
   return record;
 }
 
-void finish_job(Transaction &tx, int64_t run, int64_t position, const UnitRecord &unit,
-                bool reused) {
-  if (tx.execute("DELETE FROM jobs WHERE run = ? AND position = ?", run, position))
-    add_unit_to_run(tx, run, store_unit(tx, unit), reused);
+bool finish_job(Transaction &tx, int64_t run, int64_t position, const UnitRecord &unit) {
+  if (!remove_job(tx, run, position))
+    return false;
+  add_unit_to_run(tx, run, store_unit(tx, unit), /*reused=*/false);
+  return true;
+}
+
+bool reuse_for_job(Transaction &tx, int64_t run, int64_t position, const std::string &key) {
+  std::optional<int64_t> unit = find_unit(tx, key);
+  if (!unit || !remove_job(tx, run, position))
+    return false;
+  add_unit_to_run(tx, run, *unit, /*reused=*/true);
+  return true;
 }
 
 } // namespace dwarfcov

@@ -16,12 +16,17 @@ std::vector<int64_t> runs_with_plans(Transaction &tx);
 std::optional<v1::Plan> load_plan(Transaction &tx, int64_t run);
 /// Positions in the plan's units.
 std::vector<int64_t> pending_jobs(Transaction &tx, int64_t run);
+bool has_job(Transaction &tx, int64_t run, int64_t position);
+/// Of all runs.
+size_t count_jobs(Transaction &tx);
 
 UnitRecord record_of(const v1::Plan &plan, const v1::PlannedUnit &unit,
                      const v1::UnitOutput &output);
 
-/// Does nothing if the job is gone. If a unit with its key is stored already, that one is used.
-void finish_job(Transaction &tx, int64_t run, int64_t position, const UnitRecord &unit,
-                bool reused);
+/// Returns false, having done nothing, if the job is gone. If a unit with its key is stored
+/// already, that one is used.
+bool finish_job(Transaction &tx, int64_t run, int64_t position, const UnitRecord &unit);
+/// The same, only if there is such a unit.
+bool reuse_for_job(Transaction &tx, int64_t run, int64_t position, const std::string &key);
 
 } // namespace dwarfcov

@@ -2,44 +2,78 @@
 
 #include "server/jobs/conclusion.h"
 #include "server/jobs/queue.h"
+#include "server/pause.h"
 #include "server/store/runs.h"
 
 namespace dwarfcov {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto retry_delay = 500ms;
+
+v1::UnitOutput failed_unit(const llvm::Twine &reason) {
+  v1::UnitOutput output;
+  output.set_error(reason.str());
+  return output;
+}
+
+/// The toolchain of `plan`, unless it has changed since.
+llvm::Expected<std::shared_ptr<const Toolchain>> planned_toolchain(Toolchains &toolchains,
+                                                                   const v1::Plan &plan) {
+  const v1::Toolchain &planned = plan.setup().toolchain();
+  llvm::Expected<std::shared_ptr<const Toolchain>> toolchain = toolchains.find(planned.name());
+  if (toolchain && (*toolchain)->info.digest() != planned.digest())
+    return llvm::createStringError("the compiler was replaced during the run; submit it again");
+  return toolchain;
+}
+
+} // namespace
 
 Scheduler::Scheduler(Database &database, Toolchains &toolchains, const CompileSettings &settings,
-                     size_t workers)
-    : database(database), toolchains(toolchains), settings(settings) {
-  for (size_t i = 0; i < workers; ++i)
-    threads.emplace_back([this](const std::stop_token &stop) { work(stop); });
+                     size_t slots, Log log, Meters &meters)
+    : database(database), toolchains(toolchains), settings(settings), slots(slots), log(log),
+      meters(meters) {
+  threads.emplace_back([this](const std::stop_token &stop) { tend(stop); });
+  for (size_t i = 0; i < slots; ++i)
+    threads.emplace_back([this](const std::stop_token &stop) { compile_jobs(stop); });
 }
 
 Scheduler::~Scheduler() {
   std::scoped_lock lock(mutex);
-  turns.clear();
-  for (auto &[id, run] : active)
-    run->stop.request_stop();
+  for (std::jthread &thread : threads)
+    thread.request_stop();
+  for (const std::shared_ptr<ActiveRun> &run : board.runs())
+    board.remove(run->id);
 }
 
 void Scheduler::adopt(int64_t id) {
-  auto run = std::make_shared<Active>(Active{.id = id});
+  auto run = std::make_shared<ActiveRun>(ActiveRun{.id = id});
+  std::vector<int64_t> positions;
   {
     Transaction tx = database.read();
     std::optional<v1::Plan> plan = load_plan(tx, id);
     if (!plan)
       return;
     run->plan = std::move(*plan);
-    llvm::append_range(run->pending, pending_jobs(tx, id));
+    run->project = llvm::cantFail(load_run(tx, id)).project();
+    positions = pending_jobs(tx, id);
   }
-  if (run->pending.empty()) {
-    conclude_run(database, id, run->plan);
-    release(id);
+  // So that the answer to a submission with nothing to compile has the results.
+  if (positions.empty() && !llvm::errorToBool(conclude(*run)))
+    return;
+
+  llvm::Expected<std::shared_ptr<const Toolchain>> toolchain =
+      planned_toolchain(toolchains, run->plan);
+  if (toolchain) {
+    run->build = (*toolchain)->build();
+    update([&](Board &board) { board.add(run, positions); });
     return;
   }
-  std::scoped_lock lock(mutex);
-  stalled.erase(id);
-  if (active.try_emplace(id, run).second)
-    turns.push_front(run);
-  changed.notify_all();
+  Transaction tx = database.write();
+  end_run(tx, id, v1::Run::STATE_FAILED, {}, llvm::toString(toolchain.takeError()));
+  tx.commit();
+  retire(id, "failed");
 }
 
 void Scheduler::adopt_all() {
@@ -54,116 +88,214 @@ void Scheduler::adopt_all() {
 
 void Scheduler::cancel(int64_t run) {
   Transaction tx = database.write();
-  end_run(tx, run, v1::Run::STATE_CANCELLED, {});
+  bool was_running = end_run(tx, run, v1::Run::STATE_CANCELLED, {});
   tx.commit();
-  release(run);
+  retire(run, was_running ? "cancelled" : "");
 }
 
-void Scheduler::release(int64_t id, std::optional<Failure> failure) {
-  {
-    std::scoped_lock lock(mutex);
-    if (auto entry = active.extract(id)) {
-      entry.mapped()->stop.request_stop();
-      std::erase(turns, entry.mapped());
-    }
-    stalled.erase(id);
-    if (failure)
-      stalled.emplace(id, std::move(*failure));
-  }
-  announce_change();
-}
-
-llvm::Error Scheduler::check_not_stalled(int64_t run) {
-  std::scoped_lock lock(mutex);
-  auto entry = stalled.find(run);
-  if (entry == stalled.end())
-    return llvm::Error::success();
-  return fail(entry->second.cause, "run " + llvm::Twine(run) + " has stopped: " +
-                                       entry->second.text + "; submit it again to resume it");
-}
-
-uint64_t Scheduler::changes() {
-  std::scoped_lock lock(mutex);
-  return change_count;
-}
-
-void Scheduler::wait_for_change(uint64_t seen, std::chrono::milliseconds timeout) {
+void Scheduler::drain(std::chrono::seconds grace) {
   std::unique_lock lock(mutex);
-  changed.wait_for(lock, timeout, [&] { return change_count != seen; });
+  draining = true;
+  board_changed.wait_for(lock, grace,
+                         [&] { return !board.has_local_leases() && !board.next_finished(); });
 }
 
-void Scheduler::announce_change() {
+/// `state` is empty if somebody else ended it.
+void Scheduler::retire(int64_t run, const std::string &state) {
+  if (!state.empty()) {
+    meters.count_run(state);
+    log.info("run_ended", "Run " + llvm::Twine(run) + " has ended: " + state,
+             {{"run", run}, {"state", state}});
+  }
+  update([&](Board &board) {
+    board.remove(run);
+    faults.erase(run);
+    ++ended_runs;
+    run_ended.notify_all();
+  });
+}
+
+uint64_t Scheduler::wait_for_update(uint64_t seen, std::chrono::milliseconds timeout,
+                                    const std::stop_token &stop) {
+  std::unique_lock lock(mutex);
+  board_changed.wait_for(lock, stop, timeout, [&] { return board_version != seen; });
+  return board_version;
+}
+
+uint64_t Scheduler::wait_for_end(uint64_t seen, std::chrono::milliseconds timeout) {
+  std::unique_lock lock(mutex);
+  run_ended.wait_for(lock, timeout, [&] { return ended_runs != seen; });
+  return ended_runs;
+}
+
+void Scheduler::note_fault(int64_t run, const std::string &fault) {
+  std::unique_lock lock(mutex);
+  if (std::exchange(faults[run], fault) == fault)
+    return;
+  lock.unlock();
+  log.warn("run_held_up", "run " + llvm::Twine(run) + " is held up: " + fault, {{"run", run}});
+}
+
+std::string Scheduler::fault_of(int64_t run) {
   std::scoped_lock lock(mutex);
-  ++change_count;
-  changed.notify_all();
+  return faults.contains(run) ? faults.at(run) : "";
 }
 
-void Scheduler::work(const std::stop_token &stop) {
-  while (true) {
-    std::unique_lock lock(mutex);
-    if (!changed.wait(lock, stop, [&] { return !turns.empty(); }))
-      return;
-    std::shared_ptr<Active> run = turns.front();
-    turns.pop_front();
-    int64_t position = run->pending.front();
-    run->pending.pop_front();
-    if (!run->pending.empty())
-      turns.push_back(run);
-    lock.unlock();
+std::string Scheduler::hold_up_locked(int64_t run, const v1::Setup &setup) const {
+  if (faults.contains(run))
+    return faults.at(run);
+  if (slots == 0 && board.lacks_workers(run))
+    return "no worker with the toolchain " + setup.toolchain().name() + " is running";
+  return slots == 0 ? broker_fault : "";
+}
 
-    if (llvm::Error error = guard_store([&] {
-          run_job(*run, position);
+std::string Scheduler::hold_up_of(const v1::Run &run) {
+  std::scoped_lock lock(mutex);
+  return run.state() == v1::Run::STATE_RUNNING ? hold_up_locked(run.id(), run.setup()) : "";
+}
+
+void Scheduler::set_broker_fault(std::string fault) {
+  std::scoped_lock lock(mutex);
+  broker_fault = std::move(fault);
+}
+
+v1::Load Scheduler::load() {
+  std::scoped_lock lock(mutex);
+  v1::Load load = board.load();
+  std::set<std::string> problems = {broker_fault};
+  for (const std::shared_ptr<ActiveRun> &run : board.runs())
+    problems.insert(hold_up_locked(run->id, run->plan.setup()));
+  problems.erase("");
+  load.mutable_problems()->Add(problems.begin(), problems.end());
+  load.set_local_slots(slots);
+  load.set_broker_works(broker_fault.empty());
+  return load;
+}
+
+llvm::Error Scheduler::attempt(int64_t run, llvm::function_ref<llvm::Error()> work) {
+  llvm::Error error = guard_store(work);
+  if (!error)
+    return error;
+  Failure failure = failure_of(std::move(error));
+  note_fault(run, failure.text);
+  return fail(failure.cause, failure.text);
+}
+
+void Scheduler::note_done(const Job &job, const char *outcome) {
+  if (outcome)
+    meters.count_job(outcome);
+  update([&](Board &board) {
+    board.done(job);
+    faults.erase(job.run->id);
+  });
+}
+
+llvm::Expected<bool> Scheduler::try_reuse(const Job &job) {
+  bool settled = false;
+  if (llvm::Error error = attempt(job.run->id, [&] {
+        if (Transaction tx = database.read();
+            !find_unit(tx, job.unit().key()) && has_job(tx, job.run->id, job.position))
           return llvm::Error::success();
-        }))
-      release(run->id, failure_of(std::move(error)));
+        Transaction tx = database.write();
+        bool reused = reuse_for_job(tx, job.run->id, job.position, job.unit().key());
+        // Another process on this database may have done it, or cancelled the run.
+        settled = !has_job(tx, job.run->id, job.position);
+        tx.commit();
+        if (settled)
+          note_done(job, reused ? "reused" : nullptr);
+        return llvm::Error::success();
+      }))
+    return error;
+  return settled;
+}
+
+llvm::Error Scheduler::finish(const Job &job, const v1::UnitOutput &output) {
+  UnitRecord record = record_of(job.run->plan, job.unit(), output);
+  return attempt(job.run->id, [&] {
+    Transaction tx = database.write();
+    bool counted = finish_job(tx, job.run->id, job.position, record);
+    tx.commit();
+    note_done(job, !counted ? nullptr : record.error.empty() ? "compiled" : "failed");
+    return llvm::Error::success();
+  });
+}
+
+void Scheduler::give_back(const Job &job, const std::string &worker, const std::string &fault,
+                          bool killed) {
+  meters.count_retry(killed ? "worker_lost" : "released");
+  if (!fault.empty() && !killed)
+    note_fault(job.run->id, worker.empty() ? fault : "worker " + worker + ": " + fault);
+  update([&](Board &board) { board.give_back(job, worker, killed); });
+}
+
+llvm::Error Scheduler::conclude(const ActiveRun &run) {
+  return attempt(run.id, [&] {
+    std::optional<v1::Run::State> state = conclude_run(database, run.id, run.plan);
+    retire(run.id, state ? state_name(*state) : "");
+    return llvm::Error::success();
+  });
+}
+
+void Scheduler::tend(const std::stop_token &stop) {
+  for (uint64_t seen = 0; !stop.stop_requested(); seen = wait_for_update(seen, 250ms, stop)) {
+    auto now = std::chrono::steady_clock::now();
+    for (const auto &[job, worker] : with_board([&](Board &board) { return board.expire(now); })) {
+      meters.count_retry("worker_lost");
+      log.warn("worker_lost", "worker " + worker + " fell silent with " + job.unit().name(),
+               {{"worker", worker}, {"run", job.run->id}, {"unit", job.unit().name()}});
+      update([](Board &) {});
+    }
+    bool failed = false;
+    if (std::optional<Job> job = with_board(std::mem_fn(&Board::next_condemned)))
+      failed = llvm::errorToBool(finish(
+          *job, failed_unit("compiling it killed its worker " + llvm::Twine(Board::max_deaths) +
+                            " times; the likely cause is a lack of memory, so give workers more, "
+                            "or a lower --memory-limit")));
+    if (std::shared_ptr<ActiveRun> run = with_board(std::mem_fn(&Board::next_finished)))
+      failed |= llvm::errorToBool(conclude(*run));
+    if (failed)
+      pause_for(retry_delay, stop);
   }
 }
 
-v1::UnitOutput Scheduler::compile(const Active &run, const v1::PlannedUnit &unit) {
-  const v1::Toolchain &planned = run.plan.setup().toolchain();
-  llvm::Expected<std::shared_ptr<const Toolchain>> toolchain = toolchains.find(planned.name());
-  v1::UnitOutput output;
-  if (!toolchain) {
-    output.set_error(llvm::toString(toolchain.takeError()));
-    return output;
+void Scheduler::compile_jobs(const std::stop_token &stop) {
+  while (!stop.stop_requested()) {
+    std::optional<Job> job;
+    std::unique_lock lock(mutex);
+    board_changed.wait(lock, stop, [&] { return !draining && (job = board.take_locally()); });
+    lock.unlock();
+    if (job)
+      compile(*job, stop);
   }
-  if ((*toolchain)->info.digest() != planned.digest()) {
-    output.set_error("the compiler was replaced during the run; submit it again");
-    return output;
-  }
+}
+
+void Scheduler::compile(const Job &job, const std::stop_token &stop) {
+  const v1::Plan &plan = job.run->plan;
+  std::stop_token cancelled = job.run->stop.get_token();
   auto read_blob = [&](const std::string &digest) {
     Transaction tx = database.read();
     return load_blob(tx, digest);
   };
-  return compile_unit(run.plan, unit, **toolchain, settings, read_blob, run.stop.get_token());
-}
-
-void Scheduler::run_job(Active &run, int64_t position) {
-  const v1::PlannedUnit &unit = run.plan.units(position);
-  bool reused = false;
-  {
-    // Another run, or another process on this database, may have got there first.
-    Transaction tx = database.read();
-    reused = find_unit(tx, unit.key()) ||
-             !tx.find("SELECT 1 FROM jobs WHERE run = ? AND position = ?", run.id, position);
+  std::optional<v1::UnitOutput> output;
+  llvm::Error error = guard_store([&]() -> llvm::Error {
+    llvm::Expected<bool> reused = try_reuse(job);
+    if (!reused || *reused)
+      return reused.takeError();
+    llvm::Expected<std::shared_ptr<const Toolchain>> toolchain =
+        planned_toolchain(toolchains, plan);
+    if (toolchain)
+      return compile_unit(plan, job.unit(), **toolchain, settings, read_blob, cancelled)
+          .moveInto(output);
+    output = failed_unit(llvm::toString(toolchain.takeError()));
+    return llvm::Error::success();
+  });
+  if (error) {
+    bool killed = error.isA<SandboxKilled>();
+    give_back(job, "", llvm::toString(std::move(error)), killed);
+    pause_for(retry_delay, stop);
   }
-  UnitRecord record =
-      reused ? UnitRecord{.key = unit.key()} : record_of(run.plan, unit, compile(run, unit));
-  if (run.stop.stop_requested())
-    return;
-
-  bool was_last = false;
-  {
-    Transaction tx = database.write();
-    finish_job(tx, run.id, position, record, reused);
-    was_last = !tx.find("SELECT 1 FROM jobs WHERE run = ?", run.id);
-    tx.commit();
-  }
-  announce_change();
-  if (was_last) {
-    conclude_run(database, run.id, run.plan);
-    release(run.id);
-  }
+  while (output && !cancelled.stop_requested() && llvm::errorToBool(finish(job, *output)))
+    pause_for(retry_delay, cancelled);
 }
 
 } // namespace dwarfcov

@@ -1,13 +1,15 @@
-// Works through the queued jobs on a few threads. Runs take turns, so that a large one does not
-// hold up a small one. It keeps nothing that the database could not tell it again.
+// Sees runs through: keeps the board in step with the database, compiles on a few threads of its
+// own, and ends each run when its jobs are done. What fails through the machine's fault, as on a
+// full disk, is tried again until it works, and meanwhile shows as the run's hold-up.
 #pragma once
 
 #include "server/compile/compile_unit.h"
-#include "server/failure.h"
+#include "server/jobs/board.h"
+#include "server/observe/log.h"
+#include "server/observe/meters.h"
 #include "server/store/database.h"
 
 #include <condition_variable>
-#include <deque>
 #include <thread>
 
 namespace dwarfcov {
@@ -15,7 +17,7 @@ namespace dwarfcov {
 class Scheduler {
 public:
   Scheduler(Database &database, Toolchains &toolchains, const CompileSettings &settings,
-            size_t workers);
+            size_t slots, Log log, Meters &meters);
   /// Stops the compilers. Their jobs stay queued.
   ~Scheduler();
 
@@ -23,39 +25,69 @@ public:
   void adopt(int64_t run);
   void adopt_all();
   void cancel(int64_t run);
+  /// Starts no more compiles, and waits for those in progress.
+  void drain(std::chrono::seconds grace);
 
-  /// Fails if we had to stop working on `run`, because its results could not be stored.
-  llvm::Error check_not_stalled(int64_t run);
+  /// Finishes `job` without compiling, if another run has stored the same unit since.
+  llvm::Expected<bool> try_reuse(const Job &job);
+  /// Commits the result, unless the job has one already.
+  llvm::Error finish(const Job &job, const v1::UnitOutput &output);
+  /// Takes back a job that `worker`, or we if that is empty, could not do.
+  void give_back(const Job &job, const std::string &worker, const std::string &fault, bool killed);
 
-  /// Counts changes to any run.
-  uint64_t changes();
-  void wait_for_change(uint64_t seen, std::chrono::milliseconds timeout);
+  /// Runs `change` on the board, alone, and wakes whoever waits for one.
+  template <typename Change> auto update(Change change) {
+    std::scoped_lock lock(mutex);
+    ++board_version;
+    board_changed.notify_all();
+    return change(board);
+  }
+  /// For what nobody waits for.
+  template <typename Use> auto with_board(Use use) {
+    std::scoped_lock lock(mutex);
+    return use(board);
+  }
+  /// Returns what to pass as `seen` the next time.
+  uint64_t wait_for_update(uint64_t seen, std::chrono::milliseconds timeout,
+                           const std::stop_token &stop);
+  /// The same, for the end of any run.
+  uint64_t wait_for_end(uint64_t seen, std::chrono::milliseconds timeout);
+
+  /// What last went wrong with `run`, unless it has advanced since.
+  std::string fault_of(int64_t run);
+  /// That, or else why nobody can work on it. Empty if all is well.
+  std::string hold_up_of(const v1::Run &run);
+  void set_broker_fault(std::string fault);
+  v1::Load load();
 
 private:
-  struct Active {
-    int64_t id = 0;
-    v1::Plan plan;
-    std::deque<int64_t> pending;
-    std::stop_source stop;
-  };
-
-  void work(const std::stop_token &stop);
-  void run_job(Active &run, int64_t position);
-  v1::UnitOutput compile(const Active &run, const v1::PlannedUnit &unit);
-  void release(int64_t run, std::optional<Failure> failure = {});
-  void announce_change();
+  void compile_jobs(const std::stop_token &stop);
+  void compile(const Job &job, const std::stop_token &stop);
+  void tend(const std::stop_token &stop);
+  llvm::Error conclude(const ActiveRun &run);
+  void retire(int64_t run, const std::string &state);
+  /// Runs `work`, and notes its failure, or the lack of one, as the state of `run`.
+  llvm::Error attempt(int64_t run, llvm::function_ref<llvm::Error()> work);
+  void note_fault(int64_t run, const std::string &fault);
+  void note_done(const Job &job, const char *outcome);
+  std::string hold_up_locked(int64_t run, const v1::Setup &setup) const;
 
   Database &database;
   Toolchains &toolchains;
   CompileSettings settings;
+  size_t slots;
+  Log log;
+  Meters &meters;
 
   std::mutex mutex;
-  std::condition_variable_any changed;
-  uint64_t change_count = 0;
-  std::map<int64_t, std::shared_ptr<Active>> active;
-  /// The runs with pending jobs, in the order of their next turn.
-  std::deque<std::shared_ptr<Active>> turns;
-  std::map<int64_t, Failure> stalled;
+  Board board;
+  std::condition_variable_any board_changed;
+  uint64_t board_version = 0;
+  std::condition_variable run_ended;
+  uint64_t ended_runs = 0;
+  std::map<int64_t, std::string> faults;
+  std::string broker_fault;
+  bool draining = false;
   std::vector<std::jthread> threads;
 };
 

@@ -2,6 +2,7 @@
 
 #include "server/failure.h"
 #include "server/store/commits.h"
+#include "server/store/retention.h"
 #include "server/store/runs.h"
 #include "server/store/selection.h"
 
@@ -33,12 +34,12 @@ llvm::Expected<v1::FindBaseResponse> find_base(Transaction &tx,
   while (!newest_first.empty()) {
     int64_t commit = newest_first.top().second;
     newest_first.pop();
-    if (std::optional<int64_t> run =
-            tx.find("SELECT id FROM measured_runs JOIN run_variants ON run = id WHERE commit_id = "
-                    "?1 AND series = ?2 AND"
-                    " state = 'complete' AND variant = ?3 COLLATE NOCASE AND ?4 IN ('', branch)"
-                    " ORDER BY id DESC",
-                    commit, series->front().id, variant, request.branch())) {
+    if (std::optional<int64_t> run = tx.find(
+            "SELECT id FROM measured_runs JOIN run_variants ON run = id WHERE commit_id = "
+            "?1 AND series = ?2 AND"
+            " state = 'complete' AND variant = ?3 COLLATE NOCASE AND ?4 IN ('', branch)"
+            " AND expired < ?5 ORDER BY id DESC",
+            commit, series->front().id, variant, request.branch(), int64_t{detail_expired})) {
       v1::FindBaseResponse response;
       response.set_is_ancestor(commit != *start);
       if (llvm::Error error = load_run(tx, *run).moveInto(*response.mutable_run()))

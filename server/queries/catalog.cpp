@@ -16,14 +16,17 @@ llvm::Expected<std::vector<int64_t>> find_runs(Transaction &tx, const v1::ListRu
     if (llvm::Error error = find_project(tx, request.project()).moveInto(project))
       return error;
   // A run has a plan for just as long as it is running, and those are few.
-  return tx.find_all(request.running_only()
-                         ? "SELECT id FROM plans CROSS JOIN runs ON id = run WHERE run <= ?1 AND "
-                           "series IN (SELECT id FROM"
-                           " series WHERE ?2 IN (0, project) AND ?3 IN ('', name))"
-                           " ORDER BY run DESC LIMIT ?4 OFFSET ?5"
-                         : "SELECT id FROM runs WHERE id <= ?1 AND series IN (SELECT id FROM"
-                           " series WHERE project = ?2 AND ?3 IN ('', name))"
-                           " AND recorded ORDER BY id DESC LIMIT ?4 OFFSET ?5",
+  if (request.running_only())
+    return tx.find_all("SELECT id FROM plans CROSS JOIN runs ON id = run WHERE run <= ?1 AND "
+                       "series IN (SELECT id FROM"
+                       " series WHERE ?2 IN (0, project) AND ?3 IN ('', name) AND project IN"
+                       " (SELECT id FROM projects WHERE ?6 OR is_public OR name = ?7))"
+                       " ORDER BY run DESC LIMIT ?4 OFFSET ?5",
+                       cursor.anchor, project, request.series(), cursor.size + 1, cursor.offset,
+                       int64_t{tx.viewer.sees_all}, tx.viewer.project);
+  return tx.find_all("SELECT id FROM runs WHERE id <= ?1 AND series IN (SELECT id FROM"
+                     " series WHERE project = ?2 AND ?3 IN ('', name))"
+                     " AND recorded ORDER BY id DESC LIMIT ?4 OFFSET ?5",
                      cursor.anchor, project, request.series(), cursor.size + 1, cursor.offset);
 }
 
@@ -56,11 +59,14 @@ llvm::Expected<v1::ListProjectsResponse> list_projects(Transaction &tx,
   if (cursor->anchor == 0)
     cursor->anchor = *tx.find("SELECT max(id) FROM projects");
   std::vector<v1::Project> projects;
-  for (Rows rows = tx.query("SELECT id, name FROM projects WHERE id <= ? AND id IN (SELECT project"
-                            " FROM series) ORDER BY name LIMIT ? OFFSET ?",
-                            cursor->anchor, cursor->size + 1, cursor->offset);
+  for (Rows rows = tx.query("SELECT id, name, is_public FROM projects WHERE id <= ? AND id IN"
+                            " (SELECT project FROM series) AND (? OR is_public OR name = ?)"
+                            " ORDER BY name LIMIT ? OFFSET ?",
+                            cursor->anchor, int64_t{tx.viewer.sees_all}, tx.viewer.project,
+                            cursor->size + 1, cursor->offset);
        rows.next();) {
     projects.emplace_back().set_name(rows.text(1));
+    projects.back().set_is_public(rows.integer(2));
     for (Rows series = tx.query("SELECT DISTINCT name FROM series WHERE project = ? ORDER BY name",
                                 rows.integer(0));
          series.next();)

@@ -41,6 +41,8 @@ llvm::Expected<v1::GetSourceResponse> get_source(Transaction &tx,
   llvm::Expected<v1::Run> run = select_run(tx, request.run());
   if (!run)
     return run.takeError();
+  if (run->sources_expired())
+    return fail(Cause::not_found, "the sources of run " + llvm::Twine(run->id()) + " have expired");
   llvm::Expected<std::string> content = load_source(tx, run->id(), request.path());
   if (!content)
     return content.takeError();

@@ -1,58 +1,22 @@
 #include "server/rpc/handlers.h"
 
-#include "server/compile/messages.h"
 #include "server/jobs/intake.h"
 #include "server/queries/base.h"
 #include "server/queries/catalog.h"
 #include "server/queries/saved_run.h"
 #include "server/queries/source.h"
+#include "server/rpc/chunks.h"
 #include "server/store/selection.h"
 #include "server/store/trend.h"
 #include "server/store/upload.h"
 
 namespace dwarfcov {
-namespace {
-
-grpc::StatusCode code_for(Cause cause) {
-  switch (cause) {
-  case Cause::bad_request:
-    return grpc::INVALID_ARGUMENT;
-  case Cause::not_found:
-    return grpc::NOT_FOUND;
-  case Cause::conflict:
-    return grpc::ALREADY_EXISTS;
-  case Cause::not_ready:
-    return grpc::FAILED_PRECONDITION;
-  case Cause::over_limit:
-    return grpc::RESOURCE_EXHAUSTED;
-  case Cause::unavailable:
-    return grpc::UNAVAILABLE;
-  case Cause::internal:
-    return grpc::INTERNAL;
-  }
-  llvm_unreachable("every cause is handled");
-}
-
-grpc::Status handle(llvm::function_ref<llvm::Error()> work) {
-  // The message travels in a header, of which clients take 8 KiB, at up to three bytes a byte.
-  constexpr size_t max_message_bytes = 2400;
-  try {
-    llvm::Error error = guard_store(work);
-    if (!error)
-      return grpc::Status::OK;
-    Failure failure = failure_of(std::move(error));
-    return {code_for(failure.cause), as_message(failure.text.substr(0, max_message_bytes))};
-  } catch (const std::exception &error) {
-    return {grpc::INTERNAL, as_message(std::string(error.what()).substr(0, max_message_bytes))};
-  }
-}
-
-} // namespace
 
 template <typename Response, typename Query>
-grpc::Status Handlers::answer(Response *response, Query query) {
-  return handle([&] {
-    Transaction tx = database.read();
+grpc::Status Handlers::answer(Context *context, const char *method, Response *response,
+                              Query query) {
+  return reception.handle(*context, method, [&](const Caller &caller) {
+    Transaction tx = database.read(caller.viewer());
     return query(tx).moveInto(*response);
   });
 }
@@ -65,94 +29,141 @@ llvm::Error Handlers::can_compile(const Toolchain &toolchain) {
   return llvm::Error::success();
 }
 
-llvm::Error Handlers::read_run(int64_t id, v1::Run &run) {
-  Transaction tx = database.read();
-  return load_run(tx, id).moveInto(run);
+llvm::Error Handlers::read_run(const Caller &caller, int64_t id, v1::Run &run) {
+  Transaction tx = database.read(caller.viewer());
+  if (llvm::Error error = load_run(tx, id).moveInto(run))
+    return error;
+  run.set_hold_up(scheduler.hold_up_of(run));
+  return llvm::Error::success();
 }
 
 llvm::Error Handlers::follow(Context &context, int64_t id,
                              llvm::function_ref<void(const v1::Run &)> on_change) {
-  std::optional<uint32_t> finished;
-  while (!context.IsCancelled() && !stopping) {
-    uint64_t seen = scheduler.changes();
+  std::optional<std::pair<uint32_t, std::string>> told;
+  // Only a run's end wakes us. Progress is polled, which also spares a fast run a message a unit.
+  for (uint64_t seen = 0; !context.IsCancelled() && !watches_ended;
+       seen = scheduler.wait_for_end(seen, std::chrono::milliseconds(100))) {
+    llvm::Expected<Caller> caller = reception.identify(context);
+    if (!caller)
+      return caller.takeError();
     v1::Run run;
-    if (llvm::Error error = read_run(id, run))
+    if (llvm::Error error = read_run(*caller, id, run))
       return error;
     bool ended = run.state() != v1::Run::STATE_RUNNING;
-    if (ended || std::exchange(finished, run.progress().finished()) != run.progress().finished())
+    std::pair state(run.progress().finished(), run.hold_up());
+    if (ended || std::exchange(told, state) != state)
       on_change(run);
     if (ended)
       return llvm::Error::success();
-    if (llvm::Error error = scheduler.check_not_stalled(id))
-      return error;
-    // Nothing wakes us when the caller leaves, or when another process advances the run.
-    scheduler.wait_for_change(seen, std::chrono::milliseconds(200));
+    // A server waits for its operator. Here, that is who is waiting.
+    if (std::string fault = scheduler.fault_of(id); !is_shared && !fault.empty())
+      return fail(Cause::internal, "run " + llvm::Twine(id) + " has stopped: " + fault +
+                                       "; submit it again to resume it");
   }
   return fail(Cause::unavailable, "the server is stopping; the run resumes when it is back");
 }
 
 grpc::Status Handlers::Submit(Context *context, const v1::SubmitRequest *request,
                               v1::SubmitResponse *response) {
-  return handle([&]() -> llvm::Error {
-    llvm::Expected<StartedRun> started =
-        accept_sources(database, toolchains, *request,
-                       [&](const Toolchain &toolchain) { return can_compile(toolchain); });
+  return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+    const v1::Origin &origin = request->origin();
+    if (llvm::Error error = caller.require("submit", origin.project()))
+      return error;
+    if (reception.stopping)
+      return fail(Cause::unavailable, "the server is stopping");
+    llvm::Expected<StartedRun> started = accept_sources(
+        database, toolchains, *request,
+        [&](const Toolchain &toolchain) { return can_compile(toolchain); }, allowed.queued_jobs);
     if (!started)
       return started.takeError();
+    if (!started->repeated)
+      log.info("run_accepted",
+               "Run " + llvm::Twine(started->id) + " is " + origin.project() + " at " +
+                   origin.commit().id(),
+               {{"run", started->id},
+                {"project", origin.project()},
+                {"commit", origin.commit().id()},
+                {"token_id", static_cast<int64_t>(caller.token.id())}});
     scheduler.adopt(started->id);
     response->set_repeated(started->repeated);
     if (!request->wait())
-      return read_run(started->id, *response->mutable_run());
+      return read_run(caller, started->id, *response->mutable_run());
     return follow(*context, started->id,
                   [&](const v1::Run &run) { *response->mutable_run() = run; });
   });
 }
 
-grpc::Status Handlers::Record(Context *, const v1::RecordRequest *request,
+grpc::Status Handlers::Record(Context *context, const v1::RecordRequest *request,
                               v1::SubmitResponse *response) {
-  return handle([&]() -> llvm::Error {
+  return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+    if (llvm::Error error = caller.require("submit", request->origin().project()))
+      return error;
     llvm::Expected<StartedRun> started = accept_reports(database, *request);
     if (!started)
       return started.takeError();
     response->set_repeated(started->repeated);
-    return read_run(started->id, *response->mutable_run());
+    return read_run(caller, started->id, *response->mutable_run());
   });
 }
 
-grpc::Status Handlers::FindMissingBlobs(Context *, const v1::FindMissingBlobsRequest *request,
+grpc::Status Handlers::FindMissingBlobs(Context *context,
+                                        const v1::FindMissingBlobsRequest *request,
                                         v1::FindMissingBlobsResponse *response) {
-  return answer(response, [&](Transaction &tx) { return find_missing_blobs(tx, *request); });
+  return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+    if (llvm::Error error = caller.require("submit", request->project()))
+      return error;
+    Transaction tx = database.read();
+    return find_missing_blobs(tx, *request).moveInto(*response);
+  });
 }
 
-grpc::Status Handlers::UploadBlobs(Context *, grpc::ServerReader<v1::BlobChunk> *reader,
+grpc::Status Handlers::UploadBlobs(Context *context, grpc::ServerReader<v1::BlobChunk> *reader,
                                    v1::UploadBlobsResponse *response) {
-  return handle([&] {
-    return receive_blobs(database, [&](v1::BlobChunk &chunk) { return reader->Read(&chunk); })
+  return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+    if (llvm::Error error = caller.require_somewhere("submit"))
+      return error;
+    return receive_blobs(
+               database, [&](v1::BlobChunk &chunk) { return reader->Read(&chunk); },
+               allowed.upload_mib << 20,
+               [&](const std::string &project) { return caller.require("submit", project); })
         .moveInto(*response);
   });
 }
 
 grpc::Status Handlers::WatchRun(Context *context, const v1::RunRequest *request,
                                 grpc::ServerWriter<v1::Run> *writer) {
-  return handle([&] {
+  return reception.handle(*context, __func__, [&](const Caller &) {
     return follow(*context, request->run_id(), [&](const v1::Run &run) { writer->Write(run); });
   });
 }
 
-grpc::Status Handlers::CancelRun(Context *, const v1::RunRequest *request, v1::Run *response) {
-  return handle([&] {
+grpc::Status Handlers::CancelRun(Context *context, const v1::RunRequest *request,
+                                 v1::Run *response) {
+  return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+    if (llvm::Error error = read_run(caller, request->run_id(), *response))
+      return error;
+    if (llvm::Error error = caller.require("submit", response->project()))
+      return error;
     scheduler.cancel(request->run_id());
-    return read_run(request->run_id(), *response);
+    return read_run(caller, request->run_id(), *response);
   });
 }
 
-grpc::Status Handlers::GetReport(Context *, const v1::RunSelector *request, v1::Run *response) {
-  return answer(response, [&](Transaction &tx) { return select_run(tx, *request); });
+grpc::Status Handlers::GetReport(Context *context, const v1::RunSelector *request,
+                                 v1::Run *response) {
+  return answer(context, __func__, response, [&](Transaction &tx) {
+    llvm::Expected<v1::Run> run = select_run(tx, *request);
+    if (run)
+      run->set_hold_up(scheduler.hold_up_of(*run));
+    return run;
+  });
 }
 
-grpc::Status Handlers::GetToolchain(Context *, const v1::GetToolchainRequest *request,
+grpc::Status Handlers::GetToolchain(Context *context, const v1::GetToolchainRequest *request,
                                     v1::Toolchain *response) {
-  return handle([&] {
+  return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+    if (llvm::Error error = caller.require_somewhere("read"))
+      return error;
     llvm::Expected<std::shared_ptr<const Toolchain>> toolchain = toolchains.find(request->name());
     if (toolchain)
       *response = (*toolchain)->info;
@@ -160,78 +171,91 @@ grpc::Status Handlers::GetToolchain(Context *, const v1::GetToolchainRequest *re
   });
 }
 
-grpc::Status Handlers::ListProjects(Context *, const v1::ListProjectsRequest *request,
+grpc::Status Handlers::ListProjects(Context *context, const v1::ListProjectsRequest *request,
                                     v1::ListProjectsResponse *response) {
-  return answer(response, [&](Transaction &tx) { return list_projects(tx, *request); });
+  return answer(context, __func__, response,
+                [&](Transaction &tx) { return list_projects(tx, *request); });
 }
 
-grpc::Status Handlers::ListBranches(Context *, const v1::ListBranchesRequest *request,
+grpc::Status Handlers::ListBranches(Context *context, const v1::ListBranchesRequest *request,
                                     v1::ListBranchesResponse *response) {
-  return answer(response, [&](Transaction &tx) { return list_branches(tx, *request); });
+  return answer(context, __func__, response,
+                [&](Transaction &tx) { return list_branches(tx, *request); });
 }
 
-grpc::Status Handlers::ListRuns(Context *, const v1::ListRunsRequest *request,
+grpc::Status Handlers::ListRuns(Context *context, const v1::ListRunsRequest *request,
                                 v1::ListRunsResponse *response) {
-  return answer(response, [&](Transaction &tx) { return list_runs(tx, *request); });
+  return answer(context, __func__, response, [&](Transaction &tx) {
+    llvm::Expected<v1::ListRunsResponse> listed = list_runs(tx, *request);
+    if (listed)
+      for (v1::Run &run : *listed->mutable_runs())
+        run.set_hold_up(scheduler.hold_up_of(run));
+    return listed;
+  });
 }
 
-grpc::Status Handlers::ListUnits(Context *, const v1::ListUnitsRequest *request,
+grpc::Status Handlers::ListUnits(Context *context, const v1::ListUnitsRequest *request,
                                  v1::ListUnitsResponse *response) {
-  return answer(response, [&](Transaction &tx) { return list_units(tx, *request); });
+  return answer(context, __func__, response,
+                [&](Transaction &tx) { return list_units(tx, *request); });
 }
 
-grpc::Status Handlers::GetSource(Context *, const v1::GetSourceRequest *request,
+grpc::Status Handlers::GetSource(Context *context, const v1::GetSourceRequest *request,
                                  v1::GetSourceResponse *response) {
-  return answer(response, [&](Transaction &tx) { return get_source(tx, *request); });
+  return answer(context, __func__, response,
+                [&](Transaction &tx) { return get_source(tx, *request); });
 }
 
-grpc::Status Handlers::ListFiles(Context *, const v1::ListRowsRequest *request,
+grpc::Status Handlers::ListFiles(Context *context, const v1::ListRowsRequest *request,
                                  v1::ListFilesResponse *response) {
-  return answer(response, [&](Transaction &tx) { return results.list_files(tx, *request); });
+  return answer(context, __func__, response,
+                [&](Transaction &tx) { return results.list_files(tx, *request); });
 }
 
-grpc::Status Handlers::ListFunctions(Context *, const v1::ListRowsRequest *request,
+grpc::Status Handlers::ListFunctions(Context *context, const v1::ListRowsRequest *request,
                                      v1::ListFunctionsResponse *response) {
-  return answer(response, [&](Transaction &tx) { return results.list_functions(tx, *request); });
+  return answer(context, __func__, response,
+                [&](Transaction &tx) { return results.list_functions(tx, *request); });
 }
 
-grpc::Status Handlers::ListVariables(Context *, const v1::ListRowsRequest *request,
+grpc::Status Handlers::ListVariables(Context *context, const v1::ListRowsRequest *request,
                                      v1::ListVariablesResponse *response) {
-  return answer(response, [&](Transaction &tx) { return results.list_variables(tx, *request); });
+  return answer(context, __func__, response,
+                [&](Transaction &tx) { return results.list_variables(tx, *request); });
 }
 
-grpc::Status Handlers::ListFindings(Context *, const v1::ListFindingsRequest *request,
+grpc::Status Handlers::ListFindings(Context *context, const v1::ListFindingsRequest *request,
                                     v1::ListFindingsResponse *response) {
-  return answer(response, [&](Transaction &tx) { return results.list_findings(tx, *request); });
+  return answer(context, __func__, response,
+                [&](Transaction &tx) { return results.list_findings(tx, *request); });
 }
 
-grpc::Status Handlers::Compare(Context *, const v1::CompareRequest *request,
+grpc::Status Handlers::Compare(Context *context, const v1::CompareRequest *request,
                                v1::CompareResponse *response) {
-  return answer(response, [&](Transaction &tx) { return results.compare(tx, *request); });
+  return answer(context, __func__, response,
+                [&](Transaction &tx) { return results.compare(tx, *request); });
 }
 
-grpc::Status Handlers::FindBase(Context *, const v1::FindBaseRequest *request,
+grpc::Status Handlers::FindBase(Context *context, const v1::FindBaseRequest *request,
                                 v1::FindBaseResponse *response) {
-  return answer(response, [&](Transaction &tx) { return find_base(tx, *request); });
+  return answer(context, __func__, response,
+                [&](Transaction &tx) { return find_base(tx, *request); });
 }
 
-grpc::Status Handlers::ExportRun(Context *, const v1::RunSelector *request,
+grpc::Status Handlers::ExportRun(Context *context, const v1::RunSelector *request,
                                  grpc::ServerWriter<v1::BlobChunk> *writer) {
-  constexpr size_t chunk_bytes = size_t{1} << 20;
   std::string bytes;
-  Status status = answer(&bytes, [&](Transaction &tx) { return export_run(tx, *request); });
-  v1::BlobChunk chunk;
-  for (size_t start = 0; start < bytes.size(); start += chunk_bytes) {
-    chunk.set_data(bytes.substr(start, chunk_bytes));
-    if (!writer->Write(chunk))
-      break;
-  }
+  Status status =
+      answer(context, __func__, &bytes, [&](Transaction &tx) { return export_run(tx, *request); });
+  if (status.ok())
+    write_chunks(*writer, v1::BlobChunk(), bytes, [](v1::BlobChunk &) {});
   return status;
 }
 
-grpc::Status Handlers::GetTrend(Context *, const v1::GetTrendRequest *request,
+grpc::Status Handlers::GetTrend(Context *context, const v1::GetTrendRequest *request,
                                 v1::Trend *response) {
-  return answer(response, [&](Transaction &tx) { return load_trend(tx, *request); });
+  return answer(context, __func__, response,
+                [&](Transaction &tx) { return load_trend(tx, *request); });
 }
 
 } // namespace dwarfcov

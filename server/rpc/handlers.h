@@ -1,10 +1,12 @@
-// One function for each call of the API. They only connect it to the jobs, the store and the
-// queries, and turn errors into status codes.
+// The calls of service.proto. They only check the caller's rights, and connect the call to the
+// jobs, the store and the queries.
 #pragma once
 
 #include "dwarfcov/v1/service.grpc.pb.h"
 #include "server/jobs/scheduler.h"
 #include "server/queries/results.h"
+#include "server/rpc/reception.h"
+#include "server/rpc/service.h"
 
 namespace dwarfcov {
 
@@ -13,13 +15,15 @@ public:
   using Context = grpc::ServerContext;
   using Status = grpc::Status;
 
-  Handlers(Database &database, Toolchains &toolchains, Scheduler &scheduler, bool sandboxed)
-      : database(database), toolchains(toolchains), scheduler(scheduler),
-        sandbox_settled(!sandboxed) {}
+  Handlers(Reception &reception, Database &database, Toolchains &toolchains, Scheduler &scheduler,
+           const ServiceSettings &settings)
+      : reception(reception), database(database), toolchains(toolchains), scheduler(scheduler),
+        is_shared(!settings.listen.empty()), allowed(settings.limits), log(settings.log),
+        sandbox_settled(!settings.compile.sandboxed || settings.workers == 0) {}
 
   llvm::Error can_compile(const Toolchain &toolchain);
   /// Makes the calls that wait for a run return UNAVAILABLE.
-  void end_watches() { stopping = true; }
+  void end_watches() { watches_ended = true; }
 
   Status Submit(Context *, const v1::SubmitRequest *, v1::SubmitResponse *) override;
   Status Record(Context *, const v1::RecordRequest *, v1::SubmitResponse *) override;
@@ -52,19 +56,24 @@ public:
   Status GetTrend(Context *, const v1::GetTrendRequest *, v1::Trend *) override;
 
 private:
-  llvm::Error read_run(int64_t id, v1::Run &run);
+  llvm::Error read_run(const Caller &caller, int64_t id, v1::Run &run);
   /// Calls `on_change` with each new state of the run, until that has ended.
   llvm::Error follow(Context &context, int64_t id,
                      llvm::function_ref<void(const v1::Run &)> on_change);
-  /// Answers from one snapshot of the database.
-  template <typename Response, typename Query> Status answer(Response *response, Query query);
+  /// Answers from one snapshot of what the caller may see.
+  template <typename Response, typename Query>
+  Status answer(Context *context, const char *method, Response *response, Query query);
 
+  Reception &reception;
   Database &database;
   Toolchains &toolchains;
   Scheduler &scheduler;
+  bool is_shared;
+  limits::Adjustable allowed;
+  Log log;
   Results results;
   std::atomic<bool> sandbox_settled;
-  std::atomic<bool> stopping = false;
+  std::atomic<bool> watches_ended = false;
 };
 
 } // namespace dwarfcov

@@ -1,76 +1,168 @@
 #include "server/rpc/service.h"
 
+#include "server/compile/files.h"
+#include "server/pause.h"
+#include "server/rpc/admin_handlers.h"
 #include "server/rpc/handlers.h"
+#include "server/rpc/worker_handlers.h"
+#include "server/store/retention.h"
+#include "server/store/tokens.h"
 
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
 
 namespace dwarfcov {
+namespace {
+
+llvm::Expected<std::shared_ptr<grpc::ServerCredentials>> credentials_for(const TlsFiles &tls) {
+  if (llvm::Error error = tls.check())
+    return error;
+  if (!tls)
+    return grpc::InsecureServerCredentials();
+  grpc::SslServerCredentialsOptions options;
+  auto &pair = options.pem_key_cert_pairs.emplace_back();
+  if (llvm::Error error = read_file(tls.certificate).moveInto(pair.cert_chain))
+    return error;
+  if (llvm::Error error = read_file(tls.key).moveInto(pair.private_key))
+    return error;
+  return grpc::SslServerCredentials(options);
+}
+
+std::string stream_name(Database &database) {
+  Transaction tx = database.read();
+  Rows row = tx.query("SELECT 'dwarfcov-' || id FROM server");
+  row.next();
+  return row.text(0);
+}
+
+void expire_hourly(Database &database, const v1::ExpireRequest &retention, Log log,
+                   const std::stop_token &stop) {
+  do {
+    v1::ExpireResponse done;
+    if (llvm::Error error =
+            guard_store([&] { return expire(database, retention, {}, stop).moveInto(done); }))
+      log.warn("expiry_failed", "cannot expire old runs: " + llvm::toString(std::move(error)));
+    else if (done.ByteSizeLong() != 0)
+      log.info("expired", "Expired " + llvm::Twine(done.freed_bytes()) + " bytes of old runs",
+               {{"bytes", static_cast<int64_t>(done.freed_bytes())}});
+  } while (pause_for(std::chrono::hours(1), stop));
+}
+
+} // namespace
 
 struct Service::Parts {
-  Parts(std::unique_ptr<Database> opened, const ServiceSettings &settings)
-      : database(std::move(opened)), toolchains(settings.toolchains, settings.listen.empty()),
-        scheduler(*database, toolchains, settings.compile, settings.workers),
-        handlers(*database, toolchains, scheduler, settings.compile.sandboxed) {}
+  Parts(std::unique_ptr<Database> opened, std::unique_ptr<Broker> broker,
+        const ServiceSettings &settings, bool listens)
+      : database(std::move(opened)), toolchains(settings.toolchains, !listens),
+        scheduler(*database, toolchains, settings.compile, settings.workers, settings.log, meters),
+        dispatcher(broker
+                       ? std::make_unique<Dispatcher>(std::move(broker), stream_name(*database),
+                                                      std::chrono::seconds(settings.lease_seconds),
+                                                      scheduler, settings.log, meters)
+                       : nullptr),
+        reception(*database, listens, listens ? settings.limits.calls_per_second : 0, settings.log,
+                  meters),
+        handlers(reception, *database, toolchains, scheduler, settings),
+        admin(reception, *database, scheduler, dispatcher != nullptr, settings.log, meters),
+        workers(reception, *database, toolchains, scheduler, dispatcher.get(), settings.log) {}
+
+  llvm::Error serve(const ServiceSettings &settings);
 
   std::unique_ptr<Database> database;
   Toolchains toolchains;
+  Meters meters;
   Scheduler scheduler;
+  std::unique_ptr<Dispatcher> dispatcher;
+  Reception reception;
   Handlers handlers;
+  AdminHandlers admin;
+  WorkerHandlers workers;
   std::unique_ptr<grpc::Server> server;
   int port = 0;
+  std::jthread retention;
 };
 
-Service::Service() = default;
-
-Service::~Service() {
-  if (!parts->server)
-    return;
-  parts->handlers.end_watches();
-  parts->server->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(5));
-}
-
-llvm::Expected<std::unique_ptr<Service>> Service::start(const ServiceSettings &settings) {
-  llvm::Expected<std::unique_ptr<Database>> database =
-      Database::open(settings.database, settings.create_database);
-  if (!database)
-    return database.takeError();
-  std::unique_ptr<Service> service(new Service);
-  service->parts = std::make_unique<Parts>(std::move(*database), settings);
-  Parts &parts = *service->parts;
-  for (const auto &[name, program] : settings.toolchains)
-    if (llvm::Error error = parts.toolchains.find(name).takeError())
-      return error;
-
+llvm::Error Service::Parts::serve(const ServiceSettings &settings) {
   bool listens = !settings.listen.empty();
   if (listens) {
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   }
   grpc::ServerBuilder builder;
-  builder.RegisterService(&parts.handlers);
+  builder.RegisterService(&handlers).RegisterService(&admin).RegisterService(&workers);
   if (listens) {
-    builder.AddListeningPort(settings.listen, grpc::InsecureServerCredentials(), &parts.port);
+    auto credentials = credentials_for(settings.tls);
+    if (!credentials)
+      return credentials.takeError();
+    builder.AddListeningPort(settings.listen, *credentials, &port);
     // Or a second server could take the same port, and get some of the calls.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     // Clients ping while they watch a long run, to notice a server that has vanished.
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 10'000);
+    // Before any call, or a worker would be told that the job in its hands has ended.
+    if (llvm::Error error = guard_store([&] {
+          scheduler.adopt_all();
+          return llvm::Error::success();
+        }))
+      return within(settings.database, std::move(error));
   }
-  parts.server = builder.BuildAndStart();
-  if (!parts.server)
+  server = builder.BuildAndStart();
+  if (!server)
     return llvm::createStringError("cannot listen on " + settings.listen +
                                    "; the port is in use, or the address is not this machine's");
-  if (!listens)
-    return service;
+  if (listens)
+    server->GetHealthCheckService()->SetServingStatus(v1::Dwarfcov::service_full_name(), true);
+  return llvm::Error::success();
+}
 
-  parts.server->GetHealthCheckService()->SetServingStatus(v1::Dwarfcov::service_full_name(), true);
-  if (llvm::Error error = guard_store([&] {
-        parts.scheduler.adopt_all();
-        return llvm::Error::success();
-      }))
-    return within(settings.database, std::move(error));
+Service::Service() = default;
+
+Service::~Service() {
+  if (!parts || !parts->server)
+    return;
+  parts->handlers.end_watches();
+  parts->server->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(5));
+}
+
+llvm::Expected<std::unique_ptr<Service>> Service::start(const ServiceSettings &settings,
+                                                        AccessCheck check) {
+  if (llvm::Error error = check_retention(settings.retention))
+    return error;
+  llvm::Expected<std::unique_ptr<Database>> database =
+      Database::open(settings.database, settings.create_database);
+  if (!database)
+    return database.takeError();
+  if (check)
+    if (llvm::Error error = guard_store([&] {
+          Transaction tx = (*database)->read();
+          return check(has_tokens(tx));
+        }))
+      return error;
+  std::unique_ptr<Broker> broker;
+  if (!settings.broker.url.empty())
+    if (llvm::Error error = Broker::connect(settings.broker, /*may_be_down=*/true).moveInto(broker))
+      return error;
+
+  std::unique_ptr<Service> service(new Service);
+  service->parts = std::make_unique<Parts>(std::move(*database), std::move(broker), settings,
+                                           !settings.listen.empty());
+  Parts &parts = *service->parts;
+  for (const auto &[name, program] : settings.toolchains)
+    if (llvm::Error error = parts.toolchains.find(name).takeError())
+      return error;
+  if (llvm::Error error = parts.serve(settings))
+    return error;
+  if (settings.retention.has_keep_sources_days() || settings.retention.has_keep_detail_days())
+    parts.retention = std::jthread(std::bind_front(expire_hourly, std::ref(*parts.database),
+                                                   settings.retention, settings.log));
   return service;
+}
+
+void Service::drain(std::chrono::seconds grace) {
+  parts->reception.stopping = true;
+  parts->server->GetHealthCheckService()->SetServingStatus(false);
+  parts->scheduler.drain(grace);
 }
 
 int Service::port() const { return parts->port; }

@@ -1,7 +1,12 @@
 // The gRPC service, on a port or inside a client's own process.
 #pragma once
 
+#include "dwarfcov/v1/admin.pb.h"
+#include "server/broker/broker.h"
 #include "server/compile/compile_unit.h"
+#include "server/limits.h"
+#include "server/observe/log.h"
+#include "server/rpc/tls.h"
 
 #include <map>
 #include <memory>
@@ -16,19 +21,33 @@ struct ServiceSettings {
   std::string database;
   bool create_database = true;
   /// HOST:PORT. Without it, the service is its own process's alone: it runs any compiler on the
-  /// path, and leaves other processes' jobs to them.
+  /// path, asks for no token, and leaves other processes' jobs to them.
   std::string listen;
+  TlsFiles tls;
   /// Programs by name.
   std::map<std::string, std::string> toolchains;
   size_t workers = 1;
   CompileSettings compile;
+  /// With an empty URL, there are no other workers.
+  BrokerSettings broker;
+  uint64_t lease_seconds = 30;
+  limits::Adjustable limits;
+  /// Applied every hour.
+  v1::ExpireRequest retention;
+  Log log;
 };
 
 class Service {
 public:
-  static llvm::Expected<std::unique_ptr<Service>> start(const ServiceSettings &settings);
+  /// `check` is told whether the database has tokens, before anything listens.
+  using AccessCheck = llvm::function_ref<llvm::Error(bool has_tokens)>;
+  static llvm::Expected<std::unique_ptr<Service>> start(const ServiceSettings &settings,
+                                                        AccessCheck check = nullptr);
   /// Ends calls in progress and stops the compilers. Their jobs resume at the next start.
   ~Service();
+
+  /// Reports that it is not ready, refuses submissions, and lets its own compiles finish.
+  void drain(std::chrono::seconds grace);
 
   int port() const;
   std::shared_ptr<grpc::Channel> local_channel();

@@ -3,8 +3,10 @@ add_library(dwarfcov_store STATIC
   blobs.cpp
   commits.cpp
   database.cpp
+  retention.cpp
   runs.cpp
   selection.cpp
+  tokens.cpp
   trend.cpp
   units.cpp
   upload.cpp)

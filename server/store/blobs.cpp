@@ -24,7 +24,8 @@ int64_t store_blob(Transaction &tx, const PackedBlob &blob) {
 }
 
 void store_upload(Transaction &tx, int64_t project, const PackedBlob &blob) {
-  tx.execute("INSERT OR IGNORE INTO uploads VALUES (?, ?)", project, store_blob(tx, blob));
+  tx.execute("INSERT OR REPLACE INTO uploads VALUES (?, ?, unixepoch())", project,
+             store_blob(tx, blob));
 }
 
 std::optional<int64_t> find_upload(Transaction &tx, const std::string &project,
@@ -51,6 +52,14 @@ llvm::Error require_upload(Transaction &tx, const std::string &project, const st
     return llvm::Error::success();
   return fail(Cause::not_ready,
               "project '" + project + "' has not uploaded the blob '" + digest.substr(0, 64) + "'");
+}
+
+llvm::Error use_upload(Transaction &tx, const std::string &project, const std::string &digest) {
+  if (tx.execute("UPDATE uploads SET used_time = unixepoch() WHERE project = (SELECT id FROM"
+                 " projects WHERE name = ?) AND blob = (SELECT id FROM blobs WHERE digest = ?)",
+                 project, digest))
+    return llvm::Error::success();
+  return fail(Cause::not_ready, "the blob '" + digest + "' has just expired; submit again");
 }
 
 } // namespace dwarfcov

@@ -24,5 +24,7 @@ llvm::Expected<std::string> load_blob(Transaction &tx, const std::string &digest
 
 /// Fails unless `project` has uploaded it.
 llvm::Error require_upload(Transaction &tx, const std::string &project, const std::string &digest);
+/// Keeps it from expiring while a run that `tx` has started needs it.
+llvm::Error use_upload(Transaction &tx, const std::string &project, const std::string &digest);
 
 } // namespace dwarfcov

@@ -84,10 +84,15 @@ int64_t ensure_project(Transaction &tx, const std::string &name) {
 llvm::Expected<int64_t> find_project(Transaction &tx, const std::string &name) {
   if (llvm::Error error = check_name(name, "project", /*required=*/true))
     return error;
-  if (std::optional<int64_t> id = tx.find("SELECT id FROM projects WHERE name = ?", name))
-    return *id;
+  Rows row = tx.query("SELECT id, is_public FROM projects WHERE name = ?", name);
+  bool exists = row.next();
+  if (!tx.viewer.sees(name, exists && row.integer(1)))
+    return tx.viewer.refuse("project '" + name + "'");
+  if (exists)
+    return row.integer(0);
   std::vector<std::string> known;
-  for (Rows rows = tx.query("SELECT name FROM projects ORDER BY id DESC LIMIT 10"); rows.next();)
+  for (Rows rows = tx.query("SELECT name FROM projects ORDER BY id DESC LIMIT 10");
+       tx.viewer.sees_all && rows.next();)
     known.push_back(rows.text(0));
   return fail(Cause::not_found,
               "project '" + name + "' is not recorded" +

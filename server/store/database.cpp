@@ -3,9 +3,13 @@
 #include "schema/migrations.h"
 #include "server/failure.h"
 
+#include "llvm/Support/FileSystem.h"
+
 #include <SQLiteCpp/SQLiteCpp.h>
+#include <fcntl.h>
 #include <filesystem>
 #include <sqlite3.h>
+#include <unistd.h>
 #include <unordered_map>
 
 namespace dwarfcov {
@@ -38,13 +42,30 @@ void enter_wal_mode(SQLite::Database &db) {
     waited_ms += sqlite3_sleep(10);
 }
 
+llvm::Error write_snapshot(const std::string &source, const std::string &copy) {
+  SQLite::Database original(std::filesystem::absolute(source), SQLite::OPEN_READONLY,
+                            busy_timeout_ms);
+  llvm::Expected<size_t> format = check_format(original);
+  if (!format)
+    return format.takeError();
+  if (*format == 0)
+    return llvm::createStringError("it is empty");
+  SQLite::Statement vacuum(original, "VACUUM INTO ?");
+  vacuum.bind(1, copy);
+  vacuum.exec();
+  std::string verdict = SQLite::Database(copy).execAndGet("PRAGMA integrity_check(1)").getString();
+  return verdict == "ok" ? llvm::Error::success()
+                         : llvm::createStringError("it is damaged: " + verdict);
+}
+
 } // namespace
 
 struct SqliteConnection {
   explicit SqliteConnection(const std::string &path)
       : db(path, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE | SQLite::OPEN_NOMUTEX,
            busy_timeout_ms) {
-    db.exec("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL");
+    db.exec("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL;"
+            " PRAGMA journal_size_limit = 67108864");
   }
   SQLite::Database db;
   std::unordered_map<const char *, SQLite::Statement> statements;
@@ -58,7 +79,8 @@ int64_t Rows::integer(int column) const { return statement.getColumn(column).get
 
 std::string Rows::text(int column) const { return statement.getColumn(column).getString(); }
 
-Transaction::Transaction(Database &database, bool writes) : database(database) {
+Transaction::Transaction(Database &database, bool writes, Viewer viewer)
+    : viewer(std::move(viewer)), database(database) {
   if (writes)
     write_lock = std::unique_lock(database.writer);
   if (std::scoped_lock lock(database.pool_mutex); !database.pool.empty()) {
@@ -113,10 +135,12 @@ Database::~Database() = default;
 llvm::Error Database::migrate() {
   SQLite::Database &db = pool.emplace_back(std::make_unique<SqliteConnection>(path))->db;
   llvm::Expected<size_t> format = check_format(db);
-  if (!format || *format == migrations().size())
+  if (!format)
     return format.takeError();
+  enter_wal_mode(db); // A backup is not in it.
+  if (*format == migrations().size())
+    return llvm::Error::success();
 
-  enter_wal_mode(db);
   Transaction tx = write();
   format = check_format(db); // Another process may have got here first.
   if (!format)
@@ -144,12 +168,42 @@ llvm::Expected<std::unique_ptr<Database>> Database::open(const std::string &path
   return database;
 }
 
+llvm::Expected<uint64_t> copy_database(const std::string &source, const std::string &destination) {
+  namespace fs = llvm::sys::fs;
+  if (!fs::exists(source))
+    return fail(Cause::not_found, source + ": no such database");
+  // SQLite would apply a log that another database has left there to the copy.
+  for (const char *suffix : {"", "-wal", "-journal"})
+    if (fs::exists(destination + suffix))
+      return llvm::createStringError(destination + suffix + " exists; move it away first");
+  std::filesystem::path target = std::filesystem::absolute(destination);
+  llvm::Expected<fs::TempFile> copy =
+      fs::TempFile::create((target.parent_path() / ".dwarfcov-partial-%%%%%%").string(),
+                           fs::owner_read | fs::owner_write);
+  if (!copy)
+    return llvm::createFileError(destination, copy.takeError());
+
+  llvm::Error error = guard_store([&] { return write_snapshot(source, copy->TmpName); });
+  if (!error && fsync(copy->FD) != 0)
+    error = llvm::errorCodeToError(llvm::errnoAsErrorCode());
+  if (error) {
+    llvm::consumeError(copy->discard());
+    return within("cannot copy " + source + " to " + destination, std::move(error));
+  }
+  if (llvm::Error error = copy->keep(destination))
+    return llvm::createFileError(destination, std::move(error));
+  int directory = ::open(target.parent_path().c_str(), O_RDONLY);
+  fsync(directory);
+  close(directory);
+  return std::filesystem::file_size(target);
+}
+
 llvm::Error guard_store(llvm::function_ref<llvm::Error()> work) {
   try {
     return work();
   } catch (const SQLite::Exception &error) {
     int code = error.getErrorCode() & 0xff;
-    return fail(code == SQLITE_FULL   ? Cause::over_limit
+    return fail(code == SQLITE_FULL   ? Cause::busy
                 : code == SQLITE_BUSY ? Cause::unavailable
                                       : Cause::internal,
                 llvm::Twine("database error: ") + error.what());

@@ -8,8 +8,9 @@
 // which turns that into an error.
 #pragma once
 
+#include "server/store/viewer.h"
+
 #include "llvm/ADT/STLFunctionalExtras.h"
-#include "llvm/Support/Error.h"
 
 #include <memory>
 #include <mutex>
@@ -82,9 +83,11 @@ public:
 
   void commit();
 
+  const Viewer viewer;
+
 private:
   friend class Database;
-  Transaction(Database &database, bool writes);
+  Transaction(Database &database, bool writes, Viewer viewer);
   Rows bind(const char *sql, std::initializer_list<SqlValue> values);
   int changes() const;
   int64_t last_id() const;
@@ -100,8 +103,8 @@ public:
   static llvm::Expected<std::unique_ptr<Database>> open(const std::string &path, bool create);
   ~Database();
 
-  Transaction read() { return {*this, false}; }
-  Transaction write() { return {*this, true}; }
+  Transaction read(Viewer viewer = {}) { return {*this, false, std::move(viewer)}; }
+  Transaction write(Viewer viewer = {}) { return {*this, true, std::move(viewer)}; }
 
 private:
   friend class Transaction;
@@ -113,6 +116,10 @@ private:
   std::mutex pool_mutex;
   std::vector<std::unique_ptr<SqliteConnection>> pool;
 };
+
+/// Writes one snapshot of `source`, which may be in use, to a new file in the same format. The copy
+/// is checked and synced before it gets its name. Returns its size.
+llvm::Expected<uint64_t> copy_database(const std::string &source, const std::string &destination);
 
 llvm::Error guard_store(llvm::function_ref<llvm::Error()> work);
 

@@ -3,6 +3,7 @@
 #include "server/compile/digest.h"
 #include "server/limits.h"
 #include "server/store/commits.h"
+#include "server/store/retention.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -53,11 +54,11 @@ llvm::Expected<StartedRun> start_run(Transaction &tx, const NewRun &run) {
     return StartedRun{earlier.integer(0), true};
   }
   // Only the latest run will do: an older one is not what queries would show.
-  if (Rows latest = tx.query("SELECT id, request_digest, state FROM runs"
+  if (Rows latest = tx.query("SELECT id, request_digest, state, expired FROM runs"
                              " WHERE commit_id = ? AND series = ? AND recorded = ?"
                              " ORDER BY id DESC LIMIT 1",
                              commit, series, int64_t{run.recorded});
-      run.request_id.empty() && latest.next() && latest.text(1) == digest &&
+      run.request_id.empty() && latest.next() && latest.text(1) == digest && !latest.integer(3) &&
       (latest.text(2) == "running" || latest.text(2) == "complete"))
     return StartedRun{latest.integer(0), true};
 
@@ -78,27 +79,32 @@ void add_unit_to_run(Transaction &tx, int64_t run, int64_t unit, bool reused) {
              int64_t{reused}, unit, run);
 }
 
-void end_run(Transaction &tx, int64_t run, v1::Run::State state,
+bool end_run(Transaction &tx, int64_t run, v1::Run::State state,
              const std::vector<v1::VariantResult> &variants, const std::string &note) {
   if (!tx.execute("UPDATE runs SET state = ?, finished_time = unixepoch(),"
                   " notes = trim(? || char(10) || notes, char(10))"
                   " WHERE id = ? AND state = 'running'",
                   state_name(state), note, run))
-    return;
+    return false;
   for (int64_t position = 0; const v1::VariantResult &variant : variants)
     tx.execute("INSERT INTO run_variants VALUES (?, ?, ?, ?)", run, position++, variant.name(),
                Bytes{variant.SerializeAsString()});
   tx.execute("DELETE FROM plans WHERE run = ?", run);
+  return true;
 }
 
 llvm::Expected<v1::Run> load_run(Transaction &tx, int64_t id) {
   Rows row = tx.query(
       "SELECT state, projects.name, series.name, commits.name, branch, units, finished_units,"
-      " failed_units, reused_units, setup, notes, submitted_time, finished_time FROM runs"
+      " failed_units, reused_units, setup, notes, submitted_time, finished_time, expired,"
+      " is_public FROM runs"
       " JOIN series ON series.id = runs.series JOIN projects ON projects.id = series.project"
       " JOIN commits ON commits.id = commit_id WHERE runs.id = ?",
       id);
-  if (!row.next())
+  bool exists = row.next();
+  if (!tx.viewer.sees_all && !(exists && tx.viewer.sees(row.text(1), row.integer(14))))
+    return tx.viewer.refuse("run " + llvm::Twine(id));
+  if (!exists)
     return fail(Cause::not_found, "there is no run " + llvm::Twine(id));
   v1::Run run;
   v1::Run::State state = v1::Run::STATE_UNSPECIFIED;
@@ -117,6 +123,8 @@ llvm::Expected<v1::Run> load_run(Transaction &tx, int64_t id) {
   add_notes(run, row.text(10), "");
   run.set_submitted_time(row.integer(11));
   run.set_finished_time(row.integer(12));
+  run.set_sources_expired(row.integer(13) >= sources_expired);
+  run.set_detail_expired(row.integer(13) >= detail_expired);
   if (state == v1::Run::STATE_RUNNING)
     return run;
 

@@ -30,8 +30,8 @@ llvm::Expected<StartedRun> start_run(Transaction &tx, const NewRun &run);
 
 void add_unit_to_run(Transaction &tx, int64_t run, int64_t unit, bool reused);
 
-/// Does nothing to a run that has ended already. Drops whatever jobs it has left.
-void end_run(Transaction &tx, int64_t run, v1::Run::State state,
+/// Drops whatever jobs it has left. Returns false, having done nothing, if it has ended already.
+bool end_run(Transaction &tx, int64_t run, v1::Run::State state,
              const std::vector<v1::VariantResult> &variants, const std::string &note = "");
 
 llvm::Expected<v1::Run> load_run(Transaction &tx, int64_t run);

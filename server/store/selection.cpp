@@ -118,6 +118,9 @@ llvm::Expected<std::string> select_variant(const v1::Run &run, const std::string
   if (!has_results(run))
     return fail(Cause::not_ready, "run " + llvm::Twine(run.id()) +
                                       " has no results: its state is " + state_name(run.state()));
+  if (run.detail_expired())
+    return fail(Cause::not_found, "the detail of run " + llvm::Twine(run.id()) + ", at " +
+                                      run.commit() + ", has expired; measure that commit again");
   std::vector<std::string> known;
   for (const v1::VariantResult &variant : run.variants()) {
     if (llvm::StringRef(variant.name()).equals_insensitive(name.empty() ? "stock" : name))

@@ -29,7 +29,8 @@ std::vector<int64_t> runs_of_commit(Transaction &tx, int64_t series, int64_t com
 /// Selected by id, the run may have no results.
 llvm::Expected<v1::Run> select_run(Transaction &tx, const v1::RunSelector &selector);
 
-/// The variant of `run` that `name` means, in any letter case. Empty means stock.
+/// The variant of `run` that `name` means, in any letter case. Empty means stock. Fails if
+/// the run has no reports to read.
 llvm::Expected<std::string> select_variant(const v1::Run &run, const std::string &name);
 
 } // namespace dwarfcov

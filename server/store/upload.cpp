@@ -41,14 +41,21 @@ private:
   size_t bytes = 0;
 };
 
-llvm::Error read_chunks(Batch &batch, llvm::function_ref<bool(v1::BlobChunk &)> next) {
+llvm::Error read_chunks(Batch &batch, llvm::function_ref<bool(v1::BlobChunk &)> next,
+                        size_t max_bytes, ProjectCheck may_upload) {
   std::string content;
+  size_t bytes = 0;
   for (v1::BlobChunk chunk; next(chunk);) {
     if (batch.project.empty()) {
       if (llvm::Error error = check_name(chunk.project(), "project", /*required=*/true))
         return error;
+      if (llvm::Error error = may_upload(chunk.project()))
+        return error;
       batch.project = chunk.project();
     }
+    if (llvm::Error error =
+            limits::check(bytes += chunk.data().size(), max_bytes, "bytes in an upload"))
+      return error;
     if (llvm::Error error = limits::check(content.size() + chunk.data().size(), limits::blob_bytes,
                                           "bytes in a blob"))
       return error;
@@ -83,9 +90,10 @@ find_missing_blobs(Transaction &tx, const v1::FindMissingBlobsRequest &request) 
 }
 
 llvm::Expected<v1::UploadBlobsResponse>
-receive_blobs(Database &database, llvm::function_ref<bool(v1::BlobChunk &)> next) {
+receive_blobs(Database &database, llvm::function_ref<bool(v1::BlobChunk &)> next, size_t max_bytes,
+              ProjectCheck may_upload) {
   Batch batch(database);
-  llvm::Error error = read_chunks(batch, next);
+  llvm::Error error = read_chunks(batch, next, max_bytes, may_upload);
   batch.flush();
   if (error)
     return error;

@@ -9,9 +9,12 @@ namespace dwarfcov {
 llvm::Expected<v1::FindMissingBlobsResponse>
 find_missing_blobs(Transaction &tx, const v1::FindMissingBlobsRequest &request);
 
+using ProjectCheck = llvm::function_ref<llvm::Error(const std::string &project)>;
+
 /// Reads chunks until `next` returns false. A blob is stored only whole and under its true digest,
 /// and those before a cut or a fault are kept.
 llvm::Expected<v1::UploadBlobsResponse>
-receive_blobs(Database &database, llvm::function_ref<bool(v1::BlobChunk &)> next);
+receive_blobs(Database &database, llvm::function_ref<bool(v1::BlobChunk &)> next, size_t max_bytes,
+              ProjectCheck may_upload);
 
 } // namespace dwarfcov

@@ -7,6 +7,7 @@ import pytest
 from binaries import Workshop
 from harness import Dwarfcov, run
 from serving import Server
+from team import Team
 
 
 @pytest.fixture
@@ -38,6 +39,15 @@ def serve(dwarfcov):
 @pytest.fixture
 def server(serve):
     return serve()
+
+
+@pytest.fixture
+def team(dwarfcov, serve):
+    """Has a broker running, and starts a server and workers for it."""
+    team = Team(dwarfcov, serve)
+    team.start_broker()
+    yield team
+    team.end()
 
 
 @pytest.fixture(scope="session")

@@ -34,6 +34,7 @@ class Dwarfcov:
             "HOME": str(home),
             "XDG_CACHE_HOME": str(home / "cache"),
             "XDG_DATA_HOME": str(home / "data"),
+            **{name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")},
         }
 
     def __call__(self, *arguments, code=0, cwd=None, env=None):

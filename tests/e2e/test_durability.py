@@ -2,9 +2,7 @@
 
 import signal
 import socket
-import sqlite3
 import subprocess
-from contextlib import closing
 
 import pytest
 
@@ -12,11 +10,7 @@ import sources
 from harness import DWARFCOV, TIMEOUT
 from serving import Run, api, wait_for
 from sources import function
-
-
-def query(path, sql):
-    with closing(sqlite3.connect(path, isolation_level=None)) as db:
-        return db.execute(sql).fetchall()
+from team import query
 
 
 def test_results_read_the_same_after_a_restart_and_from_the_file(dwarfcov, serve):

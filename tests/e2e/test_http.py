@@ -10,22 +10,13 @@ from xml.etree import ElementTree
 import pytest
 from google.protobuf import json_format
 
-from serving import api
+from serving import api, fetch
 from sources import function
 
 
 @pytest.fixture
 def server(serve):
     return serve("--http", "127.0.0.1:0")
-
-
-def fetch(server, path, parameters=(), method="GET", **headers):
-    connection = http.client.HTTPConnection(urlsplit(server.url).netloc, timeout=60)
-    connection.request(method, f"{path}?{urlencode(parameters)}", headers=headers)
-    response = connection.getresponse()
-    response.body = response.read()
-    connection.close()
-    return response
 
 
 def call(server, name, parameters=(), status=200):

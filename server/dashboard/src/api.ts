@@ -18,6 +18,12 @@ export class Refusal extends Error {
   }
 }
 
+/** A header and not a cookie, so no other site can have the browser send it. */
+export const storedToken = {
+  get: () => localStorage.getItem("token") ?? "",
+  set: (token: string) => localStorage.setItem("token", token),
+};
+
 function flatten(request: Request, prefix = ""): string[][] {
   return Object.entries(request).flatMap(([name, value]) => {
     if (value === undefined || value === "") return [];
@@ -29,10 +35,12 @@ function flatten(request: Request, prefix = ""): string[][] {
 export async function call<Name extends keyof Responses>(
   name: Name,
   request: Request,
-  signal: AbortSignal,
+  signal?: AbortSignal,
+  token = storedToken.get(),
 ): Promise<Responses[Name]> {
   const query = new URLSearchParams(flatten(request)).toString();
-  const response = await fetch(`api/v1/${name}?${query}`, { signal }).catch(() => {
+  const headers: HeadersInit = token ? { Authorization: `Bearer ${token}` } : {};
+  const response = await fetch(`api/v1/${name}?${query}`, { signal, headers }).catch(() => {
     throw new Error("the server cannot be reached");
   });
   if (response.ok) return (await response.json()) as Responses[Name];

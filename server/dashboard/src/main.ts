@@ -1,7 +1,9 @@
 // Shows the view that the URL names, under a bar that leads to the others.
 
+import { Refusal } from "./api";
 import { button, type Child, fill, h } from "./dom";
 import { failure, link, loading, Page, reload } from "./page";
+import { accountLink, accountView, signIn } from "./views/account";
 import { auditsView } from "./views/audits";
 import { commitView } from "./views/commit";
 import { compareView } from "./views/compare";
@@ -28,6 +30,7 @@ const views = new Map<string, View>([
   ["audits", { title: "Audits", show: auditsView }],
   ["runs", { title: "Runs", show: runsView }],
   ["function", { title: "Function", show: functionView, under: "commit" }],
+  ["account", { title: "Account", show: accountView, under: "" }],
 ]);
 
 function themeButton(): HTMLElement {
@@ -75,6 +78,11 @@ function waysOut(page: Page): Child {
   );
 }
 
+function refused(page: Page, error: unknown): Child {
+  const wantsToken = error instanceof Refusal && error.status === 401;
+  return wantsToken ? signIn(error.message) : [failure(error), waysOut(page)];
+}
+
 const places = h("div", { class: "places" });
 const main = h("main", { tabindex: -1 });
 let current: Page | undefined;
@@ -99,7 +107,7 @@ async function visit(): Promise<void> {
   fill(places, navigation(page));
   if (!sameView) fill(main, loading());
 
-  const content = await contentOf(page).catch((error: unknown) => [failure(error), waysOut(page)]);
+  const content = await contentOf(page).catch((error: unknown) => refused(page, error));
   if (page.left) return;
   fill(main, content);
   main.ariaBusy = null;
@@ -116,5 +124,5 @@ addEventListener("keydown", (event) => {
   search.focus();
 });
 addEventListener("hashchange", () => void visit());
-document.body.append(h("header", { class: "top" }, places, themeButton()), main);
+document.body.append(h("header", { class: "top" }, places, accountLink(), themeButton()), main);
 void visit();

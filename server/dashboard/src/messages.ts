@@ -76,6 +76,9 @@ export interface Run {
   notes: string[];
   setup?: { toolchain?: { version: string }; target: string; flags: string[] };
   submitted_time: Int64;
+  hold_up: string;
+  sources_expired: boolean;
+  detail_expired: boolean;
 }
 
 export interface TrendPoint {
@@ -179,8 +182,14 @@ export interface Project {
   series: string[];
 }
 
+export interface ServerStatus {
+  requires_tokens: boolean;
+  token?: { id: Int64; project: string; scopes: string[]; name: string };
+}
+
 /** What each call returns. */
 export interface Responses {
+  GetStatus: ServerStatus;
   ListProjects: { projects: Project[] };
   ListBranches: { branches: string[] };
   ListRuns: { runs: Run[]; next_page_token: string };

@@ -115,7 +115,8 @@ export const statePill = (run: Run) => pill(enumName(run.state), enumName(run.st
 export function progress(run: Run): Child {
   const { finished, units } = run.progress;
   const text = `${count(finished)} of ${counted(units, "unit")}`;
-  return [h("progress", { value: finished, max: units, "aria-label": text }), " ", text];
+  const holdUp = run.hold_up && h("span", { class: "loss" }, ` Waiting: ${run.hold_up}`);
+  return [h("progress", { value: finished, max: units, "aria-label": text }), " ", text, holdUp];
 }
 
 /** The parameters that name a run in a URL. */

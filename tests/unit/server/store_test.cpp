@@ -39,7 +39,7 @@ TEST_F(Store, AJobDoneTwiceCountsOnce) {
   int64_t run = start_one_job();
   for (const char *error : {"", "the second try failed"}) {
     Transaction tx = database->write();
-    finish_job(tx, run, 0, {.key = "key", .error = error}, false);
+    finish_job(tx, run, 0, {.key = "key", .error = error});
     tx.commit();
   }
   EXPECT_EQ(read(run).progress().finished(), 1u);
@@ -50,7 +50,7 @@ TEST_F(Store, AResultThatWasNotCommittedLeavesItsJob) {
   int64_t run = start_one_job();
   {
     Transaction tx = database->write();
-    finish_job(tx, run, 0, {.key = "key"}, false);
+    finish_job(tx, run, 0, {.key = "key"});
   }
   Transaction tx = database->read();
   EXPECT_THAT(pending_jobs(tx, run), testing::ElementsAre(0));
@@ -61,7 +61,7 @@ TEST_F(Store, AResultAfterCancellingChangesNothing) {
   int64_t run = start_one_job();
   Transaction tx = database->write();
   end_run(tx, run, v1::Run::STATE_CANCELLED, {});
-  finish_job(tx, run, 0, {.key = "key"}, false);
+  finish_job(tx, run, 0, {.key = "key"});
   end_run(tx, run, v1::Run::STATE_COMPLETE, {v1::VariantResult()});
   tx.commit();
   EXPECT_EQ(read(run).state(), v1::Run::STATE_CANCELLED);
@@ -73,11 +73,11 @@ TEST_F(Store, AFullDiskIsReportedAndLosesNothing) {
   Failure failure = failure_of(guard_store([&] {
     Transaction tx = database->write();
     tx.find("PRAGMA max_page_count = 1"); // SQLite takes this for the present size.
-    finish_job(tx, run, 0, {.key = "key", .error = std::string(1 << 20, 'x')}, false);
+    finish_job(tx, run, 0, {.key = "key", .error = std::string(1 << 20, 'x')});
     tx.commit();
     return llvm::Error::success();
   }));
-  EXPECT_EQ(failure.cause, Cause::over_limit);
+  EXPECT_EQ(failure.cause, Cause::busy);
   EXPECT_THAT(failure.text, testing::HasSubstr("full"));
   Transaction tx = database->read();
   EXPECT_THAT(pending_jobs(tx, run), testing::ElementsAre(0));

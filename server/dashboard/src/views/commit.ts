@@ -143,7 +143,9 @@ function results(page: Page, run: Run, chosen: VariantResult): Child {
         histogram(page, [{ name: chosen.name, colour: "--accent", totals }]),
       ),
     ),
-    listings(page, run, chosen.name),
+    run.detail_expired
+      ? notice("This run's files, functions and variables have expired. Its totals remain.")
+      : listings(page, run, chosen.name),
   ];
 }
 

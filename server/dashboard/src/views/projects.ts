@@ -18,11 +18,13 @@ import {
   statePill,
 } from "../widgets";
 import { percent, when } from "../wording";
+import { signIn } from "./account";
 import { runningRuns } from "./runs";
 
 function howToSubmit(page: Page): Child {
   const port = document.querySelector("meta[name=grpc-port]")?.getAttribute("content") ?? "";
-  const server = `--server ${location.hostname}:${port}`;
+  const tls = location.protocol === "https:" ? " --tls" : "";
+  const server = `--server ${location.hostname}:${port}${tls}`;
   const watch = () =>
     page.soon(() => {
       projectsOf(page).then((projects) => (projects.length ? reload() : watch()), watch);
@@ -110,7 +112,10 @@ async function seriesTable(page: Page, { name: project, series: names }: Project
 
 export async function projectsView(page: Page): Promise<Child> {
   const projects = await projectsOf(page);
-  if (projects.length === 0) return howToSubmit(page);
+  if (projects.length === 0) {
+    const { requires_tokens, token } = await page.call("GetStatus", {});
+    return requires_tokens && !token ? signIn("no project here is public") : howToSubmit(page);
+  }
   // Each summary costs a call for each series, so a large server gets a list for the rest.
   const [summarized, rest] = [projects.slice(0, 20), projects.slice(20)];
   const title = ({ name }: Project) => h("a", { href: link("trend", { project: name }) }, name);

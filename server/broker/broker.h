@@ -1,0 +1,91 @@
+// A JetStream work queue: one stream for a server, with a subject and a consumer for each queue.
+//
+// The stream is kept in the broker's memory. The server publishes again whatever is lost, so the
+// broker needs no disk, and its syncing only once a minute does not matter.
+#pragma once
+
+#include "llvm/Support/Error.h"
+
+#include <chrono>
+#include <memory>
+#include <optional>
+
+// NOLINTBEGIN(bugprone-reserved-identifier): libnats names them so.
+struct __natsConnection;
+struct __jsCtx;
+struct __natsSubscription;
+struct __natsMsg;
+// NOLINTEND(bugprone-reserved-identifier)
+
+namespace dwarfcov {
+
+struct BrokerSettings {
+  /// nats://[USER:PASSWORD@]HOST:PORT, or tls://.
+  std::string url;
+  /// Implies TLS.
+  std::string ca_file;
+
+  /// Without the credentials.
+  std::string shown_url() const;
+};
+
+/// A message in hand. The broker delivers it again unless it is acknowledged or renewed in time.
+class Delivery {
+public:
+  Delivery(__natsMsg *message, std::shared_ptr<__natsSubscription> source);
+
+  std::string data() const;
+  // Nothing depends on these arriving, so they report no failure.
+  void acknowledge() const;
+  void renew() const;
+  void postpone(std::chrono::milliseconds delay) const;
+
+private:
+  std::shared_ptr<__natsSubscription> source;
+  std::shared_ptr<__natsMsg> message;
+};
+
+/// For one thread.
+class Subscription {
+public:
+  explicit Subscription(__natsSubscription *subscription);
+  /// Nothing if there is no message within `patience`.
+  llvm::Expected<std::optional<Delivery>> fetch(std::chrono::milliseconds patience);
+
+private:
+  std::shared_ptr<__natsSubscription> subscription;
+};
+
+class Broker {
+public:
+  /// A broker that refuses us is an error. With `may_be_down`, one that is not there is not: the
+  /// connection is made when it comes, as it is again after any loss.
+  static llvm::Expected<std::unique_ptr<Broker>> connect(const BrokerSettings &settings,
+                                                         bool may_be_down);
+
+  llvm::Error check_connected();
+  /// Fails unless it is connected and has JetStream.
+  llvm::Error check();
+
+  /// Returns whether it had to be created.
+  llvm::Expected<bool> ensure_stream(const std::string &stream);
+  llvm::Error ensure_queue(const std::string &stream, const std::string &queue,
+                           std::chrono::milliseconds lease);
+  /// Returns the message's number in the stream.
+  llvm::Expected<uint64_t> publish(const std::string &stream, const std::string &queue,
+                                   const std::string &data);
+  /// Whether message `sequence` is still there, and is `data`.
+  llvm::Expected<bool> holds(const std::string &stream, uint64_t sequence, const std::string &data);
+
+  /// Fails until the server has made the queue.
+  llvm::Expected<Subscription> subscribe(const std::string &stream, const std::string &queue);
+
+private:
+  llvm::Error check_status(int status);
+
+  std::string shown_url;
+  std::shared_ptr<__natsConnection> connection;
+  std::shared_ptr<__jsCtx> jetstream;
+};
+
+} // namespace dwarfcov

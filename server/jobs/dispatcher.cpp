@@ -1,0 +1,95 @@
+#include "server/jobs/dispatcher.h"
+
+#include "server/pause.h"
+
+namespace dwarfcov {
+
+using namespace std::chrono_literals;
+
+v1::JobTicket ticket_of(const Job &job) {
+  v1::JobTicket ticket;
+  ticket.set_run(job.run->id);
+  ticket.set_position(job.position);
+  ticket.set_key(job.unit().key());
+  return ticket;
+}
+
+Dispatcher::Dispatcher(std::unique_ptr<Broker> broker, std::string stream,
+                       std::chrono::milliseconds lease, Scheduler &scheduler, Log log,
+                       Meters &meters)
+    : stream(std::move(stream)), lease(lease), interval(std::min(lease / 5, 2000ms)),
+      broker(std::move(broker)), scheduler(scheduler), log(log), meters(meters),
+      thread([this](const std::stop_token &stop) { run(stop); }) {}
+
+void Dispatcher::run(const std::stop_token &stop) {
+  std::string last_fault;
+  for (uint64_t seen = 0; !stop.stop_requested();) {
+    std::string fault = llvm::toString(step());
+    if (fault.empty() != last_fault.empty())
+      fault.empty() ? log.info("broker_up", "The broker works") : log.warn("broker_down", fault);
+    if (fault != last_fault)
+      scheduler.set_broker_fault(last_fault = fault);
+    if (fault.empty()) {
+      seen = scheduler.wait_for_update(seen, interval, stop);
+    } else {
+      next_look = {};
+      pause_for(250ms, stop);
+    }
+  }
+}
+
+void Dispatcher::count_lost(const Board::Offer &offer) {
+  if (scheduler.update([&](Board &board) { return board.withdraw(offer); }))
+    meters.count_retry("broker_lost");
+}
+
+llvm::Error Dispatcher::look_for_losses(Board::Time now) {
+  llvm::Expected<bool> is_new = broker->ensure_stream(stream);
+  if (!is_new)
+    return is_new.takeError();
+  Board::Time due = *is_new ? Board::Time::max() : now;
+  for (Board::Offer &offer :
+       scheduler.with_board([&](Board &board) { return board.doubted_offers(due); })) {
+    llvm::Expected<bool> held =
+        *is_new ? false
+                : broker->holds(stream, offer.sequence, ticket_of(offer.job).SerializeAsString());
+    if (!held)
+      return held.takeError();
+    offer.doubt_time = now + lease;
+    if (*held)
+      scheduler.with_board([&](Board &board) { board.confirm(offer); });
+    else
+      count_lost(offer);
+  }
+  return llvm::Error::success();
+}
+
+llvm::Error Dispatcher::step() {
+  Board::Time now = std::chrono::steady_clock::now();
+  if (now >= next_look) {
+    queues.clear();
+    if (llvm::Error error = look_for_losses(now))
+      return error;
+    next_look = now + interval;
+  }
+  for (const std::string &queue : scheduler.with_board(std::mem_fn(&Board::live_queues)))
+    if (queues.insert(queue).second)
+      if (llvm::Error error = broker->ensure_queue(stream, queue, lease))
+        return error;
+
+  std::vector<Board::Offer> offers =
+      scheduler.with_board([&](Board &board) { return board.make_offers(now + lease); });
+  for (auto [index, offer] : llvm::enumerate(offers)) {
+    if (llvm::Error error =
+            broker->publish(stream, offer.queue, ticket_of(offer.job).SerializeAsString())
+                .moveInto(offer.sequence)) {
+      for (const Board::Offer &unsent : llvm::drop_begin(offers, index))
+        scheduler.update([&](Board &board) { board.withdraw(unsent); });
+      return error;
+    }
+    scheduler.with_board([&](Board &board) { board.confirm(offer); });
+  }
+  return llvm::Error::success();
+}
+
+} // namespace dwarfcov

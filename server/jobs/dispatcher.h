@@ -1,0 +1,38 @@
+// Publishes the board's offers on the broker, and publishes again those that the broker has lost.
+#pragma once
+
+#include "dwarfcov/v1/worker.pb.h"
+#include "server/broker/broker.h"
+#include "server/jobs/scheduler.h"
+
+namespace dwarfcov {
+
+v1::JobTicket ticket_of(const Job &job);
+
+class Dispatcher {
+public:
+  Dispatcher(std::unique_ptr<Broker> broker, std::string stream, std::chrono::milliseconds lease,
+             Scheduler &scheduler, Log log, Meters &meters);
+
+  const std::string stream;
+  const std::chrono::milliseconds lease;
+  /// How often workers report, and the broker is looked at.
+  const std::chrono::milliseconds interval;
+
+private:
+  void run(const std::stop_token &stop);
+  llvm::Error step();
+  llvm::Error look_for_losses(Board::Time now);
+  void count_lost(const Board::Offer &offer);
+
+  std::unique_ptr<Broker> broker;
+  Scheduler &scheduler;
+  Log log;
+  Meters &meters;
+  /// Those known to exist.
+  std::set<std::string> queues;
+  Board::Time next_look;
+  std::jthread thread;
+};
+
+} // namespace dwarfcov

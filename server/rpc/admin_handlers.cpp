@@ -1,0 +1,120 @@
+#include "server/rpc/admin_handlers.h"
+
+#include "server/store/retention.h"
+#include "server/store/tokens.h"
+
+namespace dwarfcov {
+
+void AdminHandlers::log_change(const Caller &caller, const char *event, const llvm::Twine &change) {
+  int64_t id = caller.token.id();
+  log.info(event, "Token " + llvm::Twine(id) + " " + change, {{"token_id", id}});
+}
+
+grpc::Status AdminHandlers::CreateToken(Context *context, const v1::Token *request,
+                                        v1::CreateTokenResponse *response) {
+  return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+    if (llvm::Error error = caller.require("admin", request->project()))
+      return error;
+    Transaction tx = database.write();
+    if (llvm::Error error = create_token(tx, *request).moveInto(*response))
+      return error;
+    tx.commit();
+    log_change(caller, "token_created", "created token " + llvm::Twine(response->token().id()));
+    return llvm::Error::success();
+  });
+}
+
+grpc::Status AdminHandlers::ListTokens(Context *context, const v1::ListTokensRequest *,
+                                       v1::ListTokensResponse *response) {
+  return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+    if (llvm::Error error = caller.require_somewhere("admin"))
+      return error;
+    Transaction tx = database.read();
+    *response = list_tokens(tx, caller.token.project());
+    return llvm::Error::success();
+  });
+}
+
+grpc::Status AdminHandlers::RevokeToken(Context *context, const v1::RevokeTokenRequest *request,
+                                        v1::Token *response) {
+  return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+    if (llvm::Error error = caller.require_somewhere("admin"))
+      return error;
+    Transaction tx = database.write();
+    std::optional<v1::Token> token = load_token(tx, request->id());
+    // To a project's admin, another project's token is the same as none.
+    if (llvm::Error error = caller.require("admin", token ? token->project() : ""))
+      return error;
+    if (!token)
+      return fail(Cause::not_found, "there is no token " + llvm::Twine(request->id()));
+    revoke_token(tx, request->id());
+    *response = *load_token(tx, request->id());
+    tx.commit();
+    log_change(caller, "token_revoked", "revoked token " + llvm::Twine(request->id()));
+    return llvm::Error::success();
+  });
+}
+
+grpc::Status AdminHandlers::SetVisibility(Context *context, const v1::Visibility *request,
+                                          v1::Visibility *response) {
+  return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+    if (llvm::Error error = caller.require("admin", request->project()))
+      return error;
+    Transaction tx = database.write(caller.viewer());
+    if (llvm::Error error = set_visibility(tx, *request))
+      return error;
+    tx.commit();
+    *response = *request;
+    log_change(caller, "visibility_set",
+               "made " + request->project() + (request->is_public() ? " public" : " private"));
+    return llvm::Error::success();
+  });
+}
+
+grpc::Status AdminHandlers::Expire(Context *context, const v1::ExpireRequest *request,
+                                   v1::ExpireResponse *response) {
+  return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+    if (llvm::Error error = caller.require("admin", request->project()))
+      return error;
+    if (llvm::Error error = expire(database, *request, caller.viewer()).moveInto(*response))
+      return error;
+    log_change(caller, "expired", "expired " + llvm::Twine(response->freed_bytes()) + " bytes");
+    return llvm::Error::success();
+  });
+}
+
+v1::Load AdminHandlers::load() {
+  v1::Load load = scheduler.load();
+  load.set_has_broker(has_broker);
+  load.set_broker_works(has_broker && load.broker_works());
+  load.set_database_bytes(*database.read().find(
+      "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"));
+  return load;
+}
+
+grpc::Status AdminHandlers::GetStatus(Context *context, const v1::GetStatusRequest *,
+                                      v1::ServerStatus *response) {
+  return reception.handle(*context, __func__, [&](const Caller &caller) {
+    response->set_version(DWARFCOV_VERSION);
+    response->set_ready(!reception.stopping);
+    Transaction tx = database.read();
+    response->set_requires_tokens(has_tokens(tx));
+    if (caller.kind == Caller::Kind::holder)
+      *response->mutable_token() = caller.token;
+    if (caller.viewer().sees_all)
+      *response->mutable_load() = load();
+    return llvm::Error::success();
+  });
+}
+
+grpc::Status AdminHandlers::GetMetrics(Context *context, const v1::GetStatusRequest *,
+                                       v1::GetMetricsResponse *response) {
+  return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+    if (llvm::Error error = caller.require("read", ""))
+      return error;
+    response->set_text(meters.text(load()));
+    return llvm::Error::success();
+  });
+}
+
+} // namespace dwarfcov

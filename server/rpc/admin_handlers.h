@@ -1,0 +1,40 @@
+// The calls of admin.proto.
+#pragma once
+
+#include "dwarfcov/v1/admin.grpc.pb.h"
+#include "server/jobs/scheduler.h"
+#include "server/rpc/reception.h"
+
+namespace dwarfcov {
+
+class AdminHandlers final : public v1::Admin::Service {
+public:
+  using Context = grpc::ServerContext;
+  using Status = grpc::Status;
+
+  AdminHandlers(Reception &reception, Database &database, Scheduler &scheduler, bool has_broker,
+                Log log, Meters &meters)
+      : reception(reception), database(database), scheduler(scheduler), has_broker(has_broker),
+        log(log), meters(meters) {}
+
+  Status CreateToken(Context *, const v1::Token *, v1::CreateTokenResponse *) override;
+  Status ListTokens(Context *, const v1::ListTokensRequest *, v1::ListTokensResponse *) override;
+  Status RevokeToken(Context *, const v1::RevokeTokenRequest *, v1::Token *) override;
+  Status SetVisibility(Context *, const v1::Visibility *, v1::Visibility *) override;
+  Status Expire(Context *, const v1::ExpireRequest *, v1::ExpireResponse *) override;
+  Status GetStatus(Context *, const v1::GetStatusRequest *, v1::ServerStatus *) override;
+  Status GetMetrics(Context *, const v1::GetStatusRequest *, v1::GetMetricsResponse *) override;
+
+private:
+  v1::Load load();
+  void log_change(const Caller &caller, const char *event, const llvm::Twine &change);
+
+  Reception &reception;
+  Database &database;
+  Scheduler &scheduler;
+  bool has_broker;
+  Log log;
+  Meters &meters;
+};
+
+} // namespace dwarfcov

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string_view>
+
+namespace dwarfcov {
+
+/// Well under gRPC's 4 MiB a message.
+constexpr size_t chunk_bytes = size_t{1} << 20;
+constexpr size_t digests_per_call = 20'000;
+
+/// Writes `content`, even if it is empty, as the data of copies of `chunk`, with `mark_last`
+/// applied to the last. Returns false if the stream has ended.
+template <typename Writer, typename Chunk, typename Mark>
+bool write_chunks(Writer &writer, Chunk chunk, std::string_view content, Mark mark_last) {
+  do {
+    chunk.set_data(std::string(content.substr(0, chunk_bytes)));
+    content.remove_prefix(chunk.data().size());
+    if (content.empty())
+      mark_last(chunk);
+    if (!writer.Write(chunk))
+      return false;
+  } while (!content.empty());
+  return true;
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,35 @@
+// The way to a service, for clients and workers: a channel, and the token to show on it.
+#pragma once
+
+#include "llvm/Support/Error.h"
+
+#include <grpcpp/channel.h>
+#include <grpcpp/client_context.h>
+
+namespace dwarfcov {
+
+struct RemoteSettings {
+  /// HOST:PORT
+  std::string server;
+  bool tls = false;
+  /// Implies TLS.
+  std::string ca_file;
+  /// Without one, the token is DWARFCOV_TOKEN.
+  std::string token_file;
+  bool allow_plaintext = false;
+};
+
+struct Remote {
+  static llvm::Expected<Remote> open(const RemoteSettings &settings);
+
+  /// For one call, without a deadline unless one is given.
+  std::unique_ptr<grpc::ClientContext> context(std::chrono::seconds patience = {}) const;
+
+  std::shared_ptr<grpc::Channel> channel;
+  std::string token;
+};
+
+/// Whether the server refused for its own lack of room, and not for the request's size.
+bool is_busy(const grpc::Status &status);
+
+} // namespace dwarfcov

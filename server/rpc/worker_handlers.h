@@ -1,0 +1,42 @@
+// The calls of worker.proto.
+#pragma once
+
+#include "dwarfcov/v1/worker.grpc.pb.h"
+#include "server/jobs/dispatcher.h"
+#include "server/rpc/reception.h"
+
+namespace dwarfcov {
+
+class WorkerHandlers final : public v1::Workers::Service {
+public:
+  using Context = grpc::ServerContext;
+  using Status = grpc::Status;
+
+  /// Without a dispatcher, every call is refused.
+  WorkerHandlers(Reception &reception, Database &database, Toolchains &toolchains,
+                 Scheduler &scheduler, const Dispatcher *dispatcher, Log log)
+      : reception(reception), database(database), toolchains(toolchains), scheduler(scheduler),
+        dispatcher(dispatcher), log(log) {}
+
+  Status Heartbeat(Context *, const v1::HeartbeatRequest *, v1::HeartbeatResponse *) override;
+  Status TakeJob(Context *, const v1::JobRequest *, v1::TakeJobResponse *) override;
+  Status FetchBlobs(Context *, const v1::FetchBlobsRequest *,
+                    grpc::ServerWriter<v1::BlobChunk> *) override;
+  Status FinishJob(Context *, grpc::ServerReader<v1::JobResult> *, v1::JobResponse *) override;
+  Status ReleaseJob(Context *, const v1::JobRequest *, v1::JobResponse *) override;
+
+private:
+  Status handle(Context *context, const char *method, Reception::Work work);
+  /// Nothing if it is done, and an error if it is not the caller's to do.
+  llvm::Expected<std::optional<Job>> find_job(const Caller &caller, const v1::JobTicket &ticket);
+  Board::Time lease_end() const { return std::chrono::steady_clock::now() + dispatcher->lease; }
+
+  Reception &reception;
+  Database &database;
+  Toolchains &toolchains;
+  Scheduler &scheduler;
+  const Dispatcher *dispatcher;
+  Log log;
+};
+
+} // namespace dwarfcov

@@ -1,0 +1,137 @@
+#include "server/store/retention.h"
+
+#include "server/store/commits.h"
+
+#include <ctime>
+#include <thread>
+
+namespace dwarfcov {
+namespace {
+
+/// Keeps transactions short, as submissions wait for them.
+constexpr size_t rows_per_batch = 200;
+
+int64_t days_ago(double days) { return std::time(nullptr) - static_cast<int64_t>(days * 86'400); }
+
+/// `project` is 0 for all. Returns how many runs changed.
+int mark_runs(Transaction &tx, int64_t project, Expired level, int64_t before) {
+  int marked = 0;
+  for (int64_t series : tx.find_all("SELECT id FROM series WHERE ? IN (0, project)", project)) {
+    std::optional<int64_t> spared =
+        tx.find("SELECT id FROM measured_runs WHERE series = ?1 AND state = 'complete' AND branch ="
+                " (SELECT branch FROM measured_runs WHERE series = ?1 GROUP BY branch"
+                " ORDER BY count(*) DESC, min(id) LIMIT 1) ORDER BY commit_time DESC, id DESC",
+                series);
+    marked += tx.execute("UPDATE runs SET expired = ?1 WHERE series = ?2 AND expired < ?1 AND"
+                         " state != 'running' AND finished_time <= ?3 AND id != ?4",
+                         int64_t{level}, series, before, spared.value_or(0));
+  }
+  return marked;
+}
+
+void mark_units(Transaction &tx, Expired level) {
+  tx.execute("UPDATE units SET expired = ?1, key = 'expired ' || id WHERE expired < ?1 AND key IS"
+             " NOT NULL AND id NOT IN (SELECT unit FROM runs CROSS JOIN run_units ON run = runs.id"
+             " WHERE expired < ?1)",
+             int64_t{level});
+}
+
+/// A running run still needs its files, which were all used when it was submitted.
+void forget_uploads(Transaction &tx, int64_t project, int64_t before) {
+  tx.execute(
+      "DELETE FROM uploads WHERE ?1 IN (0, project) AND used_time <= ?2 AND used_time <"
+      " coalesce((SELECT min(submitted_time) FROM plans CROSS JOIN runs ON id = run), ?2 + 1)",
+      project, before);
+}
+
+/// Lists ids by `sql` without holding up writers, and then applies `remove` to them in batches.
+void sweep(Database &database, const std::stop_token &stop, const char *sql,
+           llvm::function_ref<void(Transaction &, int64_t)> remove) {
+  std::vector<int64_t> ids = database.read().find_all(sql);
+  for (size_t start = 0; start < ids.size() && !stop.stop_requested(); start += rows_per_batch) {
+    Transaction tx = database.write();
+    for (int64_t id : llvm::ArrayRef(ids).drop_front(start).take_front(rows_per_batch))
+      remove(tx, id);
+    tx.commit();
+    std::this_thread::yield();
+  }
+}
+
+/// Returns the bytes freed.
+uint64_t delete_unused(Database &database, const std::stop_token &stop) {
+  sweep(database, stop,
+        "SELECT id FROM runs WHERE expired = 2 AND failed_units < (SELECT count(*) FROM run_units"
+        " WHERE run = runs.id)",
+        [](Transaction &tx, int64_t run) {
+          tx.execute("DELETE FROM run_units WHERE run = ? AND"
+                     " (SELECT key IS NOT NULL FROM units WHERE id = unit)",
+                     run);
+        });
+  sweep(database, stop,
+        "SELECT id FROM units WHERE (expired >= 1 AND id IN (SELECT unit FROM unit_sources)) OR"
+        " (expired = 2 AND id IN (SELECT unit FROM unit_reports))",
+        [](Transaction &tx, int64_t unit) {
+          tx.execute("DELETE FROM unit_sources WHERE unit = ?", unit);
+          tx.execute("DELETE FROM unit_reports WHERE unit = (SELECT id FROM units WHERE id = ?"
+                     " AND expired = 2)",
+                     unit);
+        });
+
+#define UNUSED_BLOB                                                                                \
+  "NOT EXISTS (SELECT 1 FROM uploads WHERE blob = id) AND NOT EXISTS (SELECT 1 FROM unit_reports"  \
+  " WHERE report = id) AND NOT EXISTS (SELECT 1 FROM unit_sources WHERE content = id)"
+  uint64_t freed = 0;
+  sweep(database, stop, "SELECT id FROM blobs WHERE " UNUSED_BLOB,
+        [&](Transaction &tx, int64_t blob) {
+          // A submission may have come to use it since.
+          freed +=
+              tx.find("DELETE FROM blobs WHERE id = ? AND " UNUSED_BLOB " RETURNING length(packed)",
+                      blob)
+                  .value_or(0);
+        });
+#undef UNUSED_BLOB
+  return freed;
+}
+
+} // namespace
+
+llvm::Error check_retention(const v1::ExpireRequest &request) {
+  for (double days : {request.keep_sources_days(), request.keep_detail_days()})
+    if (!(days >= 0 && days <= 36'500))
+      return llvm::createStringError("the days to keep must be from 0 to 36500, not %g", days);
+  if (request.has_keep_sources_days() && request.has_keep_detail_days() &&
+      request.keep_sources_days() > request.keep_detail_days())
+    return llvm::createStringError("sources cannot be kept for longer than detail");
+  return llvm::Error::success();
+}
+
+llvm::Expected<v1::ExpireResponse> expire(Database &database, const v1::ExpireRequest &request,
+                                          const Viewer &viewer, const std::stop_token &stop) {
+  if (!request.has_keep_sources_days() && !request.has_keep_detail_days())
+    return llvm::createStringError("say for how many days to keep sources, detail or both");
+  if (llvm::Error error = check_retention(request))
+    return error;
+
+  v1::ExpireResponse response;
+  {
+    Transaction tx = database.write(viewer);
+    int64_t project = 0;
+    if (!request.project().empty())
+      if (llvm::Error error = find_project(tx, request.project()).moveInto(project))
+        return error;
+    int64_t before = days_ago(request.has_keep_sources_days() ? request.keep_sources_days()
+                                                              : request.keep_detail_days());
+    response.set_runs_losing_sources(mark_runs(tx, project, sources_expired, before));
+    if (request.has_keep_detail_days())
+      response.set_runs_losing_detail(
+          mark_runs(tx, project, detail_expired, days_ago(request.keep_detail_days())));
+    mark_units(tx, sources_expired);
+    mark_units(tx, detail_expired);
+    forget_uploads(tx, project, before);
+    tx.commit();
+  }
+  response.set_freed_bytes(delete_unused(database, stop));
+  return response;
+}
+
+} // namespace dwarfcov

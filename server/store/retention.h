@@ -1,0 +1,26 @@
+// Frees the space of old runs: first their source text, later their units' reports. Their totals
+// stay, and with them every trend.
+//
+// Runs share units, and units share blobs, so expiry goes down in three steps: runs are marked,
+// then units that only marked runs have, and then what nothing refers to is deleted. Each step
+// leaves the database whole, and an interrupted expiry is finished by the next.
+#pragma once
+
+#include "dwarfcov/v1/admin.pb.h"
+#include "server/store/database.h"
+
+#include <stop_token>
+
+namespace dwarfcov {
+
+/// The values of runs.expired and units.expired.
+enum Expired : int64_t { sources_expired = 1, detail_expired = 2 };
+
+llvm::Error check_retention(const v1::ExpireRequest &request);
+
+/// Spares the newest complete run of each series' main branch, the one with the most runs, since
+/// the next pull request will be compared with it.
+llvm::Expected<v1::ExpireResponse> expire(Database &database, const v1::ExpireRequest &request,
+                                          const Viewer &viewer, const std::stop_token &stop = {});
+
+} // namespace dwarfcov

@@ -1,0 +1,22 @@
+// Tokens, of which only a hash is kept, and whether a project needs one to be read.
+#pragma once
+
+#include "dwarfcov/v1/admin.pb.h"
+#include "server/store/database.h"
+
+namespace dwarfcov {
+
+llvm::Expected<v1::CreateTokenResponse> create_token(Transaction &tx, const v1::Token &wanted);
+
+/// Revoked ones count, so that revoking the last one does not open a server to all.
+bool has_tokens(Transaction &tx);
+/// Also one that is revoked.
+std::optional<v1::Token> find_token(Transaction &tx, std::string_view secret);
+std::optional<v1::Token> load_token(Transaction &tx, int64_t id);
+/// Those of `project`, or all if that is empty.
+v1::ListTokensResponse list_tokens(Transaction &tx, const std::string &project);
+void revoke_token(Transaction &tx, int64_t id);
+
+llvm::Error set_visibility(Transaction &tx, const v1::Visibility &visibility);
+
+} // namespace dwarfcov

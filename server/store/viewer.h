@@ -1,0 +1,27 @@
+// Which projects a transaction may show. find_project and load_run, through which every query
+// goes, enforce it, so no request and no page token reaches past it.
+#pragma once
+
+#include "server/failure.h"
+
+namespace dwarfcov {
+
+struct Viewer {
+  bool sees_all = true;
+  /// The one that it sees besides the public ones, if any.
+  std::string project;
+  bool has_token = true;
+
+  bool sees(std::string_view name, bool is_public) const {
+    return sees_all || is_public || name == project;
+  }
+
+  /// The same whether or not `what` exists.
+  llvm::Error refuse(const llvm::Twine &what) const {
+    return has_token ? fail(Cause::denied, "the token may not read " + what + ", if there is one")
+                     : fail(Cause::unauthenticated,
+                            what + " is private or does not exist; a token is needed");
+  }
+};
+
+} // namespace dwarfcov

@@ -1,0 +1,323 @@
+#include "server/worker/worker.h"
+
+#include "server/compile/messages.h"
+#include "server/failure.h"
+#include "server/pause.h"
+#include "server/worker/job_calls.h"
+
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/StringExtras.h"
+
+#include <random>
+#include <thread>
+#include <unistd.h>
+
+namespace dwarfcov {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+/// In containers, host names and process ids both repeat.
+std::string unique_name() {
+  std::array<char, 65> host{};
+  gethostname(host.data(), host.size() - 1);
+  return std::string(host.data()) + "-" + std::to_string(getpid()) + "-" +
+         llvm::utohexstr(std::random_device()() & 0xffffff, /*LowerCase=*/true, 6);
+}
+
+class Worker {
+public:
+  Worker(const WorkerSettings &settings, const Remote &remote, std::stop_token drain)
+      : settings(settings), log(settings.log), remote(remote), drain(std::move(drain)),
+        stub(v1::Workers::NewStub(remote.channel)), toolchains(settings.toolchains, false),
+        cache(settings.cache_mib << 20) {}
+
+  llvm::Error run();
+
+private:
+  struct Held {
+    const v1::JobTicket &ticket;
+    const Delivery &delivery;
+    bool granted = false;
+    std::stop_source stop;
+  };
+
+  std::map<std::string, std::shared_ptr<const Toolchain>> builds();
+  llvm::Error check_machine();
+  /// Whether the server answered. Fails if it refused us.
+  llvm::Expected<bool> heartbeat(size_t slots);
+  llvm::Error join();
+  llvm::Error report_until_drained();
+  void note_state(bool &was_up, const char *event, const std::string &peer,
+                  const std::string &fault);
+  void serve_slot();
+  void handle(const Delivery &delivery);
+  /// Returns the job's result, unless it was stopped or has ended.
+  llvm::Expected<std::optional<v1::UnitOutput>> compile(const JobCalls &calls,
+                                                        const v1::TakeJobResponse &job);
+
+  const WorkerSettings &settings;
+  Log log;
+  const Remote &remote;
+  std::stop_token drain;
+  std::unique_ptr<v1::Workers::Stub> stub;
+  std::unique_ptr<Broker> broker;
+  Toolchains toolchains;
+  BlobCache cache;
+  std::string name = unique_name();
+  /// Ends the slots at once.
+  std::stop_source abort;
+  bool server_is_up = true;
+  bool broker_is_up = true;
+
+  std::mutex mutex;
+  v1::HeartbeatResponse orders;
+  /// By serialized ticket.
+  std::map<std::string, Held *> held;
+  size_t open_slots = 0;
+  std::condition_variable slot_closed;
+};
+
+std::map<std::string, std::shared_ptr<const Toolchain>> Worker::builds() {
+  std::map<std::string, std::shared_ptr<const Toolchain>> found;
+  for (const std::string &toolchain_name : toolchains.names())
+    if (auto toolchain = llvm::expectedToOptional(toolchains.find(toolchain_name)))
+      found[(*toolchain)->build()] = *toolchain;
+  return found;
+}
+
+llvm::Error Worker::check_machine() {
+  for (const auto &[toolchain_name, program] : settings.toolchains)
+    if (llvm::Error error = toolchains.find(toolchain_name).takeError())
+      return error;
+  auto found = builds();
+  return found.empty() ? toolchains.find("").takeError() : check_sandbox(*found.begin()->second);
+}
+
+void Worker::note_state(bool &was_up, const char *event, const std::string &peer,
+                        const std::string &fault) {
+  if (std::exchange(was_up, fault.empty()) != fault.empty())
+    fault.empty() ? log.info(event, "The " + peer + " is back")
+                  : log.warn(event, "waiting for the " + peer + ": " + fault);
+}
+
+llvm::Expected<bool> Worker::heartbeat(size_t slots) {
+  v1::HeartbeatRequest request;
+  request.set_worker(name);
+  request.set_slots(slots);
+  for (const auto &[build, toolchain] : builds())
+    request.add_builds(build);
+  {
+    std::scoped_lock lock(mutex);
+    for (const auto &[key, job] : held) {
+      job->delivery.renew();
+      if (job->granted)
+        *request.add_held() = job->ticket;
+    }
+  }
+  v1::HeartbeatResponse response;
+  grpc::Status status = stub->Heartbeat(remote.context(10s).get(), request, &response);
+  if (llvm::is_contained({grpc::UNAUTHENTICATED, grpc::PERMISSION_DENIED, grpc::FAILED_PRECONDITION,
+                          grpc::UNIMPLEMENTED, grpc::INVALID_ARGUMENT},
+                         status.error_code()))
+    return llvm::createStringError("the server refuses this worker: " + status.error_message());
+  note_state(server_is_up, "server_state", "server", status.ok() ? "" : status.error_message());
+  if (!status.ok())
+    return false;
+  std::scoped_lock lock(mutex);
+  for (const v1::JobTicket &ticket : response.ended())
+    if (auto job = held.find(ticket.SerializeAsString()); job != held.end())
+      job->second->stop.request_stop();
+  orders = std::move(response);
+  return true;
+}
+
+/// Waits for the server, and sees that it has some toolchain of ours.
+llvm::Error Worker::join() {
+  llvm::Expected<bool> answered = heartbeat(0);
+  while (answered && !*answered && pause_for(250ms, drain))
+    answered = heartbeat(0);
+  if (!answered || !*answered)
+    return answered.takeError();
+
+  std::vector<std::string> shared, ours, theirs;
+  for (const auto &[build, toolchain] : builds())
+    (orders.toolchains().contains(build) ? shared : ours).push_back(toolchain->description());
+  for (const auto &[build, description] : orders.toolchains())
+    theirs.push_back(description);
+  if (shared.empty())
+    return llvm::createStringError(
+        "this worker has " + llvm::join(ours, ", ") + ", and the server has " +
+        llvm::join(theirs, ", ") +
+        "; install the same builds of the compiler and dwarfcov on both");
+  for (const std::string &unmatched : ours)
+    log.warn("toolchain_unmatched", "the server has no toolchain like " + unmatched);
+  log.info("started", "Working as " + name + ", with " + llvm::join(shared, ", "),
+           {{"worker", name}, {"slots", static_cast<int64_t>(settings.slots)}});
+  return llvm::Error::success();
+}
+
+llvm::Error Worker::report_until_drained() {
+  std::optional<Clock::time_point> deadline;
+  while (true) {
+    if (drain.stop_requested() && !deadline) {
+      deadline = Clock::now() + std::chrono::seconds(settings.grace_seconds);
+      log.info("stopping", "Stopping once the jobs in hand are done");
+    }
+    llvm::Expected<bool> answered = heartbeat(deadline ? 0 : settings.slots);
+    if (!answered)
+      return answered.takeError();
+    note_state(broker_is_up, "broker_state", "broker", llvm::toString(broker->check_connected()));
+    std::chrono::milliseconds interval(*answered ? orders.interval_ms() : 250);
+    if (!deadline) {
+      pause_for(interval, drain);
+      continue;
+    }
+    std::unique_lock lock(mutex);
+    if (slot_closed.wait_until(lock, std::min(*deadline, Clock::now() + interval),
+                               [&] { return open_slots == 0; }) ||
+        Clock::now() >= *deadline)
+      return llvm::Error::success();
+  }
+}
+
+llvm::Error Worker::run() {
+  if (llvm::Error error = check_machine())
+    return error;
+  if (llvm::Error error = Broker::connect(settings.broker, /*may_be_down=*/true).moveInto(broker))
+    return error;
+  if (llvm::Error error = join(); error || drain.stop_requested())
+    return error;
+
+  open_slots = settings.slots;
+  std::vector<std::jthread> slots(settings.slots);
+  for (std::jthread &slot : slots)
+    slot = std::jthread([this] { serve_slot(); });
+  llvm::Error error = report_until_drained();
+  abort.request_stop();
+  return error;
+}
+
+void Worker::serve_slot() {
+  std::map<std::string, std::optional<Subscription>> subscriptions;
+  for (bool was_busy = false; !drain.stop_requested() && !abort.stop_requested();) {
+    std::unique_lock lock(mutex);
+    std::string stream = orders.stream();
+    std::vector<std::string> queues(orders.queues().begin(), orders.queues().end());
+    lock.unlock();
+
+    // While one toolchain has work, another's empty queue must not cost much.
+    auto patience = std::exchange(was_busy, false) && queues.size() > 1 ? 25ms : 250ms;
+    if (queues.empty())
+      pause_for(patience, drain);
+    for (const std::string &queue : queues) {
+      std::optional<Subscription> &subscription = subscriptions[stream + queue];
+      std::optional<Delivery> delivery;
+      // Both fail while the broker is down, and until the server has made the queue.
+      if ((!subscription &&
+           llvm::errorToBool(broker->subscribe(stream, queue).moveInto(subscription))) ||
+          llvm::errorToBool(subscription->fetch(patience).moveInto(delivery))) {
+        subscription.reset();
+        pause_for(50ms, drain);
+      }
+      if (delivery && drain.stop_requested())
+        delivery->postpone(0ms);
+      else if (delivery)
+        handle(*delivery);
+      was_busy |= delivery.has_value();
+    }
+  }
+  std::scoped_lock lock(mutex);
+  --open_slots;
+  slot_closed.notify_all();
+}
+
+llvm::Expected<std::optional<v1::UnitOutput>> Worker::compile(const JobCalls &calls,
+                                                              const v1::TakeJobResponse &job) {
+  std::shared_ptr<const Toolchain> toolchain = builds()[job.build()];
+  if (!toolchain)
+    return llvm::createStringError("its compiler has been replaced");
+  Files files;
+  grpc::Status status = calls.fetch(job.plan(), cache, files);
+  if (calls.stop.stop_requested() || status.error_code() == grpc::NOT_FOUND)
+    return std::nullopt;
+  v1::UnitOutput output;
+  if (status.error_code() == grpc::INTERNAL) {
+    output.set_error(as_message(status.error_message()));
+    return output;
+  }
+  if (!status.ok())
+    return llvm::createStringError(status.error_message());
+  auto read_blob = [&](const std::string &digest) -> llvm::Expected<std::string> {
+    return *files.at(digest);
+  };
+  if (llvm::Error error = settings
+                              .compile_step(job.plan(), job.plan().units(0), *toolchain,
+                                            settings.compile, read_blob, calls.stop)
+                              .moveInto(output))
+    return error;
+  return calls.stop.stop_requested() ? std::nullopt : std::optional(std::move(output));
+}
+
+void Worker::handle(const Delivery &delivery) {
+  constexpr auto later = 500ms;
+  JobCalls calls{.remote = remote, .stub = *stub};
+  calls.request.set_worker(name);
+  if (!calls.request.mutable_job()->ParseFromString(delivery.data()))
+    return delivery.acknowledge();
+  Held job{.ticket = calls.request.job(), .delivery = delivery};
+  std::string key = job.ticket.SerializeAsString();
+  calls.stop = job.stop.get_token();
+  std::stop_callback on_abort(abort.get_token(), [&] { job.stop.request_stop(); });
+  if (std::scoped_lock lock(mutex); !held.emplace(key, &job).second)
+    return delivery.postpone(later);
+  llvm::scope_exit let_go([&] {
+    std::scoped_lock lock(mutex);
+    held.erase(key);
+  });
+  auto set_granted = [&](bool granted) {
+    std::scoped_lock lock(mutex);
+    job.granted = granted;
+  };
+
+  v1::TakeJobResponse taken;
+  grpc::Status status = calls.take(taken);
+  if (taken.outcome() == v1::TakeJobResponse::OUTCOME_DONE ||
+      status.error_code() == grpc::PERMISSION_DENIED)
+    return delivery.acknowledge();
+  if (taken.outcome() != v1::TakeJobResponse::OUTCOME_GRANTED)
+    return delivery.postpone(later);
+  set_granted(true);
+
+  const std::string &unit = taken.plan().units(0).name();
+  int64_t run = job.ticket.run();
+  std::optional<v1::UnitOutput> output;
+  llvm::Error error = compile(calls, taken).moveInto(output);
+  bool killed = error.isA<SandboxKilled>();
+  std::string fault = llvm::toString(std::move(error));
+  if (output && (status = calls.finish(*output)).ok()) {
+    log.write(Log::Level::debug, "job_done", "finished " + unit, {{"run", run}, {"unit", unit}});
+    return delivery.acknowledge();
+  }
+  if (output && !calls.stop.stop_requested())
+    fault = "its result was refused: " + status.error_message();
+
+  // The server offers it again, with a new ticket.
+  set_granted(false);
+  calls.release(fault, killed);
+  delivery.acknowledge();
+  if (!fault.empty()) {
+    log.warn("job_released", "gave back " + unit + ": " + fault, {{"run", run}, {"unit", unit}});
+    pause_for(killed ? 0s : 2s, drain);
+  }
+}
+
+} // namespace
+
+llvm::Error run_worker(const WorkerSettings &settings, const Remote &remote,
+                       const std::stop_token &drain) {
+  return Worker(settings, remote, drain).run();
+}
+
+} // namespace dwarfcov

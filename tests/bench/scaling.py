@@ -1,0 +1,158 @@
+"""How far workers and one server scale, on loopback.
+
+usage: /usr/bin/python3 tests/bench/scaling.py [workers] [throughput] [clients]
+
+workers:    zlib, by the server's own threads and by one-core workers. Each figure is the median
+            of three rounds.
+throughput: 10,000 jobs that a stand-in answers without compiling, and the server's memory.
+clients:    the same, while 64 clients query.
+"""
+
+import os
+import shutil
+import statistics
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from contextlib import contextmanager
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+import grpc  # noqa: E402
+from harness import BUILD, Dwarfcov  # noqa: E402
+from service import prepare  # noqa: E402
+from serving import Run, Server, api, service_pb2_grpc, wait_for  # noqa: E402
+from sources import function  # noqa: E402
+from team import Process, Team  # noqa: E402
+
+RUNS, UNITS = 20, 500
+# 120 variables, in all seven variants.
+MODEL = "".join(function(f"XXXXXXXX_{number}") for number in range(40))
+
+
+@contextmanager
+def new_team():
+    with tempfile.TemporaryDirectory() as folder:
+        dwarfcov, servers = Dwarfcov(Path(folder)), []
+
+        def serve(*arguments):
+            servers.append(Server(dwarfcov, *arguments))
+            return servers[-1]
+        team = Team(dwarfcov, serve)
+        try:
+            team.start_broker()
+            yield team
+        finally:
+            team.end()
+            for server in servers:
+                server.stop()
+
+
+def seconds_for(build, cores, with_broker):
+    with new_team() as team:
+        server = team.start_server(lease=30) if with_broker else team.serve("-j", str(cores))
+        for core in sorted(os.sched_getaffinity(0))[:cores * with_broker]:
+            for thread in os.listdir(f"/proc/{team.start_worker().process.pid}/task"):
+                os.sched_setaffinity(int(thread), {core})
+        started = time.monotonic()
+        team.dwarfcov("measure", "-p", build, "--server", server.address,
+                      env={"XDG_CACHE_HOME": str(build)})
+        return time.monotonic() - started
+
+
+def bench_workers():
+    with tempfile.TemporaryDirectory() as folder:
+        build = Path(folder) / "build"
+        prepare("zlib", build)
+        seconds_for(build, 2, False)  # Lists the headers, which later runs find cached.
+        rounds = [[seconds_for(build, *setup) for setup in [(1, True), (2, True), (2, False)]]
+                  for _ in range(3)]
+    one, two, own = map(statistics.median, zip(*rounds))
+    print(f"one worker {one:.1f} s, two workers {two:.1f} s, two threads of the server {own:.1f} s")
+    print(f"  two workers are {one / two:.2f} times as fast as one")
+    print(f"  the broker adds {two / own - 1:.1%}")
+
+
+def peak_mib(server):
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) / 1024
+
+
+def cpu_seconds(process):
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def synced_writes_per_second(folder):
+    """What the disk alone allows a program that syncs after each result."""
+    with open(folder / "probe", "wb", buffering=0) as probe:
+        started = time.monotonic()
+        for _ in range(1000):
+            probe.write(bytes(16384))
+            os.fdatasync(probe.fileno())
+    return 1000 / (time.monotonic() - started)
+
+
+def query_until(stop, server, outcomes):
+    channel = grpc.insecure_channel(server.address, [("grpc.use_local_subchannel_pool", 1)])
+    stub, latest = service_pb2_grpc.DwarfcovStub(channel), {"project": "demo"}
+    while not stop.is_set():
+        for call, request in [
+                (stub.GetTrend, api.GetTrendRequest(project="demo")),
+                (stub.ListRuns, api.ListRunsRequest(project="demo")),
+                (stub.ListFunctions, api.ListRowsRequest(run=latest)),
+                (stub.Compare, api.CompareRequest(base={"variant": "backup"} | latest,
+                                                  head=latest))]:
+            try:
+                call(request, timeout=120)
+                outcomes.append("OK")
+            except grpc.RpcError as error:
+                outcomes.append(error.code().name)
+            stop.wait(1)
+
+
+def bench_jobs(clients):
+    with new_team() as team:
+        home, server = team.dwarfcov.home, team.start_server(lease=30)
+        # It looks for the plugin beside itself.
+        tools = shutil.copytree(BUILD / "lib/dwarfcov", home / "tools")
+        stand_in = shutil.copy(BUILD / "tests/stand-in-worker", tools)
+        team.processes.append(Process(home, [stand_in, server.address, team.broker.url, "16"]))
+        wait_for(lambda: server.load().workers)
+        server.submit({"model.c": MODEL}, variants=[], commit="0")
+
+        stop, outcomes = threading.Event(), []
+        threads = [threading.Thread(target=query_until, args=(stop, server, outcomes), daemon=True)
+                   for _ in range(clients)]
+        for thread in threads:
+            thread.start()
+        peaks, started, cpu = [], time.monotonic(), cpu_seconds(server.process)
+        for number in range(1, RUNS + 1):
+            files = {f"u{unit}.c": f"// {number} {unit}\n" for unit in range(UNITS)}
+            run = server.submit(files, variants=[], commit=str(number), parents=[str(number - 1)])
+            assert run.state == Run.STATE_COMPLETE and run.progress.reused == 0
+            peaks.append(peak_mib(server))
+        rate = RUNS * UNITS / (time.monotonic() - started)
+        cpu = cpu_seconds(server.process) - cpu
+        stop.set()
+        for thread in threads:
+            thread.join()
+
+        print(f"{RUNS * UNITS} jobs with {clients} clients: {rate:.0f} results a second, "
+              f"{rate / synced_writes_per_second(home):.2f} of the disk's rate of synced writes")
+        print(f"  for each result, {cpu / RUNS / UNITS * 1000:.2f} ms of the server's CPU and "
+              f"{server.load().database_bytes / RUNS / UNITS / 1024:.1f} KiB stored")
+        print("  peak MiB after each quarter:", *(f"{peak:.0f}" for peak in peaks[4::5]))
+        if clients:
+            print("  queries:", dict(Counter(outcomes)))
+
+
+if __name__ == "__main__":
+    parts = {"workers": bench_workers, "throughput": lambda: bench_jobs(0),
+             "clients": lambda: bench_jobs(64)}
+    if not set(sys.argv[1:]) <= set(parts):
+        sys.exit(__doc__)
+    for part in sys.argv[1:] or parts:
+        parts[part]()

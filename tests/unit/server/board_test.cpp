@@ -1,0 +1,130 @@
+// Who gets which job, with the clock in the test's hands.
+
+#include "server/jobs/board.h"
+#include "server/rpc/rate_limiter.h"
+#include "server/worker/blob_cache.h"
+
+#include <gmock/gmock.h>
+#include <numeric>
+#include <random>
+
+namespace dwarfcov {
+namespace {
+
+using namespace std::chrono_literals;
+
+const Board::Time start;
+
+class Jobs : public testing::Test {
+protected:
+  std::shared_ptr<ActiveRun> add_run(int64_t id, size_t jobs, const std::string &build = "b") {
+    auto run = std::make_shared<ActiveRun>(ActiveRun{.id = id, .project = "p", .build = build});
+    std::vector<int64_t> positions(jobs);
+    std::iota(positions.begin(), positions.end(), 0);
+    board.add(run, positions);
+    return run;
+  }
+
+  void add_worker() {
+    v1::WorkerStatus worker;
+    worker.set_name("w");
+    worker.set_slots(1);
+    board.note_worker(worker, {queue_name("b", "")}, Board::Time::max());
+  }
+
+  Board board;
+};
+
+TEST_F(Jobs, EachRunHasTwoOffersOutAndOnlyWhereAWorkerListens) {
+  add_run(1, 1000);
+  add_run(2, 3);
+  add_run(3, 3, "another build");
+  EXPECT_THAT(board.make_offers(start), testing::IsEmpty());
+  add_worker();
+  std::vector<int64_t> runs;
+  for (const Board::Offer &offer : board.make_offers(start))
+    runs.push_back(offer.job.run->id);
+  EXPECT_THAT(runs, testing::ElementsAre(1, 1, 2, 2));
+  EXPECT_THAT(board.make_offers(start), testing::IsEmpty());
+  EXPECT_TRUE(board.lacks_workers(3));
+}
+
+TEST_F(Jobs, ALeaseKeepsOthersOutUntilItRunsOut) {
+  Job job{add_run(1, 1), 0};
+  EXPECT_TRUE(board.lease(job, "a", start + 1s));
+  EXPECT_FALSE(board.lease(job, "b", start + 9s));
+  EXPECT_TRUE(board.lease(job, "a", start + 3s));
+  EXPECT_THAT(board.expire(start + 2s), testing::IsEmpty());
+  EXPECT_THAT(board.expire(start + 4s), testing::SizeIs(1));
+  EXPECT_TRUE(board.lease(job, "b", start + 9s));
+}
+
+TEST_F(Jobs, ADeadlyJobDoesNotTakeItsNeighbourWithIt) {
+  std::shared_ptr<ActiveRun> run = add_run(1, 2);
+  Job deadly{run, 0}, neighbour{run, 1};
+  for (int death = 0; death < 3; ++death) {
+    EXPECT_FALSE(board.next_condemned());
+    EXPECT_TRUE(board.lease(deadly, "w", start));
+    EXPECT_EQ(board.lease(neighbour, "w", start), death == 0);
+    board.expire(start + 1s);
+  }
+  EXPECT_EQ(board.next_condemned().value_or(neighbour).position, 0);
+  EXPECT_TRUE(board.lease(neighbour, "w", start));
+}
+
+TEST_F(Jobs, NoOrderOfEventsLosesOrDoublesAJob) {
+  add_worker();
+  for (int64_t seed = 1; seed <= 100; ++seed) {
+    std::mt19937 dice(seed);
+    std::shared_ptr<ActiveRun> run = add_run(seed, 20);
+    std::set<int64_t> done;
+    for (Board::Time now = start; done.size() < 20; now += 1s) {
+      Job job{run, static_cast<int64_t>(dice() % 20)};
+      std::string worker(1, "abc"[dice() % 3]);
+      std::function<void()> events[] = {[&] { board.make_offers(now); },
+                                        [&] { board.lease(job, worker, now + 9s); },
+                                        [&] { board.give_back(job, worker, dice() % 2); },
+                                        [&] { board.withdraw({.job = job}); },
+                                        [&] { board.expire(now); },
+                                        [&] { board.done(job), done.insert(job.position); }};
+      events[dice() % std::size(events)]();
+      while (std::optional<Job> condemned = board.next_condemned()) {
+        board.done(*condemned);
+        ASSERT_TRUE(done.insert(condemned->position).second) << seed;
+      }
+      ASSERT_EQ(board.load().waiting_jobs() + board.load().running_jobs(), 20 - done.size())
+          << seed;
+    }
+    EXPECT_EQ(board.next_finished(), run);
+    board.remove(seed);
+  }
+}
+
+TEST(Rate, FiveSecondsCanBeSavedUpAndNoMore) {
+  RateLimiter limiter(10);
+  auto admitted = [&](const std::string &caller, Board::Time now) {
+    int count = 0;
+    while (limiter.admit(caller, now))
+      ++count;
+    return count;
+  };
+  EXPECT_EQ(admitted("a", start), 50);
+  EXPECT_EQ(admitted("b", start), 50);
+  EXPECT_EQ(admitted("a", start + 2s), 20);
+  EXPECT_EQ(admitted("a", start + 1h), 50);
+}
+
+TEST(Cache, DropsTheLeastRecentlyUsedAndNeverTakesWhatCannotFit) {
+  BlobCache cache(25'000);
+  auto blob = [](size_t bytes) { return std::make_shared<std::string>(bytes, 'x'); };
+  cache.add("a", blob(10'000));
+  cache.add("b", blob(10'000));
+  cache.find("a");
+  cache.add("c", blob(10'000));
+  cache.add("huge", blob(30'000));
+  EXPECT_TRUE(cache.find("a") && cache.find("c"));
+  EXPECT_FALSE(cache.find("b") || cache.find("huge"));
+}
+
+} // namespace
+} // namespace dwarfcov
