@@ -1,16 +1,20 @@
 #!/usr/bin/env bash
-# Checks the recipes in deploy/ and our SARIF against their schemas. Debian lacks the tools for
-# that, so they come from conda-forge, by micromamba. Needs a built tree.
+# Checks the API against the released one, and the recipes in deploy/ and our SARIF against their
+# schemas. Debian lacks the tools for that, so they come from conda-forge. Needs a built tree.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 tools=$root/build/validators
-[[ -x $tools/bin/actionlint ]] || micromamba create --quiet --yes --prefix "$tools" \
-  --channel conda-forge actionlint check-jsonschema nodejs
+[[ -x $tools/bin/buf ]] || micromamba create --quiet --yes --prefix "$tools" \
+  --channel conda-forge actionlint buf check-jsonschema docker-compose nodejs
 PATH=$tools/bin:$root/build/bin:$PATH
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
+# By buf's strictest rules, which also keep generated code and JSON working.
+buf breaking "$root/proto" --against "$root/tests/released/api.binpb.gz"
+
+docker-compose --file "$root/deploy/compose.yaml" config --quiet
 check-jsonschema --quiet --builtin-schema vendor.github-actions "$root/deploy/github/action.yml"
 check-jsonschema --quiet --builtin-schema vendor.gitlab-ci "$root/deploy/gitlab/dwarfcov.yml"
 

@@ -130,7 +130,7 @@ llvm::Expected<ExitCode> show(const ShowOptions &options) {
 
   request.mutable_filter()->set_with_lines(options.lines || !options.filter.variable().empty());
   v1::Totals matching;
-  if (!run.variants().empty())
+  if (!run.variants().empty() && (!run.detail_expired() || request.filter().ByteSizeLong() != 0))
     if (llvm::Error error = add_listings(query->connection, request,
                                          options.limit == 0 ? UINT64_MAX : options.limit, overview)
                                 .moveInto(matching))

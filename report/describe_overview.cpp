@@ -133,6 +133,8 @@ void add_lines(Document &document, const v1::VariableRow &variable, SourceLines 
 Document describe(const v1::Overview &overview, const v1::Totals &matching,
                   const SourceReader &read_source) {
   Document document = describe(overview.run());
+  if (overview.run().detail_expired())
+    return document;
   if (matching.variables() != 0) {
     document.heading(fmt::format(
         "{} under {}", count_text(matching.variables(), "variable instance"), overview.variant()));

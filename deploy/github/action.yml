@@ -8,6 +8,9 @@ inputs:
   server:
     description: The server's HOST:PORT. Without it, results stay in a database in the Actions cache.
     default: ""
+  server-token:
+    description: A token with the submit scope, if the server asks for one.
+    default: ""
   command:
     description: An installed dwarfcov. Without it, the action builds its own, which needs Debian 12.
     default: ""
@@ -37,6 +40,7 @@ runs:
       env:
         INPUT_BUILD_DIR: ${{ inputs.build-dir }}
         INPUT_SERVER: ${{ inputs.server }}
+        INPUT_SERVER_TOKEN: ${{ inputs.server-token }}
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_COMMENT: ${{ inputs.comment }}
         INPUT_TOKEN: ${{ inputs.token }}

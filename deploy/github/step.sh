@@ -7,6 +7,7 @@ rm -rf "$reports"
 arguments=(ci -p "$INPUT_BUILD_DIR")
 if [[ -n $INPUT_SERVER ]]; then
   arguments+=(--server "$INPUT_SERVER")
+  export DWARFCOV_TOKEN=${INPUT_SERVER_TOKEN:-${DWARFCOV_TOKEN:-}}
 else
   arguments+=(--db "$RUNNER_TEMP/dwarfcov/store/dwarfcov.db")
 fi

@@ -5,7 +5,8 @@
 #     before_script:
 #       - cmake -B build -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
 #
-# The server and the gate come from dwarfcov.toml or DWARFCOV_* variables.
+# The server and the gate come from dwarfcov.toml or DWARFCOV_* variables. A server's token
+# goes in a masked variable, DWARFCOV_TOKEN.
 .dwarfcov:
   variables:
     # Such as tools/dwarfcov/run, which builds it on Debian 12.

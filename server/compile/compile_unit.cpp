@@ -124,13 +124,9 @@ Invocation invocation_for(const v1::Plan &plan, const v1::PlannedUnit &unit,
 llvm::Expected<v1::UnitOutput> try_compile(const v1::Plan &plan, const v1::PlannedUnit &unit,
                                            const Toolchain &toolchain,
                                            const CompileSettings &settings, BlobReader read_blob,
-                                           const std::stop_token &stop) {
+                                           const std::string &root, const std::stop_token &stop) {
   if (!unit.error().empty())
     return llvm::createStringError(unit.error());
-  llvm::Expected<ScratchDirectory> scratch = ScratchDirectory::create();
-  if (!scratch)
-    return scratch.takeError();
-  const std::string &root = scratch->path();
   if (llvm::Error error = recreate_tree(plan, unit, read_blob, root))
     return error;
 
@@ -179,10 +175,18 @@ llvm::Expected<v1::UnitOutput> compile_unit(const v1::Plan &plan, const v1::Plan
                                             const Toolchain &toolchain,
                                             const CompileSettings &settings, BlobReader read_blob,
                                             const std::stop_token &stop) {
+  auto no_room = [](std::error_code code) {
+    return fail(Cause::busy,
+                "cannot prepare a compile in " + scratch_parent() + ": " + code.message());
+  };
+  llvm::Expected<ScratchDirectory> scratch = ScratchDirectory::create();
+  if (!scratch)
+    return no_room(llvm::errorToErrorCode(scratch.takeError()));
   v1::UnitOutput output;
   auto compile = [&]() -> llvm::Error {
     try {
-      return try_compile(plan, unit, toolchain, settings, read_blob, stop).moveInto(output);
+      return try_compile(plan, unit, toolchain, settings, read_blob, scratch->path(), stop)
+          .moveInto(output);
     } catch (const std::filesystem::filesystem_error &error) {
       return llvm::createStringError(error.code(), error.what());
     }
@@ -191,8 +195,7 @@ llvm::Expected<v1::UnitOutput> compile_unit(const v1::Plan &plan, const v1::Plan
     if (error->isA<SandboxKilled>())
       return llvm::Error(std::move(error));
     if (std::error_code code = error->convertToErrorCode(); is_fault_of_machine(code))
-      return fail(Cause::busy,
-                  "cannot prepare a compile in " + scratch_parent() + ": " + code.message());
+      return no_room(code);
     output.set_error(as_message(error->message()));
     return llvm::Error::success();
   };

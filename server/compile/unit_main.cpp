@@ -12,6 +12,7 @@
 #include "llvm/Support/raw_ostream.h"
 
 #include <grp.h>
+#include <poll.h>
 #include <regex>
 #include <sched.h>
 #include <sys/resource.h>
@@ -102,6 +103,9 @@ int main(int argc, char **argv) {
     check(leave_root());
   if (task.commands().empty()) // Only to see that the sandbox works.
     return 0;
+  // bubblewrap dies with its parent, but not with one that was killed just as it started.
+  if (pollfd out{.fd = STDOUT_FILENO}; poll(&out, 1, 0) != 0)
+    return 1;
   take_on_limits(task);
 
   v1::UnitOutput output;

@@ -115,9 +115,9 @@ def test_watching_shows_progress_and_results_appear_all_at_once(serve):
 
 def test_a_run_outlives_its_deadline_and_cancelling_frees_the_worker(serve):
     server = serve("--workers", "1")
-    run = server.submit(**HANGING, wait=False)
-    assert refusal(server.stub.Submit, inline_request(**HANGING), timeout=0.3)[0] == \
-        "DEADLINE_EXCEEDED"
+    run = server.submit(**HANGING, wait=False, request_id="once")
+    again = inline_request(**HANGING, request_id="once")
+    assert refusal(server.stub.Submit, again, timeout=0.3)[0] == "DEADLINE_EXCEEDED"
     selector = api.RunSelector(run_id=run.id)
     assert server.stub.GetReport(selector).state == Run.STATE_RUNNING
     assert refusal(server.stub.ListFiles, api.ListRowsRequest(run=selector))[0] == \

@@ -303,3 +303,45 @@ def test_a_new_server_tells_how_to_submit_and_follows_the_first_run(browser, ser
     server.stop()
     browser.follow("Trend")
     assert "The server cannot be reached" in browser.texts("[role=alert]")[0]
+
+
+def test_a_private_project_needs_a_token(browser, dwarfcov, serve):
+    server = serve("--http", "127.0.0.1:0")
+    for project in ("closed", "open"):
+        server.submit({"a.c": function("f")}, project=project)
+    token = dwarfcov("token", "create", "--scope", "read", "--project", "closed", "--name", "<b>me",
+                     "--db", server.db).stdout.strip()
+    browser.open(server)
+    assert browser.texts("h1") == ["Sign in"]
+    dwarfcov("visibility", "open", "public", "--db", server.db)
+    browser.reload()
+    assert browser.texts("h2") == ["open"]
+
+    def sign_in(text):
+        browser.find("input[type=password]").clear()
+        browser.find("input[type=password]").send_keys(text, Keys.ENTER)
+
+    browser.open(server, "commit", project="closed")
+    sign_in("dwc_" + "0" * 64)
+    browser.until(lambda: browser.texts("[role=alert]") == ["The token is not one of this server's"])
+    sign_in(f" {token} ")
+    browser.until(lambda: browser.texts("h1, .account") == ["Account", "Commit c1"])
+    assert token not in browser.driver.current_url
+    browser.follow("Account")
+    assert browser.texts("h2") == ["<b>me"]
+
+    dwarfcov("token", "revoke", "1", "--db", server.db)
+    browser.open(server, "trend", project="closed")
+    assert browser.texts("h2") == ["Token 1 was revoked"]
+    browser.find("form button[type=button]").click()
+    browser.until(lambda: "is private" in "".join(browser.texts("h2")))
+
+
+def test_an_expired_run_shows_its_totals(browser, dwarfcov, serve):
+    server = serve("--http", "127.0.0.1:0")
+    for number in (1, 2):
+        server.submit({"a.c": function(f"f{number}")}, commit=f"c{number}", when=number)
+    dwarfcov("expire", "--keep-detail", "0", "--db", server.db)
+    browser.open(server, "commit", project="demo", commit="c1")
+    assert browser.column("variants", "Variant") == ["stock"]
+    assert "have expired" in browser.texts(".notice")[0]

@@ -25,7 +25,7 @@ def scratch():
 @pytest.fixture(scope="module")
 def package(scratch):
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", scratch / "cpack",
-        "-D", "CPACK_CMAKE_GENERATOR=", "-D", "CPACK_DEBIAN_COMPRESSION_TYPE=none")
+        "-D", "CPACK_DEBIAN_COMPRESSION_TYPE=none")
     deb, = (scratch / "cpack").glob("dwarfcov_*.deb")
     return deb
 

@@ -112,7 +112,7 @@ def test_expiry_leaves_a_running_run_its_files(dwarfcov, team):
 
 
 @pytest.mark.parametrize("options, message", [
-    ([], "say for how many days"), (["--keep-detail", "-1"], "from 0 to"),
+    ([], "say for how many days"), (["--keep-detail", "99999"], "from 0 to"),
     (["--keep-detail", "nan"], "nan"),
     (["--keep-sources", "9", "--keep-detail", "3"], "longer than detail"),
     (["--keep-detail", "0", "--project", "typo"], "'typo' is not recorded")])
