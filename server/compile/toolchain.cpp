@@ -17,6 +17,7 @@
 #include "llvm/Support/StringSaver.h"
 
 #include <set>
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace dwarfcov {
@@ -169,11 +170,15 @@ llvm::Expected<Toolchain> examine(const std::string &name, const std::string &pr
 /// Changes when a file of the toolchain does, or `program` comes to lead elsewhere.
 std::string stamp_of(const Toolchain &toolchain, const std::string &program) {
   std::vector<std::string> paths = toolchain.files;
-  paths.insert(paths.end(), {private_file(plugin_file), private_file(unit_program_file)});
-  std::string stamp = real_path(llvm::expectedToOptional(find_compiler(program)).value_or(""));
-  std::error_code ignored;
-  for (const std::string &path : paths)
-    stamp += std::to_string(fs::last_write_time(path, ignored).time_since_epoch().count()) + " ";
+  paths.insert(paths.end(), {private_file(plugin_file), private_file(unit_program_file),
+                             llvm::expectedToOptional(find_compiler(program)).value_or("")});
+  std::string stamp;
+  for (const std::string &path : paths) {
+    struct stat status{};
+    stat(path.c_str(), &status);
+    stamp += llvm::join_items(' ', std::to_string(status.st_ino), std::to_string(status.st_mtime),
+                              std::to_string(status.st_mtim.tv_nsec), "");
+  }
   return stamp;
 }
 
@@ -194,9 +199,8 @@ llvm::Expected<std::string> find_compiler(const std::string &program) {
                                 : llvm::sys::Process::GetEnv("PATH").value_or("");
   for (llvm::StringRef directory : llvm::split(search_path, ':')) {
     std::string path = absolute_from(fs::absolute(fs::path(".") / directory.str()), program);
-    std::string real_name = fs::path(real_path(path)).filename();
-    if (access(path.c_str(), X_OK) == 0 && fs::is_regular_file(path) && real_name != "ccache" &&
-        real_name != "distcc")
+    if (access(path.c_str(), X_OK) == 0 && fs::is_regular_file(path) &&
+        !llvm::is_contained({"ccache", "distcc"}, fs::path(real_path(path)).filename()))
       return path;
   }
   return llvm::createStringError("cannot find the compiler '" + program + "'");

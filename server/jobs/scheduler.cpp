@@ -212,9 +212,9 @@ llvm::Expected<bool> Scheduler::try_reuse(const Job &job) {
 llvm::Error Scheduler::finish(const Job &job, const v1::UnitOutput &output) {
   UnitRecord record = record_of(job.run->plan, job.unit(), output);
   return attempt(job.run->id, [&] {
-    Transaction tx = database.write();
-    bool counted = finish_job(tx, job.run->id, job.position, record);
-    tx.commit();
+    bool counted = false;
+    results.write(
+        [&](Transaction &tx) { counted = finish_job(tx, job.run->id, job.position, record); });
     note_done(job, !counted ? nullptr : record.error.empty() ? "compiled" : "failed");
     return llvm::Error::success();
   });

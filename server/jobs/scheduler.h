@@ -7,7 +7,7 @@
 #include "server/jobs/board.h"
 #include "server/observe/log.h"
 #include "server/observe/meters.h"
-#include "server/store/database.h"
+#include "server/store/group_commit.h"
 
 #include <condition_variable>
 #include <thread>
@@ -73,6 +73,7 @@ private:
   std::string hold_up_locked(int64_t run, const v1::Setup &setup) const;
 
   Database &database;
+  GroupCommit results{database};
   Toolchains &toolchains;
   CompileSettings settings;
   size_t slots;

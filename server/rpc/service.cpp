@@ -96,6 +96,8 @@ llvm::Error Service::Parts::serve(const ServiceSettings &settings) {
     if (!credentials)
       return credentials.takeError();
     builder.AddListeningPort(settings.listen, *credentials, &port);
+    // With the default of 2, a busy server starts and ends a thread for most calls.
+    builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 32);
     // Or a second server could take the same port, and get some of the calls.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     // Clients ping while they watch a long run, to notice a server that has vanished.

@@ -3,6 +3,7 @@ add_library(dwarfcov_store STATIC
   blobs.cpp
   commits.cpp
   database.cpp
+  group_commit.cpp
   retention.cpp
   runs.cpp
   selection.cpp

@@ -81,9 +81,10 @@ std::string Rows::text(int column) const { return statement.getColumn(column).ge
 
 Transaction::Transaction(Database &database, bool writes, Viewer viewer)
     : viewer(std::move(viewer)), database(database) {
-  if (writes)
+  if (writes) {
     write_lock = std::unique_lock(database.writer);
-  if (std::scoped_lock lock(database.pool_mutex); !database.pool.empty()) {
+    connection = std::move(database.writing_connection);
+  } else if (std::scoped_lock lock(database.pool_mutex); !database.pool.empty()) {
     connection = std::move(database.pool.back());
     database.pool.pop_back();
   }
@@ -93,16 +94,17 @@ Transaction::Transaction(Database &database, bool writes, Viewer viewer)
 }
 
 Transaction::~Transaction() {
-  if (!sqlite3_get_autocommit(connection->db.getHandle()) &&
-      connection->db.tryExec("ROLLBACK") != SQLITE_OK)
+  if (!connection || connection->db.tryExec("ROLLBACK") != SQLITE_OK)
     return;
-  std::scoped_lock lock(database.pool_mutex);
-  if (database.pool.size() < idle_connections)
+  if (write_lock)
+    database.writing_connection = std::move(connection);
+  else if (std::scoped_lock lock(database.pool_mutex); database.pool.size() < idle_connections)
     database.pool.push_back(std::move(connection));
 }
 
 void Transaction::commit() {
   connection->db.exec("COMMIT");
+  database.writing_connection = std::move(connection);
   write_lock = {};
 }
 
@@ -133,7 +135,8 @@ Database::Database(std::string path) : path(std::move(path)) {}
 Database::~Database() = default;
 
 llvm::Error Database::migrate() {
-  SQLite::Database &db = pool.emplace_back(std::make_unique<SqliteConnection>(path))->db;
+  writing_connection = std::make_unique<SqliteConnection>(path);
+  SQLite::Database &db = writing_connection->db;
   llvm::Expected<size_t> format = check_format(db);
   if (!format)
     return format.takeError();

@@ -81,6 +81,7 @@ public:
     return last_id();
   }
 
+  /// Ends it. No rows may be left.
   void commit();
 
   const Viewer viewer;
@@ -113,6 +114,8 @@ private:
 
   std::string path;
   std::mutex writer;
+  /// Kept apart, since a connection drops its cache whenever another has written.
+  std::unique_ptr<SqliteConnection> writing_connection;
   std::mutex pool_mutex;
   std::vector<std::unique_ptr<SqliteConnection>> pool;
 };

@@ -4,7 +4,8 @@ usage: /usr/bin/python3 tests/bench/scaling.py [workers] [throughput] [clients]
 
 workers:    zlib, by the server's own threads and by one-core workers. Each figure is the median
             of three rounds.
-throughput: 10,000 jobs that a stand-in answers without compiling, and the server's memory.
+throughput: 10,000 jobs that a stand-in answers without compiling, in runs of 500 from four
+            submitters, and the server's memory.
 clients:    the same, while 64 clients query.
 """
 
@@ -16,6 +17,7 @@ import tempfile
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -23,11 +25,11 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 import grpc  # noqa: E402
 from harness import BUILD, Dwarfcov  # noqa: E402
 from service import prepare  # noqa: E402
-from serving import Run, Server, api, service_pb2_grpc, wait_for  # noqa: E402
+from serving import Run, Server, api, inline_request, service_pb2_grpc, wait_for  # noqa: E402
 from sources import function  # noqa: E402
 from team import Process, Team  # noqa: E402
 
-RUNS, UNITS = 20, 500
+RUNS, UNITS, HEADERS = 20, 500, 20
 # 120 variables, in all seven variants.
 MODEL = "".join(function(f"XXXXXXXX_{number}") for number in range(40))
 
@@ -113,6 +115,16 @@ def query_until(stop, server, outcomes):
             stop.wait(1)
 
 
+def request_for(commit):
+    """Every unit is new, and reads all the headers."""
+    files = {f"h{number}.h": f"// {number}\n" for number in range(HEADERS)}
+    files |= {f"u{number}.c": f"// {commit} {number}\n" for number in range(UNITS)}
+    request = inline_request(files, variants=[], commit=str(commit), parents=[str(commit - 1)])
+    for number in range(UNITS):
+        request.sources.units.add(path=f"u{number}.c", files=[*range(HEADERS), HEADERS + number])
+    return request
+
+
 def bench_jobs(clients):
     with new_team() as team:
         home, server = team.dwarfcov.home, team.start_server(lease=30)
@@ -128,12 +140,15 @@ def bench_jobs(clients):
                    for _ in range(clients)]
         for thread in threads:
             thread.start()
-        peaks, started, cpu = [], time.monotonic(), cpu_seconds(server.process)
-        for number in range(1, RUNS + 1):
-            files = {f"u{unit}.c": f"// {number} {unit}\n" for unit in range(UNITS)}
-            run = server.submit(files, variants=[], commit=str(number), parents=[str(number - 1)])
+
+        def submit(request):
+            run = server.stub.Submit(request).run
             assert run.state == Run.STATE_COMPLETE and run.progress.reused == 0
-            peaks.append(peak_mib(server))
+            return peak_mib(server)
+        requests = [request_for(number + 1) for number in range(RUNS)]
+        started, cpu = time.monotonic(), cpu_seconds(server.process)
+        with ThreadPoolExecutor(4) as pool:
+            peaks = sorted(pool.map(submit, requests))
         rate = RUNS * UNITS / (time.monotonic() - started)
         cpu = cpu_seconds(server.process) - cpu
         stop.set()

@@ -4,9 +4,11 @@
 #include "server/failure.h"
 #include "server/jobs/conclusion.h"
 #include "server/jobs/queue.h"
+#include "server/store/group_commit.h"
 #include "server/store/runs.h"
 
 #include <gmock/gmock.h>
+#include <thread>
 
 namespace dwarfcov {
 namespace {
@@ -81,6 +83,32 @@ TEST_F(Store, AFullDiskIsReportedAndLosesNothing) {
   EXPECT_THAT(failure.text, testing::HasSubstr("full"));
   Transaction tx = database->read();
   EXPECT_THAT(pending_jobs(tx, run), testing::ElementsAre(0));
+}
+
+TEST_F(Store, AWriteInAGroupIsStoredExactlyIfItSucceeds) {
+  GroupCommit group(*database);
+  std::array<std::vector<int64_t>, 8> succeeded;
+  auto write_some = [&](int64_t writer) {
+    for (int64_t id = writer * 100; id < writer * 100 + 20; ++id)
+      if (!llvm::errorToBool(guard_store([&] {
+            group.write([&](Transaction &tx) {
+              tx.execute("INSERT INTO projects (id, name) VALUES (?, nullif(?1, 305))", id);
+            });
+            return llvm::Error::success();
+          })))
+        succeeded[writer].push_back(id);
+  };
+  std::vector<std::jthread> threads(succeeded.size());
+  for (auto [writer, thread] : llvm::enumerate(threads))
+    thread = std::jthread(write_some, writer);
+  threads.clear();
+
+  std::vector<int64_t> expected;
+  for (const std::vector<int64_t> &ids : succeeded)
+    llvm::append_range(expected, ids);
+  EXPECT_EQ(database->read().find_all("SELECT id FROM projects ORDER BY id"), expected);
+  EXPECT_THAT(expected, testing::Not(testing::Contains(305)));
+  EXPECT_GE(expected.size(), 160u - 8);
 }
 
 UnitReport unit_with_code(const std::string &name, const std::string &digest) {
