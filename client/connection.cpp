@@ -4,6 +4,8 @@
 #include "client/user_directories.h"
 #include "server/pause.h"
 
+#include <grpc/support/log.h>
+
 namespace dwarfcov {
 
 void add_remote_options(Command &command, RemoteSettings &settings) {
@@ -27,6 +29,7 @@ void ConnectionOptions::add_to(Command &command) {
 llvm::Expected<Connection> Connection::open(const ConnectionOptions &options) {
   Connection connection;
   connection.server = options.server;
+  gpr_set_log_function([](gpr_log_func_args *) {}); // A call's status says the same.
   if (options.server.empty()) {
     ServiceSettings settings = options.local;
     settings.database = options.database.empty() ? default_database() : options.database;
@@ -43,8 +46,14 @@ llvm::Expected<Connection> Connection::open(const ConnectionOptions &options) {
 grpc::Status Connection::persist(llvm::function_ref<grpc::Status()> call,
                                  const std::stop_token &stop) {
   std::optional<std::chrono::steady_clock::time_point> told_after, deadline;
-  while (true) {
+  for (int busy_tries = 0;;) {
     grpc::Status status = call();
+    if (is_busy(status) && !server.empty()) {
+      if (busy_tries++ == 0)
+        tell("Waiting up to a minute: " + status.error_message());
+      if (busy_tries <= 30 && pause_for(std::chrono::seconds(2), stop))
+        continue;
+    }
     if (status.error_code() != grpc::UNAVAILABLE) {
       note_answer();
       return status;
@@ -86,7 +95,7 @@ llvm::Error Connection::check(const grpc::Status &status, ExitCode if_not_found)
   case grpc::UNIMPLEMENTED:
     if (!server.empty())
       return exit_error(ExitCode::run_failed, "cannot reach a dwarfcov server at " + server + ": " +
-                                                  status.error_message());
+                                                  explain_absence(status));
     [[fallthrough]];
   default:
     return exit_error(ExitCode::run_failed, status.error_message());

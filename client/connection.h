@@ -46,8 +46,8 @@ public:
     });
   }
 
-  /// Repeats `call` for a minute while a server that has answered before is gone. `call` may use
-  /// note_answer to start that minute afresh.
+  /// Repeats `call` for a minute while the server is busy, or has answered before and is gone.
+  /// `call` may use note_answer to start that minute afresh.
   grpc::Status persist(llvm::function_ref<grpc::Status()> call, const std::stop_token &stop = {});
   void note_answer() { last_answer = std::chrono::steady_clock::now(); }
 

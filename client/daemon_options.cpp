@@ -1,5 +1,7 @@
 #include "client/daemon_options.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 #include <grpc/support/log.h>
 
 namespace dwarfcov {
@@ -12,15 +14,16 @@ void add_broker_options(Command &command, BrokerSettings &settings, const std::s
 
 void ToolchainOptions::add_to(Command &command) {
   command.option("--toolchain", entries,
-                 "A compiler besides clang-22: gcc, or NAME=PROGRAM; repeat for more");
+                 "A compiler besides clang-22: gcc, or NAME=PROGRAM; repeat it, or use commas");
 }
 
 std::map<std::string, std::string> ToolchainOptions::programs() const {
   std::map<std::string, std::string> programs;
-  for (llvm::StringRef entry : entries) {
-    auto [name, program] = entry.split('=');
-    programs[name.str()] = program.empty() ? name : program;
-  }
+  for (llvm::StringRef list : entries)
+    for (llvm::StringRef entry : llvm::split(list, ',')) {
+      auto [name, program] = entry.trim().split('=');
+      programs[name.str()] = program.empty() ? name : program;
+    }
   return programs;
 }
 
@@ -44,10 +47,13 @@ void RetentionOptions::add_to(Command &command) {
   command.option("--keep-sources", sources_days, "Days after which runs lose their source text");
   command.option("--keep-detail", detail_days,
                  "Days after which runs lose all but their totals; trends stay");
+  command.option("--keep-branch", branches,
+                 "Spare the newest run of these branches too, besides main; a glob");
 }
 
 v1::ExpireRequest RetentionOptions::request() const {
   v1::ExpireRequest request;
+  request.mutable_keep_branches()->Add(branches.begin(), branches.end());
   if (sources_days)
     request.set_keep_sources_days(*sources_days);
   if (detail_days)

@@ -32,6 +32,7 @@ struct LogOptions {
 struct RetentionOptions {
   std::optional<double> sources_days;
   std::optional<double> detail_days;
+  std::vector<std::string> branches;
 
   void add_to(Command &command);
   v1::ExpireRequest request() const;

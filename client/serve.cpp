@@ -8,6 +8,10 @@
 #include "server/pause.h"
 #include "server/rpc/service.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+
 namespace dwarfcov {
 namespace {
 
@@ -52,6 +56,16 @@ llvm::Error check_exposure(const ServeOptions &options, bool has_tokens, llvm::S
   return llvm::Error::success();
 }
 
+/// Until the process ends. A second server would hand out the same jobs.
+llvm::Error claim(const std::string &database) {
+  std::string path = std::filesystem::weakly_canonical(database).string() + "-lock";
+  int lock = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+  if (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) == 0)
+    return llvm::Error::success();
+  return errno == EWOULDBLOCK ? llvm::createStringError("another server is using " + database)
+                              : llvm::createFileError(path, llvm::errnoAsErrorCode());
+}
+
 llvm::Error check_numbers(const ServeOptions &options) {
   const ServiceSettings &settings = options.service;
   if (settings.workers == 0 && settings.broker.url.empty())
@@ -82,7 +96,14 @@ llvm::Expected<ExitCode> serve(ServeOptions &options) {
   settings.retention = options.retention.request();
   const Log &log = settings.log = options.log.open();
 
+  rlimit descriptors{};
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  descriptors.rlim_cur = descriptors.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &descriptors);
+
   auto service = Service::start(settings, [&](bool has_tokens) {
+    if (llvm::Error error = claim(settings.database))
+      return error;
     llvm::Error error =
         check_exposure(options, has_tokens, grpc.host, "submit and read everything");
     return error ? std::move(error)

@@ -7,6 +7,7 @@
 #include "server/rpc/chunks.h"
 
 #include <set>
+#include <thread>
 
 namespace dwarfcov {
 namespace {
@@ -108,8 +109,9 @@ llvm::Error upload_missing(Connection &connection, const std::string &project,
     grpc::Status status = send_blobs(connection, project, *missing, error);
     if (!error.empty())
       return llvm::createStringError(error);
-    if (status.error_code() != grpc::UNAVAILABLE || tries_left == 0)
+    if ((status.error_code() != grpc::UNAVAILABLE && !is_busy(status)) || tries_left == 0)
       return connection.check(status);
+    std::this_thread::sleep_for(std::chrono::seconds(is_busy(status) ? 2 : 0));
     tell("The upload was cut; sending the rest.");
   }
 }

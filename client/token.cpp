@@ -6,6 +6,7 @@
 #include "dwarfcov/v1/admin.grpc.pb.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
 
 namespace dwarfcov {
 namespace {
@@ -29,6 +30,8 @@ llvm::Error check_usage(const TokenOptions &options) {
     return llvm::createStringError("revoke takes a token's number, as 'token list' shows it");
   if (options.action != "revoke" && !options.id.empty())
     return llvm::createStringError("only revoke takes a token's number");
+  if (options.action != "create" && (!options.scopes.empty() || options.wanted.ByteSizeLong() != 0))
+    return llvm::createStringError("only create takes --scope, --project and --name");
   if (options.action == "create" && options.wanted.project().empty() && !options.all_projects)
     return llvm::createStringError("say what the token is for: --project NAME or --all-projects");
   return llvm::Error::success();
@@ -72,9 +75,13 @@ llvm::Expected<ExitCode> manage_tokens(TokenOptions &options) {
     return error;
   // The first token comes before the server's first start.
   options.connection.local.create_database = options.action == "create";
+  const std::string &database = options.connection.database;
+  bool is_new = !database.empty() && !llvm::sys::fs::exists(database);
   llvm::Expected<Connection> connection = Connection::open(options.connection);
   if (!connection)
     return connection.takeError();
+  if (is_new)
+    tell("Made a new database, " + database + ".");
   if (llvm::Error error = options.action == "create" ? create(options, *connection)
                           : options.action == "list" ? list(options, *connection)
                                                      : revoke(options, *connection))

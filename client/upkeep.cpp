@@ -20,6 +20,9 @@ struct CopyOptions {
 llvm::Expected<ExitCode> copy(const CopyOptions &options, bool restores) {
   if (options.file.empty())
     return llvm::createStringError("name the backup's file");
+  if (options.database.empty() && std::getenv("DWARFCOV_SERVER"))
+    return llvm::createStringError("DWARFCOV_SERVER is set, but this works on a file: run it on "
+                                   "the server's machine, with --db");
   std::string source = options.database.empty() ? default_database() : options.database;
   std::string destination = options.file;
   if (restores) {
@@ -31,7 +34,8 @@ llvm::Expected<ExitCode> copy(const CopyOptions &options, bool restores) {
   llvm::Expected<uint64_t> bytes = copy_database(source, destination);
   if (!bytes)
     return bytes.takeError();
-  tell("Wrote and checked " + destination + ", " + count_text(*bytes, "byte") + ".");
+  tell("Copied " + source + " to " + destination + " and checked it, " +
+       count_text(*bytes, "byte") + ".");
   return ExitCode::fine;
 }
 

@@ -24,7 +24,9 @@ install(FILES ${generated}/dwarfcov DESTINATION share/bash-completion/completion
 install(FILES ${generated}/dwarfcov.fish DESTINATION share/fish/vendor_completions.d)
 install(FILES ${generated}/_dwarfcov DESTINATION share/zsh/vendor-completions)
 install(FILES README.md deploy/debian/copyright DESTINATION share/doc/dwarfcov)
-install(DIRECTORY docs examples DESTINATION share/doc/dwarfcov)
+install(DIRECTORY deploy docs examples DESTINATION share/doc/dwarfcov
+        USE_SOURCE_PERMISSIONS PATTERN debian EXCLUDE PATTERN .env EXCLUDE)
+install(DIRECTORY proto/dwarfcov DESTINATION share/doc/dwarfcov/proto)
 install(DIRECTORY deploy/systemd/ DESTINATION lib/systemd/system FILES_MATCHING PATTERN dwarfcov*)
 install(FILES deploy/systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME dwarfcov.conf)
 

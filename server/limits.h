@@ -9,12 +9,16 @@ constexpr size_t name_bytes = 255;
 constexpr size_t path_bytes = 2048;
 constexpr size_t units = 100'000;
 constexpr size_t files = 500'000;
+/// A unit without a list of its files gets them all.
+constexpr size_t unlisted_reads = 1'000'000;
 constexpr size_t flags_per_unit = 10'000;
 constexpr size_t blob_bytes = size_t{512} << 20;
 constexpr size_t unit_input_bytes = size_t{1} << 30;
 constexpr size_t saved_run_bytes = size_t{1} << 30;
 constexpr size_t ancestors = 10'000;
 constexpr size_t notes = 100;
+constexpr size_t watches = 1'000;
+constexpr size_t anonymous_watches = 50;
 constexpr size_t message_bytes = 16'384;
 
 /// Those that `serve` has options for.

@@ -2,7 +2,7 @@
 
 #include "server/failure.h"
 
-#include "llvm/Support/FileSystem.h"
+#include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/Regex.h"
 
 #include <nats/nats.h>
@@ -19,18 +19,24 @@ std::string subject_of(const std::string &stream, const std::string &queue) {
   return stream + "." + queue;
 }
 
+bool is_absence(int status) {
+  return llvm::is_contained(
+      {NATS_NO_SERVER, NATS_SYS_ERROR, NATS_IO_ERROR, NATS_TIMEOUT, NATS_CONNECTION_CLOSED},
+      status);
+}
+
 /// libnats keeps the details for each thread, after the place in its own source.
 std::string explain(natsStatus status) {
   natsStatus last = NATS_OK;
   const char *details = nats_GetLastError(&last);
   llvm::StringRef text = last == status && details ? details : natsStatus_GetText(status);
-  return llvm::Regex("^\\([a-z]+\\.c:[0-9]+\\): *").sub("", text.trim());
+  return llvm::Regex("^\\([a-z/]+\\.c:[0-9]+\\): *").sub("", text.trim());
 }
 
 } // namespace
 
 std::string BrokerSettings::shown_url() const {
-  return llvm::Regex("^([a-z]+://)?.*@").sub("\\1", url);
+  return llvm::Regex("^([A-Za-z]+://)?.*@").sub("\\1", url);
 }
 
 Delivery::Delivery(natsMsg *message, std::shared_ptr<natsSubscription> source)
@@ -74,11 +80,11 @@ llvm::Expected<std::unique_ptr<Broker>> Broker::connect(const BrokerSettings &se
   natsOptions *created = nullptr;
   if (llvm::Error error = broker->check_status(natsOptions_Create(&created)))
     return error;
-  std::shared_ptr<natsOptions> options(created, natsOptions_Destroy);
+  broker->options.reset(created, natsOptions_Destroy);
   natsOptions_SetURL(created, llvm::StringRef(settings.url).rtrim('/').str().c_str());
   natsOptions_SetName(created, "dwarfcov");
-  natsOptions_SetMaxReconnect(created, -1);
-  natsOptions_SetReconnectWait(created, 250);
+  // Its own reconnecting gives up for good after two refusals, as while a password is changed.
+  natsOptions_SetAllowReconnect(created, false);
   natsOptions_SetPingInterval(created, 10'000);
   natsOptions_SetSendAsap(created, true);
   natsOptions_SetSecure(created, settings.url.starts_with("tls://") || !settings.ca_file.empty());
@@ -89,59 +95,65 @@ llvm::Expected<std::unique_ptr<Broker>> Broker::connect(const BrokerSettings &se
       natsOptions_LoadCATrustedCertificates(created, settings.ca_file.c_str()) != NATS_OK)
     return llvm::createStringError(settings.ca_file + ": cannot read a certificate from it");
 
-  natsConnection *connection = nullptr;
-  natsStatus status = natsConnection_Connect(&connection, created);
-  if (may_be_down && (status == NATS_NO_SERVER || status == NATS_SYS_ERROR)) {
-    // With a callback, libnats goes on trying in the background.
-    natsOptions_SetRetryOnFailedConnect(created, true, [](natsConnection *, void *) {}, nullptr);
-    status = natsConnection_Connect(&connection, created);
-  }
-  if (status != NATS_NOT_YET_CONNECTED)
-    if (llvm::Error error = broker->check_status(status))
-      return error;
-  broker->connection.reset(connection, natsConnection_Destroy);
-
-  jsOptions patient;
-  jsOptions_Init(&patient);
-  patient.Wait = 2'000;
-  jsCtx *jetstream = nullptr;
-  if (llvm::Error error =
-          broker->check_status(natsConnection_JetStream(&jetstream, connection, &patient)))
-    return error;
-  broker->jetstream.reset(jetstream, jsCtx_Destroy);
+  int status = broker->dial();
+  if (status != NATS_OK && !(may_be_down && is_absence(status)))
+    return fail(Cause::unavailable, broker->fault);
   return broker;
+}
+
+int Broker::dial() {
+  natsConnection *made = nullptr;
+  natsStatus status = natsConnection_Connect(&made, options.get());
+  jsCtx *context = nullptr;
+  if (status == NATS_OK) {
+    jsOptions patient;
+    jsOptions_Init(&patient);
+    patient.Wait = 2'000;
+    status = natsConnection_JetStream(&context, made, &patient);
+  }
+  fault = llvm::toString(check_status(status));
+  jetstream.reset(context, jsCtx_Destroy);
+  connection.reset(made, natsConnection_Destroy);
+  next_try = std::chrono::steady_clock::now() + 250ms;
+  return status;
+}
+
+llvm::Expected<std::shared_ptr<jsCtx>> Broker::link() {
+  std::scoped_lock lock(mutex);
+  if (jetstream ? natsConnection_IsClosed(connection.get())
+                : std::chrono::steady_clock::now() >= next_try)
+    dial();
+  if (!jetstream)
+    return fail(Cause::unavailable, fault);
+  return jetstream;
 }
 
 llvm::Error Broker::check_status(int status) {
   if (status == NATS_OK)
     return llvm::Error::success();
-  return fail(Cause::unavailable, "the broker at " + shown_url + ": " +
-                                      (status == NATS_NO_RESPONDERS
-                                           ? "JetStream does not answer; start nats-server with -js"
-                                           : explain(static_cast<natsStatus>(status))));
-}
-
-/// Or a request would wait in a buffer until it timed out.
-llvm::Error Broker::check_connected() {
-  bool connected = natsConnection_Status(connection.get()) == NATS_CONN_STATUS_CONNECTED;
-  return connected ? llvm::Error::success()
-                   : fail(Cause::unavailable, "the broker at " + shown_url + " cannot be reached");
+  std::string cause = is_absence(status) ? " cannot be reached"
+                      : status == NATS_NO_RESPONDERS
+                          ? ": JetStream does not answer; start nats-server with -js"
+                          : ": " + explain(static_cast<natsStatus>(status));
+  return fail(Cause::unavailable, "the broker at " + shown_url + cause);
 }
 
 llvm::Error Broker::check() {
-  if (llvm::Error error = check_connected())
-    return error;
+  llvm::Expected<std::shared_ptr<jsCtx>> js = link();
+  if (!js)
+    return js.takeError();
   jsAccountInfo *info = nullptr;
-  natsStatus status = js_GetAccountInfo(&info, jetstream.get(), nullptr, nullptr);
+  natsStatus status = js_GetAccountInfo(&info, js->get(), nullptr, nullptr);
   jsAccountInfo_Destroy(info);
   return check_status(status);
 }
 
 llvm::Expected<bool> Broker::ensure_stream(const std::string &stream) {
-  if (llvm::Error error = check_connected())
-    return error;
+  llvm::Expected<std::shared_ptr<jsCtx>> js = link();
+  if (!js)
+    return js.takeError();
   jsStreamInfo *info = nullptr;
-  natsStatus status = js_GetStreamInfo(&info, jetstream.get(), stream.c_str(), nullptr, nullptr);
+  natsStatus status = js_GetStreamInfo(&info, js->get(), stream.c_str(), nullptr, nullptr);
   jsStreamInfo_Destroy(info);
   bool missing = status == NATS_NOT_FOUND;
   if (missing) {
@@ -156,7 +168,7 @@ llvm::Expected<bool> Broker::ensure_stream(const std::string &stream) {
     config.Storage = js_MemoryStorage;
     config.Discard = js_DiscardNew;
     config.MaxAge = forget_after.count();
-    status = js_AddStream(nullptr, jetstream.get(), &config, nullptr, nullptr);
+    status = js_AddStream(nullptr, js->get(), &config, nullptr, nullptr);
   }
   if (llvm::Error error = check_status(status))
     return error;
@@ -165,6 +177,9 @@ llvm::Expected<bool> Broker::ensure_stream(const std::string &stream) {
 
 llvm::Error Broker::ensure_queue(const std::string &stream, const std::string &queue,
                                  std::chrono::milliseconds lease) {
+  llvm::Expected<std::shared_ptr<jsCtx>> js = link();
+  if (!js)
+    return js.takeError();
   std::string subject = subject_of(stream, queue);
   jsConsumerConfig config;
   jsConsumerConfig_Init(&config);
@@ -178,17 +193,18 @@ llvm::Error Broker::ensure_queue(const std::string &stream, const std::string &q
   config.MaxAckPending = config.MaxWaiting = 1 << 20;
   config.InactiveThreshold = forget_after.count();
   return check_status(
-      js_AddConsumer(nullptr, jetstream.get(), stream.c_str(), &config, nullptr, nullptr));
+      js_AddConsumer(nullptr, js->get(), stream.c_str(), &config, nullptr, nullptr));
 }
 
 llvm::Expected<uint64_t> Broker::publish(const std::string &stream, const std::string &queue,
                                          const std::string &data) {
-  if (llvm::Error error = check_connected())
-    return error;
+  llvm::Expected<std::shared_ptr<jsCtx>> js = link();
+  if (!js)
+    return js.takeError();
   jsPubAck *ack = nullptr;
   if (llvm::Error error =
-          check_status(js_Publish(&ack, jetstream.get(), subject_of(stream, queue).c_str(),
-                                  data.data(), data.size(), nullptr, nullptr)))
+          check_status(js_Publish(&ack, js->get(), subject_of(stream, queue).c_str(), data.data(),
+                                  data.size(), nullptr, nullptr)))
     return error;
   uint64_t sequence = ack->Sequence;
   jsPubAck_Destroy(ack);
@@ -197,9 +213,11 @@ llvm::Expected<uint64_t> Broker::publish(const std::string &stream, const std::s
 
 llvm::Expected<bool> Broker::holds(const std::string &stream, uint64_t sequence,
                                    const std::string &data) {
+  llvm::Expected<std::shared_ptr<jsCtx>> js = link();
+  if (!js)
+    return js.takeError();
   natsMsg *message = nullptr;
-  natsStatus status =
-      js_GetMsg(&message, jetstream.get(), stream.c_str(), sequence, nullptr, nullptr);
+  natsStatus status = js_GetMsg(&message, js->get(), stream.c_str(), sequence, nullptr, nullptr);
   if (status == NATS_NOT_FOUND)
     return false;
   if (llvm::Error error = check_status(status))
@@ -209,17 +227,21 @@ llvm::Expected<bool> Broker::holds(const std::string &stream, uint64_t sequence,
 
 llvm::Expected<Subscription> Broker::subscribe(const std::string &stream,
                                                const std::string &queue) {
-  if (llvm::Error error = check_connected())
-    return error;
+  llvm::Expected<std::shared_ptr<jsCtx>> js = link();
+  if (!js)
+    return js.takeError();
   // Bound to the server's consumer. One that subscribing had made would die with this worker.
-  jsSubOptions options;
-  jsSubOptions_Init(&options);
-  options.Stream = stream.c_str();
-  options.Consumer = queue.c_str();
+  jsSubOptions bound;
+  jsSubOptions_Init(&bound);
+  bound.Stream = stream.c_str();
+  bound.Consumer = queue.c_str();
   natsSubscription *subscription = nullptr;
-  if (llvm::Error error = check_status(js_PullSubscribe(&subscription, jetstream.get(),
-                                                        subject_of(stream, queue).c_str(),
-                                                        queue.c_str(), nullptr, &options, nullptr)))
+  natsStatus status = js_PullSubscribe(&subscription, js->get(), subject_of(stream, queue).c_str(),
+                                       queue.c_str(), nullptr, &bound, nullptr);
+  if (status == NATS_NOT_FOUND)
+    return fail(Cause::unavailable, "the broker at " + shown_url +
+                                        " lacks the server's queue; do both have the same --nats?");
+  if (llvm::Error error = check_status(status))
     return error;
   return Subscription(subscription);
 }

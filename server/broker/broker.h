@@ -8,9 +8,11 @@
 
 #include <chrono>
 #include <memory>
+#include <mutex>
 #include <optional>
 
 // NOLINTBEGIN(bugprone-reserved-identifier): libnats names them so.
+struct __natsOptions;
 struct __natsConnection;
 struct __jsCtx;
 struct __natsSubscription;
@@ -58,12 +60,11 @@ private:
 
 class Broker {
 public:
-  /// A broker that refuses us is an error. With `may_be_down`, one that is not there is not: the
-  /// connection is made when it comes, as it is again after any loss.
+  /// A broker that refuses us is an error. With `may_be_down`, one that is not there is not.
+  /// Any call connects afresh if it has to.
   static llvm::Expected<std::unique_ptr<Broker>> connect(const BrokerSettings &settings,
                                                          bool may_be_down);
 
-  llvm::Error check_connected();
   /// Fails unless it is connected and has JetStream.
   llvm::Error check();
 
@@ -81,11 +82,19 @@ public:
   llvm::Expected<Subscription> subscribe(const std::string &stream, const std::string &queue);
 
 private:
+  /// Returns libnats's status.
+  int dial();
+  llvm::Expected<std::shared_ptr<__jsCtx>> link();
   llvm::Error check_status(int status);
 
   std::string shown_url;
+  std::shared_ptr<__natsOptions> options;
+  std::mutex mutex;
   std::shared_ptr<__natsConnection> connection;
   std::shared_ptr<__jsCtx> jetstream;
+  /// Why the last try to connect failed, and when to make the next.
+  std::string fault;
+  std::chrono::steady_clock::time_point next_try;
 };
 
 } // namespace dwarfcov

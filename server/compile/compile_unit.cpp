@@ -17,6 +17,12 @@
 namespace dwarfcov {
 namespace {
 
+/// For any unit, and not through this one's fault.
+struct SandboxBroken : llvm::ErrorInfo<SandboxBroken, llvm::StringError> {
+  static inline char ID = 0;
+  using ErrorInfo::ErrorInfo;
+};
+
 /// How the compiler reaches things, which depends on whether it is in the sandbox.
 struct Places {
   std::string tree;
@@ -149,13 +155,19 @@ llvm::Expected<v1::UnitOutput> try_compile(const v1::Plan &plan, const v1::Plann
   invocation.max_output_bytes = limits::blob_bytes;
   invocation.stop = stop;
   llvm::Expected<Outcome> outcome = run_process(invocation);
-  if (!outcome)
-    return outcome.takeError();
-  if (outcome->end == Outcome::End::signalled &&
-      llvm::is_contained({SIGKILL, SIGTERM, SIGINT}, outcome->code))
+  if (outcome && (outcome->end == Outcome::End::signalled
+                      ? llvm::is_contained({SIGKILL, SIGTERM, SIGINT}, outcome->code)
+                      : outcome->end == Outcome::End::exited && outcome->code == 128 + SIGKILL))
     return llvm::make_error<SandboxKilled>();
-  if (llvm::Error error = outcome->check(invocation))
+  if (llvm::Error error = outcome ? outcome->check(invocation) : outcome.takeError()) {
+    if (settings.sandboxed && !stop.stop_requested())
+      if (llvm::Error broken = check_sandbox(toolchain)) {
+        llvm::consumeError(std::move(error));
+        return llvm::make_error<SandboxBroken>(llvm::toString(std::move(broken)),
+                                               llvm::inconvertibleErrorCode());
+      }
     return error;
+  }
   v1::UnitOutput output;
   if (!output.ParseFromString(outcome->out) ||
       (output.error().empty() && output.reports_size() != plan.variants_size()))
@@ -192,7 +204,7 @@ llvm::Expected<v1::UnitOutput> compile_unit(const v1::Plan &plan, const v1::Plan
     }
   };
   auto blame = [&](std::unique_ptr<llvm::ErrorInfoBase> error) -> llvm::Error {
-    if (error->isA<SandboxKilled>())
+    if (error->isA<SandboxKilled>() || error->isA<SandboxBroken>())
       return llvm::Error(std::move(error));
     if (std::error_code code = error->convertToErrorCode(); is_fault_of_machine(code))
       return no_room(code);

@@ -97,6 +97,7 @@ v1::Plan plan_for_unit(const v1::Plan &plan, const v1::PlannedUnit &unit) {
   v1::Plan part;
   *part.mutable_setup() = plan.setup();
   *part.mutable_variants() = plan.variants();
+  part.set_build(plan.build());
   part.set_source_root(plan.source_root());
   part.set_build_root(plan.build_root());
   *part.mutable_directories() = plan.directories();

@@ -11,6 +11,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/raw_ostream.h"
 
+#include <csignal>
 #include <grp.h>
 #include <poll.h>
 #include <regex>
@@ -66,6 +67,9 @@ llvm::Error compile_and_measure(const v1::UnitTask &task, v1::UnitOutput &output
                      .max_output_bytes = 1 << 20});
     if (!outcome)
       return outcome.takeError();
+    // Not by us, so most likely by the kernel for lack of memory. The unit gets another try.
+    if (outcome->end == Outcome::End::signalled && outcome->code == SIGKILL)
+      _exit(128 + SIGKILL);
     if (!outcome->succeeded())
       return llvm::createStringError(with_report_paths(
           describe_compiler_failure(*outcome, task.seconds(), task.memory_bytes() >> 20)));

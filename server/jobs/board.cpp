@@ -12,24 +12,22 @@ std::string queue_name(const std::string &build, const std::string &project) {
 
 Board::Entry *Board::entry_of(const Job &job) {
   auto found = entries.find(job.run->id);
-  return found == entries.end() ? nullptr : &found->second;
+  return found == entries.end() || found->second.run != job.run ? nullptr : &found->second;
 }
 
 void Board::add(std::shared_ptr<ActiveRun> run, const std::vector<int64_t> &positions) {
   auto [entry, is_new] = entries.try_emplace(run->id);
   if (!is_new)
     return;
-  turns.push_front(run->id);
-  entry->second.queues = {queue_name(run->build, ""), queue_name(run->build, run->project)};
+  entry->second.queues = {queue_name(run->plan.build(), ""),
+                          queue_name(run->plan.build(), run->project)};
   entry->second.pending.insert(positions.begin(), positions.end());
   entry->second.run = std::move(run);
 }
 
 void Board::remove(int64_t run) {
-  if (auto entry = entries.extract(run)) {
+  if (auto entry = entries.extract(run))
     entry.mapped().run->stop.request_stop();
-    std::erase(turns, run);
-  }
 }
 
 std::optional<Job> Board::find(int64_t run, int64_t position) const {
@@ -51,19 +49,31 @@ std::shared_ptr<ActiveRun> Board::next_finished() const {
   return nullptr;
 }
 
+Board::Entry *Board::take_turn(llvm::function_ref<bool(const Entry &)> is_eligible) {
+  std::map<std::string_view, uint64_t> by_project;
+  for (const auto &[id, entry] : entries)
+    by_project[entry.run->project] = std::max(by_project[entry.run->project], entry.last_turn);
+  auto place = [&](const Entry &entry) {
+    return std::pair(by_project[entry.run->project], entry.last_turn);
+  };
+  Entry *next = nullptr;
+  for (auto &[id, entry] : entries)
+    if (is_eligible(entry) && (!next || place(entry) < place(*next)))
+      next = &entry;
+  if (next)
+    next->last_turn = ++turns;
+  return next;
+}
+
 std::optional<Job> Board::take_locally() {
-  for (size_t left = turns.size(); left != 0; --left) {
-    Entry &entry = entries.at(turns.front());
-    turns.push_back(turns.front());
-    turns.pop_front();
-    if (entry.pending.empty() && entry.offered.empty())
-      continue;
-    Job job{entry.run,
-            entry.pending.empty() ? entry.offered.rbegin()->first : *entry.pending.begin()};
-    lease(job, "", Time::max());
-    return job;
-  }
-  return std::nullopt;
+  Entry *entry =
+      take_turn([](const Entry &each) { return !each.pending.empty() || !each.offered.empty(); });
+  if (!entry)
+    return std::nullopt;
+  Job job{entry->run,
+          entry->pending.empty() ? entry->offered.rbegin()->first : *entry->pending.begin()};
+  lease(job, "", Time::max());
+  return job;
 }
 
 bool Board::holds_suspect(const std::string &worker) const {
@@ -126,10 +136,18 @@ bool Board::note_worker(const v1::WorkerStatus &worker, std::set<std::string> qu
   return false;
 }
 
-std::set<std::string> Board::live_queues() const {
+std::set<std::string> Board::wanted_queues() const {
   std::set<std::string> queues;
   for (const auto &[name, member] : members)
     queues.insert(member.queues.begin(), member.queues.end());
+  return queues;
+}
+
+std::set<std::string> Board::live_queues() const {
+  std::set<std::string> queues;
+  for (const auto &[name, member] : members)
+    if (member.status.fault().empty())
+      queues.insert(member.queues.begin(), member.queues.end());
   return queues;
 }
 
@@ -154,21 +172,32 @@ std::vector<Board::Loss> Board::expire(Time now) {
 }
 
 std::vector<Board::Offer> Board::make_offers(Time doubt_time) {
-  std::set<std::string> live = live_queues();
   std::vector<Offer> offers;
-  for (auto &[id, entry] : entries) {
-    for (const std::string &queue : entry.queues) {
-      if (entry.pending.empty() || !live.contains(queue))
+  for (const std::string &queue : live_queues()) {
+    auto serves = [&](const Entry &entry) { return llvm::is_contained(entry.queues, queue); };
+    struct Share {
+      size_t offered = 0;
+      size_t leased = 0;
+    };
+    std::map<std::string_view, Share> shares;
+    for (const auto &[id, entry] : entries) {
+      if (!serves(entry))
         continue;
-      // More workers take jobs faster, so more must be waiting to bridge a trip to the broker.
+      Share &share = shares[entry.run->project];
+      share.leased += entry.leased.size();
       // A job that has lost a worker may have to wait for its turn, and must not block the rest.
-      int64_t room = 2 + entry.leased.size() / 8;
       for (const auto &[position, offer] : entry.offered)
-        room -= offer.queue == queue && !entry.deaths.contains(position);
-      for (; room > 0 && !entry.pending.empty(); --room) {
-        int64_t position = entry.pending.extract(entry.pending.begin()).value();
-        offers.push_back(entry.offered[position] = {{entry.run, position}, queue, 0, doubt_time});
-      }
+        share.offered += offer.queue == queue && !entry.deaths.contains(position);
+    }
+    // More workers take jobs faster, so more must be waiting to bridge a trip to the broker.
+    auto has_room = [&](const Entry &entry) {
+      const Share &share = shares[entry.run->project];
+      return !entry.pending.empty() && serves(entry) && share.offered < 2 + share.leased / 4;
+    };
+    while (Entry *entry = take_turn(has_room)) {
+      ++shares[entry->run->project].offered;
+      int64_t position = entry->pending.extract(entry->pending.begin()).value();
+      offers.push_back(entry->offered[position] = {{entry->run, position}, queue, 0, doubt_time});
     }
   }
   return offers;
@@ -204,12 +233,21 @@ bool Board::has_local_leases() const {
   return false;
 }
 
-bool Board::lacks_workers(int64_t run) const {
+std::string Board::lack_of_workers(int64_t run) const {
   auto found = entries.find(run);
   if (found == entries.end() || found->second.pending.empty())
-    return false;
-  std::set<std::string> live = live_queues();
-  return llvm::none_of(found->second.queues, [&](auto &queue) { return live.contains(queue); });
+    return "";
+  const Entry &entry = found->second;
+  std::string reason =
+      "no worker with the toolchain " + entry.run->plan.setup().toolchain().name() + " is running";
+  for (const auto &[name, member] : members) {
+    if (!member.queues.contains(entry.queues[0]) && !member.queues.contains(entry.queues[1]))
+      continue;
+    if (member.status.fault().empty())
+      return "";
+    reason = "worker " + name + ": " + member.status.fault();
+  }
+  return reason;
 }
 
 std::vector<std::shared_ptr<ActiveRun>> Board::runs() const {

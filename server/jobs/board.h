@@ -6,15 +6,16 @@
 //      ▲─── given back, or the worker died ──┘
 //
 // A job can also be leased while pending: by the server's own threads, or through an old message.
-// Only a few jobs of each run are on offer at a time, so that the broker's first-in, first-out
-// order makes runs take turns.
+// Projects take turns, and so do the runs of each. Only a few jobs of a project are on offer at a
+// time, so that this survives the broker's first-in, first-out order.
 #pragma once
 
 #include "dwarfcov/v1/admin.pb.h"
 #include "dwarfcov/v1/job.pb.h"
 
+#include "llvm/ADT/STLFunctionalExtras.h"
+
 #include <chrono>
-#include <deque>
 #include <map>
 #include <optional>
 #include <set>
@@ -26,8 +27,6 @@ namespace dwarfcov {
 struct ActiveRun {
   int64_t id = 0;
   std::string project;
-  /// Of its toolchain.
-  std::string build;
   v1::Plan plan;
   /// Requested when it leaves the board.
   std::stop_source stop;
@@ -85,9 +84,11 @@ public:
   bool note_worker(const v1::WorkerStatus &worker, std::set<std::string> queues, Time until);
   /// Forgets silent workers, and returns the jobs that were lost with them.
   std::vector<Loss> expire(Time now);
+  /// Those that workers ask for, and those on which one can take jobs.
+  std::set<std::string> wanted_queues() const;
   std::set<std::string> live_queues() const;
 
-  /// Tops up every run's offers on the queues that can serve it.
+  /// Tops up every project's offers on the queues that can serve it.
   std::vector<Offer> make_offers(Time doubt_time);
   std::vector<Offer> doubted_offers(Time now) const;
   /// Stores the sequence and the time, unless the job has moved on.
@@ -96,8 +97,8 @@ public:
   bool withdraw(const Offer &offer);
 
   bool has_local_leases() const;
-  /// Whether the run has jobs to take, and no live worker that could.
-  bool lacks_workers(int64_t run) const;
+  /// Why no worker can take the run's jobs. Empty if one can, or none is left to take.
+  std::string lack_of_workers(int64_t run) const;
   std::vector<std::shared_ptr<ActiveRun>> runs() const;
   /// Fills in the counts and the workers.
   v1::Load load() const;
@@ -118,6 +119,7 @@ private:
     std::map<int64_t, Lease> leased;
     std::set<int64_t> condemned;
     std::map<int64_t, int> deaths;
+    uint64_t last_turn = 0;
   };
   struct Member {
     v1::WorkerStatus status;
@@ -126,11 +128,12 @@ private:
   };
 
   Entry *entry_of(const Job &job);
+  /// Null if none is eligible.
+  Entry *take_turn(llvm::function_ref<bool(const Entry &)> is_eligible);
   bool holds_suspect(const std::string &worker) const;
 
   std::map<int64_t, Entry> entries;
-  /// Runs, in the order of their next turn.
-  std::deque<int64_t> turns;
+  uint64_t turns = 0;
   std::map<std::string, Member> members;
 };
 

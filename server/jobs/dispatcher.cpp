@@ -72,7 +72,7 @@ llvm::Error Dispatcher::step() {
       return error;
     next_look = now + interval;
   }
-  for (const std::string &queue : scheduler.with_board(std::mem_fn(&Board::live_queues)))
+  for (const std::string &queue : scheduler.with_board(std::mem_fn(&Board::wanted_queues)))
     if (queues.insert(queue).second)
       if (llvm::Error error = broker->ensure_queue(stream, queue, lease))
         return error;

@@ -128,6 +128,11 @@ llvm::Expected<StartedRun> accept_sources(Database &database, Toolchains &toolch
                       request.target(), {request.audits().begin(), request.audits().end()});
   if (!plan)
     return plan.takeError();
+  size_t unlisted = llvm::count_if(plan->units(), [](auto &unit) { return unit.files().empty(); });
+  if (llvm::Error error = limits::check(unlisted * plan->files_size(), limits::unlisted_reads,
+                                        "files for units that do not list theirs in Unit.files"))
+    return error;
+  plan->set_build((*toolchain)->build());
   // Projects share no units: one project's worker must not be able to supply another's results.
   for (v1::PlannedUnit &unit : *plan->mutable_units())
     unit.set_key(KeyBuilder().add(project).add(unit.key()).finish());

@@ -1,5 +1,7 @@
 #include "server/jobs/queue.h"
 
+#include "metrics/measure.h"
+#include "server/compile/digest.h"
 #include "server/compile/source_tree.h"
 #include "server/store/runs.h"
 
@@ -20,6 +22,28 @@ void enqueue_plan(Transaction &tx, int64_t run, const v1::Plan &plan) {
     else
       tx.execute("INSERT INTO jobs VALUES (?, ?)", run, position);
   }
+}
+
+bool move_to_build(Transaction &tx, int64_t run, v1::Plan &plan, const Toolchain &toolchain) {
+  v1::Setup &setup = *plan.mutable_setup();
+  if (setup.toolchain().digest() != toolchain.info.digest() ||
+      setup.metric_version() != metric_version) {
+    end_run(tx, run, v1::Run::STATE_FAILED, {},
+            "the compiler was replaced during the run, or the metrics were; submit it again");
+    return false;
+  }
+  if (!tx.execute("DELETE FROM plans WHERE run = ?", run))
+    return false;
+  plan.set_build(toolchain.build());
+  setup.set_plugin_version(toolchain.plugin_version);
+  for (v1::PlannedUnit &unit : *plan.mutable_units())
+    unit.set_key(KeyBuilder().add(unit.key()).add(plan.build()).finish());
+  tx.execute("DELETE FROM run_units WHERE run = ?", run);
+  tx.execute("UPDATE runs SET finished_units = 0, failed_units = 0, reused_units = 0, setup = ?"
+             " WHERE id = ?",
+             Bytes{setup.SerializeAsString()}, run);
+  enqueue_plan(tx, run, plan);
+  return true;
 }
 
 std::vector<int64_t> runs_with_plans(Transaction &tx) {

@@ -5,12 +5,17 @@
 #pragma once
 
 #include "dwarfcov/v1/job.pb.h"
+#include "server/compile/toolchain.h"
 #include "server/store/units.h"
 
 namespace dwarfcov {
 
 /// Gives `run` the units of `plan` that earlier runs have compiled, and queues the others.
 void enqueue_plan(Transaction &tx, int64_t run, const v1::Plan &plan);
+
+/// After an upgrade of dwarfcov, starts the run over, so that no result mixes two builds. If the
+/// compiler or the metrics have changed too, it fails the run instead, and returns false.
+bool move_to_build(Transaction &tx, int64_t run, v1::Plan &plan, const Toolchain &toolchain);
 
 std::vector<int64_t> runs_with_plans(Transaction &tx);
 std::optional<v1::Plan> load_plan(Transaction &tx, int64_t run);

@@ -21,10 +21,9 @@ v1::UnitOutput failed_unit(const llvm::Twine &reason) {
 /// The toolchain of `plan`, unless it has changed since.
 llvm::Expected<std::shared_ptr<const Toolchain>> planned_toolchain(Toolchains &toolchains,
                                                                    const v1::Plan &plan) {
-  const v1::Toolchain &planned = plan.setup().toolchain();
-  llvm::Expected<std::shared_ptr<const Toolchain>> toolchain = toolchains.find(planned.name());
-  if (toolchain && (*toolchain)->info.digest() != planned.digest())
-    return llvm::createStringError("the compiler was replaced during the run; submit it again");
+  auto toolchain = toolchains.find(plan.setup().toolchain().name());
+  if (toolchain && (*toolchain)->build() != plan.build())
+    return llvm::createStringError("its toolchain has changed");
   return toolchain;
 }
 
@@ -50,30 +49,53 @@ Scheduler::~Scheduler() {
 void Scheduler::adopt(int64_t id) {
   auto run = std::make_shared<ActiveRun>(ActiveRun{.id = id});
   std::vector<int64_t> positions;
-  {
-    Transaction tx = database.read();
-    std::optional<v1::Plan> plan = load_plan(tx, id);
-    if (!plan)
-      return;
+  if (Transaction tx = database.read(); std::optional<v1::Plan> plan = load_plan(tx, id)) {
     run->plan = std::move(*plan);
     run->project = llvm::cantFail(load_run(tx, id)).project();
     positions = pending_jobs(tx, id);
+  } else {
+    return retire(id, "");
   }
   // So that the answer to a submission with nothing to compile has the results.
   if (positions.empty() && !llvm::errorToBool(conclude(*run)))
     return;
 
-  llvm::Expected<std::shared_ptr<const Toolchain>> toolchain =
-      planned_toolchain(toolchains, run->plan);
-  if (toolchain) {
-    run->build = (*toolchain)->build();
-    update([&](Board &board) { board.add(run, positions); });
-    return;
-  }
-  Transaction tx = database.write();
-  end_run(tx, id, v1::Run::STATE_FAILED, {}, llvm::toString(toolchain.takeError()));
-  tx.commit();
-  retire(id, "failed");
+  bool goes_on = true;
+  llvm::Error error = attempt(id, [&]() -> llvm::Error {
+    auto toolchain = toolchains.find(run->plan.setup().toolchain().name());
+    if (!toolchain || (*toolchain)->build() == run->plan.build())
+      return toolchain.takeError();
+    Transaction tx = database.write();
+    goes_on = move_to_build(tx, id, run->plan, **toolchain);
+    positions = pending_jobs(tx, id);
+    tx.commit();
+    return llvm::Error::success();
+  });
+  if (llvm::errorToBool(std::move(error)))
+    with_board([&](Board &) { parked.insert(id); });
+  else if (!goes_on)
+    retire(id, "failed");
+  else
+    update([&](Board &board) {
+      board.add(run, positions);
+      if (parked.erase(id))
+        faults.erase(id);
+    });
+}
+
+/// Takes runs whose toolchain has changed or gone off the board, and tries to adopt them again.
+void Scheduler::review_toolchains() {
+  for (const std::shared_ptr<ActiveRun> &run : with_board(std::mem_fn(&Board::runs)))
+    if (llvm::errorToBool(planned_toolchain(toolchains, run->plan).takeError()))
+      update([&](Board &board) {
+        board.remove(run->id);
+        parked.insert(run->id);
+      });
+  for (int64_t run : with_board([&](Board &) { return parked; }))
+    llvm::consumeError(guard_store([&] {
+      adopt(run);
+      return llvm::Error::success();
+    }));
 }
 
 void Scheduler::adopt_all() {
@@ -82,7 +104,7 @@ void Scheduler::adopt_all() {
     Transaction tx = database.read();
     runs = runs_with_plans(tx);
   }
-  for (int64_t run : llvm::reverse(runs))
+  for (int64_t run : runs)
     adopt(run);
 }
 
@@ -110,6 +132,7 @@ void Scheduler::retire(int64_t run, const std::string &state) {
   update([&](Board &board) {
     board.remove(run);
     faults.erase(run);
+    parked.erase(run);
     ++ended_runs;
     run_ended.notify_all();
   });
@@ -141,17 +164,15 @@ std::string Scheduler::fault_of(int64_t run) {
   return faults.contains(run) ? faults.at(run) : "";
 }
 
-std::string Scheduler::hold_up_locked(int64_t run, const v1::Setup &setup) const {
+std::string Scheduler::hold_up_locked(int64_t run) const {
   if (faults.contains(run))
     return faults.at(run);
-  if (slots == 0 && board.lacks_workers(run))
-    return "no worker with the toolchain " + setup.toolchain().name() + " is running";
-  return slots == 0 ? broker_fault : "";
+  return slots != 0 ? "" : broker_fault.empty() ? board.lack_of_workers(run) : broker_fault;
 }
 
 std::string Scheduler::hold_up_of(const v1::Run &run) {
   std::scoped_lock lock(mutex);
-  return run.state() == v1::Run::STATE_RUNNING ? hold_up_locked(run.id(), run.setup()) : "";
+  return run.state() == v1::Run::STATE_RUNNING ? hold_up_locked(run.id()) : "";
 }
 
 void Scheduler::set_broker_fault(std::string fault) {
@@ -164,7 +185,13 @@ v1::Load Scheduler::load() {
   v1::Load load = board.load();
   std::set<std::string> problems = {broker_fault};
   for (const std::shared_ptr<ActiveRun> &run : board.runs())
-    problems.insert(hold_up_locked(run->id, run->plan.setup()));
+    problems.insert(hold_up_locked(run->id));
+  for (int64_t run : parked)
+    problems.insert(hold_up_locked(run));
+  for (const v1::WorkerStatus &worker : load.workers())
+    if (!worker.fault().empty())
+      problems.insert("worker " + worker.name() + ": " + worker.fault());
+  load.set_running_runs(load.running_runs() + parked.size());
   problems.erase("");
   load.mutable_problems()->Add(problems.begin(), problems.end());
   load.set_local_slots(slots);
@@ -197,6 +224,8 @@ llvm::Expected<bool> Scheduler::try_reuse(const Job &job) {
             !find_unit(tx, job.unit().key()) && has_job(tx, job.run->id, job.position))
           return llvm::Error::success();
         Transaction tx = database.write();
+        if (job.run->stop.stop_requested())
+          return llvm::Error::success();
         bool reused = reuse_for_job(tx, job.run->id, job.position, job.unit().key());
         // Another process on this database may have done it, or cancelled the run.
         settled = !has_job(tx, job.run->id, job.position);
@@ -213,8 +242,11 @@ llvm::Error Scheduler::finish(const Job &job, const v1::UnitOutput &output) {
   UnitRecord record = record_of(job.run->plan, job.unit(), output);
   return attempt(job.run->id, [&] {
     bool counted = false;
-    results.write(
-        [&](Transaction &tx) { counted = finish_job(tx, job.run->id, job.position, record); });
+    results.write([&](Transaction &tx) {
+      // Once off the board, the run may have started over with another build.
+      counted =
+          !job.run->stop.stop_requested() && finish_job(tx, job.run->id, job.position, record);
+    });
     note_done(job, !counted ? nullptr : record.error.empty() ? "compiled" : "failed");
     return llvm::Error::success();
   });
@@ -237,6 +269,7 @@ llvm::Error Scheduler::conclude(const ActiveRun &run) {
 }
 
 void Scheduler::tend(const std::stop_token &stop) {
+  Board::Time next_review;
   for (uint64_t seen = 0; !stop.stop_requested(); seen = wait_for_update(seen, 250ms, stop)) {
     auto now = std::chrono::steady_clock::now();
     for (const auto &[job, worker] : with_board([&](Board &board) { return board.expire(now); })) {
@@ -245,10 +278,14 @@ void Scheduler::tend(const std::stop_token &stop) {
                {{"worker", worker}, {"run", job.run->id}, {"unit", job.unit().name()}});
       update([](Board &) {});
     }
+    if (now >= next_review) {
+      review_toolchains();
+      next_review = now + 2s;
+    }
     bool failed = false;
     if (std::optional<Job> job = with_board(std::mem_fn(&Board::next_condemned)))
       failed = llvm::errorToBool(finish(
-          *job, failed_unit("compiling it killed its worker " + llvm::Twine(Board::max_deaths) +
+          *job, failed_unit("its worker or compiler was killed " + llvm::Twine(Board::max_deaths) +
                             " times; the likely cause is a lack of memory, so give workers more, "
                             "or a lower --memory-limit")));
     if (std::shared_ptr<ActiveRun> run = with_board(std::mem_fn(&Board::next_finished)))
@@ -283,11 +320,10 @@ void Scheduler::compile(const Job &job, const std::stop_token &stop) {
       return reused.takeError();
     llvm::Expected<std::shared_ptr<const Toolchain>> toolchain =
         planned_toolchain(toolchains, plan);
-    if (toolchain)
-      return compile_unit(plan, job.unit(), **toolchain, settings, read_blob, cancelled)
-          .moveInto(output);
-    output = failed_unit(llvm::toString(toolchain.takeError()));
-    return llvm::Error::success();
+    if (!toolchain)
+      return toolchain.takeError();
+    return compile_unit(plan, job.unit(), **toolchain, settings, read_blob, cancelled)
+        .moveInto(output);
   });
   if (error) {
     bool killed = error.isA<SandboxKilled>();

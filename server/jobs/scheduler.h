@@ -64,13 +64,14 @@ private:
   void compile_jobs(const std::stop_token &stop);
   void compile(const Job &job, const std::stop_token &stop);
   void tend(const std::stop_token &stop);
+  void review_toolchains();
   llvm::Error conclude(const ActiveRun &run);
   void retire(int64_t run, const std::string &state);
   /// Runs `work`, and notes its failure, or the lack of one, as the state of `run`.
   llvm::Error attempt(int64_t run, llvm::function_ref<llvm::Error()> work);
   void note_fault(int64_t run, const std::string &fault);
   void note_done(const Job &job, const char *outcome);
-  std::string hold_up_locked(int64_t run, const v1::Setup &setup) const;
+  std::string hold_up_locked(int64_t run) const;
 
   Database &database;
   GroupCommit results{database};
@@ -87,6 +88,8 @@ private:
   std::condition_variable run_ended;
   uint64_t ended_runs = 0;
   std::map<int64_t, std::string> faults;
+  /// Runs that wait off the board, for their toolchain.
+  std::set<int64_t> parked;
   std::string broker_fault;
   bool draining = false;
   std::vector<std::jthread> threads;

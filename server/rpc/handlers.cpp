@@ -10,6 +10,8 @@
 #include "server/store/trend.h"
 #include "server/store/upload.h"
 
+#include "llvm/ADT/ScopeExit.h"
+
 namespace dwarfcov {
 
 template <typename Response, typename Query>
@@ -37,18 +39,26 @@ llvm::Error Handlers::read_run(const Caller &caller, int64_t id, v1::Run &run) {
   return llvm::Error::success();
 }
 
-llvm::Error Handlers::follow(Context &context, int64_t id,
+llvm::Error Handlers::follow(Context &context, const Caller &caller, int64_t id,
                              llvm::function_ref<void(const v1::Run &)> on_change) {
+  bool is_anonymous = caller.kind == Caller::Kind::anonymous;
+  std::atomic<size_t> &count = is_anonymous ? anonymous_watches : watches;
+  llvm::scope_exit leave([&] { --count; });
+  if (size_t limit = is_anonymous ? limits::anonymous_watches : limits::watches; ++count > limit)
+    return fail(Cause::busy, llvm::Twine(limit) + " calls are waiting for runs already");
+
   std::optional<std::pair<uint32_t, std::string>> told;
   // Only a run's end wakes us. Progress is polled, which also spares a fast run a message a unit.
   for (uint64_t seen = 0; !context.IsCancelled() && !watches_ended;
-       seen = scheduler.wait_for_end(seen, std::chrono::milliseconds(100))) {
-    llvm::Expected<Caller> caller = reception.identify(context);
-    if (!caller)
-      return caller.takeError();
+       seen = scheduler.wait_for_end(seen, std::chrono::milliseconds(100 + 2 * count))) {
+    std::unique_lock one_at_a_time(polling);
+    llvm::Expected<Caller> still = reception.identify(context);
+    if (!still)
+      return still.takeError();
     v1::Run run;
-    if (llvm::Error error = read_run(*caller, id, run))
+    if (llvm::Error error = read_run(*still, id, run))
       return error;
+    one_at_a_time.unlock();
     bool ended = run.state() != v1::Run::STATE_RUNNING;
     std::pair state(run.progress().finished(), run.hold_up());
     if (ended || std::exchange(told, state) != state)
@@ -88,7 +98,7 @@ grpc::Status Handlers::Submit(Context *context, const v1::SubmitRequest *request
     response->set_repeated(started->repeated);
     if (!request->wait())
       return read_run(caller, started->id, *response->mutable_run());
-    return follow(*context, started->id,
+    return follow(*context, caller, started->id,
                   [&](const v1::Run &run) { *response->mutable_run() = run; });
   });
 }
@@ -132,8 +142,9 @@ grpc::Status Handlers::UploadBlobs(Context *context, grpc::ServerReader<v1::Blob
 
 grpc::Status Handlers::WatchRun(Context *context, const v1::RunRequest *request,
                                 grpc::ServerWriter<v1::Run> *writer) {
-  return reception.handle(*context, __func__, [&](const Caller &) {
-    return follow(*context, request->run_id(), [&](const v1::Run &run) { writer->Write(run); });
+  return reception.handle(*context, __func__, [&](const Caller &caller) {
+    return follow(*context, caller, request->run_id(),
+                  [&](const v1::Run &run) { writer->Write(run); });
   });
 }
 

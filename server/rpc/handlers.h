@@ -58,7 +58,7 @@ public:
 private:
   llvm::Error read_run(const Caller &caller, int64_t id, v1::Run &run);
   /// Calls `on_change` with each new state of the run, until that has ended.
-  llvm::Error follow(Context &context, int64_t id,
+  llvm::Error follow(Context &context, const Caller &caller, int64_t id,
                      llvm::function_ref<void(const v1::Run &)> on_change);
   /// Answers from one snapshot of what the caller may see.
   template <typename Response, typename Query>
@@ -73,6 +73,11 @@ private:
   Log log;
   Results results;
   std::atomic<bool> sandbox_settled;
+  /// Each holds a thread. Those without a token count apart, so they cannot crowd out the rest.
+  std::atomic<size_t> watches = 0;
+  std::atomic<size_t> anonymous_watches = 0;
+  /// Watches all wake together, and would each open a connection.
+  std::mutex polling;
   std::atomic<bool> watches_ended = false;
 };
 

@@ -74,7 +74,8 @@ grpc::Status Reception::receive(grpc::ServerContext &context, const char *method
   std::optional<Failure> failure = failure_from([&]() -> llvm::Error {
     llvm::Expected<Caller> caller = identify(context);
     token = caller ? caller->token.id() : 0;
-    if (!(for_workers && caller && caller->has_scope("worker")) &&
+    bool is_probe = caller && token == 0 && std::string_view(method) == "GetStatus";
+    if (!is_probe && !(for_workers && caller && caller->has_scope("worker")) &&
         !limiter.admit(token != 0 ? std::to_string(token) : address, start)) {
       llvm::consumeError(caller.takeError());
       return fail(Cause::busy, "more than " + llvm::Twine(limiter.per_second) + " calls a second");

@@ -7,7 +7,6 @@
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Regex.h"
 
-#include <grpc/support/log.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
 
@@ -16,6 +15,8 @@ namespace {
 
 llvm::Expected<std::string> read_token(const std::string &file) {
   std::string text = llvm::sys::Process::GetEnv("DWARFCOV_TOKEN").value_or("");
+  if (file.starts_with("dwc_"))
+    return llvm::createStringError("--token-file takes a file; put the token in DWARFCOV_TOKEN");
   if (!file.empty())
     if (llvm::Error error = read_file(file).moveInto(text))
       return error;
@@ -77,6 +78,18 @@ std::unique_ptr<grpc::ClientContext> Remote::context(std::chrono::seconds patien
   if (patience.count() != 0)
     context->set_deadline(std::chrono::system_clock::now() + patience);
   return context;
+}
+
+std::string explain_absence(const grpc::Status &status) {
+  std::string message = status.error_message();
+  llvm::StringRef text = message;
+  bool never_connected = text.starts_with("failed to connect");
+  return message +
+         (text.contains("Ssl handshake")
+              ? "; it needs a certificate for this name, from an authority that --tls-ca or the "
+                "system trusts"
+          : never_connected && !text.contains("refused") ? "; if it has a certificate, pass --tls"
+                                                         : "");
 }
 
 bool is_busy(const grpc::Status &status) {

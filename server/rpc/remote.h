@@ -29,6 +29,9 @@ struct Remote {
   std::string token;
 };
 
+/// The message of a call that reached no server, with the likely cause where gRPC hides it.
+std::string explain_absence(const grpc::Status &status);
+
 /// Whether the server refused for its own lack of room, and not for the request's size.
 bool is_busy(const grpc::Status &status);
 

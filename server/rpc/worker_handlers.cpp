@@ -73,6 +73,7 @@ grpc::Status WorkerHandlers::Heartbeat(Context *context, const v1::HeartbeatRequ
     }
 
     worker.set_slots(request->slots());
+    worker.set_fault(as_message(request->fault().substr(0, 1000)));
     worker.set_project(caller.token.project());
     for (const std::string &build : request->builds())
       response->add_queues(queue_name(build, worker.project()));
@@ -110,7 +111,6 @@ grpc::Status WorkerHandlers::TakeJob(Context *context, const v1::JobRequest *req
     }
     response->set_outcome(v1::TakeJobResponse::OUTCOME_GRANTED);
     *response->mutable_plan() = plan_for_unit(job->run->plan, job->unit());
-    response->set_build(job->run->build);
     return llvm::Error::success();
   });
 }

@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <filesystem>
 #include <sqlite3.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <unordered_map>
 
@@ -53,7 +54,11 @@ llvm::Error write_snapshot(const std::string &source, const std::string &copy) {
   SQLite::Statement vacuum(original, "VACUUM INTO ?");
   vacuum.bind(1, copy);
   vacuum.exec();
-  std::string verdict = SQLite::Database(copy).execAndGet("PRAGMA integrity_check(1)").getString();
+  SQLite::Database written(copy, SQLite::OPEN_READWRITE);
+  // Or workers of the copy, as in a drill, would take the original's tickets from a shared broker.
+  if (written.tableExists("server"))
+    written.exec("UPDATE server SET id = lower(hex(randomblob(8)))");
+  std::string verdict = written.execAndGet("PRAGMA integrity_check(1)").getString();
   return verdict == "ok" ? llvm::Error::success()
                          : llvm::createStringError("it is damaged: " + verdict);
 }
@@ -160,10 +165,12 @@ llvm::Expected<std::unique_ptr<Database>> Database::open(const std::string &path
   // Absolute, so that SQLite never takes it for ":memory:" or a URI.
   std::filesystem::path file = std::filesystem::absolute(path);
   std::error_code ignored;
-  if (create)
+  if (create) {
     std::filesystem::create_directories(file.parent_path(), ignored);
-  else if (!std::filesystem::exists(file, ignored))
+    mknod(file.c_str(), S_IFREG | 0600, 0); // It holds sources. SQLite would let everyone read it.
+  } else if (!std::filesystem::exists(file, ignored)) {
     return fail(Cause::not_found, path + ": no such database; nothing has been measured there");
+  }
 
   std::unique_ptr<Database> database(new Database(file));
   if (llvm::Error error = guard_store([&] { return database->migrate(); }))

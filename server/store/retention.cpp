@@ -3,6 +3,7 @@
 #include "server/store/commits.h"
 
 #include <ctime>
+#include <set>
 #include <thread>
 
 namespace dwarfcov {
@@ -13,19 +14,39 @@ constexpr size_t rows_per_batch = 200;
 
 int64_t days_ago(double days) { return std::time(nullptr) - static_cast<int64_t>(days * 86'400); }
 
+/// The runs that the next commits will be compared with, as a JSON array.
+std::string likely_bases(Transaction &tx, int64_t series, std::vector<std::string> globs) {
+  globs.insert(globs.end(), {"main", "master"});
+  std::set<std::string> branches;
+  for (const std::string &glob : globs)
+    for (Rows rows = tx.query("SELECT DISTINCT branch FROM runs WHERE series = ? AND branch GLOB ?",
+                              series, glob);
+         rows.next();)
+      branches.insert(rows.text(0));
+  if (Rows most = tx.query("SELECT branch FROM measured_runs WHERE series = ? GROUP BY branch"
+                           " ORDER BY count(*) DESC, min(id) LIMIT 1",
+                           series);
+      most.next())
+    branches.insert(most.text(0));
+  std::string ids = "[0";
+  for (const std::string &branch : branches)
+    if (std::optional<int64_t> id =
+            tx.find("SELECT id FROM measured_runs WHERE series = ? AND state = 'complete' AND"
+                    " branch = ? ORDER BY commit_time DESC, id DESC",
+                    series, branch))
+      ids += "," + std::to_string(*id);
+  return ids + "]";
+}
+
 /// `project` is 0 for all. Returns how many runs changed.
-int mark_runs(Transaction &tx, int64_t project, Expired level, int64_t before) {
+int mark_runs(Transaction &tx, int64_t project, const std::vector<std::string> &kept_branches,
+              Expired level, int64_t before) {
   int marked = 0;
-  for (int64_t series : tx.find_all("SELECT id FROM series WHERE ? IN (0, project)", project)) {
-    std::optional<int64_t> spared =
-        tx.find("SELECT id FROM measured_runs WHERE series = ?1 AND state = 'complete' AND branch ="
-                " (SELECT branch FROM measured_runs WHERE series = ?1 GROUP BY branch"
-                " ORDER BY count(*) DESC, min(id) LIMIT 1) ORDER BY commit_time DESC, id DESC",
-                series);
+  for (int64_t series : tx.find_all("SELECT id FROM series WHERE ? IN (0, project)", project))
     marked += tx.execute("UPDATE runs SET expired = ?1 WHERE series = ?2 AND expired < ?1 AND"
-                         " state != 'running' AND finished_time <= ?3 AND id != ?4",
-                         int64_t{level}, series, before, spared.value_or(0));
-  }
+                         " state != 'running' AND finished_time <= ?3 AND"
+                         " id NOT IN (SELECT value FROM json_each(?4))",
+                         int64_t{level}, series, before, likely_bases(tx, series, kept_branches));
   return marked;
 }
 
@@ -40,7 +61,8 @@ void mark_units(Transaction &tx, Expired level) {
 void forget_uploads(Transaction &tx, int64_t project, int64_t before) {
   tx.execute(
       "DELETE FROM uploads WHERE ?1 IN (0, project) AND used_time <= ?2 AND used_time <"
-      " coalesce((SELECT min(submitted_time) FROM plans CROSS JOIN runs ON id = run), ?2 + 1)",
+      " coalesce((SELECT min(submitted_time) FROM plans CROSS JOIN runs ON runs.id = run"
+      " JOIN series ON series.id = runs.series WHERE series.project = uploads.project), ?2 + 1)",
       project, before);
 }
 
@@ -121,10 +143,11 @@ llvm::Expected<v1::ExpireResponse> expire(Database &database, const v1::ExpireRe
         return error;
     int64_t before = days_ago(request.has_keep_sources_days() ? request.keep_sources_days()
                                                               : request.keep_detail_days());
-    response.set_runs_losing_sources(mark_runs(tx, project, sources_expired, before));
+    std::vector<std::string> kept(request.keep_branches().begin(), request.keep_branches().end());
+    response.set_runs_losing_sources(mark_runs(tx, project, kept, sources_expired, before));
     if (request.has_keep_detail_days())
       response.set_runs_losing_detail(
-          mark_runs(tx, project, detail_expired, days_ago(request.keep_detail_days())));
+          mark_runs(tx, project, kept, detail_expired, days_ago(request.keep_detail_days())));
     mark_units(tx, sources_expired);
     mark_units(tx, detail_expired);
     forget_uploads(tx, project, before);

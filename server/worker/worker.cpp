@@ -75,6 +75,9 @@ private:
   v1::HeartbeatResponse orders;
   /// By serialized ticket.
   std::map<std::string, Held *> held;
+  /// Why the last try to fetch a ticket failed, and since when they all have.
+  std::string broker_fault;
+  Clock::time_point broker_fault_time;
   size_t open_slots = 0;
   std::condition_variable slot_closed;
 };
@@ -110,19 +113,23 @@ llvm::Expected<bool> Worker::heartbeat(size_t slots) {
     request.add_builds(build);
   {
     std::scoped_lock lock(mutex);
+    // It is normal for a moment, until the server has made our queue.
+    if (Clock::now() > broker_fault_time + 3s)
+      request.set_fault(broker_fault);
     for (const auto &[key, job] : held) {
       job->delivery.renew();
       if (job->granted)
         *request.add_held() = job->ticket;
     }
   }
+  note_state(broker_is_up, "broker_state", "broker", request.fault());
   v1::HeartbeatResponse response;
   grpc::Status status = stub->Heartbeat(remote.context(10s).get(), request, &response);
   if (llvm::is_contained({grpc::UNAUTHENTICATED, grpc::PERMISSION_DENIED, grpc::FAILED_PRECONDITION,
                           grpc::UNIMPLEMENTED, grpc::INVALID_ARGUMENT},
                          status.error_code()))
     return llvm::createStringError("the server refuses this worker: " + status.error_message());
-  note_state(server_is_up, "server_state", "server", status.ok() ? "" : status.error_message());
+  note_state(server_is_up, "server_state", "server", status.ok() ? "" : explain_absence(status));
   if (!status.ok())
     return false;
   std::scoped_lock lock(mutex);
@@ -168,7 +175,6 @@ llvm::Error Worker::report_until_drained() {
     llvm::Expected<bool> answered = heartbeat(deadline ? 0 : settings.slots);
     if (!answered)
       return answered.takeError();
-    note_state(broker_is_up, "broker_state", "broker", llvm::toString(broker->check_connected()));
     std::chrono::milliseconds interval(*answered ? orders.interval_ms() : 250);
     if (!deadline) {
       pause_for(interval, drain);
@@ -214,10 +220,14 @@ void Worker::serve_slot() {
     for (const std::string &queue : queues) {
       std::optional<Subscription> &subscription = subscriptions[stream + queue];
       std::optional<Delivery> delivery;
-      // Both fail while the broker is down, and until the server has made the queue.
-      if ((!subscription &&
-           llvm::errorToBool(broker->subscribe(stream, queue).moveInto(subscription))) ||
-          llvm::errorToBool(subscription->fetch(patience).moveInto(delivery))) {
+      std::string fault;
+      if (!subscription)
+        fault = llvm::toString(broker->subscribe(stream, queue).moveInto(subscription));
+      if (subscription)
+        fault = llvm::toString(subscription->fetch(patience).moveInto(delivery));
+      if (std::scoped_lock noting(mutex); std::exchange(broker_fault, fault).empty())
+        broker_fault_time = Clock::now();
+      if (!fault.empty()) {
         subscription.reset();
         pause_for(50ms, drain);
       }
@@ -235,9 +245,9 @@ void Worker::serve_slot() {
 
 llvm::Expected<std::optional<v1::UnitOutput>> Worker::compile(const JobCalls &calls,
                                                               const v1::TakeJobResponse &job) {
-  std::shared_ptr<const Toolchain> toolchain = builds()[job.build()];
+  std::shared_ptr<const Toolchain> toolchain = builds()[job.plan().build()];
   if (!toolchain)
-    return llvm::createStringError("its compiler has been replaced");
+    return llvm::createStringError("its toolchain has changed");
   Files files;
   grpc::Status status = calls.fetch(job.plan(), cache, files);
   if (calls.stop.stop_requested() || status.error_code() == grpc::NOT_FOUND)
@@ -296,7 +306,15 @@ void Worker::handle(const Delivery &delivery) {
   llvm::Error error = compile(calls, taken).moveInto(output);
   bool killed = error.isA<SandboxKilled>();
   std::string fault = llvm::toString(std::move(error));
-  if (output && (status = calls.finish(*output)).ok()) {
+  if (output)
+    status = calls.finish(*output);
+  // It would be as large or as wrong the next time.
+  if (llvm::is_contained({grpc::INVALID_ARGUMENT, grpc::RESOURCE_EXHAUSTED}, status.error_code()) &&
+      !calls.stop.stop_requested()) {
+    output.emplace().set_error("its result was refused: " + status.error_message());
+    status = calls.finish(*output);
+  }
+  if (output && status.ok()) {
     log.write(Log::Level::debug, "job_done", "finished " + unit, {{"run", run}, {"unit", unit}});
     return delivery.acknowledge();
   }

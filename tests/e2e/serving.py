@@ -30,12 +30,13 @@ def wait_for(condition):
 
 
 class Server:
-    def __init__(self, client, *arguments, port=0, env=None, db=None, wrapper=()):
+    def __init__(self, client, *arguments, port=0, env=None, db=None, wrapper=(),
+                 program=DWARFCOV):
         self.db = db or client.home / "server.db"
         self.log = client.home / f"server-{time.monotonic_ns()}.log"
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                [*wrapper, DWARFCOV, "serve", "--db", self.db, "--listen", f"127.0.0.1:{port}",
+                [*wrapper, program, "serve", "--db", self.db, "--listen", f"127.0.0.1:{port}",
                  *arguments], cwd=client.home, stderr=log,
                 env={**client.env, "DWARFCOV_GRACE": "0", **(env or {})})
         self.address = wait_for(self._announced_address)

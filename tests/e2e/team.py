@@ -6,6 +6,7 @@ import subprocess
 import time
 from contextlib import closing
 
+import sources
 from harness import DWARFCOV, TIMEOUT, run
 from serving import Run, api, wait_for
 from sources import function
@@ -69,6 +70,17 @@ class Team:
 
 def units(count, prefix="u"):
     return {f"{prefix}{i}.c": function(f"{prefix}{i}") for i in range(count)}
+
+
+def hang(server, **fields):
+    """Returns once a worker is compiling a unit that takes minutes."""
+    run = server.submit({"hang.cpp": sources.HANG}, flags=sources.HANG_FLAGS, wait=False, **fields)
+    wait_for(lambda: server.load().running_jobs == 1)
+    return run
+
+
+def children(pid):
+    return [int(child) for child in run("pgrep", "-P", pid, code=None).stdout.split()]
 
 
 def current(server, run_id):

@@ -296,6 +296,7 @@ def test_a_token_file_as_people_save_it(dwarfcov, serve):
     for text in (token, f"\ufeff{token}\r\n", f"\n  {token} \n\n"):
         listed = json.loads(dwarfcov(*where, dwarfcov.write("my token", text)).stdout)
         assert listed["tokens"][0]["scopes"] == ["admin"]
+    assert token not in dwarfcov(*where, token, code=2).stderr
     for number, text in zip(count(), ("", token[:-1], token.encode("utf-16"), f"TOKEN={token}")):
         error = dwarfcov(*where, dwarfcov.write(f"bad{number}", text), code=2).stderr
         assert f"bad{number} does not hold a token" in error and token[4:20] not in error
@@ -306,6 +307,7 @@ def test_a_token_file_as_people_save_it(dwarfcov, serve):
     (["create", "--all-projects"], "needs a scope"),
     (["create", "--all-projects", "--scope", "write"], "'write' is not a scope"),
     (["revoke", "seven"], "takes a token's number"),
+    (["list", "--project", "p"], "only create takes"),
     (["revoke", "7"], "there is no token 7"),
 ])
 def test_bad_usage_of_token(dwarfcov, arguments, message):

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import Dwarfcov, run
+from harness import Dwarfcov
 from serving import Run, Server, api, inline_request, refusal, wait_for
 from sources import function
-from team import assert_sound, current, ended, units
+from team import assert_sound, children, current, ended, units
 
 FILES = units(24)
 VARIANTS = ["backup"]
@@ -87,7 +87,7 @@ def test_a_full_disk_holds_a_run_up_until_there_is_room(dwarfcov, serve, team, u
     server = serve("-j", "1", **options) if compiler == "server" else team.start_server(**options)
     if compiler == "worker":
         team.start_worker()
-    inside = Path(f"/proc/{run('pgrep', '-P', server.process.pid).stdout.strip()}/root{disk}")
+    inside = Path(f"/proc/{children(server.process.pid)[0]}/root{disk}")
 
     run_id = server.submit(FILES, variants=VARIANTS, wait=False).id
     wait_for(lambda: current(server, run_id).progress.finished >= 2)

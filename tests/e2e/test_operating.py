@@ -7,10 +7,10 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import sources
-from harness import BUILD, TIMEOUT, run
+from harness import BUILD, DWARFCOV, TIMEOUT, run
 from prometheus_client.parser import text_string_to_metric_families
-from serving import Run, api, fetch, refusal, wait_for
-from team import current, ended, query, units
+from serving import Run, api, bearer, fetch, refusal, wait_for
+from team import Process, current, ended, query, units
 
 
 def test_a_full_queue_refuses_new_work_and_keeps_the_old(dwarfcov, team):
@@ -49,7 +49,36 @@ def test_one_callers_rate_does_not_cost_another(dwarfcov, serve):
     for headers in (greedy, {"Authorization": "Bearer guess"}):
         wait_for(lambda: status(headers) == 429)
         assert status(modest) == 200
+    assert fetch(server, "/readyz").status == 200
     wait_for(lambda: status(greedy) == 200)
+
+
+def test_the_command_waits_out_a_busy_server(dwarfcov, team):
+    server = team.start_server("--queue-limit", "1")
+    server.submit(units(1), wait=False)
+    dwarfcov.write("a.c", sources.KEPT)
+    client = Process(dwarfcov.cwd, [DWARFCOV, "measure", "a.c", "--server", server.address],
+                     dwarfcov.env)
+    team.processes.append(client)
+    client.wait_for_log("Waiting up to a minute: the queue has 1 jobs")
+    team.start_worker()
+    assert client.process.wait(TIMEOUT) == 0
+
+
+def test_units_without_lists_of_their_files_have_a_limit(server):
+    code, message = refusal(server.submit, {f"u{number}.c": "" for number in range(1001)})
+    assert code == "RESOURCE_EXHAUSTED" and "Unit.files" in message
+
+
+def test_anonymous_watches_cannot_crowd_out_others(dwarfcov, team):
+    server = team.start_server()
+    request = api.RunRequest(run_id=server.submit(units(1), wait=False).id)
+    token = dwarfcov("token", "create", "--scope", "read", "--all-projects", "--db", server.db)
+    dwarfcov("visibility", "demo", "public", "--db", server.db)
+    watches = [server.stub.WatchRun(request) for _ in range(50)]
+    assert {next(watch).state for watch in watches} == {Run.STATE_RUNNING}
+    assert refusal(next, server.stub.WatchRun(request))[0] == "RESOURCE_EXHAUSTED"
+    assert next(server.stub.WatchRun(request, metadata=bearer(token.stdout.strip()))).id == 1
 
 
 def test_64_clients_query_during_a_run(server):

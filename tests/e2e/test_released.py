@@ -50,11 +50,12 @@ def test_a_released_database_reads_as_it_did_and_takes_new_runs(dwarfcov, serve,
     server = serve()
     new = server.submit({"a.c": "int f(int x) { return x; }"}, frozen["token"], commit="new")
     assert new.state == Run.STATE_COMPLETE
-    # The run that was waiting is resumed, or fails in so many words if its compiler is gone.
     waiting = api.RunSelector(run_id=frozen["waiting_run"])
     wait_for(lambda: server.stub.GetReport(waiting, metadata=bearer(frozen["token"])).finished_time)
     resumed = server.stub.GetReport(waiting, metadata=bearer(frozen["token"]))
-    assert resumed.state == Run.STATE_COMPLETE or "compiler was replaced" in resumed.notes[0]
+    can_resume = (resumed.setup.toolchain.digest, resumed.setup.metric_version) == (
+        new.setup.toolchain.digest, new.setup.metric_version)
+    assert resumed.state == (Run.STATE_COMPLETE if can_resume else Run.STATE_FAILED)
 
 
 def test_a_database_is_migrated_from_the_first_format(dwarfcov):

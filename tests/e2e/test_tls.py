@@ -34,9 +34,10 @@ def test_a_run_with_tls_on_every_link(dwarfcov, team, certificate, stranger):
     dwarfcov.write("a.c", function("f"))
     measure = ["measure", "a.c", "--variants", "stock", "--server", server.address]
     assert dwarfcov.json(*measure, "--tls-ca", pem)["state"] == "STATE_COMPLETE"
-    for distrustful in ([], ["--tls"], ["--tls-ca", stranger[0]]):
+    for distrustful, hint in [([], "pass --tls"), (["--tls"], "--tls-ca"),
+                              (["--tls-ca", stranger[0]], "needs a certificate")]:
         error = dwarfcov(*measure, *distrustful, code=3).stderr
-        assert error.startswith("dwarfcov: cannot reach") or "\ndwarfcov: cannot reach" in error
+        assert error.startswith("dwarfcov: cannot reach") and hint in error
 
     assert server.url.startswith("https://")
     curl = ["curl", "--silent", "--fail", "--header", f"Authorization: Bearer {token}"]
@@ -53,6 +54,7 @@ def test_a_broker_that_cannot_be_trusted_or_refuses_us_is_an_error(dwarfcov, tea
         return dwarfcov("serve", "--listen", "127.0.0.1:0", "--nats", url, "--nats-ca", pem,
                         code=2).stderr.lower()
 
+    assert "--nats takes" in error_of("TLS://u:p@127.0.0.1:0", certificate[0])
     assert "secure" in error_of(team.broker.url, certificate[0])
     start_tls_broker(team, certificate, "--user", "team", "--pass", "right")
     place = f"localhost:{team.broker.port}"

@@ -28,6 +28,9 @@ def test_a_backup_taken_during_a_run_restores_and_resumes_it(dwarfcov, serve):
     source = api.GetSourceRequest(run={"run_id": earlier.id}, path="old0.c")
     assert restored.stub.GetSource(source).lines == function("old0").splitlines()
     assert_sound(restored.db)
+    # Or the two would share a queue.
+    assert query(restored.db, "SELECT id FROM server") != query(server.db, "SELECT id FROM server")
+    assert server.db.stat().st_mode & 0o777 == 0o600
 
 
 def test_a_copy_never_overwrites_and_never_leaves_a_bad_file(dwarfcov, server):
@@ -41,6 +44,8 @@ def test_a_copy_never_overwrites_and_never_leaves_a_bad_file(dwarfcov, server):
         assert name in dwarfcov("restore", name, "--db", "new.db", code=2).stderr
     assert "good exists" in dwarfcov("backup", "good", "--db", server.db, code=2).stderr
     assert "server.db exists" in dwarfcov("restore", "good", "--db", server.db, code=2).stderr
+    assert "with --db" in dwarfcov("backup", "x", env={"DWARFCOV_SERVER": server.address},
+                                   code=2).stderr
     assert {path.name for path in dwarfcov.cwd.iterdir()} == {"good", "cut", "text", "empty"}
     assert (dwarfcov.cwd / "good").read_bytes() == good
 
@@ -101,6 +106,13 @@ def test_the_server_expires_by_itself_and_spares_the_next_base(history, serve):
     request = api.CompareRequest(base={"run_id": 4},
                                  head={"run_id": server.submit(files_at(4), commit="c6").id})
     assert server.stub.Compare(request).comparison.matched_variables == 6
+
+
+def test_main_and_named_branches_keep_their_base_however_busy_a_topic_is(dwarfcov, server):
+    for number, branch in enumerate(["main", "release/1", "old", "topic", "topic"]):
+        server.submit(files_at(number), commit=f"c{number}", branch=branch, when=number + 1)
+    dwarfcov("expire", "--keep-detail", "0", "--keep-branch", "release/*", "--db", server.db)
+    assert levels(server) == [0, 0, 2, 2, 0]
 
 
 def test_expiry_leaves_a_running_run_its_files(dwarfcov, team):

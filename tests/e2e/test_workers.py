@@ -1,21 +1,17 @@
 """Workers, on a real nats-server."""
 
+import json
 import signal
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 import sources
-from harness import TIMEOUT
-from serving import Run, api, refusal, wait_for, worker_api
+from harness import TIMEOUT, run as run_program
+from serving import Run, api, job_pb2, refusal, wait_for, worker_api
 from sources import function
-from team import assert_sound, current, ended, query, units
-
-
-def hang(server, **fields):
-    """Returns once a worker is compiling a unit that takes minutes."""
-    run = server.submit({"hang.cpp": sources.HANG}, flags=sources.HANG_FLAGS, wait=False, **fields)
-    wait_for(lambda: server.load().running_jobs == 1)
-    return run
+from team import assert_sound, children, current, ended, hang, query, units
 
 
 def test_workers_give_the_results_of_a_local_run(dwarfcov, team, zlib):
@@ -86,7 +82,42 @@ def test_cancelling_frees_the_worker(team):
     assert ended(server, server.submit(units(1), wait=False).id).state == Run.STATE_COMPLETE
 
 
-def test_a_job_that_two_workers_finish_counts_once(team):
+def test_a_job_that_is_finished_twice_counts_once(team):
+    server = team.start_server()
+    run = server.submit(units(2), wait=False)
+    ticket = server.ticket(run.id)
+    for error in ("the first", "the second"):
+        data = job_pb2.UnitOutput(error=error).SerializeToString()
+        server.workers.FinishJob(iter([worker_api.JobResult(job=ticket, data=data, last=True)]))
+    again = server.workers.TakeJob(worker_api.JobRequest(worker="w", job=ticket))
+    assert again.outcome == again.OUTCOME_DONE
+    team.start_worker()
+    run = ended(server, run.id)
+    assert (run.progress.finished, [unit.message for unit in run.failures]) == (2, ["the first"])
+
+
+def test_a_ticket_is_acknowledged_only_once_its_result_is_committed(team):
+    team.start_broker("-m", "-1")
+    monitor = team.broker.wait_for_log(r"http monitor on (127\.0\.0\.1:\d+)")[1]
+    server = team.start_server(lease=30)
+
+    def tickets():
+        return json.loads(run_program("curl", "-s", f"http://{monitor}/jsz").stdout)["messages"]
+    worker = team.start_worker("--time-limit", "2")
+    run = hang(server)
+    with closing(sqlite3.connect(server.db, isolation_level=None)) as db:
+        db.execute("BEGIN IMMEDIATE")
+        wait_for(lambda: not children(worker.process.pid))
+        # Long enough for the result to have reached the server.
+        beats = 'dwarfcov_calls_total{code="OK",method="Heartbeat"}'
+        later = server.metric(beats) + 2
+        wait_for(lambda: server.metric(beats) >= later)
+        assert tickets() == 1 - current(server, run.id).progress.finished
+    ended(server, run.id)
+    wait_for(lambda: tickets() == 0)
+
+
+def test_a_worker_that_wakes_after_its_lease_changes_nothing(team):
     server = team.start_server(lease=2)
     sleeper = team.start_worker("--time-limit", "4")
     run = hang(server)
@@ -114,7 +145,7 @@ def test_a_job_that_keeps_killing_workers_fails_with_a_reason(team):
     run = ended(server, run.id)
     assert run.state == Run.STATE_PARTIAL
     assert [unit.path for unit in run.failures] == ["hang.cpp"]
-    assert "killed its worker 3 times" in run.failures[0].message
+    assert "was killed 3 times" in run.failures[0].message
     assert_sound(server.db)
 
 
@@ -149,7 +180,7 @@ def test_a_large_run_does_not_starve_a_small_one(team):
     assert ahead - before <= 6
 
 
-def test_the_three_may_start_in_any_order(team):
+def test_a_worker_may_start_before_the_server_and_both_before_the_broker(team):
     port = team.start_server().port
     team.server.stop()
     team.broker.kill()
@@ -162,19 +193,6 @@ def test_the_three_may_start_in_any_order(team):
 def test_a_server_with_threads_of_its_own_outlives_the_broker(team, serve):
     team.broker.kill()
     assert serve("--nats", team.broker.url).submit(units(2)).state == Run.STATE_COMPLETE
-
-
-def test_a_worker_that_cannot_write_gives_jobs_back_without_failing_them(dwarfcov, team):
-    server = team.start_server()
-    scratch = dwarfcov.home / "scratch"
-    scratch.mkdir()
-    broken = team.start_worker(env={"TMPDIR": str(scratch)})
-    scratch.rmdir()
-    run = server.submit(units(1), wait=False)
-    assert str(scratch) in wait_for(lambda: current(server, run.id).hold_up)
-    broken.kill()
-    team.start_worker()
-    assert ended(server, run.id).state == Run.STATE_COMPLETE
 
 
 def test_a_result_that_was_cut_or_is_no_result_does_not_count(team):

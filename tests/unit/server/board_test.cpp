@@ -17,8 +17,10 @@ const Board::Time start;
 
 class Jobs : public testing::Test {
 protected:
-  std::shared_ptr<ActiveRun> add_run(int64_t id, size_t jobs, const std::string &build = "b") {
-    auto run = std::make_shared<ActiveRun>(ActiveRun{.id = id, .project = "p", .build = build});
+  std::shared_ptr<ActiveRun> add_run(int64_t id, size_t jobs, const std::string &project = "p",
+                                     const std::string &build = "b") {
+    auto run = std::make_shared<ActiveRun>(ActiveRun{.id = id, .project = project});
+    run->plan.set_build(build);
     std::vector<int64_t> positions(jobs);
     std::iota(positions.begin(), positions.end(), 0);
     board.add(run, positions);
@@ -35,18 +37,30 @@ protected:
   Board board;
 };
 
-TEST_F(Jobs, EachRunHasTwoOffersOutAndOnlyWhereAWorkerListens) {
+TEST_F(Jobs, EachProjectHasTwoOffersOutAndOnlyWhereAWorkerListens) {
   add_run(1, 1000);
-  add_run(2, 3);
-  add_run(3, 3, "another build");
+  add_run(2, 3, "q");
+  add_run(3, 3, "p", "another build");
   EXPECT_THAT(board.make_offers(start), testing::IsEmpty());
   add_worker();
   std::vector<int64_t> runs;
   for (const Board::Offer &offer : board.make_offers(start))
     runs.push_back(offer.job.run->id);
-  EXPECT_THAT(runs, testing::ElementsAre(1, 1, 2, 2));
+  EXPECT_THAT(runs, testing::ElementsAre(1, 2, 1, 2));
   EXPECT_THAT(board.make_offers(start), testing::IsEmpty());
-  EXPECT_TRUE(board.lacks_workers(3));
+  EXPECT_EQ(board.lack_of_workers(1), "");
+  EXPECT_THAT(board.lack_of_workers(3), testing::StartsWith("no worker"));
+}
+
+TEST_F(Jobs, ProjectsTakeTurnsHoweverManyRunsTheyHave) {
+  for (int64_t id : {1, 2, 3})
+    add_run(id, 9);
+  add_run(4, 9, "q");
+  std::vector<int64_t> runs(8);
+  for (int64_t &run : runs)
+    if (std::optional<Job> job = board.take_locally())
+      run = job->run->id;
+  EXPECT_THAT(runs, testing::ElementsAre(1, 4, 2, 4, 3, 4, 1, 4));
 }
 
 TEST_F(Jobs, ALeaseKeepsOthersOutUntilItRunsOut) {
