@@ -236,9 +236,10 @@ llvm::Expected<Subscription> Broker::subscribe(const std::string &stream,
   bound.Stream = stream.c_str();
   bound.Consumer = queue.c_str();
   natsSubscription *subscription = nullptr;
+  jsErrCode detail{};
   natsStatus status = js_PullSubscribe(&subscription, js->get(), subject_of(stream, queue).c_str(),
-                                       queue.c_str(), nullptr, &bound, nullptr);
-  if (status == NATS_NOT_FOUND)
+                                       queue.c_str(), nullptr, &bound, &detail);
+  if (status == NATS_NOT_FOUND || detail == JSStreamNotFoundErr)
     return fail(Cause::unavailable, "the broker at " + shown_url +
                                         " lacks the server's queue; do both have the same --nats?");
   if (llvm::Error error = check_status(status))
