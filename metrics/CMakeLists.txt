@@ -25,6 +25,8 @@ add_library(dwarfcov_metrics STATIC
   object/locate.cpp
   object/relocate.cpp
   object/sections.cpp
+  object/wasm_file.cpp
+  object/wasm_module.cpp
   object_reader.cpp
   own_stops.cpp
   packed_lines.cpp

@@ -2,12 +2,12 @@
 // relocation counts by what it points to: a global's name, or a section's name and an offset.
 #include "metrics/digest.h"
 #include "metrics/object/code_map.h"
+#include "metrics/object/wasm_file.h"
 #include "metrics/unreadable.h"
 
 #include "llvm/Object/BuildID.h"
 #include "llvm/Object/ELFObjectFile.h"
 #include "llvm/Object/MachO.h"
-#include "llvm/Object/Wasm.h"
 
 namespace dwarfcov {
 namespace {
@@ -32,8 +32,8 @@ void add_relocation(Digest &digest, const ObjectFile &file, RelocationRef reloca
     add_target(digest, file, *symbol);
   if (file.isELF())
     digest.add(llvm::expectedToOptional(ELFRelocationRef(relocation).getAddend()).value_or(0));
-  else if (const auto *wasm = llvm::dyn_cast<WasmObjectFile>(&file))
-    digest.add(wasm->getWasmRelocation(relocation).Addend);
+  else if (file.isWasm())
+    digest.add(wasm_addend(relocation));
 }
 
 } // namespace

@@ -1,5 +1,6 @@
 #include "metrics/object/input.h"
 
+#include "metrics/object/wasm_file.h"
 #include "metrics/unreadable.h"
 
 #include "llvm/BinaryFormat/Magic.h"
@@ -13,8 +14,7 @@ namespace {
 
 namespace fs = llvm::sys::fs;
 
-/// LLVM's readers take some damage for a fatal error, as in a WebAssembly section, and would end
-/// the process.
+/// LLVM's readers take some damage for a fatal error, and would end the process.
 void refuse_on_fatal_errors() {
   static const llvm::ScopedFatalErrorHandler handler([](void *, const char *cause, bool) {
     refuse(llvm::Twine("truncated or corrupt file: ") + cause);
@@ -104,11 +104,13 @@ Object parse_object(Input input) {
     refuse("holds CodeView debug info, and only DWARF can be measured; compile with -gdwarf");
   case llvm::file_magic::unknown:
     refuse(input.bytes.empty() ? "is empty" : "is not an executable, library or object file");
+  case llvm::file_magic::wasm_object:
+    return {input, open_wasm(input.bytes)};
   default:
     break;
   }
   auto file = take(llvm::object::ObjectFile::createObjectFile({input.bytes, ""}));
-  if (!file->isELF() && !file->isMachO() && !file->isCOFF() && !file->isWasm())
+  if (!file->isELF() && !file->isMachO() && !file->isCOFF())
     refuse("is " + file->getFileFormatName() + ", not ELF, Mach-O, PE or WebAssembly");
   return {std::move(input), std::move(file)};
 }

@@ -46,10 +46,36 @@ def test_objects_with_nothing_to_describe_may_be_among_others(shop, compiler):
     assert shop.totals("absent", "main.o", "--allow-partial", code=3) == shop.totals("main.o")
 
 
-def test_a_damaged_webassembly_module(shop):
-    """LLVM takes this for a fatal error."""
-    shop.write("a.wasm", b"\0asm\1\0\0\0\1\2\1\x60")
-    assert "a.wasm: truncated or corrupt file" in shop.refusal("a.wasm")
+def wasm_section(number, contents):
+    return bytes([number, len(contents)]) + contents
+
+
+def wasm_object(symbol=b"\0\0\0\1f", relocation=b"\0\1\0"):
+    """One empty function, its symbol, and one relocation in its code that names the symbol."""
+    return (b"\0asm\1\0\0\0" + wasm_section(1, b"\1\x60\0\0") + wasm_section(3, b"\1\0")
+            + wasm_section(10, b"\1\2\0\x0b")
+            + wasm_section(0, b"\7linking\2" + wasm_section(8, b"\1" + symbol))
+            + wasm_section(0, b"\12reloc.CODE\2\1" + relocation))
+
+
+@pytest.mark.parametrize("module, cause", [
+    (wasm_object(), "has no debug info"),
+    (wasm_object(relocation=b"\0\1\xff\xff\xff\x7f"), "relocation names no symbol"),
+    (wasm_object(relocation=b"\7\1\xff\xff\xff\x7f"), "relocation names no symbol"),
+    (wasm_object(symbol=b"\0\0\1\1f"), "symbol names no function"),
+    (wasm_object(symbol=b"\0\x10\0"), "symbol names the wrong import"),
+    (wasm_object()[:-1], "section is cut short"),
+    (wasm_object()[:18], "declares other functions than it has code for"),
+    (b"\0asm\x0d\0\1\0", "is a WebAssembly component"),
+], ids=range(8))
+def test_a_damaged_webassembly_module(shop, module, cause):
+    shop.write("a.wasm", module)
+    shop.run("llvm-ar-22", "rcS", "--format=gnu", "lib.a", shop.write("b.o", bytes(len(module))))
+    archive = (shop.folder / "lib.a").read_bytes()
+    shop.write("lib.a", archive.replace(bytes(len(module)), module))
+    for file, name in (("a.wasm", "a.wasm: "), ("lib.a", "lib.a")):
+        message = shop.refusal(file)
+        assert name in message and cause in message
 
 
 def test_a_program_with_a_pdb(shop):
@@ -143,3 +169,11 @@ def test_random_damage_never_crashes(shop):
         shop.write("damaged", bytes(damaged))
         codes.add(shop.dwarfcov("analyze", "damaged", code=None).returncode)
     assert codes == {0, 2}
+
+
+def test_scopes_that_nest_too_deep(shop):
+    blocks = "".join(f"{{ volatile int v{level} = 0;\n" for level in range(1100))
+    shop.write("deep.c", "void f(void) {" + blocks + "}" * 1101)
+    built, = shop.compile("gcc", "-O0", sources=["deep.c"])
+    for command in (["analyze"], ["analyze", "--format", "llvm-statistics"], ["lint"]):
+        assert "nest more than 1000 deep" in shop.dwarfcov(*command, built, code=2).stderr

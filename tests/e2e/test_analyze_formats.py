@@ -105,12 +105,29 @@ def test_fat_macho(shop):
     assert shop.totals("fat", "--arch", "arm64") == shop.totals("arm64") != shop.totals("x86_64")
 
 
-def test_webassembly(shop):
+@pytest.mark.parametrize("target", ["wasm32", "wasm64"])
+def test_webassembly(shop, target):
     shop.write("unused.c", "long tick(long);\nlong unused(long n) { return tick(n) + n; }\n")
-    objects = shop.compile(CLANG, "--target=wasm32", sources=["main.c", "packaging.c", "unused.c"])
-    shop.run("wasm-ld-22", "--no-entry", "--export=__main_argc_argv", "-o", "a.wasm", *objects)
+    objects = shop.compile(CLANG, f"--target={target}",
+                           sources=["main.c", "packaging.c", "unused.c"])
+    shop.run("wasm-ld-22", f"-m{target}", "--no-entry", "--export=__main_argc_argv", "-o", "a.wasm",
+             *objects)
     shop.check_against_walk("a.wasm")
     assert shop.totals(*objects[:2]) == shop.totals("a.wasm")
+
+
+def test_webassembly_objects_share_inline_functions_and_differ_by_what_they_refer_to(shop):
+    def build(name, body, *flags):
+        shop.write(f"{name}.cpp", "extern int first[], second[];\n#include \"shared.h\"\n" + body)
+        shop.compile(CLANG, "--target=wasm32", *flags, sources=[f"{name}.cpp"])
+        return shop.dwarfcov.json("analyze", f"{name}.o")["variants"][0]["code_digest"]
+
+    shop.write("shared.h", "[[gnu::used]] inline int twice(int value) { return 2 * value; }\n")
+    digests = [build(name, f"int *{name}() {{ return {place}; }}")
+               for name, place in [("a", "first"), ("b", "second"), ("c", "first + 1")]]
+    assert len(set(digests)) == 3
+    assert build("a", "int *a() { return first; }", "-gdwarf-5") == digests[0]
+    assert shop.totals("a.o", "b.o")["variables"] == 1
 
 
 @pytest.mark.parametrize("machine, emulation", [
