@@ -62,17 +62,21 @@ llvm::Expected<Matcher> Matcher::create(const v1::Filter &filter) {
   matcher.path.text = path == "." ? "" : path.size() > 1 ? path.rtrim('/') : path;
   matcher.function.text = filter.function();
   matcher.variable.text = filter.variable();
-  for (Pattern *pattern : {&matcher.path, &matcher.function, &matcher.variable}) {
-    // In a glob "[]" opens a set that never closes, but here it can only be the operator.
-    if (pattern->text.contains("operator[]"))
-      continue;
-    llvm::Expected<llvm::GlobPattern> glob = llvm::GlobPattern::create(pattern->text);
-    if (!glob)
-      return llvm::createStringError("bad pattern \"" + pattern->text +
-                                     "\": " + llvm::toString(glob.takeError()));
-    pattern->glob = std::move(*glob);
-  }
+  for (Pattern *pattern : {&matcher.path, &matcher.function, &matcher.variable})
+    if (llvm::Error error = compile(pattern->text).moveInto(pattern->glob))
+      return error;
   return matcher;
+}
+
+llvm::Expected<llvm::GlobPattern> Matcher::compile(llvm::StringRef text) {
+  // In a glob "[]" opens a set that never closes, but here it can only be the operator.
+  if (text.contains("operator[]"))
+    return llvm::GlobPattern();
+  llvm::Expected<llvm::GlobPattern> glob = llvm::GlobPattern::create(text);
+  if (!glob)
+    return llvm::createStringError("bad pattern \"" + text +
+                                   "\": " + llvm::toString(glob.takeError()));
+  return glob;
 }
 
 bool Matcher::matches_path(llvm::StringRef file) const {

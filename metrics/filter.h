@@ -22,6 +22,8 @@ class Matcher {
 public:
   /// `filter` must outlive the matcher.
   static llvm::Expected<Matcher> create(const v1::Filter &filter);
+  /// One of a filter's patterns. `text` must outlive it.
+  static llvm::Expected<llvm::GlobPattern> compile(llvm::StringRef text);
 
   bool matches(const FunctionKey &key) const;
   bool matches(const VariableKey &key) const { return variable.matches(key.name); }

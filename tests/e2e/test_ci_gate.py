@@ -63,6 +63,21 @@ def test_a_limit_for_each_function_and_paths(dwarfcov, compare):
     assert compare().startswith("REGRESSED (advisory)")
 
 
+@pytest.mark.parametrize("setting, message", [
+    ('include = ["src", "[a"]', "'include' has a bad pattern \"[a\""),
+    ('function = "[z-a]"', "'function' has a bad pattern"),
+    ("max-drop = nan", "'max-drop' takes a number of points"),
+    ('max_function_drop = "nan"', "'max-function-drop' takes a number of points"),
+    ("advisory = 3", "'advisory' takes true or false, not '3'"),
+    ('changed-functions-only = "maybe"', "'changed-functions-only' takes true or false"),
+])
+def test_a_bad_value_is_named_with_its_line_before_anything_is_compiled(dwarfcov, setting, message):
+    dwarfcov.write("a.c", KEPT)
+    dwarfcov.write("dwarfcov.toml", f"# The gate\n{setting}\n")
+    error, = dwarfcov("ci", "a.c", code=2).stderr.splitlines()
+    assert f"dwarfcov.toml:2: {message}" in error
+
+
 def test_a_total_does_not_hide_a_function_that_lost_everything(dwarfcov, compare):
     measure(dwarfcov, "base", {"a.c": KEPT, "bulk.c": BULK})
     hidden = KEPT.replace("int work", "__attribute__((nodebug)) int work")
