@@ -113,7 +113,7 @@ void split_variable(v1::Filter &filter) {
 }
 
 llvm::Expected<ExitCode> bisect(BisectOptions &options) {
-  if (options.bad.empty())
+  if (options.good.empty() || options.bad.empty())
     return llvm::createStringError("name two commits: dwarfcov bisect GOOD BAD FILE... "
                                    "--variable FUNCTION:NAME");
   split_variable(options.gate.filter);
@@ -125,11 +125,14 @@ llvm::Expected<ExitCode> bisect(BisectOptions &options) {
   if (!replay)
     return replay.takeError();
   const Repository &repository = replay->repository();
+  std::optional<std::string> good = repository.resolve(options.good);
+  if (!good)
+    return llvm::createStringError("git does not know the commit '" + options.good + "'");
   llvm::Expected<std::vector<v1::Commit>> commits =
       repository.first_parents(options.good + ".." + options.bad);
   if (!commits)
     return commits.takeError();
-  commits->push_back(repository.history(*repository.resolve(options.good), 1).front());
+  commits->push_back(repository.history(*good, 1).front());
   std::ranges::reverse(*commits);
 
   llvm::Expected<v1::Bisection> result = Bisector(options.gate, *replay).run(*commits);

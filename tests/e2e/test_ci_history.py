@@ -63,6 +63,10 @@ def test_bisect_finds_the_commit_in_few_steps(dwarfcov):
     for variable, message in (("work:count", "lost nothing"), ("work:typo", "matches")):
         failed = dwarfcov(*bisect, "--variable", variable, "--", "-Iinclude", code=2)
         assert message in failed.stderr
+    for ends, message in [(["", "HEAD"], "name two commits"), (["HEAD~1", ""], "name two commits"),
+                          (["nope", "HEAD"], "does not know the commit 'nope'"),
+                          (["HEAD~3..HEAD~1", "HEAD"], "does not know the commit")]:
+        assert message in dwarfcov("bisect", *ends, "src/a.c", code=2).stderr
 
 
 def test_bisect_names_the_commits_that_it_could_not_rule_out(dwarfcov):
