@@ -5,6 +5,7 @@
 #include "client/commands.h"
 #include "client/interrupts.h"
 #include "client/measure.h"
+#include "server/compile/files.h"
 #include "server/store/runs.h"
 
 #include "llvm/Support/FileSystem.h"
@@ -53,15 +54,7 @@ llvm::Error append_step_summary(const v1::CompareResponse &response, size_t limi
   std::string path = llvm::sys::Process::GetEnv("GITHUB_STEP_SUMMARY").value_or("");
   if (path.empty())
     return llvm::Error::success();
-  std::error_code error;
-  llvm::raw_fd_ostream out(path, error, llvm::sys::fs::OF_Append);
-  if (!error) {
-    out << render(response, "markdown", limit) << "\n";
-    out.close();
-    error = out.error();
-    out.clear_error();
-  }
-  return error ? llvm::createFileError(path, error) : llvm::Error::success();
+  return write_file(path, render(response, "markdown", limit) + "\n", llvm::sys::fs::OF_Append);
 }
 
 llvm::Expected<ExitCode> ci(CiOptions &options) {

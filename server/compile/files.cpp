@@ -18,10 +18,11 @@ llvm::Expected<std::string> read_file(const std::string &path) {
   return (*buffer)->getBuffer().str();
 }
 
-llvm::Error write_file(const std::string &path, std::string_view content) {
+llvm::Error write_file(const std::string &path, std::string_view content,
+                       llvm::sys::fs::OpenFlags flags) {
   std::error_code error;
   std::filesystem::create_directories(std::filesystem::path(path).parent_path(), error);
-  llvm::raw_fd_ostream out(path, error);
+  llvm::raw_fd_ostream out(path, error, flags);
   if (!error) {
     out << content;
     out.close();

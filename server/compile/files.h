@@ -2,6 +2,7 @@
 #pragma once
 
 #include "llvm/Support/Error.h"
+#include "llvm/Support/FileSystem.h"
 
 #include <filesystem>
 #include <string>
@@ -11,7 +12,8 @@ namespace dwarfcov {
 llvm::Expected<std::string> read_file(const std::string &path);
 
 /// Creates the directories that lead to it too.
-llvm::Error write_file(const std::string &path, std::string_view content);
+llvm::Error write_file(const std::string &path, std::string_view content,
+                       llvm::sys::fs::OpenFlags flags = llvm::sys::fs::OF_None);
 
 /// `path` taken from `base`, without "." and ".." or a trailing slash. Does not touch the disk.
 std::string absolute_from(const std::string &base, const std::string &path);
