@@ -1,6 +1,6 @@
-"""How long each page takes to become usable, on the long history of store.py.
+"""How long each page takes to become usable, on the long history of history.py.
 
-usage: PYTHONPATH=build/python:tests/e2e /usr/bin/python3 tests/bench/dashboard.py [COMMITS]
+usage: PYTHONPATH=tests/e2e /usr/bin/python3 tests/bench/dashboard.py [COMMITS] [--keep FOLDER]
 
 Each load is a new document, about a commit that the server has not cached. The time runs from the
 start of the navigation until the page's main content has been painted. Since a busy machine
@@ -8,21 +8,19 @@ stretches that, the CPU time of the server and of the page's thread is printed t
 """
 
 import os
+import random
 import statistics
-import sys
-import tempfile
 from pathlib import Path
 from urllib.parse import urlencode
 
 from browsing import Browser
-from harness import Dwarfcov
+from history import PROJECT, command_line, database_of, serving
 from serving import Server
-from store import History
 
 LOADS = 5
 # Each view, and what it must show to be usable.
 VIEWS = {
-    "": "[aria-label='series of large']",
+    "": f"[aria-label='series of {PROJECT}']",
     "trend": "[aria-label=commits]",
     "commit": "[aria-label=functions]",
     "compare": "[aria-label=totals]",
@@ -56,12 +54,11 @@ def load_ms(server: Server, browser: Browser, place: str, selector: str) -> tupl
 
 
 def main(server: Server, browser: Browser, commits: int) -> None:
-    history = History(server.stub)
-    history.grow_to(commits)
+    chance = random.Random(1)
     for view, selector in VIEWS.items():
         times = []
-        for number in history.random.sample(range(1, commits), LOADS):
-            query = {"project": "large", "commit": f"c{number}"}
+        for number in chance.sample(range(1, commits), LOADS):
+            query = {"project": PROJECT, "commit": f"c{number}"}
             if view == "function":
                 query |= {"file": "unit_0007.c", "function": "unit_0007_3"}
             times.append(load_ms(server, browser, f"#/{view}?{urlencode(query)}", selector))
@@ -71,11 +68,10 @@ def main(server: Server, browser: Browser, commits: int) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as directory:
-        running = Server(Dwarfcov(Path(directory)), "--http", "127.0.0.1:0")
+    with (command_line(__doc__) as (folder, count),
+          serving(database_of(folder, count), "--http", "127.0.0.1:0") as running):
         chromium = Browser()
         try:
-            main(running, chromium, int(sys.argv[1]) if len(sys.argv) > 1 else 10_000)
+            main(running, chromium, count)
         finally:
             chromium.driver.quit()
-            running.stop()
