@@ -46,6 +46,7 @@ add_executable(dwarfcov
   compare.cpp
   doctor.cpp
   explain.cpp
+  heaps.cpp
   lint.cpp
   main.cpp
   measure.cpp

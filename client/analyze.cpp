@@ -1,6 +1,7 @@
 #include "metrics/analyze.h"
 
 #include "client/commands.h"
+#include "client/heaps.h"
 #include "client/query.h"
 #include "client/submit.h"
 #include "metrics/filter.h"
@@ -14,7 +15,6 @@
 #include "llvm/Support/Threading.h"
 
 #include <filesystem>
-#include <malloc.h>
 
 namespace dwarfcov {
 namespace {
@@ -208,20 +208,13 @@ llvm::Error print_llvm_statistics(const AnalyzeCommandOptions &options) {
   return llvm::Error::success();
 }
 
-/// By default a thread's heap grows a page at a time, each time by a system call that also stalls
-/// the other threads' page faults.
-void grow_heaps_in_large_steps() {
-  mallopt(M_TOP_PAD, 16 << 20);
-  mallopt(M_MMAP_THRESHOLD, 16 << 20);
-}
-
 llvm::Expected<ExitCode> analyze(AnalyzeCommandOptions &options) {
-  grow_heaps_in_large_steps();
   if (options.binaries.empty())
     return llvm::createStringError("name the binaries to read: dwarfcov analyze BINARY...");
   if (llvm::Error error = Matcher::create(options.filter).takeError())
     return error;
   options.reader.threads = std::clamp<uint64_t>(options.threads, 1, 256);
+  prepare_heaps(options.reader.threads);
   options.reader.debug_directories.emplace_back("/usr/lib/debug");
   if (options.query.output.format == "llvm-statistics") {
     if (llvm::Error error = print_llvm_statistics(options))
@@ -238,7 +231,7 @@ llvm::Expected<ExitCode> analyze(AnalyzeCommandOptions &options) {
   llvm::Expected<Reports> reports = read_binaries(options);
   if (!reports)
     return reports.takeError();
-  llvm::Expected<RunReport> merged = RunReport::merge(reports->objects);
+  llvm::Expected<RunReport> merged = RunReport::merge(reports->objects, options.reader.threads);
   if (!merged)
     return merged.takeError();
   v1::Run run = describe_run(options, *identity, *reports, *merged);

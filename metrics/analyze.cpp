@@ -49,7 +49,7 @@ Member analyze_object(const Input &input, const AnalyzeOptions &options, FileNam
         reader.read([&](const Body &body, unsigned worker) { scorers[worker].score(body); },
                     [&](std::unique_ptr<BodyReader>, unsigned worker) { scorers[worker].flush(); });
   }
-  std::move(tally).write(analysis.report, is_linked);
+  std::move(tally).write(analysis.report, is_linked, threads);
   analysis.report.set_variant("stock");
   if (analysis.report.variables().name_size() > 0)
     analysis.report.set_line_method(v1::LINE_METHOD_DECLARATION);

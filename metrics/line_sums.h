@@ -6,6 +6,7 @@
 
 #include "llvm/ADT/STLExtras.h"
 
+#include <bit>
 #include <vector>
 
 namespace dwarfcov {
@@ -13,47 +14,44 @@ namespace dwarfcov {
 class LineSums {
 public:
   /// Makes room for ranks below `count`.
-  void reserve(size_t count) { cells.resize(std::max(cells.size(), count)); }
+  void reserve(size_t count) {
+    cells.resize(std::max(cells.size(), count));
+    sorted.resize(cells.size());
+    used.resize(cells.size() / 64 + 1);
+  }
 
   /// `rank` orders the lines of one instance, and `stop` counts one stop.
-  void add(uint32_t rank, const LineCounts &stop) {
-    LineCounts &cell = cells[rank];
-    if (cell.line != 0) {
-      cell += stop;
+  [[gnu::always_inline]] void add(uint32_t rank, const LineCounts &stop) {
+    uint64_t &word = used[rank / 64], bit = uint64_t{1} << rank % 64;
+    if (word & bit) {
+      cells[rank] += stop;
       return;
     }
-    cell = stop;
-    used.push_back(rank);
+    if (word == 0)
+      used_words.push_back(rank / 64);
+    word |= bit;
+    cells[rank] = stop;
   }
 
   /// Adds the sums to `lines`, and starts anew.
   void move_to(LineList &lines) {
-    if (used.empty())
+    if (used_words.empty())
       return;
-    // Without a branch on whether a cell is used, the last write may be one too many.
-    sorted.resize_for_overwrite(used.size() + 1);
-    LineCounts *out = sorted.begin();
-    auto [lowest, highest] = std::ranges::minmax(used);
-    if (highest - lowest < 8 * used.size()) {
-      for (uint32_t rank = lowest; rank <= highest; ++rank) {
-        *out = cells[rank];
-        out += std::exchange(cells[rank].line, 0) != 0;
-      }
-    } else {
-      llvm::sort(used);
-      for (uint32_t rank : used)
-        *out++ = std::exchange(cells[rank], {});
-    }
-    sorted.pop_back();
-    used.clear();
-    add_lines(lines, sorted);
+    if (used_words.size() > 1)
+      llvm::sort(used_words);
+    LineCounts *out = sorted.data();
+    for (size_t word : used_words)
+      for (uint64_t bits = std::exchange(used[word], 0); bits; bits &= bits - 1)
+        *out++ = cells[64 * word + std::countr_zero(bits)];
+    used_words.clear();
+    add_lines(lines, {sorted.data(), out});
   }
 
 private:
-  /// Line 0 marks an unused cell.
-  std::vector<LineCounts> cells;
-  llvm::SmallVector<uint32_t, 0> used;
-  LineList sorted;
+  std::vector<LineCounts> cells, sorted;
+  /// A bit for each cell, and the words that are not zero.
+  std::vector<uint64_t> used;
+  llvm::SmallVector<uint32_t, 0> used_words;
 };
 
 } // namespace dwarfcov

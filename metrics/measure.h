@@ -10,7 +10,7 @@
 namespace dwarfcov {
 
 /// Changes when the same object would score differently. A series holds one version.
-constexpr int metric_version = 1;
+constexpr int metric_version = 2;
 
 struct VariantObject {
   std::string variant;

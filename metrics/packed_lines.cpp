@@ -37,8 +37,18 @@ void pack_lines(llvm::ArrayRef<LineCounts> lines, llvm::SmallVectorImpl<char> &p
 
 bool unpack_lines(llvm::StringRef packed, LineList &lines) {
   const uint8_t *at = packed.bytes_begin(), *end = packed.bytes_end();
-  const char *error = nullptr;
-  auto number = [&] { return static_cast<uint32_t>(llvm::decodeULEB128AndInc(at, end, &error)); };
+  bool is_whole = true;
+  // LLVM's decoder is not inlined here, which would keep `at` in memory.
+  auto number = [&] {
+    uint32_t value = 0;
+    for (unsigned shift = 0; at != end && shift < 32; shift += 7) {
+      value |= (*at & 0x7fu) << shift;
+      if (*at++ < 0x80)
+        return value;
+    }
+    is_whole = false;
+    return value;
+  };
   auto field = [&](uint32_t bits, uint32_t escape) {
     return (bits & escape) == escape ? number() : bits & escape;
   };
@@ -53,12 +63,12 @@ bool unpack_lines(llvm::StringRef packed, LineList &lines) {
     uint32_t missing = field(head >> 5, many_stops);
     if (head & new_place)
       place = Place(number());
-    if (error || line > UINT32_MAX)
+    if (!is_whole || line > UINT32_MAX)
       break;
     *out++ = {static_cast<uint32_t>(line), available, missing, place};
   }
   lines.truncate(out - lines.begin());
-  return !error && line <= UINT32_MAX;
+  return is_whole && line <= UINT32_MAX;
 }
 
 } // namespace dwarfcov

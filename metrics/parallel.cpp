@@ -29,4 +29,9 @@ std::vector<std::string> run_jobs(size_t count, unsigned threads,
   return causes;
 }
 
+void run_all_jobs(size_t count, unsigned threads, llvm::function_ref<void(size_t, unsigned)> job) {
+  for (const std::string &cause : run_jobs(count, threads, job))
+    refuse(cause);
+}
+
 } // namespace dwarfcov

@@ -13,4 +13,7 @@ namespace dwarfcov {
 [[nodiscard]] std::vector<std::string> run_jobs(size_t count, unsigned threads,
                                                 llvm::function_ref<void(size_t, unsigned)> job);
 
+/// The same, where every job is needed: it refuses with the first cause.
+void run_all_jobs(size_t count, unsigned threads, llvm::function_ref<void(size_t, unsigned)> job);
+
 } // namespace dwarfcov

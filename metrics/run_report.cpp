@@ -1,10 +1,13 @@
 #include "metrics/run_report.h"
 
 #include "metrics/digest.h"
+#include "metrics/parallel.h"
 
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/xxhash.h"
+
+#include <atomic>
 
 namespace dwarfcov {
 namespace {
@@ -22,7 +25,7 @@ bool comes_before(const SharedReport &a, const SharedReport &b) {
 
 } // namespace
 
-llvm::Expected<RunReport> RunReport::merge(std::vector<SharedReport> reports) {
+llvm::Expected<RunReport> RunReport::merge(std::vector<SharedReport> reports, unsigned threads) {
   llvm::sort(reports, comes_before);
   RunReport run;
   uint64_t count_sum = 0;
@@ -43,17 +46,17 @@ llvm::Expected<RunReport> RunReport::merge(std::vector<SharedReport> reports) {
   run.merged_variables.reserve(variable_count);
   run.variable_rows.reserve(variable_count);
   std::vector<Row> rows = run.kept_function_rows();
-  LineList scratch;
   auto key_of = [&](Row row) { return run.units[row.unit].function_key(row.index); };
   for (llvm::ArrayRef<Row> rest = rows; !rest.empty();) {
     FunctionKey key = key_of(rest.front());
     size_t count = 1;
     while (count < rest.size() && key_of(rest[count]) == key)
       ++count;
-    if (!run.merge_function(key, rest.take_front(count), scratch))
-      return llvm::createStringError("inconsistent report: a variable's lines are damaged");
+    run.merge_function(key, rest.take_front(count));
     rest = rest.drop_front(count);
   }
+  if (!run.count_lines(threads))
+    return llvm::createStringError("inconsistent report: a variable's lines are damaged");
   return run;
 }
 
@@ -99,8 +102,7 @@ std::vector<RunReport::Row> RunReport::kept_function_rows() const {
   return rows;
 }
 
-bool RunReport::merge_function(const FunctionKey &key, llvm::ArrayRef<Row> rows,
-                               LineList &scratch) {
+void RunReport::merge_function(const FunctionKey &key, llvm::ArrayRef<Row> rows) {
   using KeyedRow = std::pair<VariableKey, Row>;
   llvm::SmallVector<KeyedRow, 16> keyed;
   for (Row row : rows) {
@@ -128,9 +130,28 @@ bool RunReport::merge_function(const FunctionKey &key, llvm::ArrayRef<Row> rows,
     ++merged_variables.back().row_count;
     variable_rows.push_back(row);
   }
+  merged_functions.push_back(function);
+}
 
+bool RunReport::count_lines(unsigned threads) {
+  constexpr size_t functions_per_job = 256;
+  std::atomic<bool> is_whole = true;
+  run_all_jobs(llvm::divideCeil(merged_functions.size(), functions_per_job), threads,
+               [&](size_t job, unsigned) {
+                 LineList scratch;
+                 for (Function &function : llvm::MutableArrayRef(merged_functions)
+                                               .drop_front(job * functions_per_job)
+                                               .take_front(functions_per_job))
+                   if (!count_lines(function, scratch))
+                     is_whole = false;
+               });
+  return is_whole;
+}
+
+bool RunReport::count_lines(Function &function, LineList &scratch) {
   LineList &lines = scratch;
-  for (Variable &variable : llvm::drop_begin(merged_variables, function.first_variable)) {
+  for (Variable &variable : llvm::MutableArrayRef(merged_variables)
+                                .slice(function.first_variable, function.variable_count)) {
     if (!collect_lines(variable, lines))
       return false;
     variable.scope_lines = lines.size();
@@ -139,7 +160,6 @@ bool RunReport::merge_function(const FunctionKey &key, llvm::ArrayRef<Row> rows,
     if (!lines.empty())
       function.last_line = std::max(function.last_line, lines.back().line);
   }
-  merged_functions.push_back(function);
   return true;
 }
 

@@ -28,8 +28,8 @@ struct Page {
 class RunReport {
 public:
   /// The result does not depend on the order of `units`. Fails if a report is inconsistent.
-  static llvm::Expected<RunReport>
-  merge(std::vector<std::shared_ptr<const v1::ObjectReport>> units);
+  static llvm::Expected<RunReport> merge(std::vector<std::shared_ptr<const v1::ObjectReport>> units,
+                                         unsigned threads = 1);
 
   v1::Totals totals() const;
   llvm::Expected<v1::Totals> totals(const v1::Filter &filter) const;
@@ -84,8 +84,10 @@ private:
   };
 
   std::vector<Row> kept_function_rows() const;
-  /// These two give false if a variable's lines are damaged.
-  bool merge_function(const FunctionKey &key, llvm::ArrayRef<Row> rows, LineList &scratch);
+  void merge_function(const FunctionKey &key, llvm::ArrayRef<Row> rows);
+  /// These give false if a variable's lines are damaged.
+  bool count_lines(unsigned threads);
+  bool count_lines(Function &function, LineList &scratch);
   bool collect_lines(const Variable &variable, LineList &lines) const;
 
   std::vector<UnitTables> units;

@@ -2,11 +2,13 @@
 
 #include "dwarfcov/v1/report.pb.h"
 #include "metrics/packed_lines.h"
+#include "metrics/parallel.h"
 #include "metrics/unreadable.h"
 
-#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/CachedHashString.h"
 #include "llvm/Support/xxhash.h"
 
+#include <atomic>
 #include <map>
 
 namespace dwarfcov {
@@ -28,100 +30,99 @@ template <typename T> T *sized(google::protobuf::RepeatedField<T> *column, size_
   return rows ? column->AddNAlreadyReserved(rows) : nullptr;
 }
 
-class TableWriter {
+class StringTable {
 public:
-  TableWriter(v1::ObjectReport &report, size_t variable_count, size_t line_bytes) : report(report) {
-    v1::ObjectReport::Variables &variables = *report.mutable_variables();
-    name = sized(variables.mutable_name(), variable_count);
-    line_offset = sized(variables.mutable_line_offset(), variable_count);
-    repeat = sized(variables.mutable_repeat(), variable_count);
-    is_parameter = sized(variables.mutable_is_parameter(), variable_count);
-    need = sized(variables.mutable_need(), variable_count);
-    lines_owned = sized(variables.mutable_line_bytes(), variable_count);
-    for (uint64_t *&column : counts)
-      column = sized(variables.add_counts()->mutable_values(), variable_count);
-    report.mutable_lines()->reserve(line_bytes);
+  explicit StringTable(std::string &strings) : strings(strings) {}
+
+  /// For what rarely repeats, and is not worth looking up.
+  uint32_t append(llvm::StringRef text) {
+    strings.append(text.data(), text.size()).push_back('\0');
+    return count++;
   }
 
-  /// Function names rarely repeat, so they are not worth looking up.
-  uint32_t append_string(llvm::StringRef text) {
-    report.mutable_strings()->append(text.data(), text.size()).push_back('\0');
-    return string_count++;
-  }
-
-  uint32_t shared_string(llvm::StringRef text) {
-    auto [entry, is_new] = string_indexes.try_emplace(text, string_count);
-    return is_new ? append_string(text) : entry->second;
-  }
-
-  void write_variable(const PackedVariable &variable, uint32_t function_line) {
-    *name++ = shared_string(variable.key.name);
-    *line_offset++ = variable.key.line - function_line;
-    *repeat++ = variable.key.repeat;
-    *is_parameter++ = variable.key.is_parameter;
-    *need++ = variable.need.registers ? need_number(variable.need) : 0;
-    *lines_owned++ = variable.lines.size();
-    for (auto [column, count] : llvm::zip(counts, variable.counts.values))
-      *column++ = count;
-    report.mutable_lines()->append(variable.lines.data(), variable.lines.size());
+  uint32_t share(llvm::StringRef text) {
+    auto [entry, is_new] =
+        indexes.try_emplace(llvm::CachedHashStringRef(text, llvm::xxh3_64bits(text)), count);
+    return is_new ? append(text) : entry->second;
   }
 
 private:
-  uint32_t need_number(const Arguments &need) {
-    auto [entry, is_new] = need_numbers.try_emplace(need, need_numbers.size() + 1);
-    if (is_new)
-      add_arguments(*report.mutable_needs(), need);
-    return entry->second;
+  std::string &strings;
+  uint32_t count = 0;
+  llvm::DenseMap<llvm::CachedHashStringRef, uint32_t> indexes;
+};
+
+/// The next row of each column that needs no table of strings.
+class NumberWriter {
+public:
+  NumberWriter(v1::ObjectReport::Variables &table, size_t rows)
+      : repeat(sized(table.mutable_repeat(), rows)),
+        line_bytes(sized(table.mutable_line_bytes(), rows)),
+        line_offset(sized(table.mutable_line_offset(), rows)),
+        is_parameter(sized(table.mutable_is_parameter(), rows)) {
+    for (uint64_t *&column : counts)
+      column = sized(table.add_counts()->mutable_values(), rows);
   }
 
-  v1::ObjectReport &report;
-  /// The next row of each column.
-  uint32_t *name, *repeat, *need, *lines_owned;
+  void write(const PackedVariable &variable, uint32_t function_line) {
+    *line_offset++ = variable.key.line - function_line;
+    *repeat++ = variable.key.repeat;
+    *is_parameter++ = variable.key.is_parameter;
+    *line_bytes++ = variable.line_bytes;
+    for (auto [column, count] : llvm::zip(counts, variable.counts.values))
+      *column++ = count;
+  }
+
+private:
+  uint32_t *repeat, *line_bytes;
   int32_t *line_offset;
   bool *is_parameter;
   std::array<uint64_t *, Counts::column_count> counts;
-  uint32_t string_count = 0;
-  llvm::DenseMap<llvm::StringRef, uint32_t> string_indexes;
-  std::map<Arguments, uint32_t> need_numbers;
 };
 
 } // namespace
 
-void Tally::Packer::add(PackedVariable &sum, const Counts &counts,
-                        llvm::ArrayRef<LineCounts> added) {
+void Tally::Shard::add(PackedVariable &sum, const Counts &counts,
+                       llvm::ArrayRef<LineCounts> added) {
   sum.counts += counts;
   if (added.empty())
     return;
-  if (!sum.lines.empty()) {
-    unpack_lines(llvm::toStringRef(sum.lines), lines);
+  if (sum.line_bytes > 0) {
+    unpack_lines(sum.lines(), lines);
     add_lines(lines, added);
     added = lines;
   }
   pack_lines(added, packed);
-  sum.lines.assign(packed);
+  // Old room is not used again, so new room grows by a share, which keeps the waste linear.
+  if (packed.size() > sum.room.size()) {
+    size_t size = packed.size() + sum.room.size() / 2;
+    sum.room = {memory.Allocate<char>(size), size};
+  }
+  llvm::copy(packed, sum.room.begin());
+  sum.line_bytes = packed.size();
 }
 
 /// Folds the rows whose need is decided into their variable's own row, which precedes them.
-void Tally::settle_needs(Function &function, const DescribedArguments &described, bool is_linked) {
+void Tally::Shard::settle_needs(Function &function, const DescribedArguments &described,
+                                bool is_linked) {
   PackedVariable *own = nullptr;
   size_t kept = 0;
-  LineList lines;
   for (PackedVariable &variable : function.variables) {
     bool is_met = variable.need.registers && described.contains(variable.need);
     if (variable.need.registers && (is_met || is_linked)) {
-      unpack_lines(llvm::toStringRef(variable.lines), lines);
+      unpack_lines(variable.lines(), needing_lines);
       if (!is_met) {
         variable.counts.leave_unresolved();
-        for (LineCounts &line : lines)
+        for (LineCounts &line : needing_lines)
           line.leave_unresolved();
       }
       assert(own && own->key == variable.key);
-      shards.front().packer.add(*own, variable.counts, lines);
+      add(*own, variable.counts, needing_lines);
       continue;
     }
     PackedVariable &slot = function.variables[kept++];
     if (&slot != &variable)
-      slot = std::move(variable);
+      slot = variable;
     if (!slot.need.registers)
       own = &slot;
   }
@@ -164,7 +165,7 @@ void Tally::add_function(llvm::StringRef group, const FunctionKey &key,
       added.key.name = variable->key.name.copy(shard.memory);
       added.need = variable->need;
     }
-    shard.packer.add(is_old ? known[at] : known.back(), variable->counts, variable->lines);
+    shard.add(is_old ? known[at] : known.back(), variable->counts, variable->lines);
   }
   if (old_size > 0 && known.size() > old_size)
     llvm::sort(known,
@@ -202,7 +203,37 @@ std::vector<Tally::Function *> Tally::sorted_functions() {
   return sorted;
 }
 
-void Tally::write(v1::ObjectReport &report, bool is_linked) && {
+void Tally::write_names(llvm::ArrayRef<Function *> functions, size_t variable_count, bool is_linked,
+                        v1::ObjectReport &report) const {
+  StringTable strings(*report.mutable_strings());
+  llvm::DenseMap<llvm::StringRef, uint32_t> group_numbers = {{"", 0}};
+  std::map<Arguments, uint32_t> need_numbers = {{{}, 0}};
+  v1::ObjectReport::Functions &table = *report.mutable_functions();
+  uint32_t *name = sized(report.mutable_variables()->mutable_name(), variable_count);
+  uint32_t *need = sized(report.mutable_variables()->mutable_need(), variable_count);
+  for (const Function *function : functions) {
+    auto [group, is_new] = group_numbers.try_emplace(function->group, group_numbers.size());
+    if (is_new) {
+      report.mutable_groups()->add_name(strings.share(function->group));
+      report.mutable_groups()->add_code_bytes(group_bytes.lookup(function->group));
+    }
+    table.add_group(group->second);
+    table.add_name(is_linked ? strings.append(function->key.name)
+                             : strings.share(function->key.name));
+    table.add_file(strings.share(function->key.file));
+    table.add_line(function->key.line);
+    table.add_variable_count(function->variables.size());
+    for (const PackedVariable &variable : function->variables) {
+      *name++ = strings.share(variable.key.name);
+      auto [number, is_new_need] = need_numbers.try_emplace(variable.need, need_numbers.size());
+      if (is_new_need)
+        add_arguments(*report.mutable_needs(), variable.need);
+      *need++ = number->second;
+    }
+  }
+}
+
+void Tally::write(v1::ObjectReport &report, bool is_linked, unsigned threads) && {
   if (!is_linked) {
     llvm::sort(supplies);
     supplies.erase(llvm::unique(supplies), supplies.end());
@@ -213,36 +244,41 @@ void Tally::write(v1::ObjectReport &report, bool is_linked) && {
   }
   DescribedArguments described(std::move(supplies));
 
-  std::vector<Function *> functions = sorted_functions();
-  size_t variable_count = 0, line_bytes = 0;
-  for (Function *function : functions) {
-    settle_needs(*function, described, is_linked);
-    variable_count += function->variables.size();
-    for (const PackedVariable &variable : function->variables)
-      line_bytes += variable.lines.size();
-  }
-  if (std::max(variable_count, line_bytes) > INT32_MAX)
+  // Sorting looks only at the functions' keys, and settling only at their variables.
+  std::vector<Function *> functions;
+  std::atomic<size_t> variable_count = 0, line_bytes = 0;
+  run_all_jobs(1 + shards.size(), threads, [&](size_t job, unsigned) {
+    if (job == 0) {
+      functions = sorted_functions();
+      return;
+    }
+    size_t rows = 0, bytes = 0;
+    for (Function &function : shards[job - 1].functions) {
+      shards[job - 1].settle_needs(function, described, is_linked);
+      rows += function.variables.size();
+      for (const PackedVariable &variable : function.variables)
+        bytes += variable.line_bytes;
+    }
+    variable_count += rows;
+    line_bytes += bytes;
+  });
+  if (std::max<size_t>(variable_count, line_bytes) > INT32_MAX)
     refuse("its report would pass 2 GiB");
 
-  TableWriter writer(report, variable_count, line_bytes);
-  llvm::DenseMap<llvm::StringRef, uint32_t> group_numbers = {{"", 0}};
-  v1::ObjectReport::Functions &table = *report.mutable_functions();
-  for (Function *function : functions) {
-    auto [group, is_new] = group_numbers.try_emplace(function->group, group_numbers.size());
-    if (is_new) {
-      report.mutable_groups()->add_name(writer.shared_string(function->group));
-      report.mutable_groups()->add_code_bytes(group_bytes.lookup(function->group));
+  // The two jobs fill different columns.
+  NumberWriter numbers(*report.mutable_variables(), variable_count);
+  std::string &lines = *report.mutable_lines();
+  lines.reserve(line_bytes);
+  run_all_jobs(2, threads, [&](size_t job, unsigned) {
+    if (job == 0)
+      return write_names(functions, variable_count, is_linked, report);
+    for (const Function *function : functions) {
+      for (const PackedVariable &variable : function->variables) {
+        numbers.write(variable, function->key.line);
+        lines += variable.lines();
+      }
     }
-    table.add_group(group->second);
-    table.add_name(is_linked ? writer.append_string(function->key.name)
-                             : writer.shared_string(function->key.name));
-    table.add_file(writer.shared_string(function->key.file));
-    table.add_line(function->key.line);
-    table.add_variable_count(function->variables.size());
-    for (const PackedVariable &variable : function->variables)
-      writer.write_variable(variable, function->key.line);
-    function->variables.clear();
-  }
+  });
 }
 
 } // namespace dwarfcov

@@ -32,7 +32,11 @@ struct VariableTally : VariableCounts {
 };
 
 struct PackedVariable : VariableCounts {
-  llvm::SmallVector<char, 8> lines;
+  /// The first `line_bytes` of `room` are its packed lines.
+  llvm::MutableArrayRef<char> room;
+  size_t line_bytes = 0;
+
+  llvm::StringRef lines() const { return {room.data(), line_bytes}; }
 };
 
 class Tally {
@@ -46,19 +50,9 @@ public:
 
   /// Fills the tables of `report`. A linked binary has no callers elsewhere, so its entry values
   /// are settled here.
-  void write(v1::ObjectReport &report, bool is_linked) &&;
+  void write(v1::ObjectReport &report, bool is_linked, unsigned threads = 1) &&;
 
 private:
-  /// Keeps its scratch memory from one variable to the next.
-  class Packer {
-  public:
-    void add(PackedVariable &sum, const Counts &counts, llvm::ArrayRef<LineCounts> added);
-
-  private:
-    LineList lines;
-    llvm::SmallVector<char, 0> packed;
-  };
-
   struct Function {
     llvm::StringRef group;
     FunctionKey key;
@@ -70,8 +64,13 @@ private:
   };
 
   struct Shard {
+    void add(PackedVariable &sum, const Counts &counts, llvm::ArrayRef<LineCounts> added);
+    void settle_needs(Function &function, const DescribedArguments &described, bool is_linked);
+
     std::mutex mutex;
-    Packer packer;
+    /// Scratch memory.
+    LineList lines, needing_lines;
+    llvm::SmallVector<char, 0> packed;
     llvm::BumpPtrAllocator memory;
     llvm::UniqueStringSaver shared_strings{memory};
     std::deque<Function> functions;
@@ -79,7 +78,8 @@ private:
   };
 
   std::vector<Function *> sorted_functions();
-  void settle_needs(Function &function, const DescribedArguments &described, bool is_linked);
+  void write_names(llvm::ArrayRef<Function *> functions, size_t variable_count, bool is_linked,
+                   v1::ObjectReport &report) const;
 
   std::array<Shard, 16> shards;
   std::mutex mutex;

@@ -76,29 +76,26 @@ constexpr auto slot_by_attribute = [] {
 /// Real entries have about twenty. Attributes of no size would otherwise be free work to ask for.
 constexpr size_t max_attributes = 255;
 
-} // namespace
-
-uint8_t size_of_form(Form form, FormParams format) {
-  return getFixedFormByteSize(form, format).value_or(Step::variable_size);
-}
-
-void Abbreviations::parse(Cursor cursor, FormParams format) {
-  while (uint64_t code = cursor.at_end() ? 0 : cursor.uleb()) {
-    Abbreviation abbreviation = {.code = code, .first_step = static_cast<uint32_t>(steps.size())};
-    abbreviation.tag = static_cast<Tag>(cursor.uleb());
-    abbreviation.has_children = cursor.byte();
-    parse_attributes(cursor, format, abbreviation);
-    sorted.push_back(abbreviation);
+/// Asks LLVM once for each standard form. A unit of C has about as many abbreviations as entries.
+class FormSizes {
+public:
+  explicit FormSizes(FormParams format) : format(format) {
+    for (size_t form = 0; form < known.size(); ++form)
+      known[form] = size_of_form(static_cast<Form>(form), format);
   }
-  auto by_code = [](const Abbreviation &a, const Abbreviation &b) { return a.code < b.code; };
-  if (!llvm::is_sorted(sorted, by_code))
-    llvm::sort(sorted, by_code);
-  sorted.shrink_to_fit();
-  steps.shrink_to_fit();
-}
 
-void Abbreviations::parse_attributes(Cursor &cursor, FormParams format,
-                                     Abbreviation &abbreviation) {
+  uint8_t of(Form form) const {
+    return form < known.size() ? known[form] : size_of_form(form, format);
+  }
+
+private:
+  FormParams format;
+  std::array<uint8_t, DW_FORM_addrx4 + 1> known;
+};
+
+[[gnu::always_inline]] inline void parse_attributes(Cursor &cursor, const FormSizes &sizes,
+                                                    Abbreviation &abbreviation,
+                                                    llvm::SmallVectorImpl<Step> &steps) {
   for (size_t count = 0;; ++count) {
     uint64_t attribute = cursor.uleb();
     auto form = static_cast<Form>(cursor.uleb());
@@ -108,8 +105,9 @@ void Abbreviations::parse_attributes(Cursor &cursor, FormParams format,
       corrupt("an abbreviation has more than 255 attributes");
     Step step = {form,
                  attribute < slot_by_attribute.size() ? slot_by_attribute[attribute] : Slot::unused,
-                 size_of_form(form, format),
-                 form == DW_FORM_implicit_const ? static_cast<int32_t>(cursor.sleb()) : 0};
+                 sizes.of(form),
+                 form == DW_FORM_implicit_const ? static_cast<int32_t>(cursor.sleb())
+                                                : form == DW_FORM_flag_present};
 
     abbreviation.slots |= uint64_t{1} << static_cast<unsigned>(step.slot);
     if (step.size == Step::variable_size)
@@ -125,6 +123,32 @@ void Abbreviations::parse_attributes(Cursor &cursor, FormParams format,
       ++abbreviation.step_count;
     }
   }
+}
+
+} // namespace
+
+uint8_t size_of_form(Form form, FormParams format) {
+  return getFixedFormByteSize(form, format).value_or(Step::variable_size);
+}
+
+void Abbreviations::parse(Cursor cursor, FormParams format) {
+  FormSizes sizes(format);
+  // Most tables fit on the stack, and are then allocated once at their size.
+  llvm::SmallVector<Abbreviation, 256> found;
+  llvm::SmallVector<Step, 1024> found_steps;
+  while (uint64_t code = cursor.at_end() ? 0 : cursor.uleb()) {
+    Abbreviation abbreviation = {.code = code,
+                                 .first_step = static_cast<uint32_t>(found_steps.size())};
+    abbreviation.tag = static_cast<Tag>(cursor.uleb());
+    abbreviation.has_children = cursor.byte();
+    parse_attributes(cursor, sizes, abbreviation, found_steps);
+    found.push_back(abbreviation);
+  }
+  sorted.assign(found.begin(), found.end());
+  steps.assign(found_steps.begin(), found_steps.end());
+  auto by_code = [](const Abbreviation &a, const Abbreviation &b) { return a.code < b.code; };
+  if (!llvm::is_sorted(sorted, by_code))
+    llvm::sort(sorted, by_code);
 }
 
 const Abbreviation &Abbreviations::search(uint64_t code) const {

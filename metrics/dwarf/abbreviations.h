@@ -69,6 +69,7 @@ struct Step {
   llvm::dwarf::Form form;
   Slot slot;
   uint8_t size;
+  /// Zero unless the form has no bytes.
   int32_t implicit_value;
 };
 
@@ -103,7 +104,6 @@ public:
   bool any_has(Slot slot) const;
 
 private:
-  void parse_attributes(Cursor &cursor, llvm::dwarf::FormParams format, Abbreviation &abbreviation);
   const Abbreviation &search(uint64_t code) const;
 
   std::vector<Abbreviation> sorted;

@@ -68,8 +68,7 @@ void BodyReader::read_instance(const Entry &entry, Cursor &cursor, Body::Span sc
 }
 
 void BodyReader::read_scope(Cursor &cursor, const Open &open, Body::Span scope, unsigned depth) {
-  if (depth > max_nesting)
-    refuse("its scopes nest more than 1000 deep");
+  check_nesting(depth);
   while (true) {
     const char *at = cursor.position();
     const Abbreviation *abbreviation = unit.next(cursor);

@@ -36,26 +36,18 @@ public:
   llvm::StringRef bytes(uint64_t size) { return {skip(size), size}; }
   uint8_t byte() { return *skip(1); }
 
-  uint64_t fixed(unsigned size) {
+  /// Here and in uleb(), bits past the 64th are dropped.
+  [[gnu::always_inline]] uint64_t fixed(unsigned size) {
+    // Sizes alternate in a way that no branch predictor follows, so we load a word and mask it.
+    bool has_word = remaining() >= 8;
     const char *from = skip(size);
-    if (size == 4)
-      return llvm::support::endian::read32(from, order);
-    if (size == 1)
-      return static_cast<uint8_t>(*from);
-    if (size == 8)
-      return llvm::support::endian::read64(from, order);
-    uint64_t value = 0;
-    for (unsigned index = 0; index < size; ++index)
-      value = value << 8 |
-              static_cast<uint8_t>(from[order == llvm::endianness::big ? index : size - 1 - index]);
-    return value;
+    if (has_word && order == llvm::endianness::little) [[likely]]
+      return llvm::support::endian::read64le(from) & masks[std::min(size, 8u)];
+    return assemble({from, size}, order);
   }
 
-  /// Bits past the 64th are dropped.
-  uint64_t uleb() {
+  [[gnu::always_inline]] uint64_t uleb() {
     uint64_t next = byte();
-    if (next < 0x80) [[likely]]
-      return next;
     uint64_t value = next & 0x7f;
     for (unsigned shift = 7; next >= 0x80; shift += 7) {
       next = byte();
@@ -91,6 +83,19 @@ public:
   }
 
 private:
+  static constexpr uint64_t masks[] = {0,          0xff,         0xffff,         0xffffff,
+                                       0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
+                                       UINT64_MAX};
+
+  [[gnu::noinline]] static uint64_t assemble(llvm::StringRef bytes, llvm::endianness order) {
+    uint64_t value = 0;
+    for (size_t index = 0; index < bytes.size(); ++index)
+      value = value << 8 |
+              static_cast<uint8_t>(
+                  bytes[order == llvm::endianness::big ? index : bytes.size() - 1 - index]);
+    return value;
+  }
+
   const char *at;
   const char *end;
   llvm::endianness order;

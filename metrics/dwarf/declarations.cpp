@@ -34,6 +34,12 @@ size_t find_origin(llvm::ArrayRef<Item> sorted, EntryRef origin, AddressOf addre
   return sorted.size();
 }
 
+/// gcc describes the copies of a constructor or destructor as one function with two more
+/// parameters, which choose among them. No source declares these, and even -O0 leaves them out.
+bool is_structor_switch(llvm::StringRef name) {
+  return name == "__in_chrg" || name == "__vtt_parm";
+}
+
 llvm::StringRef last_component(llvm::StringRef path) { return path.substr(path.rfind('/') + 1); }
 
 /// gcc does not say where a lambda is, so it takes the place of its first variable that has one.
@@ -178,8 +184,7 @@ const AbstractFunction &Declarations::abstract_function(EntryRef origin, unsigne
 
 void Declarations::read_scope(const Unit &unit, Cursor &cursor, const SourceFunction &function,
                               uint32_t block, unsigned depth) {
-  if (depth == max_nesting)
-    refuse("its scopes nest more than 1000 deep");
+  check_nesting(depth);
   while (true) {
     const char *at = cursor.position();
     const Abbreviation *abbreviation = unit.next(cursor);
@@ -225,7 +230,8 @@ DeclaredVariable Declarations::describe(const Entry &entry, EntryRef at,
       variable.constant = constant_of(link);
     // gcc gives a parameter that a clone no longer takes the tag of a variable.
     variable.key.is_parameter = link.tag() == DW_TAG_formal_parameter;
-    if (link.has(Slot::declaration) || link.has(Slot::external))
+    if (link.has(Slot::declaration) || link.has(Slot::external) ||
+        (link.has(Slot::artificial) && is_structor_switch(variable.key.name)))
       variable.is_local = false;
     if (link.has(Slot::location) && link[Slot::location].is_block()) {
       RangeSet bits;

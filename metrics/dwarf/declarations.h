@@ -31,7 +31,7 @@ struct DeclaredVariable : SourceVariable {
   EntryRef entry;
   /// Its block in an abstract function, counting from 1; 0 at the top.
   uint32_t block = 0;
-  /// False for a static or extern variable, which no optimizer can take away.
+  /// False for what no optimizer can take away, such as a static or extern variable.
   bool is_local = true;
   /// The constant that it has in every copy, if any.
   Place constant;

@@ -115,7 +115,7 @@ private:
 
   void read_entry_value() {
     llvm::StringRef inner = cursor.bytes(cursor.uleb());
-    piece.has_entry_value = result.has_entry_value = true;
+    piece.has_entry_value = true;
     Cursor named(inner, 0, true);
     piece.reg = register_of(named);
     bool is_pointee = !piece.reg && !inner.empty() && uint8_t(inner[0]) >= DW_OP_breg0 &&

@@ -21,7 +21,6 @@ struct Expression {
   bool survives_calls = true;
   /// It gives an address that is fixed at link time, or a thread-local one.
   bool is_static = false;
-  bool has_entry_value = false;
   bool has_pieces = false;
   bool has_empty_piece = false;
 };

@@ -58,6 +58,8 @@ void scan_unit(const Unit &unit, size_t unit_index, const CodeMap &code,
   size_t depth = 0;
   do {
     const char *at = cursor.position();
+    // The skips confuse the processor's own prefetching, and this is the first look at these bytes.
+    __builtin_prefetch(at + std::min<size_t>(cursor.remaining(), 1024));
     const Abbreviation *abbreviation = unit.next(cursor);
     if (!abbreviation) {
       --depth;

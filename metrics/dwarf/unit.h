@@ -75,12 +75,13 @@ struct Unit {
   EntryRef reference(const Value &value) const;
 
   /// Reads an entry's code. Null stands for the end of a list of children.
-  const Abbreviation *next(Cursor &cursor) const {
+  [[gnu::always_inline]] const Abbreviation *next(Cursor &cursor) const {
     uint64_t code = cursor.uleb();
     return code ? &abbreviations->find(code) : nullptr;
   }
 
-  void skip_attributes(Cursor &cursor, const Abbreviation &abbreviation) const {
+  [[gnu::always_inline]] void skip_attributes(Cursor &cursor,
+                                              const Abbreviation &abbreviation) const {
     if (abbreviation.size != Abbreviation::variable_size) {
       cursor.skip(abbreviation.size);
       return;
@@ -127,20 +128,21 @@ public:
 
 private:
   void read(Cursor &cursor) {
+    // A copy whose address is never taken stays in registers.
+    Cursor own = cursor;
     for (const Step &step : owner->abbreviations->steps_of(*abbreviation)) {
       Value &value = values[static_cast<size_t>(step.slot)];
       if (step.size == Step::variable_size) {
+        cursor = own;
         value = read_value(cursor, step.form, owner->format);
-      } else if (step.slot == Slot::unused) {
-        cursor.skip(step.size);
+        own = cursor;
       } else {
         value.form = step.form;
-        value.number = step.size                                        ? cursor.fixed(step.size)
-                       : step.form == llvm::dwarf::DW_FORM_flag_present ? 1
-                                                                        : step.implicit_value;
+        value.number = own.fixed(step.size) + step.implicit_value;
       }
     }
-    attributes_end = cursor.position();
+    cursor = own;
+    attributes_end = own.position();
   }
 
   const Unit *owner;
@@ -150,8 +152,13 @@ private:
   Value values[static_cast<size_t>(Slot::unused) + 1];
 };
 
-/// Scopes, types and chains of references nest far less in real programs.
-constexpr unsigned max_nesting = 1000;
+/// Chains of references are far shorter in real programs.
 constexpr unsigned max_chain_length = 16;
+
+/// Whatever recurses into an entry's children calls this, so that no input exhausts the stack.
+inline void check_nesting(unsigned depth) {
+  if (depth > 1000)
+    refuse("its entries nest more than 1000 deep");
+}
 
 } // namespace dwarfcov

@@ -112,8 +112,7 @@ private:
   }
 
   void read_scope(Cursor &cursor, EntryRef function, size_t scope, unsigned depth) {
-    if (depth > max_nesting)
-      refuse("its scopes nest more than 1000 deep");
+    check_nesting(depth);
     while (true) {
       EntryRef at = {&unit, cursor.position()};
       const Abbreviation *abbreviation = unit.next(cursor);

@@ -136,8 +136,7 @@ void unpack_all(std::vector<const Piece *> &pieces, bool is_mapped, unsigned thr
     if (is_mapped)
       advise(pieces[at]->stored, MADV_DONTNEED);
   };
-  for (const std::string &cause : run_jobs(pieces.size(), threads, job))
-    refuse(cause);
+  run_all_jobs(pieces.size(), threads, job);
 }
 
 } // namespace

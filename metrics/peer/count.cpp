@@ -127,8 +127,7 @@ private:
   }
 
   void count_children(Cursor &cursor, const Scope &scope, unsigned depth) {
-    if (depth > max_nesting)
-      refuse("its entries nest more than 1000 deep");
+    check_nesting(depth);
     // The peer keeps one byte of a position, so the 257th block is taken for the first.
     uint8_t blocks = 0, parameters = 0;
     while (depth > 0 || !cursor.at_end()) {
@@ -205,8 +204,7 @@ private:
   }
 
   void declare_variables(Cursor &cursor, uint64_t function, unsigned depth) {
-    if (depth > max_nesting)
-      refuse("its entries nest more than 1000 deep");
+    check_nesting(depth);
     while (true) {
       const char *at = cursor.position();
       const Abbreviation *abbreviation = unit.next(cursor);
@@ -370,8 +368,7 @@ Counts count(const DebugInfo &info, unsigned threads) {
     if (!unit.is_split)
       unsettled[worker].add(std::move(abstract));
   };
-  for (const std::string &problem : run_jobs(info.units().size(), threads, count_unit))
-    refuse(problem);
+  run_all_jobs(info.units().size(), threads, count_unit);
 
   for (unsigned worker = 1; worker < threads; ++worker) {
     counts[0].add(std::move(counts[worker]));

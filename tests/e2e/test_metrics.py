@@ -135,3 +135,15 @@ def test_every_variant_is_scored_on_stocks_scopes(shop):
     analyzed = shop.totals(*shop.compile(CLANG))
     for key in ("variables", "scope_bytes", "scope_calls", "available_calls", *KINDS):
         assert stock[key] == analyzed[key]
+
+
+def test_the_parameters_that_gcc_adds_to_destructors_do_not_count(shop):
+    shop.write("a.cpp", "struct A { int a; };\nstruct B : virtual A { B(int); ~B(); };\n"
+               "B::B(int given) { a = given; }\nB::~B() { a = 0; }\n")
+    built, = shop.compile("gcc", "-O0", sources=["a.cpp"])
+    described = shop.run("llvm-dwarfdump-22", built).stdout
+    assert "__in_chrg" in described and "__vtt_parm" in described
+    assert {row["variable"] for row in shop.rows(built)} == {"this", "given"}
+    totals = shop.totals(built)
+    assert totals["covered_bytes"] == totals["scope_bytes"] > 0
+    shop.check_against_walk(built)

@@ -74,6 +74,11 @@ bool is_static_or_extern(DWARFDie die) {
   return has_address;
 }
 
+bool is_gcc_bookkeeping(DWARFDie die) {
+  StringRef name = toStringRef(inherited(die, DW_AT_name));
+  return inherited(die, DW_AT_artificial) && (name == "__in_chrg" || name == "__vtt_parm");
+}
+
 class Walk {
 public:
   explicit Walk(const object::ObjectFile &object) : object(object) {}
@@ -162,7 +167,7 @@ private:
   }
 
   void add_variable(DWARFDie die, const AddressRanges &scope, const Instance &instance) {
-    if (is_static_or_extern(die))
+    if (is_static_or_extern(die) || is_gcc_bookkeeping(die))
       return;
     AddressRanges covered;
     if (die.find(DW_AT_location)) {
