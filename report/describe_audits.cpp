@@ -23,10 +23,10 @@ void add_once(std::vector<std::string> &names, const std::string &name) {
     names.push_back(name);
 }
 
-std::string counts_text(const v1::Audit &audit) {
+std::string counts_text(const v1::Audit &audit, bool with_zeros = true) {
   std::vector<std::string> parts;
   for (const v1::Count &count : audit.counts())
-    if (!is_breakdown(count))
+    if (!is_breakdown(count) && (with_zeros || count.value() != 0))
       parts.push_back(spaced(count.name()) + " " + count_text(count.value()));
   return fmt::format("{}", fmt::join(parts, ", "));
 }
@@ -147,8 +147,8 @@ void add_audit_summaries(Document &document, const v1::Run &run) {
           {"audit"}, {"variant"}, {"verdict"}, {"counts (`show --audit NAME` has the rest)"}}};
   for (const v1::VariantResult &variant : run.variants())
     for (const v1::Audit &audit : variant.audits())
-      table.rows.push_back(
-          {audit.name(), variant.name(), audit.failed() ? "FAILED" : "", counts_text(audit)});
+      table.rows.push_back({audit.name(), variant.name(), audit.failed() ? "FAILED" : "",
+                            counts_text(audit, /*with_zeros=*/false)});
   document.table(std::move(table));
 }
 

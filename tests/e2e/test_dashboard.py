@@ -85,6 +85,7 @@ def test_a_planted_regression_is_marked_at_its_commit_alone(browser, site):
     loss, = browser.rows("variable losses")
     assert (loss["Variable"], loss["Cause"]) == ("max", "variable lost")
     assert browser.column("function losses", "Function") == ["compress2"]
+    assert "keeps its scope" in browser.texts(".figures + .hint")[0]
     browser.follow("max")
     assert browser.texts("h1") == ["compress2"]
     lost = browser.texts(".source > :has(.chip.lost) code")
@@ -214,9 +215,22 @@ def test_audits_show_passes_and_code_differences(browser, site):
                        target="aarch64-linux-gnu", audits=["check-codegen"],
                        flags=["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"])
     browser.open(site.server, "commit", project="changed")
-    browser.follow("check-codegen")
+    assert "check-codegen found a fault" in browser.texts(".notice")[0]
+    browser.follow("stock", within=".notice")
     assert browser.rows("findings")[0]["Pass"] == "postmisched"
     assert browser.texts("pre .gain") and browser.texts("pre .loss")
+
+
+def test_lint_has_one_tab_for_all_variants(browser, site):
+    site.server.submit({"a.c": (CASES / "epilogue-slot.c").read_text()}, project="linted",
+                       variants=["stock", "best"], audits=["lint"])
+    browser.open(site.server, "audits", project="linted")
+    assert browser.texts("[aria-label=Audits] a") == ["Lint fault"]
+    assert [(row["Variant"], row["stack-pointer"]) for row in browser.rows("lint")] == [
+        ("stock", "1"), ("best", "0")]
+    assert browser.column("findings", "Variable") == ["kept"]
+    browser.follow("best")
+    assert "Nothing was found." in browser.texts("main")[0]
 
 
 def test_an_analyzed_binary_has_lines_but_says_that_it_has_no_text(browser, site):

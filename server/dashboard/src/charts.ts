@@ -219,26 +219,13 @@ export function commitChart(page: Page, spec: CommitChart) {
   return { element: frame, mark };
 }
 
-const buckets = [
-  "0%",
-  "<10",
-  "10s",
-  "20s",
-  "30s",
-  "40s",
-  "50s",
-  "60s",
-  "70s",
-  "80s",
-  "90s",
-  "100%",
-];
+const buckets = ["0", ...Array.from({ length: 10 }, (_, tenth) => `<${10 * tenth + 10}`), "100"];
 
 /** Source variables by their byte coverage. */
 export function histogram(page: Page, sides: { name: string; colour: string; totals: Totals }[]) {
   const spoken = sides.map(
     ({ name, totals }) =>
-      `${name}: ${buckets.map((bucket, index) => `${bucket} ${totals.histogram[index] ?? 0}`).join(", ")}`,
+      `${name}: ${buckets.map((bucket, index) => `${bucket}% ${totals.histogram[index] ?? 0}`).join(", ")}`,
   );
   const { frame } = draw(page, `Variables by byte coverage. ${spoken.join(". ")}`, {
     type: "bar",
@@ -256,7 +243,8 @@ export function histogram(page: Page, sides: { name: string; colour: string; tot
       scales: {
         x: {
           grid: { display: false },
-          ticks: { maxRotation: 0, autoSkipPadding: 2, font: { size: 11 } },
+          ticks: { autoSkip: false, font: { size: 10 } },
+          title: { display: true, text: "% of its scope that is covered", padding: 0 },
         },
         y: { ticks: { precision: 0 } },
       },

@@ -5,11 +5,13 @@ import { containing } from "../api";
 import { percentColumn } from "../columns";
 import { type Child, h } from "../dom";
 import type { Audit, Finding, Run } from "../messages";
+import { inLadderOrder } from "../metrics";
 import type { Page } from "../page";
 import { seriesChoice, seriesOf } from "../series";
 import { type Column, firstFetch, table } from "../table";
 import {
   bar,
+  choice,
   code,
   codeLink,
   figure,
@@ -27,6 +29,7 @@ import {
   tabs,
 } from "../widgets";
 import { capitalized, count, share } from "../wording";
+import { lintSummary } from "./lint";
 
 const titles = new Map([
   ["explain", "Pass ranking"],
@@ -149,26 +152,37 @@ export async function auditsView(page: Page): Promise<Child> {
     page.call("GetReport", page.selector),
     seriesOf(page),
   ]);
-  const all = run.variants.flatMap(({ name: variant, audits }) =>
+  const all = inLadderOrder(run.variants, ({ name }) => name).flatMap(({ name: variant, audits }) =>
     audits.map((audit) => ({ variant, audit })),
   );
-  const named = all.filter(({ audit }) => audit.name === page.get("audit"));
+  const named = (name?: string) => all.filter(({ audit }) => audit.name === name);
+  const names = [...new Set([...titles.keys(), ...all.map(({ audit }) => audit.name)])].filter(
+    (name) => named(name).length > 0,
+  );
+  const variants = named(names.find((name) => name === page.get("audit")) ?? names[0]);
   const chosen =
-    named.find(({ variant }) => variant === page.get("variant")) ??
-    named[0] ??
-    all.find(({ audit }) => audit.name === "explain") ??
-    all[0];
+    variants.find(({ variant }) => variant === page.get("variant")) ??
+    variants.find(({ variant }) => variant === "stock") ??
+    variants[0];
   const top = heading(
     ["Audits ", muted("at ", runLink(run))],
     seriesChoice(page, allSeries, run.series),
+    chosen &&
+      variants.length > 1 &&
+      choice(
+        "Variant",
+        variants.map(({ variant }) => variant),
+        chosen.variant,
+        (variant) => page.go({ variant }),
+      ),
   );
   if (!chosen)
     return [
       top,
       notice(
         "This run has no audits. ",
-        code("dwarfcov measure --explain --check-codegen"),
-        " records which pass lost each variable, and whether -g changes the code.",
+        code("dwarfcov measure --explain --lint --check-codegen"),
+        " records which pass lost each variable, which locations cannot be right, and whether -g changes the code.",
       ),
     ];
 
@@ -179,27 +193,27 @@ export async function auditsView(page: Page): Promise<Child> {
     partialNotice(run),
     tabs(
       "Audits",
-      all.map((item) => ({
+      names.map((name) => ({
         title: [
-          titles.get(item.audit.name) ?? item.audit.name,
-          item.variant !== "stock" && muted(` ${item.variant}`),
-          item.audit.failed && [" ", pill("failed", "fault")],
+          titles.get(name) ?? name,
+          named(name).some((item) => item.audit.failed) && [" ", pill("failed", "fault")],
         ],
-        href: page.with({
-          audit: item.audit.name,
-          variant: item.variant,
-          "findings.search": "",
-          "findings.sort": "",
-        }),
-        current: item === chosen,
+        href: page.with({ audit: name, variant: "", "findings.search": "", "findings.sort": "" }),
+        current: name === audit.name,
       })),
     ),
-    h(
-      "div",
-      { class: "figures" },
-      sums.map(({ name, value }) => figure(spaced(name), count(value), "")),
-    ),
+    audit.name === "lint"
+      ? lintSummary(page, variants, chosen)
+      : h(
+          "div",
+          { class: "figures" },
+          sums.map(({ name, value }) => figure(spaced(name), count(value), "")),
+        ),
     ranking(page, audit),
-    section("Findings", "Worst first.", page.later(findings(page, run, variant, audit))),
+    section(
+      `Findings in ${variant}`,
+      audit.name === "explain" && "The variables that lost most come first.",
+      page.later(findings(page, run, variant, audit)),
+    ),
   ];
 }

@@ -111,23 +111,34 @@ function variantTable(page: Page, run: Run, chosen: VariantResult): HTMLElement 
           ),
       },
       ...coverageColumns<VariantResult>(),
-      { title: "Code", class: "name", cell: codeCell },
+      ...(run.variants.length > 1 ? [{ title: "Code", class: "name", cell: codeCell }] : []),
     ],
   });
 }
 
+/** One for each audit, with a link for each variant in which it failed. */
+function faultNotices(run: Run): Child {
+  const faults = run.variants.flatMap(({ name: variant, audits }) =>
+    audits.filter(({ failed }) => failed).map(({ name: audit }) => ({ audit, variant })),
+  );
+  return [...new Set(faults.map(({ audit }) => audit))].map((name) =>
+    notice(
+      `The audit ${name} found a fault in `,
+      faults
+        .filter(({ audit }) => audit === name)
+        .map((fault, index) => [
+          index > 0 && ", ",
+          h("a", { href: link("audits", { ...runParameters(run), ...fault }) }, fault.variant),
+        ]),
+      ".",
+    ),
+  );
+}
+
 function results(page: Page, run: Run, chosen: VariantResult): Child {
   const { totals } = chosen;
-  const faults = run.variants.flatMap(({ name, audits }) =>
-    audits
-      .filter(({ failed }) => failed)
-      .map((audit) => {
-        const href = link("audits", { ...runParameters(run), variant: name, audit: audit.name });
-        return notice("The audit ", h("a", { href }, audit.name), ` found a fault in ${name}.`);
-      }),
-  );
   return [
-    faults,
+    faultNotices(run),
     h(
       "div",
       { class: "figures" },

@@ -11,8 +11,8 @@ import {
 import { histogram } from "../charts";
 import { type Commit, historyOf } from "../commits";
 import { type Child, h } from "../dom";
-import type { CompareResponse, Comparison, Run } from "../messages";
-import { inLadderOrder, metrics } from "../metrics";
+import type { CompareResponse, Comparison, Run, Score, Totals } from "../messages";
+import { bytes, inLadderOrder, lines, metrics } from "../metrics";
 import type { Page } from "../page";
 import { seriesOf } from "../series";
 import { table } from "../table";
@@ -99,6 +99,26 @@ function summary(comparison: Comparison): HTMLElement {
   );
 }
 
+/** The matched variables' share is near that of all variables, and seldom the same. */
+function whyScoresDiffer(comparison: Comparison): Child {
+  const metric = comparison.basis === "BASIS_LINES" ? lines : bytes;
+  const same = (score: Score, totals: Totals) =>
+    percent(scoreOf(score)) === percent(metric.of(totals));
+  if (
+    same(comparison.base, comparison.base_totals) &&
+    same(comparison.head, comparison.head_totals)
+  )
+    return false;
+  const cause = comparison.same_code
+    ? "a variable that is lost, or whose scope shrank, keeps its scope from the base"
+    : "a variable that is lost keeps its scope from the base, and deleted code is left out";
+  return h(
+    "p",
+    { class: "hint" },
+    `Why this differs from the totals below: ${cause}. New variables are not matched.`,
+  );
+}
+
 function totalsTable(page: Page, { base_totals: base, head_totals: head }: Comparison): Child {
   return [
     table(page, {
@@ -129,6 +149,7 @@ function results(page: Page, response: CompareResponse): Child {
     base.id !== head.id && partialNotice(base),
     response.notes.map((note) => notice(note)),
     summary(comparison),
+    whyScoresDiffer(comparison),
     h(
       "div",
       { class: "beside even" },

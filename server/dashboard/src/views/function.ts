@@ -122,6 +122,7 @@ function explorer(
       lanes.element,
       kindLegend(
         swatch("--nowhere", "optimized out"),
+        h("span", { class: "swatch" }, h("i", { class: "patchy" }), "at some stops only"),
         base && [swatch("--gain", "gained"), swatch("--loss", "lost")],
       ),
     ),

@@ -1,0 +1,69 @@
+// Lint runs on every variant, so its counts read best side by side. docs/lint.md has the rules.
+
+import { type Child, h } from "../dom";
+import type { Audit } from "../messages";
+import type { Page } from "../page";
+import { table } from "../table";
+import { code, muted, section } from "../widgets";
+import { count } from "../wording";
+
+interface VariantAudit {
+  variant: string;
+  audit: Audit;
+}
+
+const rules = Object.entries({
+  "stack-pointer": "A stack location holds across a change of its base register",
+  "clobbered-register": "A location reads a caller-saved register across a call",
+  "call-site-value": "A call-site value reads a caller-saved register",
+  range: "A range leaves its function, or ends before it begins",
+  malformed: "An expression cannot be evaluated",
+});
+
+const countOf = ({ audit }: VariantAudit, name: string) =>
+  Number(audit.counts.find((known) => known.name === name)?.value ?? 0);
+
+export function lintSummary(page: Page, rows: VariantAudit[], chosen: VariantAudit): Child {
+  const undecoded = countOf(chosen, "undecoded-functions");
+  return section(
+    "Locations that cannot be right",
+    "Findings of each kind. Choose a variant to list them.",
+    table(page, {
+      name: "lint",
+      rows,
+      searchable: false,
+      columns: [
+        {
+          title: "Variant",
+          cell: (row) =>
+            h(
+              "a",
+              {
+                href: page.with({ audit: "lint", variant: row.variant }),
+                "aria-current": row === chosen,
+              },
+              code(row.variant),
+            ),
+        },
+        ...rules.map(([title, meaning]) => ({
+          title,
+          meaning,
+          class: "number",
+          cell: (row: VariantAudit) =>
+            h(
+              "span",
+              { class: countOf(row, title) ? "loss" : "muted" },
+              count(countOf(row, title)),
+            ),
+        })),
+        {
+          title: "Locations checked",
+          class: "number",
+          cell: (row) => count(countOf(row, "locations")),
+        },
+      ],
+    }),
+    undecoded > 0 &&
+      h("p", {}, muted(`Functions whose code could not be checked: ${count(undecoded)}.`)),
+  );
+}
