@@ -7,14 +7,12 @@ start of the navigation until the page's main content has been painted. Since a 
 stretches that, the CPU time of the server and of the page's thread is printed too.
 """
 
-import os
 import random
 import statistics
-from pathlib import Path
 from urllib.parse import urlencode
 
 from browsing import Browser
-from history import PROJECT, command_line, database_of, serving
+from history import PROJECT, command_line, database_of, server_cpu_ms, serving
 from serving import Server
 
 LOADS = 5
@@ -31,11 +29,6 @@ PAINTED = """const [selector, done] = arguments;
 const look = () => requestAnimationFrame(
     document.querySelector(selector) ? () => setTimeout(() => done(performance.now())) : look);
 look();"""
-
-
-def server_cpu_ms(server: Server) -> float:
-    fields = Path(f"/proc/{server.process.pid}/stat").read_text().split()
-    return 1000 * (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
 
 
 def load_ms(server: Server, browser: Browser, place: str, selector: str) -> tuple[float, float]:

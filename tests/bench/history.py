@@ -6,6 +6,7 @@ from one real compile; a changed unit is its report with another code digest and
 
 import argparse
 import hashlib
+import os
 import random
 import shutil
 import sys
@@ -38,6 +39,11 @@ def serving(database: Path, *arguments: str) -> Iterator[Server]:
             yield server
         finally:
             server.stop()
+
+
+def server_cpu_ms(server: Server) -> float:
+    fields = Path(f"/proc/{server.process.pid}/stat").read_text().split()
+    return 1000 * (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
 
 
 def changed_report(model: report_pb2.ObjectReport, unit: int, commit: int) -> api.BlobChunk:

@@ -9,20 +9,21 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from history import PROJECT, command_line, database_of, serving
-from serving import api
+from history import PROJECT, command_line, database_of, server_cpu_ms, serving
+from serving import Server, api
 
 
-def p95_ms(query: Callable[[], object]) -> float:
-    times = []
+def cost_ms(server: Server, query: Callable[[], object]) -> tuple[float, float]:
+    """The wall time's 95th percentile, and the server's mean CPU time."""
+    times, cpu_before = [], server_cpu_ms(server)
     for _ in range(100):
         started = time.perf_counter()
         query()
         times.append(time.perf_counter() - started)
-    return 1000 * sorted(times)[94]
+    return 1000 * sorted(times)[94], (server_cpu_ms(server) - cpu_before) / len(times)
 
 
-def time_queries(database: Path, commits: int) -> dict[str, float]:
+def time_queries(database: Path, commits: int) -> dict[str, tuple[float, float]]:
     """Commits are drawn at random, so that the server's cache does not help."""
     chance = random.Random(1)
 
@@ -30,13 +31,14 @@ def time_queries(database: Path, commits: int) -> dict[str, float]:
         return api.RunSelector(project=PROJECT, commit=f"c{chance.randrange(commits)}")
 
     with serving(database) as server:
-        return {
-            "trend": p95_ms(lambda: server.stub.GetTrend(api.GetTrendRequest(project=PROJECT))),
-            "trend from any commit": p95_ms(lambda: server.stub.GetTrend(
-                api.GetTrendRequest(project=PROJECT, commit=any_commit().commit))),
-            "comparison": p95_ms(lambda: server.stub.Compare(
-                api.CompareRequest(base=any_commit(), head=any_commit(), max_drop=0))),
+        queries = {
+            "trend": lambda: server.stub.GetTrend(api.GetTrendRequest(project=PROJECT)),
+            "trend from any commit": lambda: server.stub.GetTrend(
+                api.GetTrendRequest(project=PROJECT, commit=any_commit().commit)),
+            "comparison": lambda: server.stub.Compare(
+                api.CompareRequest(base=any_commit(), head=any_commit(), max_drop=0)),
         }
+        return {name: cost_ms(server, query) for name, query in queries.items()}
 
 
 def used_bytes(database: Path) -> int:
@@ -48,10 +50,11 @@ def main(folder: Path, commits: int) -> None:
     fewer = commits // 10
     empty, one, small, large = (database_of(folder, count) for count in (0, 1, fewer, commits))
     before, after = time_queries(small, fewer), time_queries(large, commits)
-    print(f"{'95th percentile':22}{fewer:9,}{commits:9,} commits")
-    for query in before:
-        print(f"{query:22}{before[query]:9.1f}{after[query]:9.1f} ms, "
-              f"{after[query] / before[query]:.2f} times as long")
+    for column, title in enumerate(["95th percentile", "mean CPU"]):
+        print(f"{title:24}{fewer:9,}{commits:9,} commits")
+        for query in before:
+            short, long = before[query][column], after[query][column]
+            print(f"  {query:22}{short:9.1f}{long:9.1f} ms, {long / short:.2f} times as long")
     one_copy, total = used_bytes(one) - used_bytes(empty), large.stat().st_size
     print(f"the database: {total / 1e6:.0f} MB, {total / (one_copy * commits):.1%} of {commits:,} "
           f"full copies of {one_copy / 1e3:.0f} kB")
