@@ -21,6 +21,7 @@ add_library(dwarfcov_metrics STATIC
   measure.cpp
   object/code_digest.cpp
   object/code_map.cpp
+  object/elf_checks.cpp
   object/input.cpp
   object/locate.cpp
   object/relocate.cpp

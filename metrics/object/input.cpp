@@ -1,5 +1,6 @@
 #include "metrics/object/input.h"
 
+#include "metrics/object/elf_checks.h"
 #include "metrics/object/wasm_file.h"
 #include "metrics/unreadable.h"
 
@@ -112,6 +113,8 @@ Object parse_object(Input input) {
   auto file = take(llvm::object::ObjectFile::createObjectFile({input.bytes, ""}));
   if (!file->isELF() && !file->isMachO() && !file->isCOFF())
     refuse("is " + file->getFileFormatName() + ", not ELF, Mach-O, PE or WebAssembly");
+  if (file->isRelocatableObject())
+    check_elf_relocations(*file);
   return {std::move(input), std::move(file)};
 }
 

@@ -55,9 +55,11 @@ void apply_to_uleb(Action action, llvm::MutableArrayRef<char> field, uint64_t va
   auto *bytes = reinterpret_cast<uint8_t *>(field.data());
   unsigned length = 0;
   const char *error = nullptr;
-  value = combine(action, llvm::decodeULEB128(bytes, &length, bytes + field.size(), &error), value);
+  // Ten bytes hold 64 bits, and LLVM's decoder shifts too far on more.
+  const uint8_t *end = bytes + std::min<size_t>(field.size(), 10);
+  value = combine(action, llvm::decodeULEB128(bytes, &length, end, &error), value);
   if (error)
-    refuse("a relocation lies outside its debug section");
+    refuse("a relocated number is too long, or lies outside its debug section");
   for (unsigned at = 0; at < length; ++at, value >>= 7)
     bytes[at] = (value & 0x7f) | (at + 1 < length ? 0x80 : 0);
 }

@@ -38,7 +38,8 @@ private:
   Number decode(Number (*decoder)(const uint8_t *, unsigned *, const uint8_t *, const char **)) {
     unsigned size = 0;
     const char *error = nullptr;
-    Number value = decoder(rest.bytes_begin(), &size, rest.bytes_end(), &error);
+    // LLVM's decoders shift too far on a number that is padded past the format's ten bytes.
+    Number value = decoder(rest.bytes_begin(), &size, rest.take_front(10).bytes_end(), &error);
     if (error)
       damaged("number is cut short or too large");
     bytes(size);

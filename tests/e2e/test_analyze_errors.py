@@ -64,10 +64,11 @@ def wasm_object(symbol=b"\0\0\0\1f", relocation=b"\0\1\0"):
     (wasm_object(relocation=b"\7\1\xff\xff\xff\x7f"), "relocation names no symbol"),
     (wasm_object(symbol=b"\0\0\1\1f"), "symbol names no function"),
     (wasm_object(symbol=b"\0\x10\0"), "symbol names the wrong import"),
+    (wasm_object(relocation=b"\0" + b"\x80" * 10 + b"\0\0"), "number is cut short or too large"),
     (wasm_object()[:-1], "section is cut short"),
     (wasm_object()[:18], "declares other functions than it has code for"),
     (b"\0asm\x0d\0\1\0", "is a WebAssembly component"),
-], ids=range(8))
+], ids=range(9))
 def test_a_damaged_webassembly_module(shop, module, cause):
     shop.write("a.wasm", module)
     shop.run("llvm-ar-22", "rcS", "--format=gnu", "lib.a", shop.write("b.o", bytes(len(module))))
@@ -133,11 +134,34 @@ def test_a_corrupt_compressed_section(shop):
     assert "claims to be compressed more than 1100 to 1" in shop.refusal("damaged")
 
 
+def section_headers(whole):
+    """Where each one starts, in a little-endian ELF file of 64 bits."""
+    (first,), (count,) = struct.unpack_from("<Q", whole, 40), struct.unpack_from("<H", whole, 60)
+    return range(first + 64, first + 64 * count, 64)
+
+
+def test_damaged_relocation_sections(shop):
+    whole = bytearray((shop.folder / shop.compile(CLANG)[0]).read_bytes())
+    for header in section_headers(whole):
+        if struct.unpack_from("<I", whole, header + 4) == (4,):  # RELA, whose entries get no size.
+            struct.pack_into("<Q", whole, header + 56, 0)
+    shop.write("damaged", bytes(whole))
+    assert "invalid sh_entsize" in shop.refusal("damaged")
+
+    built = shop.compile(CLANG, "-Wa,--crel,--allow-experimental-crel")[0]
+    whole = (shop.folder / built).read_bytes()
+    header = next(at for at in section_headers(whole) if whole[at + 4:at + 8] == b"\x14\0\0\x40")
+    start, size = struct.unpack_from("<QQ", whole, header + 24)
+    for contents, cause in [(b"\xff" * 7 + b"\1", "more relocations than bytes"),
+                            (b"\x0c" + b"\x80" * (size - 1), "truncated or corrupt file")]:
+        shop.write("damaged", whole[:start] + contents + whole[start + len(contents):])
+        assert cause in shop.refusal("damaged")
+
+
 def test_sections_that_share_their_bytes(shop):
     """A small file could otherwise ask for the same bytes to be copied any number of times."""
     whole = bytearray((shop.folder / shop.compile(CLANG)[0]).read_bytes())
-    (headers,), (count,) = struct.unpack_from("<Q", whole, 40), struct.unpack_from("<H", whole, 60)
-    for header in range(headers + 64, headers + 64 * count, 64):
+    for header in section_headers(whole):
         if struct.unpack_from("<IQ", whole, header + 4) == (1, 0):  # PROGBITS, not loaded.
             struct.pack_into("<QQ", whole, header + 24, 0, len(whole))
     shop.write("shared", bytes(whole))
