@@ -229,7 +229,7 @@ private:
     case DW_OP_consts:
       return push(operation.operand, generic);
     case DW_OP_const_type:
-      return operation.block.size() <= 8 &&
+      return !operation.block.empty() && operation.block.size() <= 8 &&
              push(Register::of(operation.block.data(), operation.block.size()).low_bits(),
                   operation.type);
     case DW_OP_bregx:
