@@ -8,7 +8,7 @@ add_library(dwarfcov_command STATIC
 target_compile_definitions(dwarfcov_command PRIVATE DWARFCOV_VERSION="${PROJECT_VERSION}")
 target_link_libraries(dwarfcov_command
   PUBLIC dwarfcov_process dwarfcov_report
-  PRIVATE dwarfcov_metrics CLI11::CLI11 tomlplusplus::tomlplusplus)
+  PRIVATE CLI11::CLI11 tomlplusplus::tomlplusplus)
 
 # What the commands share.
 add_library(dwarfcov_client STATIC

@@ -211,8 +211,6 @@ llvm::Error print_llvm_statistics(const AnalyzeCommandOptions &options) {
 llvm::Expected<ExitCode> analyze(AnalyzeCommandOptions &options) {
   if (options.binaries.empty())
     return llvm::createStringError("name the binaries to read: dwarfcov analyze BINARY...");
-  if (llvm::Error error = Matcher::create(options.filter).takeError())
-    return error;
   options.reader.threads = std::clamp<uint64_t>(options.threads, 1, 256);
   prepare_heaps(options.reader.threads);
   options.reader.debug_directories.emplace_back("/usr/lib/debug");

@@ -58,8 +58,6 @@ llvm::Error append_step_summary(const v1::CompareResponse &response, size_t limi
 }
 
 llvm::Expected<ExitCode> ci(CiOptions &options) {
-  if (llvm::Error error = options.judge.check())
-    return error;
   if (!options.judge.gate.max_drop)
     options.judge.gate.max_drop = default_max_drop;
   // Or trying an edit out would replace the base of every later comparison.

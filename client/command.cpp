@@ -9,6 +9,7 @@
 #include "llvm/Support/raw_ostream.h"
 
 #include <CLI/CLI.hpp>
+#include <cmath>
 
 namespace dwarfcov {
 namespace {
@@ -28,6 +29,17 @@ std::string refuse_negative(const std::string &text) {
   return text.starts_with('-') ? text + " is negative" : "";
 }
 
+std::string refuse_nan(const std::string &text) {
+  return std::isnan(std::strtod(text.c_str(), nullptr)) ? text + " is not a number" : "";
+}
+
+/// CLI11 would take any number for a count of how often the flag was given.
+bool is_switch(const std::vector<std::string> &values) {
+  return values.size() == 1 &&
+         llvm::is_contained({"true", "false", "yes", "no", "on", "off", "1", "0"},
+                            llvm::StringRef(values.front()).lower());
+}
+
 bool is_setting(const CLI::Option *option) {
   return option->get_configurable() && !option->get_lnames().empty();
 }
@@ -45,6 +57,10 @@ llvm::Error fill_unset(CLI::App &command, const std::vector<Setting> &settings) 
     auto is_set = [](const CLI::Option *other) { return other->count() != 0; };
     if (is_set(option) || llvm::any_of(option->get_excludes(), is_set))
       continue;
+    if (option->get_items_expected_max() == 0 && !is_switch(setting.values))
+      return llvm::createStringError(setting.origin + ": --" + setting.name +
+                                     ": takes true or false, not " +
+                                     llvm::join(setting.values, ", "));
     try {
       option->add_result(setting.values)->run_callback();
     } catch (const CLI::Error &error) {
@@ -119,7 +135,8 @@ void Command::option(const std::string &name, std::optional<double> &value,
                      const std::string &help) {
   app->add_option_function<double>(
          name, [&value](double given) { value = given; }, help)
-      ->check(refuse_negative);
+      ->check(refuse_negative)
+      ->check(refuse_nan);
 }
 
 void Command::option(const std::string &name, std::vector<std::string> &values,
@@ -139,6 +156,11 @@ void Command::choice(const std::string &name, std::string &value,
 
 void Command::flag(const std::string &name, bool &value, const std::string &help) {
   app->add_flag(name, value, help);
+}
+
+void Command::check(const std::string &name, llvm::Error (*judge)(const std::string &)) {
+  app->get_option(name)->check(
+      [judge](const std::string &value) { return llvm::toString(judge(value)); });
 }
 
 void Command::only_on_command_line(const std::string &name) {

@@ -50,6 +50,9 @@ public:
   void choice(const std::string &name, std::string &value, const std::vector<std::string> &choices,
               const std::string &help);
   void flag(const std::string &name, bool &value, const std::string &help);
+  /// Judges each of the option's values before the command runs, so that the error can say where
+  /// the value came from.
+  void check(const std::string &name, llvm::Error (*judge)(const std::string &value));
   /// Every named option may also come from the environment or dwarfcov.toml, except such a one.
   void only_on_command_line(const std::string &name);
   /// Giving both is an error, and one on the command line hides the other's setting.

@@ -38,8 +38,6 @@ llvm::Expected<v1::CompareResponse> find_and_compare(const CompareOptions &optio
 }
 
 llvm::Expected<ExitCode> compare(const CompareOptions &options) {
-  if (llvm::Error error = options.judge.check())
-    return error;
   llvm::Expected<Identity> identity = Identity::find(options.query.identity);
   if (!identity)
     return identity.takeError();

@@ -156,6 +156,9 @@ void MeasureCommandOptions::add_to(Command &command, const std::vector<std::stri
 void MeasureCommandOptions::add_variants_and_audits(Command &command) {
   command.option("--variants", variants,
                  "Such as backup,stock, no-licm or small=-Os (default: all built-in ones)");
+  command.check("--variants", [](const std::string &entry) {
+    return parse_variants({entry}, /*compiler_loads_plugin=*/true).takeError();
+  });
   for (const AuditKind &kind : audit_kinds())
     command.flag("--" + kind.name, audit_flags[kind.name], kind.help);
 }

@@ -1,5 +1,7 @@
 #include "client/query.h"
 
+#include "metrics/filter.h"
+
 namespace dwarfcov {
 
 void QueryOptions::add_to(Command &command, const std::vector<std::string> &more_formats) {
@@ -8,10 +10,14 @@ void QueryOptions::add_to(Command &command, const std::vector<std::string> &more
   output.add_to(command, more_formats);
 }
 
+llvm::Error check_glob(const std::string &text) { return Matcher::compile(text).takeError(); }
+
 void add_filter_options(Command &command, v1::Filter &filter) {
   command.option("--path", *filter.mutable_path(), "Only files that match this glob or directory");
   command.option("--function", *filter.mutable_function(), "Only functions that match this glob");
   command.option("--variable", *filter.mutable_variable(), "Only variables that match this glob");
+  for (const char *name : {"--path", "--function", "--variable"})
+    command.check(name, check_glob);
 }
 
 llvm::Expected<Query> Query::open(const QueryOptions &options) {

@@ -16,6 +16,8 @@ struct QueryOptions {
   void add_to(Command &command, const std::vector<std::string> &more_formats = {});
 };
 
+llvm::Error check_glob(const std::string &text);
+
 /// --path, --function and --variable.
 void add_filter_options(Command &command, v1::Filter &filter);
 

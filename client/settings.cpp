@@ -1,6 +1,5 @@
 #include "client/settings.h"
 
-#include "metrics/filter.h"
 #include "server/compile/files.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -18,55 +17,6 @@ constexpr std::string_view path_settings[] = {"build-dir", "db", "repository", "
 
 /// The file comes with the sources, so it may choose among the programs on PATH, but not bring one.
 constexpr std::string_view program_settings[] = {"scanner", "toolchain"};
-
-llvm::Error check_switch(llvm::StringRef value) {
-  if (llvm::is_contained({"true", "false", "yes", "no", "on", "off", "1", "0"}, value.lower()))
-    return llvm::Error::success();
-  return llvm::createStringError("takes true or false, not '" + value + "'");
-}
-
-llvm::Error check_points(llvm::StringRef value) {
-  if (double points = 0; !value.getAsDouble(points) && points >= 0)
-    return llvm::Error::success();
-  return llvm::createStringError("takes a number of points, 0 or more, not '" + value + "'");
-}
-
-llvm::Error check_glob(llvm::StringRef value) {
-  llvm::Error error = Matcher::compile(value).takeError();
-  return error ? llvm::createStringError("has a " + llvm::toString(std::move(error)))
-               : llvm::Error::success();
-}
-
-/// What the parser of options would let through, or leave to a step that knows no line numbers.
-constexpr std::pair<std::string_view, llvm::Error (*)(llvm::StringRef)> value_checks[] = {
-    {"advisory", check_switch},
-    {"allow-partial", check_switch},
-    {"allow-unauthenticated", check_switch},
-    {"changed-functions-only", check_switch},
-    {"check-codegen", check_switch},
-    {"explain", check_switch},
-    {"lines", check_switch},
-    {"lint", check_switch},
-    {"no-record", check_switch},
-    {"record", check_switch},
-    {"strict", check_switch},
-    {"max-drop", check_points},
-    {"max-function-drop", check_points},
-    {"exclude", check_glob},
-    {"function", check_glob},
-    {"include", check_glob},
-    {"path", check_glob},
-    {"variable", check_glob},
-};
-
-llvm::Error check_values(const Setting &setting) {
-  for (auto [name, check] : value_checks)
-    for (const std::string &value : setting.values)
-      if (llvm::Error error = name == setting.name ? check(value) : llvm::Error::success())
-        return llvm::createStringError(setting.origin + ": '" + setting.name + "' " +
-                                       llvm::toString(std::move(error)));
-  return llvm::Error::success();
-}
 
 /// Stops at the top of a git checkout, above which the files are somebody else's.
 std::optional<fs::path> find_settings_file() {
@@ -117,6 +67,7 @@ llvm::Error read_table(const fs::path &file, const toml::table &table, const std
     return names.contains(some_command) && names.at(some_command).contains(name);
   };
   std::vector<Setting> own;
+  std::set<std::string> seen;
   for (const auto &[key, node] : table) {
     std::string name = name_of(key);
     if (section.empty() && node.is_table()) {
@@ -131,6 +82,9 @@ llvm::Error read_table(const fs::path &file, const toml::table &table, const std
                         : !has(section, name))
       return llvm::createStringError(origin_of(file, key.source()) + ": unknown setting '" + name +
                                      "'" + (section.empty() ? "" : " in [" + section + "]"));
+    if (!seen.insert(name).second)
+      return llvm::createStringError(origin_of(file, key.source()) + ": '" + name +
+                                     "' is set twice, in two spellings");
     llvm::Expected<Setting> setting = setting_from(file, key, node);
     if (!setting)
       return setting.takeError();
@@ -144,18 +98,6 @@ llvm::Error read_table(const fs::path &file, const toml::table &table, const std
   }
   llvm::append_range(settings, own);
   return llvm::Error::success();
-}
-
-llvm::Error read_file_settings(const fs::path &file, const std::string &command,
-                               const SettingNames &names, std::vector<Setting> &settings) {
-  llvm::Expected<std::string> text = read_file(file);
-  if (!text)
-    return text.takeError();
-  try {
-    return read_table(file, toml::parse(*text), "", command, names, settings);
-  } catch (const toml::parse_error &error) {
-    return llvm::createStringError(origin_of(file, error.source()) + ": " + error.what());
-  }
 }
 
 } // namespace
@@ -172,12 +114,18 @@ llvm::Expected<std::vector<Setting>> read_settings(const std::string &command,
       settings.push_back({name, {value}, variable});
   }
 
-  if (std::optional<fs::path> file = find_settings_file())
-    if (llvm::Error error = read_file_settings(*file, command, names, settings))
+  std::optional<fs::path> file = find_settings_file();
+  if (!file)
+    return settings;
+  llvm::Expected<std::string> text = read_file(*file);
+  if (!text)
+    return text.takeError();
+  try {
+    if (llvm::Error error = read_table(*file, toml::parse(*text), "", command, names, settings))
       return error;
-  for (const Setting &setting : settings)
-    if (llvm::Error error = check_values(setting))
-      return error;
+  } catch (const toml::parse_error &error) {
+    return llvm::createStringError(origin_of(*file, error.source()) + ": " + error.what());
+  }
   return settings;
 }
 

@@ -75,6 +75,16 @@ ExitCode exit_code_of(const v1::CompareResponse &response) {
              : ExitCode::fine;
 }
 
+llvm::Error check_report(const std::string &report) {
+  std::vector<std::string> formats = {"text", "json", "markdown"};
+  llvm::append_range(formats, comparison_formats());
+  if (auto [format, file] = llvm::StringRef(report).split('=');
+      file.empty() || !llvm::is_contained(formats, format.lower()))
+    return llvm::createStringError("takes FORMAT=FILE, not '" + report + "'; the formats are " +
+                                   llvm::join(formats, ", "));
+  return llvm::Error::success();
+}
+
 } // namespace
 
 void GateOptions::add_to(Command &command) {
@@ -83,6 +93,8 @@ void GateOptions::add_to(Command &command) {
   command.option("--max-function-drop", max_function_drop, "The same for each function");
   command.option("--include", include, "Count only files that match; repeat for more");
   command.option("--exclude", exclude, "Never count files that match; repeat for more");
+  for (const char *name : {"--include", "--exclude"})
+    command.check(name, check_glob);
   command.flag("--changed-functions-only", changed_functions_only,
                "Leave out functions whose source text is unchanged");
   add_filter_options(command, filter);
@@ -112,17 +124,7 @@ void JudgeOptions::add_to(Command &command) {
   command.option("--limit", limit, "How many losses and gains to list; 0 for up to 1000");
   command.option("--report", reports,
                  "Also write FORMAT=FILE, such as sarif=out.sarif; repeatable");
-}
-
-llvm::Error JudgeOptions::check() const {
-  std::vector<std::string> formats = {"text", "json", "markdown"};
-  llvm::append_range(formats, comparison_formats());
-  for (llvm::StringRef report : reports)
-    if (auto [format, file] = report.split('=');
-        file.empty() || !llvm::is_contained(formats, format.lower()))
-      return llvm::createStringError("--report takes FORMAT=FILE, not '" + report +
-                                     "'; the formats are " + llvm::join(formats, ", "));
-  return llvm::Error::success();
+  command.check("--report", check_report);
 }
 
 std::vector<std::string> comparison_formats() {

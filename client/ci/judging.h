@@ -30,8 +30,6 @@ struct JudgeOptions {
   std::vector<std::string> reports;
 
   void add_to(Command &command);
-  /// Finds mistakes before anything is measured.
-  llvm::Error check() const;
 };
 
 /// What --format takes besides text, JSON and Markdown.

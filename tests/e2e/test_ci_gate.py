@@ -64,12 +64,16 @@ def test_a_limit_for_each_function_and_paths(dwarfcov, compare):
 
 
 @pytest.mark.parametrize("setting, message", [
-    ('include = ["src", "[a"]', "'include' has a bad pattern \"[a\""),
-    ('function = "[z-a]"', "'function' has a bad pattern"),
-    ("max-drop = nan", "'max-drop' takes a number of points"),
-    ('max_function_drop = "nan"', "'max-function-drop' takes a number of points"),
-    ("advisory = 3", "'advisory' takes true or false, not '3'"),
-    ('changed-functions-only = "maybe"', "'changed-functions-only' takes true or false"),
+    ('include = ["src", "[a"]', '--include: bad pattern "[a"'),
+    ('function = "[z-a]"', "--function: bad pattern"),
+    ("max-drop = nan", "--max-drop: nan is not a number"),
+    ('max_function_drop = "NaN"', "--max-function-drop: NaN is not a number"),
+    ("advisory = 3", "--advisory: takes true or false, not 3"),
+    ("advisory = [true, false]", "--advisory: takes true or false"),
+    ('changed-functions-only = "maybe"', "--changed-functions-only: takes true or false"),
+    ('report = "pdf=a.pdf"', "--report: takes FORMAT=FILE"),
+    ('variants = ["stok"]', "--variants: unknown variant 'stok'"),
+    ("max_drop = 1\nmax-drop = 2", "'max-drop' is set twice"),
 ])
 def test_a_bad_value_is_named_with_its_line_before_anything_is_compiled(dwarfcov, setting, message):
     dwarfcov.write("a.c", KEPT)
