@@ -67,6 +67,7 @@ llvm::Error read_table(const fs::path &file, const toml::table &table, const std
     return names.contains(some_command) && names.at(some_command).contains(name);
   };
   std::vector<Setting> own;
+  std::set<std::string> seen;
   for (const auto &[key, node] : table) {
     std::string name = name_of(key);
     if (section.empty() && node.is_table()) {
@@ -81,6 +82,9 @@ llvm::Error read_table(const fs::path &file, const toml::table &table, const std
                         : !has(section, name))
       return llvm::createStringError(origin_of(file, key.source()) + ": unknown setting '" + name +
                                      "'" + (section.empty() ? "" : " in [" + section + "]"));
+    if (!seen.insert(name).second)
+      return llvm::createStringError(origin_of(file, key.source()) + ": '" + name +
+                                     "' is set twice, in two spellings");
     llvm::Expected<Setting> setting = setting_from(file, key, node);
     if (!setting)
       return setting.takeError();

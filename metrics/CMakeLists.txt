@@ -21,10 +21,13 @@ add_library(dwarfcov_metrics STATIC
   measure.cpp
   object/code_digest.cpp
   object/code_map.cpp
+  object/elf_checks.cpp
   object/input.cpp
   object/locate.cpp
   object/relocate.cpp
   object/sections.cpp
+  object/wasm_file.cpp
+  object/wasm_module.cpp
   object_reader.cpp
   own_stops.cpp
   packed_lines.cpp

@@ -46,10 +46,37 @@ def test_objects_with_nothing_to_describe_may_be_among_others(shop, compiler):
     assert shop.totals("absent", "main.o", "--allow-partial", code=3) == shop.totals("main.o")
 
 
-def test_a_damaged_webassembly_module(shop):
-    """LLVM takes this for a fatal error."""
-    shop.write("a.wasm", b"\0asm\1\0\0\0\1\2\1\x60")
-    assert "a.wasm: truncated or corrupt file" in shop.refusal("a.wasm")
+def wasm_section(number, contents):
+    return bytes([number, len(contents)]) + contents
+
+
+def wasm_object(symbol=b"\0\0\0\1f", relocation=b"\0\1\0"):
+    """One empty function, its symbol, and one relocation in its code that names the symbol."""
+    return (b"\0asm\1\0\0\0" + wasm_section(1, b"\1\x60\0\0") + wasm_section(3, b"\1\0")
+            + wasm_section(10, b"\1\2\0\x0b")
+            + wasm_section(0, b"\7linking\2" + wasm_section(8, b"\1" + symbol))
+            + wasm_section(0, b"\12reloc.CODE\2\1" + relocation))
+
+
+@pytest.mark.parametrize("module, cause", [
+    (wasm_object(), "has no debug info"),
+    (wasm_object(relocation=b"\0\1\xff\xff\xff\x7f"), "relocation names no symbol"),
+    (wasm_object(relocation=b"\7\1\xff\xff\xff\x7f"), "relocation names no symbol"),
+    (wasm_object(symbol=b"\0\0\1\1f"), "symbol names no function"),
+    (wasm_object(symbol=b"\0\x10\0"), "symbol names the wrong import"),
+    (wasm_object(relocation=b"\0" + b"\x80" * 10 + b"\0\0"), "number is cut short or too large"),
+    (wasm_object()[:-1], "section is cut short"),
+    (wasm_object()[:18], "declares other functions than it has code for"),
+    (b"\0asm\x0d\0\1\0", "is a WebAssembly component"),
+], ids=range(9))
+def test_a_damaged_webassembly_module(shop, module, cause):
+    shop.write("a.wasm", module)
+    shop.run("llvm-ar-22", "rcS", "--format=gnu", "lib.a", shop.write("b.o", bytes(len(module))))
+    archive = (shop.folder / "lib.a").read_bytes()
+    shop.write("lib.a", archive.replace(bytes(len(module)), module))
+    for file, name in (("a.wasm", "a.wasm: "), ("lib.a", "lib.a")):
+        message = shop.refusal(file)
+        assert name in message and cause in message
 
 
 def test_a_program_with_a_pdb(shop):
@@ -107,11 +134,34 @@ def test_a_corrupt_compressed_section(shop):
     assert "claims to be compressed more than 1100 to 1" in shop.refusal("damaged")
 
 
+def section_headers(whole):
+    """Where each one starts, in a little-endian ELF file of 64 bits."""
+    (first,), (count,) = struct.unpack_from("<Q", whole, 40), struct.unpack_from("<H", whole, 60)
+    return range(first + 64, first + 64 * count, 64)
+
+
+def test_damaged_relocation_sections(shop):
+    whole = bytearray((shop.folder / shop.compile(CLANG)[0]).read_bytes())
+    for header in section_headers(whole):
+        if struct.unpack_from("<I", whole, header + 4) == (4,):  # RELA, whose entries get no size.
+            struct.pack_into("<Q", whole, header + 56, 0)
+    shop.write("damaged", bytes(whole))
+    assert "invalid sh_entsize" in shop.refusal("damaged")
+
+    built = shop.compile(CLANG, "-Wa,--crel,--allow-experimental-crel")[0]
+    whole = (shop.folder / built).read_bytes()
+    header = next(at for at in section_headers(whole) if whole[at + 4:at + 8] == b"\x14\0\0\x40")
+    start, size = struct.unpack_from("<QQ", whole, header + 24)
+    for contents, cause in [(b"\xff" * 7 + b"\1", "more relocations than bytes"),
+                            (b"\x0c" + b"\x80" * (size - 1), "truncated or corrupt file")]:
+        shop.write("damaged", whole[:start] + contents + whole[start + len(contents):])
+        assert cause in shop.refusal("damaged")
+
+
 def test_sections_that_share_their_bytes(shop):
     """A small file could otherwise ask for the same bytes to be copied any number of times."""
     whole = bytearray((shop.folder / shop.compile(CLANG)[0]).read_bytes())
-    (headers,), (count,) = struct.unpack_from("<Q", whole, 40), struct.unpack_from("<H", whole, 60)
-    for header in range(headers + 64, headers + 64 * count, 64):
+    for header in section_headers(whole):
         if struct.unpack_from("<IQ", whole, header + 4) == (1, 0):  # PROGBITS, not loaded.
             struct.pack_into("<QQ", whole, header + 24, 0, len(whole))
     shop.write("shared", bytes(whole))
@@ -143,3 +193,11 @@ def test_random_damage_never_crashes(shop):
         shop.write("damaged", bytes(damaged))
         codes.add(shop.dwarfcov("analyze", "damaged", code=None).returncode)
     assert codes == {0, 2}
+
+
+def test_scopes_that_nest_too_deep(shop):
+    blocks = "".join(f"{{ volatile int v{level} = 0;\n" for level in range(1100))
+    shop.write("deep.c", "void f(void) {" + blocks + "}" * 1101)
+    built, = shop.compile("gcc", "-O0", sources=["deep.c"])
+    for command in (["analyze"], ["analyze", "--format", "llvm-statistics"], ["lint"]):
+        assert "nest more than 1000 deep" in shop.dwarfcov(*command, built, code=2).stderr
