@@ -64,8 +64,8 @@ def site(tmp_path_factory):
         worker = team.start_worker("--log-level", "debug", env={
             "DWARFCOV_TOKEN": tokens["worker@all"]})
         projects = ["secret", "other", "open"]
-        done = {name: server.submit({"a.c": source_of(name)}, root, project=name, audits=["explain"])
-                for name in projects}
+        done = {name: server.submit({"a.c": source_of(name)}, root, project=name,
+                                    audits=["explain"]) for name in projects}
         worker.process.terminate()
         worker.process.wait()
         waiting = {name: server.submit({"b.c": source_of(name)}, root, project=name, commit="c2",
@@ -169,7 +169,8 @@ def test_every_call_against_every_role(site, project):
                     else "UNAUTHENTICATED" if role in STRANGERS else "PERMISSION_DENIED"
                     for role in site.tokens}
         for fields in requests:
-            assert {role: outcome(site, name, fields, role) for role in site.tokens} == expected, name
+            seen = {role: outcome(site, name, fields, role) for role in site.tokens}
+            assert seen == expected, name
 
 
 def flattened(fields, prefix=""):
@@ -253,7 +254,8 @@ def test_no_token_is_stored_logged_or_listed(site):
     everything = listing.encode() + b"".join(path.read_bytes() for path in files)
     for token in filter(None, site.tokens.values()):
         assert token[4:].encode() not in everything
-    assert (digest_of(site.tokens["read@all"]),) in query(site.server.db, "SELECT digest FROM tokens")
+    stored = query(site.server.db, "SELECT digest FROM tokens")
+    assert (digest_of(site.tokens["read@all"]),) in stored
 
 
 def test_a_projects_worker_compiles_for_it_alone(dwarfcov, team):

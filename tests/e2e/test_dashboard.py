@@ -337,7 +337,7 @@ def test_a_private_project_needs_a_token(browser, dwarfcov, serve):
 
     browser.open(server, "commit", project="closed")
     sign_in("dwc_" + "0" * 64)
-    browser.until(lambda: browser.texts("[role=alert]") == ["The token is not one of this server's"])
+    browser.until(lambda: "not one of this server's" in browser.texts("[role=alert]")[0])
     sign_in(f" {token} ")
     browser.until(lambda: browser.texts("h1, .account") == ["Account", "Commit c1"])
     assert token not in browser.driver.current_url

@@ -1,10 +1,9 @@
 """The HTTP routes: the same messages as gRPC, and nothing more than reading."""
 
 import gzip
-import http.client
 import json
 import socket
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlsplit
 from xml.etree import ElementTree
 
 import pytest

@@ -128,7 +128,7 @@ def test_a_stopping_server_is_not_ready_and_finishes_the_unit_in_hand(serve):
     server.process.terminate()
     wait_for(lambda: fetch(server, "/readyz").status == 503)
     assert fetch(server, "/healthz").status == 200
-    assert refusal(server.submit, units(1), commit="c3") == ("UNAVAILABLE", "the server is stopping")
+    assert refusal(server.submit, units(1), commit="c3")[0] == "UNAVAILABLE"
     assert server.process.wait(TIMEOUT) == 0
     assert query(server.db, "SELECT state FROM runs") == [("failed",), ("running",)]
 

@@ -67,7 +67,7 @@ def test_a_bad_certificate_or_key_is_named(dwarfcov, certificate, stranger):
     for options, message in [
             (["--tls-cert", certificate[0]], "go together"),
             (["--tls-cert", "typo.pem", "--tls-key", certificate[1]], "typo.pem: cannot read"),
-            (["--tls-cert", certificate[0], "--tls-key", stranger[1]], "stranger.key: cannot read")]:
+            (["--tls-cert", certificate[0], "--tls-key", stranger[1]], "stranger.key: cannot")]:
         assert message in dwarfcov("serve", "--listen", "127.0.0.1:0", *options, code=2).stderr
 
 

@@ -58,7 +58,8 @@ def files_at(number):
 def history(server):
     """Runs 1 to 4 ended 40, 20, 10 and 0 days ago."""
     for number in range(1, 5):
-        server.submit(files_at(number), commit=f"c{number}", parents=[f"c{number - 1}"], when=number)
+        server.submit(files_at(number), commit=f"c{number}", parents=[f"c{number - 1}"],
+                      when=number)
     with closing(sqlite3.connect(server.db)) as db, db:
         for number, days in enumerate([40, 20, 10], 1):
             db.execute("UPDATE runs SET finished_time = finished_time - ? WHERE id = ?",
