@@ -175,8 +175,9 @@ def test_a_large_run_does_not_starve_a_small_one(team):
     before = current(server, large.id).progress.finished
     ended(server, small.id)
     # Units get their ids in the order of their results.
-    (ahead,), = query(server.db, f"SELECT count(*) FROM run_units WHERE run = {large.id} AND"
-                                f" unit < (SELECT max(unit) FROM run_units WHERE run = {small.id})")
+    (ahead,), = query(
+        server.db, f"SELECT count(*) FROM run_units WHERE run = {large.id} AND"
+        f" unit < (SELECT max(unit) FROM run_units WHERE run = {small.id})")
     assert ahead - before <= 6
 
 
