@@ -17,6 +17,8 @@ add_library(dwarfcov_verify STATIC
   judge_generated.cpp
   judge_user.cpp
   layout.cpp
+  mips_fpu.cpp
+  mips_interpreter.cpp
   native.cpp
   print.cpp
   qemu.cpp
@@ -28,10 +30,11 @@ add_library(dwarfcov_verify STATIC
   target.cpp
   tracee.cpp
   unwind_rules.cpp
-  value_set.cpp)
+  value_set.cpp
+  variant_choice.cpp)
 target_link_libraries(dwarfcov_verify
   PUBLIC dwarfcov_verify_command dwarfcov_messages
-  PRIVATE LLVMDebugInfoDWARF LLVMObject PkgConfig::unicorn Threads::Threads)
+  PRIVATE dwarfcov_compile LLVMDebugInfoDWARF LLVMObject PkgConfig::unicorn Threads::Threads)
 
 add_executable(dwarfcov-verify main.cpp)
 set_target_properties(dwarfcov-verify PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${DWARFCOV_PRIVATE_DIR})

@@ -1,6 +1,7 @@
 #include "client/verify/builder.h"
 
 #include "client/verify/program.h"
+#include "client/verify/variant_choice.h"
 #include "server/compile/files.h"
 #include "server/compile/installation.h"
 #include "server/compile/process.h"
@@ -66,6 +67,10 @@ bool suits_language(llvm::StringRef flag, const std::string &source) {
   return !flag.starts_with("-std=") || flag.contains("++") == is_cxx(source);
 }
 
+llvm::Triple triple_of(const std::string &name) {
+  return llvm::Triple(llvm::Triple::normalize(name));
+}
+
 std::string unit_directory(const std::string &directory, size_t unit) {
   return directory + "/objects/" + std::to_string(unit);
 }
@@ -86,6 +91,13 @@ llvm::Expected<Builder> Builder::create(const Options &options) {
       llvm::Triple(options.target).getArch() == llvm::Triple::UnknownArch)
     return llvm::createStringError("unknown target '" + options.target +
                                    "'; give a triple such as aarch64-linux-gnu");
+  std::string named = options.target;
+  for (llvm::StringRef flag : options.flags)
+    if (flag.consume_front("--target="))
+      named = flag;
+  if (!named.empty() && !find_target(triple_of(named)))
+    return llvm::createStringError("cannot run programs for " + named + "; verify runs " +
+                                   runnable_targets);
   if (builder.is_clang) {
     builder.target = options.target;
   } else if (!options.target.empty()) {
@@ -98,9 +110,7 @@ llvm::Expected<Builder> Builder::create(const Options &options) {
                                      options.target + "; name a cross compiler with --toolchain");
   }
 
-  bool loads_plugin = llvm::StringRef(macros->out).contains("#define __clang_major__ 22\n");
-  if (llvm::Error error =
-          parse_variants(options.variants, loads_plugin).moveInto(builder.all_variants))
+  if (llvm::Error error = choose_variants(options, macros->out).moveInto(builder.all_variants))
     return error;
   return builder;
 }
@@ -190,7 +200,7 @@ llvm::Expected<std::vector<Twins>> Builder::build(const Words &sources, const Wo
 }
 
 llvm::Error Builder::compile_runtime(const std::string &source, const std::string &object) const {
-  return compile(source, bare_flags + Words{"-ffreestanding"}, object);
+  return compile(source, bare_flags + Words{"-ffreestanding", "-fno-lto"}, object);
 }
 
 llvm::Expected<std::vector<Twins>> Builder::build_bare(const std::string &source,
@@ -205,7 +215,8 @@ llvm::Expected<std::vector<Twins>> Builder::build_bare(const std::string &source
 
 llvm::Error Builder::link_hosted(const Words &sources, const Words &objects,
                                  const Words &extra_flags, const std::string &output) const {
-  Words command = compiler_command(is_clang && !target.empty() ? Words{"-fuse-ld=lld"} : Words{});
+  bool needs_lld = is_clang && (!target.empty() || uses_lto(flags + extra_flags));
+  Words command = compiler_command(needs_lld ? Words{"-fuse-ld=lld"} : Words{});
   // Debian's start-up files for MIPS ask for this, and lld wants it confirmed.
   if (llvm::Triple(target).isMIPS())
     command.emplace_back("-Wl,-z,execstack");
@@ -213,6 +224,34 @@ llvm::Error Builder::link_hosted(const Words &sources, const Words &objects,
   if (llvm::any_of(sources, is_cxx))
     command.emplace_back(llvm::is_contained(flags, "-stdlib=libc++") ? "-lc++" : "-lstdc++");
   return run(command + Words{"-lm", "-no-pie", "-o", output});
+}
+
+llvm::Error Builder::check_libraries(const Words &sources, const std::string &directory) const {
+  const Target *processor = target.empty() ? nullptr : find_target(triple_of(target));
+  if (!processor)
+    return llvm::Error::success();
+  std::string probe = directory + "/objects/probe";
+  bool has_cxx = llvm::any_of(sources, is_cxx);
+  std::string source = probe + (has_cxx ? ".cpp" : ".c");
+  std::string header = has_cxx ? "cstdio" : "stdio.h";
+  if (llvm::Error error =
+          write_file(source, "#include <" + header + ">\nint main(void) { return 0; }\n"))
+    return error;
+  // The user's flags may say where the libraries are, but may also be at fault themselves.
+  Builder plain = *this;
+  plain.flags.clear();
+  auto fails = [&](const Builder &builder) {
+    return llvm::errorToBool(builder.compile(source, {}, probe + ".o")) ||
+           llvm::errorToBool(builder.link_hosted({source}, {probe + ".o"}, {}, probe));
+  };
+  if (!fails(plain) || !fails(*this))
+    return llvm::Error::success();
+  std::string suffix = "-" + std::string(processor->debian_name) + "-cross";
+  return llvm::createStringError(
+      compiler + " finds no " + (has_cxx ? "C++" : "C") + " library for " + target +
+      "; install libc6-dev" + suffix + " and " + (has_cxx ? "libstdc++" : "libgcc") + "-12-dev" +
+      suffix + ", which are for " + llvm::sys::path::filename(processor->library_root) +
+      ", or give your own after --, with --sysroot");
 }
 
 llvm::Expected<std::vector<Twins>> Builder::build_hosted(const Words &sources,

@@ -35,6 +35,10 @@ public:
   /// Two unoptimized builds, which differ only in the addresses of code, data and heap.
   llvm::Expected<std::vector<Executable>> build_references(const std::vector<std::string> &sources,
                                                            const std::string &directory) const;
+  /// Explains a failed build, if not even an empty program in the language of `sources` can be
+  /// built for the target.
+  llvm::Error check_libraries(const std::vector<std::string> &sources,
+                              const std::string &directory) const;
 
 private:
   using Words = std::vector<std::string>;

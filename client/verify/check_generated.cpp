@@ -26,7 +26,7 @@ llvm::Error run_twins(const Check &check, const generated::Program &program, con
   const Executable &executable = twins.executables[0];
   Stopwatch stopwatch;
   llvm::Expected<std::unique_ptr<Machine>> machine =
-      check.options.runner == "emulator" && can_emulate(*executable.target)
+      check.options.runner == "emulator" && can_emulate(executable)
           ? start_emulator(executable)
           : start_process(executable, {{executable.path}, check.options.interrupt});
   if (!machine)

@@ -10,6 +10,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Program.h"
 
 namespace dwarfcov::verify {
 namespace {
@@ -40,11 +41,15 @@ llvm::Error check_is_supported(const Executable &executable) {
       return llvm::createStringError("the program uses " +
                                      (name.starts_with("_Z") ? "std::thread" : name) +
                                      ", but verify follows only one thread on one stack");
+  if (std::vector<std::string> runner = runner_command(executable);
+      !runner.empty() && !llvm::sys::findProgramByName(runner[0]))
+    return llvm::createStringError("cannot find " + runner[0] + "; install qemu-user");
   return llvm::Error::success();
 }
 
 Launch launch_of(const Executable &executable, const Options &options) {
-  Launch launch = {{executable.path}, options.interrupt};
+  Launch launch = {
+      .arguments = {executable.path}, .interrupt = options.interrupt, .input = options.input};
   llvm::append_range(launch.arguments, options.arguments);
   return launch;
 }
@@ -54,6 +59,9 @@ llvm::Expected<Outcome> run_freely(const Executable &executable, const Options &
                            .timeout = std::chrono::seconds(options.timeout_seconds),
                            .stop = options.interrupt};
   llvm::append_range(invocation.arguments, launch_of(executable, options).arguments);
+  if (!options.input.empty())
+    invocation.arguments.insert(invocation.arguments.begin(),
+                                {"/bin/sh", "-c", R"(exec "$@" <"$0")", options.input});
   return run_process(invocation);
 }
 
@@ -230,14 +238,22 @@ llvm::Error check_user_program(const Check &check) {
       return llvm::createStringError(file + ": no such source file");
   llvm::Expected<std::vector<Executable>> references =
       check.builder.build_references(options.files, check.directory);
-  if (!references)
-    return references.takeError();
+  if (!references) {
+    llvm::Error cause = check.builder.check_libraries(options.files, check.directory);
+    if (!cause)
+      return references.takeError();
+    llvm::consumeError(references.takeError());
+    return cause;
+  }
   if (llvm::Error error = check_is_supported(references->front()))
     return error;
   llvm::Expected<std::vector<Twins>> groups =
       check.builder.build_hosted(options.files, check.directory);
   if (!groups)
     return groups.takeError();
+  tell(llvm::Twine("note: the program runs six times or more, in this folder and with no sandbox") +
+       (options.input.empty() ? "; its standard input is empty without --input FILE or --input -"
+                              : ""));
   if (llvm::Error error = compare_behaviour(*references, *groups, options))
     return error;
 

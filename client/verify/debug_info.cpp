@@ -326,7 +326,7 @@ const std::vector<SourceFrame> &DebugInfo::frames_at(uint64_t address) const {
         frames.back().file = scope->call_file;
         frames.back().line = scope->call_line;
       }
-      frames.push_back({.scope = scope});
+      frames.push_back({.address = address, .scope = scope});
     }
     for (const Variable &variable : scope->variables)
       frames.back().variables.push_back({&variable, variable.location_at(address)});
@@ -339,6 +339,19 @@ const std::vector<SourceFrame> &DebugInfo::frames_at(uint64_t address) const {
     frames.back().line = before.back().line;
   }
   return frames;
+}
+
+SourceFrame DebugInfo::nearest_with_line(const SourceFrame &frame) const {
+  if (frame.line != 0)
+    return frame;
+  const SourceFrame *nearest = &frame;
+  for (AddressRange range : function_at(frame.address)->scope.ranges)
+    for (const LineRow &row : rows_in(range))
+      for (const SourceFrame &other : frames_at(row.address))
+        if (other.scope == frame.scope && other.line != 0 &&
+            (row.address <= frame.address || nearest == &frame))
+          nearest = &other;
+  return *nearest;
 }
 
 } // namespace dwarfcov::verify

@@ -99,6 +99,7 @@ struct SourceFrame {
     /// Null if it has none here.
     const Expression *location;
   };
+  uint64_t address = 0;
   const Scope *scope = nullptr;
   unsigned file = 0;
   unsigned line = 0;
@@ -115,6 +116,9 @@ public:
   const Function *function_named(const std::string &symbol) const;
   /// Outermost first; empty outside our functions.
   const std::vector<SourceFrame> &frames_at(uint64_t address) const;
+  /// Where to tell the user that `frame` stands. Code that belongs to no
+  /// line gets the last line of the same function before it, or else the first after it.
+  SourceFrame nearest_with_line(const SourceFrame &frame) const;
   /// The rows of the line table that start at `range`'s addresses.
   llvm::ArrayRef<LineRow> rows_in(AddressRange range) const;
   const std::string &file_name(unsigned file) const { return files[file]; }

@@ -31,7 +31,7 @@ Processor processor_of(Arch arch) {
   case Arch::riscv64:
     return {UC_ARCH_RISCV, UC_MODE_RISCV64, std::nullopt};
   default:
-    llvm_unreachable("can_emulate rules the others out");
+    llvm_unreachable("MIPS does not run in Unicorn");
   }
 }
 
@@ -60,7 +60,7 @@ int unicorn_register(Arch arch, int reg) {
   case Arch::riscv64:
     return reg < 32 ? UC_RISCV_REG_X0 + reg : UC_RISCV_REG_F0 + reg - 32;
   default:
-    llvm_unreachable("can_emulate rules the others out");
+    llvm_unreachable("MIPS does not run in Unicorn");
   }
 }
 
@@ -183,6 +183,8 @@ private:
 } // namespace
 
 llvm::Expected<std::unique_ptr<Machine>> start_emulator(const Executable &executable) {
+  if (executable.target->is_mips())
+    return start_mips_interpreter(executable);
   auto emulator = std::make_unique<Emulator>(executable);
   if (llvm::Error error = emulator->start())
     return error;

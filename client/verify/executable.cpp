@@ -59,11 +59,10 @@ llvm::Expected<Executable> load_executable(const std::string &path) {
   if (elf && elf->isLittleEndian())
     executable.target = find_target(elf->getEMachine(), elf->getBytesInAddress());
   if (!executable.target)
-    return llvm::createStringError(
-        "cannot run " + file->getBinary()->getFileFormatName() + " programs for " +
-        llvm::Triple::getArchTypeName(file->getBinary()->getArch()) +
-        "; the targets are little-endian Linux on x86-64, x86, AArch64, ARM, RISC-V 64, MIPS64 "
-        "and MIPS");
+    return llvm::createStringError("cannot run " + file->getBinary()->getFileFormatName() +
+                                   " programs for " +
+                                   llvm::Triple::getArchTypeName(file->getBinary()->getArch()) +
+                                   "; verify runs " + runnable_targets);
   if (elf->getEType() != llvm::ELF::ET_EXEC)
     return llvm::createStringError("the flags must link a program at a fixed address; remove "
                                    "-c, -shared or -static-pie");

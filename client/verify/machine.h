@@ -68,10 +68,16 @@ inline llvm::Error too_many_instructions(uint64_t limit) {
                                  " instructions; if it should, raise --max-instructions");
 }
 
-/// Unicorn 2.0 cannot start a MIPS64 program, nor read a MIPS floating-point register.
-inline bool can_emulate(const Target &target) { return !target.is_mips(); }
+/// Whether a MIPS program is of release 2 or older, with no extensions and registers of one width.
+bool can_interpret_mips(const Executable &executable);
+std::unique_ptr<Machine> start_mips_interpreter(const Executable &executable);
 
-/// Runs a program that makes no system call, in Unicorn. The executable must outlive the machine.
+inline bool can_emulate(const Executable &executable) {
+  return !executable.target->is_mips() || can_interpret_mips(executable);
+}
+
+/// Runs a program that makes no system call, in Unicorn or our MIPS interpreter. The executable
+/// must outlive the machine.
 llvm::Expected<std::unique_ptr<Machine>> start_emulator(const Executable &executable);
 
 } // namespace dwarfcov::verify

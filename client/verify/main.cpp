@@ -8,12 +8,16 @@
 
 #include "dwarfcov/v1/verify.pb.h"
 
+#include "llvm/Support/MemoryBuffer.h"
+
 namespace dwarfcov::verify {
 namespace {
 
 llvm::Error validate(const Options &options) {
   if (options.files.empty() && !options.arguments.empty())
     return llvm::createStringError("--arg is for your own program; name its files");
+  if (options.files.empty() && !options.input.empty())
+    return llvm::createStringError("--input is for your own program; name its files");
   if (!options.files.empty() && (options.seed != 0 || options.programs != 0))
     return llvm::createStringError(
         "--seed and --programs are for generated programs; name no file");
@@ -24,13 +28,29 @@ llvm::Error validate(const Options &options) {
   return llvm::Error::success();
 }
 
-llvm::Error run_check(const Options &options, v1::VerifyReport &report) {
+llvm::Expected<std::string> read_input(const Options &options) {
+  if (options.input.empty())
+    return "";
+  auto buffer = options.input == "-" ? llvm::MemoryBuffer::getSTDIN()
+                                     : llvm::MemoryBuffer::getFileAsStream(options.input);
+  if (!buffer)
+    return llvm::createFileError(options.input, buffer.getError());
+  return (*buffer)->getBuffer().str();
+}
+
+llvm::Error run_check(Options options, const std::string &input, v1::VerifyReport &report) {
   llvm::Expected<Builder> builder = Builder::create(options);
   if (!builder)
     return builder.takeError();
   llvm::Expected<ScratchDirectory> scratch = ScratchDirectory::create();
   if (!scratch)
     return scratch.takeError();
+  // Each run must read the same, though the source be a pipe, or a file that the program rewrites.
+  if (!options.input.empty()) {
+    options.input = scratch->path() + "/input";
+    if (llvm::Error error = write_file(options.input, input))
+      return error;
+  }
   std::string directory =
       options.keep.empty() ? scratch->path() : std::filesystem::absolute(options.keep).string();
   report.set_toolchain(options.toolchain);
@@ -55,11 +75,15 @@ llvm::Error run_check(const Options &options, v1::VerifyReport &report) {
 llvm::Expected<ExitCode> verify(const Options &given) {
   if (llvm::Error error = validate(given))
     return error;
+  // Before we catch Ctrl-C, which must still end a wait for input.
+  llvm::Expected<std::string> input = read_input(given);
+  if (!input)
+    return input.takeError();
   Interrupts interrupts;
   Options options = given;
   options.interrupt = interrupts.token();
   v1::VerifyReport report;
-  llvm::Error error = run_check(options, report);
+  llvm::Error error = run_check(options, *input, report);
   if (options.interrupt.stop_requested()) {
     llvm::consumeError(std::move(error));
     return exit_error(ExitCode::run_failed, "interrupted");

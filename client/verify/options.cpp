@@ -21,9 +21,11 @@ void for_each_option(auto &options, auto visit) {
         "How many programs to generate (default: 10, or 1 with --seed)");
   visit("--jobs", options.jobs, "Generated programs to check at once (default: one for each core)");
   visit("--runner", options.runner,
-        "Run generated programs in Unicorn, or like yours: natively or in qemu-user",
+        "Run generated programs in an emulator, or like yours: natively or in qemu-user",
         Words{"emulator", "process"});
   visit("--arg", options.arguments, "An argument for your program; may be repeated");
+  visit("--input", options.input,
+        "A file that each run of your program reads as its standard input; - passes on ours");
   visit("--timeout", options.timeout_seconds, "Seconds that your program may take at full speed");
   visit("--max-instructions", options.max_instructions,
         "Instructions to step through in one run before giving up");

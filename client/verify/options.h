@@ -26,6 +26,8 @@ struct Options {
   std::string runner = "emulator";
 
   std::vector<std::string> arguments;
+  /// The file that the program reads as its standard input, or "-" for ours.
+  std::string input;
   uint64_t timeout_seconds = 10;
   uint64_t max_instructions = 5'000'000;
 

@@ -158,8 +158,9 @@ void Scoreboard::note_wrong(const Observation &observation, size_t twin, Expecta
   wrong.set_function(observation.source->scope->function);
   wrong.set_variable(observation.variable->name);
   wrong.set_member(field.path);
-  wrong.set_file(observation.info->file_name(observation.source->file));
-  wrong.set_line(observation.source->line);
+  SourceFrame place = observation.info->nearest_with_line(*observation.source);
+  wrong.set_file(observation.info->file_name(place.file));
+  wrong.set_line(place.line != 0 ? place.line : observation.variable->declaration_line);
   wrong.set_address(observation.address);
   wrong.set_frame(observation.frame);
   wrong.set_expression(describe(*view.location, *twins.executables[twin].target));

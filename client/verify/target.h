@@ -8,6 +8,10 @@
 #include <string_view>
 #include <vector>
 
+namespace llvm {
+class Triple;
+}
+
 namespace dwarfcov::verify {
 
 enum class Arch { x86_64, x86, aarch64, arm, riscv64, mips64, mips };
@@ -40,6 +44,8 @@ struct Target {
   std::string_view qemu;
   /// Where Debian's cross packages put the C library.
   std::string_view library_root;
+  /// As in the names of those packages.
+  std::string_view debian_name;
 
   const RegisterBank *bank_of(unsigned reg) const;
   std::string register_name(unsigned reg) const;
@@ -53,5 +59,9 @@ struct Target {
 
 /// Null if we cannot run such programs.
 const Target *find_target(uint16_t elf_machine, unsigned address_bytes);
+const Target *find_target(const llvm::Triple &triple);
+
+constexpr const char *runnable_targets =
+    "little-endian Linux on x86-64, x86, AArch64, ARM, RISC-V 64, MIPS64 and MIPS";
 
 } // namespace dwarfcov::verify

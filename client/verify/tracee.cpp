@@ -31,10 +31,13 @@ std::vector<char *> pointers_to(const std::vector<std::string> &words) {
   return pointers;
 }
 
-[[noreturn]] void become(const char *path, char **arguments, char **environment, bool with_ptrace) {
+[[noreturn]] void become(const char *path, char **arguments, char **environment,
+                         const std::string &input, bool with_ptrace) {
   int null = open("/dev/null", O_RDWR);
   for (int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
     dup2(null, stream);
+  if (!input.empty())
+    dup2(open(input.c_str(), O_RDONLY), STDIN_FILENO);
   closefrom(STDERR_FILENO + 1);
   sigset_t none;
   sigemptyset(&none);
@@ -112,7 +115,7 @@ llvm::Error Tracee::spawn(const Launch &launch, bool with_ptrace) {
 
   pid_t child = fork();
   if (child == 0)
-    become(path->c_str(), arguments.data(), environment.data(), with_ptrace);
+    become(path->c_str(), arguments.data(), environment.data(), launch.input, with_ptrace);
   if (child < 0)
     return llvm::createStringError("cannot start " + *path + ": " + std::strerror(errno));
   pid = child;

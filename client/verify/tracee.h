@@ -19,13 +19,15 @@ struct Launch {
   std::stop_token interrupt;
   /// NAME=VALUE entries to add to our own environment.
   std::vector<std::string> environment = {};
+  /// The file for its standard input, if it has any.
+  std::string input = {};
 };
 
 bool runs_natively(const Executable &executable);
 /// What goes before a program's path to run it: nothing, or qemu-user and its options.
 std::vector<std::string> runner_command(const Executable &executable);
 
-/// The program reads nothing and its output is dropped. The executable must outlive the machine.
+/// The program's output is dropped. The executable must outlive the machine.
 llvm::Expected<std::unique_ptr<Machine>> start_process(const Executable &executable, Launch launch);
 
 class Tracee : public Machine {

@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Measures how many instructions a second `dwarfcov verify` checks, beside stepping in gdb.
 
-The rate counts the instructions at which variables were read, and leaves out compiling. In Unicorn
+The rate counts the instructions at which variables were read, and leaves out compiling. Emulated,
 it is by the CPU time of the whole command. For a process, natively or in qemu-user, it is by the
 wall time of the run, and so needs an idle machine. gdb steps a program natively and prints its
 locals at each step. Exits with 1 if a target's default runner stays under 20,000 a second.
@@ -37,8 +37,8 @@ def verify(*arguments: str) -> tuple[Report, float]:
 
 def rate(*arguments: str) -> float:
     report, cpu_seconds = verify(*arguments)
-    in_unicorn = "process" not in arguments and "MIPS" not in report["target"]
-    return int(report["instructions"]) / (cpu_seconds if in_unicorn else report["check_seconds"])
+    seconds = report["check_seconds"] if "process" in arguments else cpu_seconds
+    return int(report["instructions"]) / seconds
 
 
 def gdb_seconds(executable: Path, steps: int) -> float:

@@ -1,12 +1,14 @@
 """`dwarfcov verify FILE...`: a user's program against its unoptimized build."""
 
+import json
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
-from harness import BUILD, CASES, DWARFCOV, TIMEOUT
+from harness import BUILD, CASES, DWARFCOV, TIMEOUT, run
 
 AARCH64 = ["--target", "aarch64-linux-gnu"]
 CROSS_TARGETS = ["aarch64-linux-gnu", "arm-linux-gnueabihf", "riscv64-linux-gnu",
@@ -187,3 +189,58 @@ def test_an_interrupt_stops_the_program_and_removes_its_files(dwarfcov):
 
 def test_only_the_variants_that_were_asked_for_decide_the_exit_code(dwarfcov):
     dwarfcov("verify", CASES / "epilogue-slot.c", "--variants", "best")
+
+
+READER = """\
+#include <stdio.h>
+__attribute__((noinline, weak)) int twice(int given) { return given * 2; }
+int main(void) {
+  int number = 0;
+  return scanf("%d", &number) == 1 ? twice(number) : 0;
+}
+"""
+
+
+@pytest.mark.parametrize("source, options", [("in put.txt", []), ("-", []), ("-", AARCH64)])
+def test_every_run_reads_the_input(dwarfcov, source, options):
+    dwarfcov.write("in put.txt", "21\n")
+    result = run(DWARFCOV, "verify", dwarfcov.write("reader.c", READER), "--variants", "best",
+                 "--input", source, "--readings", "all.tsv", *options,
+                 input="21\n" if source == "-" else "", cwd=dwarfcov.cwd, env=dwarfcov.env)
+    assert "twice\tgiven\tbest\tright\t21\t" in (dwarfcov.cwd / "all.tsv").read_text()
+    assert "--input" not in result.stderr
+
+
+def test_says_where_and_how_often_the_program_runs(dwarfcov):
+    dwarfcov.write("log.c", '#include <stdio.h>\nint main(void) { fputc(46, fopen("log", "a")); }')
+    result = dwarfcov("verify", "log.c", "--variants", "stock")
+    assert "runs six times or more, in this folder" in result.stderr
+    assert "standard input is empty without --input" in result.stderr
+    assert (dwarfcov.cwd / "log").read_text() == "......"
+
+
+def test_with_lto_only_stock_is_checked(dwarfcov):
+    dwarfcov.write("steps.c", STEPS)
+    result = dwarfcov("verify", "steps.c", "--format", "json", "--", "-flto")
+    assert "only stock runs" in result.stderr
+    report = json.loads(result.stdout)
+    assert [row["name"] for row in report["variants"]] == ["stock"]
+    assert right_count(report) > 0
+
+
+@pytest.mark.parametrize("options, message", [
+    (["--variants", "best", "--", "-flto=thin"], "variant 'best' cannot be built with -flto"),
+    (["--target", "wasm32-wasi"], "cannot run programs for wasm32-wasi; verify runs little-endian"),
+    # No package of ours has this target's library.
+    (["--target", "mipsel-linux-gnu"], "install libc6-dev-mipsel-cross and libgcc-12-dev-mipsel"),
+    (["--input", "absent.txt"], "absent.txt"),
+])
+def test_says_what_to_change(dwarfcov, options, message):
+    if "mipsel" in message and Path("/usr/mipsel-linux-gnu/lib/crt1.o").exists():
+        pytest.skip("the library is installed")
+    assert message in dwarfcov("verify", dwarfcov.write("a.c", READER), *options, code=2).stderr
+
+
+def test_a_fault_of_the_program_is_not_blamed_on_the_cross_library(dwarfcov):
+    dwarfcov.write("a.c", "#include <absent.h>\n")
+    assert "'absent.h' file not found" in dwarfcov("verify", "a.c", *AARCH64, code=2).stderr
