@@ -39,8 +39,11 @@ add_library(dwarfcov-passes MODULE
   optimizer_hooks.cpp
   plugin.cpp
   repairs/call_sites.cpp
+  repairs/late_records.cpp
   repairs/notes.cpp
   repairs/repairs.cpp
+  repairs/source_values.cpp
+  repairs/steady.cpp
   repairs/withdrawals.cpp
   targets.cpp
   track.cpp
@@ -49,6 +52,7 @@ add_library(dwarfcov-passes MODULE
   trackers/ladder.cpp
   trackers/location.cpp
   trackers/locator.cpp
+  trackers/losses.cpp
   trackers/record_writer.cpp
   trackers/tracker.cpp
   variables/assignments.cpp

@@ -62,6 +62,8 @@ cl::opt<std::string> fork_directory("dwarfcov-fork-dir", cl::value_desc("DIR"),
 cl::opt<unsigned> size_limit("dwarfcov-size-limit", cl::init(20'000'000),
                              cl::desc("Track a function as stock does if its blocks times its "
                                       "registers and slots are more than this"));
+cl::opt<bool> prints_losses("dwarfcov-losses",
+                            cl::desc("Print for each function why best lacks locations"));
 
 /// What our passes share during one compile.
 struct Compile {
@@ -110,7 +112,7 @@ public:
     Target &target = targets.try_emplace(&subtarget, subtarget).first->second;
     auto track = [&] {
       track_variables(function, compile->variant, target, compile->notes[&function.getFunction()],
-                      size_limit, compile->kept_arguments);
+                      {size_limit, prints_losses}, compile->kept_arguments);
     };
     if (target.is_amdgpu && compile->variant != Variant::stock)
       amdgpu::track_with_notes(*this, function, track);

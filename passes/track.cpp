@@ -4,6 +4,7 @@
 #include "passes/repairs/repairs.h"
 #include "passes/trackers/best.h"
 #include "passes/trackers/ladder.h"
+#include "passes/trackers/losses.h"
 #include "passes/trackers/record_writer.h"
 
 #include "llvm/CodeGen/LiveDebugValuesPass.h"
@@ -28,7 +29,7 @@ bool describes_variables(const llvm::MachineFunction &function) {
 } // namespace
 
 void track_variables(llvm::MachineFunction &function, Variant variant, Target &target,
-                     const Notes &notes, unsigned size_limit, KeptArguments &kept) {
+                     const Notes &notes, TrackOptions options, KeptArguments &kept) {
   if (variant == Variant::stock || !describes_variables(function))
     return track_as_stock(function);
 
@@ -43,12 +44,12 @@ void track_variables(llvm::MachineFunction &function, Variant variant, Target &t
 
   FlowGraph graph(function);
   Cells cells(function, target);
-  if (uint64_t(graph.nodes.size()) * cells.size() > size_limit) {
+  if (uint64_t(graph.nodes.size()) * cells.size() > options.size_limit) {
     warn(function.getFunction().getContext(),
          "'" + function.getName() + "' has " + llvm::Twine(graph.nodes.size() - 1) +
              " blocks and " + llvm::Twine(cells.size()) +
              " registers and slots, whose product is past -dwarfcov-size-limit=" +
-             llvm::Twine(size_limit) + "; it gets the locations of 'stock', not '" +
+             llvm::Twine(options.size_limit) + "; it gets the locations of 'stock', not '" +
              name_of(variant) + "'");
     return track_as_stock(function);
   }
@@ -58,11 +59,14 @@ void track_variables(llvm::MachineFunction &function, Variant variant, Target &t
   Assignments assignments = read_assignments(machine, variables, notes);
   if (variant == Variant::best) {
     repair_assignments(machine, variables, notes, assignments);
+    if (options.prints_losses)
+      print_losses(machine, variables, read_assignments(machine, variables, notes), assignments);
     repair_call_sites(machine, kept);
   }
   std::unique_ptr<Tracker> tracker =
-      variant == Variant::best ? make_best_tracker(machine, variables, assignments)
-                               : make_ladder_tracker(variant, machine, variables, assignments);
+      variant == Variant::best
+          ? make_best_tracker(machine, variables, assignments, DeadValues::drop)
+          : make_ladder_tracker(variant, machine, variables, assignments);
   tracker->solve();
   write_records(*tracker, assignments);
 }

@@ -13,8 +13,14 @@ namespace dwarfcov {
 class Target;
 struct Notes;
 
-/// Past `size_limit` blocks times cells, it warns and does as `stock`. Adds to `kept`.
+struct TrackOptions {
+  /// Past so many blocks times cells, a function gets a warning and the locations of `stock`.
+  unsigned size_limit;
+  bool prints_losses;
+};
+
+/// Adds to `kept`.
 void track_variables(llvm::MachineFunction &function, Variant variant, Target &target,
-                     const Notes &notes, unsigned size_limit, KeptArguments &kept);
+                     const Notes &notes, TrackOptions options, KeptArguments &kept);
 
 } // namespace dwarfcov

@@ -173,6 +173,25 @@ std::optional<Effect> decode(const Semantics &row, llvm::ArrayRef<Operand> opera
     unsigned opcode = kind == arm_asr ? DW_OP_shra : kind == arm_lsl ? DW_OP_shl : DW_OP_shr;
     return shift(opcode, a, number(b.constant >> 3), bits);
   }
+  case Operation::insert_half: {
+    uint64_t position = row.amount ? row.amount : operands.size() > 2 ? operands[2].constant : bits;
+    if (!b.is_constant() || position >= bits)
+      return std::nullopt;
+    return Effect{.kind = Effect::Kind::insertion,
+                  .left = a.input,
+                  .scale = uint64_t(0xffff) << position,
+                  .constant = (b.constant & 0xffff) << position};
+  }
+  case Operation::extract: {
+    uint64_t end = operands.size() > 2 ? b.constant + operands[2].constant + row.amount : 0;
+    if (end <= b.constant || end > bits)
+      return std::nullopt;
+    return bit_field(a, b.constant, end - 1, bits, Upper::zero);
+  }
+  case Operation::multiply_add:
+    if (operands.size() < 3 || !operands[2].is_constant())
+      return std::nullopt;
+    return binary(DW_OP_mul, a, b);
   case Operation::address:
     if (operands.size() < 4)
       return std::nullopt;

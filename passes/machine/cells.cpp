@@ -8,12 +8,29 @@
 #include "llvm/CodeGen/MachineFunction.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
 #include "llvm/CodeGen/TargetFrameLowering.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/Target/TargetMachine.h"
 
 namespace dwarfcov {
 namespace {
 
 constexpr unsigned widest_cell_bits = 512;
+
+/// An argument that no instruction reads is not live. Then only its record, which comes before all
+/// code, names its register.
+llvm::SmallVector<llvm::MCRegister> argument_registers(const llvm::MachineFunction &function) {
+  llvm::SmallVector<llvm::MCRegister> result(
+      llvm::make_first_range(function.getRegInfo().liveins()));
+  for (const llvm::MachineInstr &record : function.front()) {
+    if (!record.isMetaInstruction())
+      break;
+    if (record.isNonListDebugValue() && record.getDebugOperand(0).isReg() &&
+        record.getDebugOperand(0).getReg().isPhysical() && !record.isIndirectDebugValue() &&
+        record.getDebugVariable()->isParameter() && !record.getDebugLoc()->getInlinedAt())
+      result.push_back(record.getDebugOperand(0).getReg());
+  }
+  return result;
+}
 
 } // namespace
 
@@ -41,11 +58,10 @@ Cells::Cells(const llvm::MachineFunction &function, Target &target) : target(tar
   }
 
   if (function.getTarget().Options.ShouldEmitDebugEntryValues()) {
-    for (auto [reg, unused] : function.getRegInfo().liveins()) {
+    for (llvm::MCRegister reg : argument_registers(function)) {
       Cell cell = add_register(reg);
       if (cell != none && cell != stack_pointer)
-        cells[cell].has_entry_value = cells[cell].kind == CellInfo::Kind::integer_register ||
-                                      target.registers.getDwarfRegNum(reg, false) >= 0;
+        cells[cell].has_entry_value = target.starts_dwarf_register(reg);
     }
   }
   add_slots(function);

@@ -182,6 +182,10 @@ private:
     case Operation::load_list:
     case Operation::store_list:
       return transfer(instruction, row, list);
+    case Operation::push_and_pop:
+    case Operation::store_converted:
+    case Operation::store_widened:
+      return;
     default:
       if (std::optional<Effect> effect = decode_arithmetic(instruction, row, cells, target))
         add(*effect);
@@ -226,8 +230,10 @@ private:
       Cell slot = slots.empty() ? none : slots[position];
       Cell reg = operand.isReg() ? cells.of_register(operand.getReg()) : none;
       if (operand.isReg() && operand.isDef()) {
+        Effect effect = copy(reg, slot, bits, row.upper);
+        effect.left = {slot, row.source_bits, row.source_upper};
         if (slot != none)
-          add(copy(reg, slot, bits, row.upper));
+          add(effect);
         else if (row.upper != Upper::unknown)
           add({.cell = reg, .upper = row.upper, .bits = bits});
       } else if (reg != none || operand.isImm() ||
@@ -294,8 +300,10 @@ private:
         add({.cell = cells.of_frame_index(*index)});
 
     // A pass may have dropped the description of a store into the frame.
+    const Semantics *row = target.semantics(instruction.getOpcode());
     bool is_undescribed =
-        instruction.memoperands_empty() && !instruction.isCall(MachineInstr::IgnoreBundle) &&
+        !(row && row->operation == Operation::store_converted) && instruction.memoperands_empty() &&
+        !instruction.isCall(MachineInstr::IgnoreBundle) &&
         !instruction.getFlag(MachineInstr::FrameSetup) &&
         !instruction.modifiesRegister(target.stack_pointer, &target.registers) &&
         llvm::any_of(instruction.explicit_uses(), [&](const MachineOperand &operand) {

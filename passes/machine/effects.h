@@ -27,6 +27,8 @@ struct Effect {
     sum,
     /// left `opcode` (right + constant)
     binary,
+    /// left, with the bits that are set in `scale` taken from `constant`
+    insertion,
     /// The value that the prologue gave this register.
     frame_restored,
   };

@@ -126,6 +126,11 @@ Term Numbering::evaluate(unsigned index, unsigned rank) {
   case Effect::Kind::sum:
     result = values.sum(left + effect.constant, right, effect.scale, effect.bits);
     break;
+  case Effect::Kind::insertion:
+    result =
+        values.binary(llvm::dwarf::DW_OP_and, left, {0, ~effect.scale}, effect.bits, Upper::zero) +
+        effect.constant;
+    break;
   case Effect::Kind::binary:
     result = values.binary(effect.opcode, left, right + effect.constant, effect.bits,
                            effect.opcode == llvm::dwarf::DW_OP_shra ? Upper::sign : Upper::zero);

@@ -52,6 +52,14 @@ llvm::MCRegister Target::lowest_part(llvm::MCRegister reg) const {
   return lowest;
 }
 
+bool Target::starts_dwarf_register(llvm::MCRegister reg) const {
+  return llvm::any_of(registers.superregs_inclusive(reg), [&](llvm::MCRegister outer) {
+    return registers.getDwarfRegNum(outer, false) >= 0 &&
+           (outer == reg ||
+            registers.getSubRegIdxOffset(registers.getSubRegIndex(outer, reg)) == 0);
+  });
+}
+
 RegisterShape Target::shape(llvm::MCRegister reg) {
   auto [entry, is_new] = shapes.try_emplace(reg.id());
   RegisterShape &shape = entry->second;

@@ -46,9 +46,17 @@ enum class Operation : uint8_t {
   /// x86, as far as the stack pointer goes.
   push,
   pop,
+  /// Two instructions in one, between which the stack pointer is off.
+  push_and_pop,
   /// AArch64's UBFM and SBFM.
   unsigned_field,
   signed_field,
+  /// Replaces 16 bits of `a` by `b`: the upper half, or where the third operand says.
+  insert_half,
+  /// The bits of `a` from `b` on, as many as the third operand and `amount` say.
+  extract,
+  /// a * b, if the third operand, which is added, is the zero register.
+  multiply_add,
   /// ARM's `mov a, lsl #n` and the other shifts.
   shifted_move,
   load,
@@ -58,6 +66,10 @@ enum class Operation : uint8_t {
   store_pair,
   load_list,
   store_list,
+  /// x87 converts a number by storing it to a temporary, which is never a slot.
+  store_converted,
+  /// x87 spills any number in the format of so many bits.
+  store_widened,
 };
 
 /// How the operands are encoded, where that is not plain.
@@ -107,6 +119,9 @@ public:
 
   const Semantics *semantics(unsigned opcode) const { return by_opcode.lookup(opcode); }
   RegisterShape shape(llvm::MCRegister reg);
+  /// Whether `reg` is a register that DWARF has a number for, or the low part of one. On ARM, S0 is
+  /// the low half of D0, but S1 takes a shift.
+  bool starts_dwarf_register(llvm::MCRegister reg) const;
 
   const llvm::TargetRegisterInfo &registers;
   llvm::MCRegister stack_pointer;

@@ -47,7 +47,7 @@ public:
           instructions.describeLoadedValue(*instruction, argument);
       if (!value || (!value->first.isReg() && !value->first.isImm()))
         return Description::missing;
-      is_sound &= !instructions.isPredicated(*instruction) &&
+      is_sound &= (!instructions.isPredicated(*instruction) || runs_if_call_does(distance)) &&
                   (!value->second || reads_what_lasts(*value->second, distance));
       if (value->first.isImm())
         return is_sound ? Description::sound : Description::wrong;
@@ -57,8 +57,10 @@ public:
         return is_sound && registers.getDwarfRegNum(argument, false) == 0 ? Description::sound
                                                                           : Description::wrong;
       if (printer_trusts(argument) && !is_written(argument, distance))
-        return is_sound && is_preserved(machine.cells.of_register(argument)) ? Description::sound
-                                                                             : Description::wrong;
+        return is_sound && is_preserved(machine.cells.of_register(argument)) &&
+                       machine.target.starts_dwarf_register(argument)
+                   ? Description::sound
+                   : Description::wrong;
     }
     if (!starts_function)
       return Description::missing;
@@ -112,10 +114,22 @@ private:
     });
   }
 
+  /// As in `movge r0, 7; blge f`. A predicate is a condition and the register that it tests.
+  bool runs_if_call_does(size_t distance) const {
+    const MachineInstr &instruction = *lead_up[distance];
+    int own = instruction.findFirstPredOperandIdx();
+    int calls = call.findFirstPredOperandIdx();
+    if (own < 0 || calls < 0 || !machine.function.getSubtarget().getInstrInfo()->isPredicated(call))
+      return false;
+    const llvm::MachineOperand &flags = call.getOperand(calls + 1);
+    return instruction.getOperand(own).isIdenticalTo(call.getOperand(calls)) && flags.isReg() &&
+           flags.getReg() && !is_written(flags.getReg(), distance + 1);
+  }
+
   /// The printer takes `addsd 8(%rsp), %xmm0` for a load, and fills any load up with zeros.
   bool is_plain_load(const MachineInstr &instruction) const {
     const Semantics *row = machine.target.semantics(instruction.getOpcode());
-    return row && row->operation == Operation::load &&
+    return row && row->operation == Operation::load && row->source_upper != Upper::sign &&
            (row->upper != Upper::sign || machine.target.upper_half != Upper::zero);
   }
 

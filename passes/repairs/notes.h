@@ -25,6 +25,8 @@ struct Notes {
     const llvm::DILocalVariable *variable;
     const llvm::DIExpression *expression;
     const llvm::DILocation *location;
+    /// The call that the record now follows, or null if other records could be taken for it.
+    const llvm::MachineInstr *last_call;
   };
   llvm::DenseMap<const llvm::MachineInstr *, llvm::SmallVector<LateRecord, 1>> late_records;
 

@@ -1,6 +1,8 @@
 #include "passes/repairs/repairs.h"
 
-#include "passes/repairs/notes.h"
+#include "passes/repairs/late_records.h"
+#include "passes/repairs/source_values.h"
+#include "passes/repairs/steady.h"
 #include "passes/repairs/withdrawals.h"
 
 #include "llvm/CodeGen/MachineFrameInfo.h"
@@ -13,23 +15,6 @@ namespace {
 
 using namespace llvm::dwarf;
 using Home = llvm::MachineFunction::VariableDbgInfo;
-
-/// Until its late record comes, a variable would show the value that it had before.
-void end_stale_values(const Machine &machine, Variables &variables, const Notes &notes,
-                      std::vector<Assignment> &added) {
-  if (notes.late_records.empty())
-    return;
-  for (auto [step, call] : llvm::enumerate(machine.graph.instructions)) {
-    auto found = notes.late_records.find(call);
-    if (found == notes.late_records.end() || !call->isCall() ||
-        machine.graph.nodes[machine.graph.node_of_step[step]].rank == none)
-      continue;
-    for (const Notes::LateRecord &late : found->second)
-      if (Variable variable = variables.add(late.variable, late.expression, late.location);
-          variable != none && late.call_location == call->getDebugLoc())
-        added.push_back({.step = Step(step), .variable = variable});
-  }
-}
 
 bool starts_body(const llvm::MachineInstr &instruction) {
   return !instruction.isMetaInstruction() && instruction.getDebugLoc() &&
@@ -152,14 +137,24 @@ void track_stack_homes(Machine &machine, Variables &variables, Assignments &assi
 
 void repair_assignments(Machine &machine, Variables &variables, const Notes &notes,
                         Assignments &assignments) {
+  SteadyVariables steady(machine, variables);
+  restore_emptied_records(machine, variables, steady, assignments);
+  restore_zero_extensions(machine, variables, assignments);
+  withdraw_ambiguous_comparisons(assignments);
   withdraw_narrowed_values(machine, variables, notes, assignments);
+  withdraw_resized_values(machine, variables, assignments);
   withdraw_miscut_fragments(machine, variables, assignments);
 
   std::vector<Assignment> added;
+  withdraw_reused_arguments(machine, variables, assignments, added);
   start_stack_arguments_at_entry(machine, variables, assignments, added);
   track_stack_homes(machine, variables, assignments, added);
-  end_stale_values(machine, variables, notes, added);
+  advance_late_records(machine, variables, steady, notes, assignments, added);
 
+  // A withdrawal comes last, and so wins.
+  std::ranges::sort(added, {}, [](const Assignment &each) {
+    return std::tuple(each.step, each.form, each.variable);
+  });
   std::vector<Assignment> merged;
   merged.reserve(assignments.all.size() + added.size());
   std::ranges::merge(assignments.all, added, std::back_inserter(merged), {}, &Assignment::step,

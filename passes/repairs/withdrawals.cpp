@@ -26,27 +26,85 @@ public:
     return true;
   }
 
-  void spread() {
+  /// It does not spread to the values in `exact`.
+  void spread(const llvm::DenseSet<Value> &exact = {}) {
     for (bool changed = true; changed;) {
       changed = false;
       for (Value value : llvm::seq<Value>(is_tainted.size())) {
         const Definition &definition = machine.values[value];
-        if (definition.kind != Definition::Kind::extension &&
+        if (!exact.contains(value) && !drops_upper_half(definition) &&
             (has(definition.left) || has(definition.right)))
           changed |= add({value});
       }
       for (NodeId node : machine.graph.order)
         for (const Numbering::Phi &phi : machine.numbering.phis(node))
           for (NodeId from : machine.graph.nodes[node].predecessors)
-            if (has(machine.numbering.at_end(from, phi.cell)))
+            if (has(machine.numbering.at_end(from, phi.cell)) &&
+                !exact.contains(machine.numbering.at_start(phi).value))
               changed |= add(machine.numbering.at_start(phi));
     }
   }
 
 private:
+  static bool drops_upper_half(const Definition &definition) {
+    return definition.kind == Definition::Kind::extension ||
+           (definition.kind == Definition::Kind::binary && definition.opcode == DW_OP_and &&
+            definition.right.is_constant() && llvm::isUInt<32>(definition.right.offset));
+  }
+
   const Machine &machine;
   std::vector<bool> is_tainted;
 };
+
+/// Adds the values of which every bit goes into one of `used`, through joins and additions.
+void add_sources(const Machine &machine, llvm::DenseSet<Value> &used) {
+  for (size_t before = 0; std::exchange(before, used.size()) != used.size();) {
+    for (Value value : llvm::reverse(llvm::seq<Value>(machine.values.size()))) {
+      const Definition &definition = machine.values[value];
+      if (definition.kind != Definition::Kind::sum || !used.contains(value))
+        continue;
+      used.insert(definition.left.value);
+      if (definition.right.offset % 2 == 1)
+        used.insert(definition.right.value);
+    }
+    for (NodeId node : llvm::reverse(machine.graph.order))
+      for (const Numbering::Phi &phi : machine.numbering.phis(node))
+        if (Term start = machine.numbering.at_start(phi);
+            !start.is_constant() && used.contains(start.value))
+          for (NodeId from : machine.graph.nodes[node].predecessors)
+            used.insert(machine.numbering.at_end(from, phi.cell).value);
+  }
+}
+
+/// The program depends on every bit of an address, and of a word that it stores.
+/// So no pass can have changed those. This knows only RISC-V's order of operands.
+llvm::DenseSet<Value> find_values_used_whole(const Machine &machine) {
+  llvm::DenseSet<Value> result;
+  Cursor cursor(machine);
+  for (NodeId node : machine.graph.order) {
+    cursor.enter(node);
+    for (Step step : machine.graph.nodes[node].steps()) {
+      const llvm::MachineInstr &instruction = *machine.graph.instructions[step];
+      auto cell_of = [&](unsigned index) {
+        const llvm::MachineOperand &operand = instruction.getOperand(index);
+        return operand.isReg() ? machine.cells.of_register(operand.getReg()) : none;
+      };
+      const Semantics *row = machine.target.semantics(instruction.getOpcode());
+      bool is_store = row && row->operation == Operation::store;
+      Cell base = is_store || (row && row->operation == Operation::load) ? cell_of(1) : none;
+      // A spill, which has no pointer in the IR, proves nothing.
+      if (base != none && instruction.hasOneMemOperand() &&
+          instruction.memoperands()[0]->getValue()) {
+        result.insert(cursor[base].value);
+        if (is_store && row->bits == 64 && cell_of(0) != none)
+          result.insert(cursor[cell_of(0)].value);
+      }
+      cursor.pass(step);
+    }
+  }
+  add_sources(machine, result);
+  return result;
+}
 
 /// The operations whose low 32 bits do not depend on the width at which they run.
 bool is_modular(Operation operation) {
@@ -104,6 +162,17 @@ bool works_on_halves(const Form &form) {
   return true;
 }
 
+bool orders_two_values(const Form &form) {
+  uint64_t previous = 0;
+  for (DIExpression::expr_op_iterator op(form.ops.begin()); op.getBase() != form.ops.end(); ++op) {
+    if (llvm::is_contained<uint64_t>({DW_OP_lt, DW_OP_le, DW_OP_gt, DW_OP_ge}, op->getOp()) &&
+        previous != DW_OP_constu && previous != DW_OP_consts)
+      return true;
+    previous = op->getOp();
+  }
+  return false;
+}
+
 } // namespace
 
 void withdraw_narrowed_values(const Machine &machine, const Variables &variables,
@@ -116,6 +185,7 @@ void withdraw_narrowed_values(const Machine &machine, const Variables &variables
         instruction.isUsedByMetadata() && instruction.getDebugLoc())
       wide_operations.insert(instruction.getDebugLoc());
 
+  llvm::DenseSet<Value> exact = find_values_used_whole(machine);
   Taint taint(machine);
   for (auto [step, instruction] : llvm::enumerate(machine.graph.instructions)) {
     const Semantics *now = machine.target.semantics(instruction->getOpcode());
@@ -127,12 +197,16 @@ void withdraw_narrowed_values(const Machine &machine, const Variables &variables
         is_modular(now->operation) && wide_operations.contains(instruction->getDebugLoc())
             ? now->upper == Upper::sign
             : now->upper != before->upper;
-    for (unsigned index : machine.effects.indices(step, step + 1))
+    for (unsigned index : machine.effects.indices(step, step + 1)) {
+      Term result = machine.numbering.after_effect(index);
+      // A new copy or reload can be taken for the deleted instruction whose memory it has.
+      bool is_mistaken = now->upper == Upper::unknown && exact.contains(result.value);
       // Adding a constant makes no new value, and the old one is sound.
-      if (Term result = machine.numbering.after_effect(index); has_changed && result.offset == 0)
+      if (has_changed && !is_mistaken && result.offset == 0)
         taint.add(result);
+    }
   }
-  taint.spread();
+  taint.spread(exact);
 
   for (Assignment &assignment : assignments.all) {
     if (assignment.form == none)
@@ -146,6 +220,39 @@ void withdraw_narrowed_values(const Machine &machine, const Variables &variables
           form.ops[3] <= 32))
       assignment.form = none;
   }
+}
+
+void withdraw_resized_values(const Machine &machine, const Variables &variables,
+                             Assignments &assignments) {
+  std::map<unsigned, Taint> widened_to;
+  for (auto [step, instruction] : llvm::enumerate(machine.graph.instructions))
+    if (const Semantics *row = machine.target.semantics(instruction->getOpcode());
+        row && row->operation == Operation::store_widened)
+      for (unsigned index : machine.effects.indices(step, step + 1))
+        if (machine.cells[machine.effects.all[index].cell].kind == CellInfo::Kind::slot)
+          widened_to.try_emplace(row->bits, machine)
+              .first->second.add(machine.numbering.after_effect(index));
+  for (auto &[bits, taint] : widened_to)
+    taint.spread();
+
+  for (Assignment &assignment : assignments.all) {
+    if (assignment.form == none || !assignments.forms[assignment.form].is_plain())
+      continue;
+    unsigned bits = variables[assignment.variable].bits;
+    // Up to the size of an address, the missing bits are filled in.
+    bool is_cut_short = bits > machine.address_bits &&
+                        assignments.forms[assignment.form].operands[0].bits <= machine.address_bits;
+    if (is_cut_short || llvm::any_of(widened_to, [&](const auto &entry) {
+          return bits < entry.first && entry.second.has(assignment.operands[0].term);
+        }))
+      assignment.form = none;
+  }
+}
+
+void withdraw_ambiguous_comparisons(Assignments &assignments) {
+  for (Assignment &assignment : assignments.all)
+    if (assignment.form != none && orders_two_values(assignments.forms[assignment.form]))
+      assignment.form = none;
 }
 
 void withdraw_miscut_fragments(const Machine &machine, const Variables &variables,

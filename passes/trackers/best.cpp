@@ -30,8 +30,10 @@ struct Knowledge {
 
 class Best final : public Tracker {
 public:
-  Best(Machine &machine, const Variables &variables, const Assignments &assignments)
-      : Tracker(machine, variables, assignments), assigned(fold_assignments()), locator(machine) {}
+  Best(Machine &machine, const Variables &variables, const Assignments &assignments,
+       DeadValues dead_values)
+      : Tracker(machine, variables, assignments), dead_values(dead_values),
+        assigned(fold_assignments()), locator(machine) {}
 
   std::optional<Location> locate(const Request &request, const Cursor &cursor) override {
     if (states[request.variable] == none)
@@ -42,6 +44,9 @@ public:
       query.preferred = request.previous->cells.back();
     if (std::optional<Location> location = locate(knowledge, query))
       return location;
+    // If one piece of a location does not resolve, a debugger shows none of the others.
+    if (variables[request.variable].identity.getFragment())
+      return std::nullopt;
     query.may_use_entry_value = true;
     return locate(knowledge, query);
   }
@@ -206,13 +211,14 @@ private:
     auto has_expired = [&](Equal equal) {
       return locator.last_rank(equal.second) < machine.graph.nodes[node].rank;
     };
-    if (llvm::none_of(pool[state].terms, has_expired))
+    if (dead_values == DeadValues::keep || llvm::none_of(pool[state].terms, has_expired))
       return state;
     Knowledge rest = pool[state];
     llvm::erase_if(rest.terms, has_expired);
     return intern(std::move(rest));
   }
 
+  const DeadValues dead_values;
   Pool<Form> forms;
   Pool<Knowledge> pool;
   /// The state that each assignment gives.
@@ -223,8 +229,8 @@ private:
 } // namespace
 
 std::unique_ptr<Tracker> make_best_tracker(Machine &machine, const Variables &variables,
-                                           const Assignments &assignments) {
-  return std::make_unique<Best>(machine, variables, assignments);
+                                           const Assignments &assignments, DeadValues dead_values) {
+  return std::make_unique<Best>(machine, variables, assignments, dead_values);
 }
 
 } // namespace dwarfcov

@@ -14,7 +14,10 @@
 
 namespace dwarfcov {
 
+/// Whether a state keeps the terms that can never be shown again. It saves time not to.
+enum class DeadValues : uint8_t { drop, keep };
+
 std::unique_ptr<Tracker> make_best_tracker(Machine &machine, const Variables &variables,
-                                           const Assignments &assignments);
+                                           const Assignments &assignments, DeadValues dead_values);
 
 } // namespace dwarfcov

@@ -166,6 +166,11 @@ private:
       }
     }
 
+    const Semantics *row = machine.target.semantics(instruction.getOpcode());
+    bool upsets_stack = row && row->operation == Operation::push_and_pop;
+    if (upsets_stack)
+      llvm::append_range(touched, readers[machine.cells.stack_pointer]);
+
     llvm::SmallVector<Variable> due;
     for (Variable variable : touched)
       if (!std::exchange(shown[variable].is_due, true))
@@ -178,15 +183,20 @@ private:
       if (!variables.scope_of(variable).meets(step, block_end))
         continue;
       std::optional<Location> location = locate(variable, step, lost_in_call);
-      // An entry value may not resolve, so it never displaces a register that still holds.
+      // An entry value may not resolve, so it never displaces a register that holds the variable.
       if (lost_in_call.size() > lost_in_slot.size() && (!location || location->is_entry_value))
-        location = locate(variable, step, lost_in_slot);
+        if (std::optional<Location> brief = locate(variable, step, lost_in_slot);
+            !location || (brief && brief->ops.size() == 2))
+          location = std::move(brief);
+      if (upsets_stack && location &&
+          llvm::is_contained(location->cells, machine.cells.stack_pointer))
+        location.reset();
       await_better(variable, location);
       if (location)
         found.emplace_back(variable, std::move(*location));
       else
         lost.push_back(variable);
-      if (!lost_in_slot.empty())
+      if (!lost_in_slot.empty() || upsets_stack)
         touched.push_back(variable);
     }
     write_changes(instruction, found, lost);

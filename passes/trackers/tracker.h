@@ -35,6 +35,8 @@ public:
   /// Lists every variable that has a state, and perhaps others.
   llvm::ArrayRef<Variable> candidates() const { return listed; }
 
+  bool knows(Variable variable) const { return states[variable] != none; }
+
   struct Request {
     Variable variable;
     Step step;

@@ -232,6 +232,10 @@ private:
       if (DIExpression::ExprOperand load = rest.consume_front(); load.getOp() == DW_OP_deref_size)
         bits = std::min<unsigned>(bits, load.getArg(0) * 8);
     }
+    // A slot that is shared with a wider value would be more than DWARF's stack can hold.
+    if (bits > machine.address_bits && !rest.empty() && rest[0].getOp() == DW_OP_LLVM_convert &&
+        rest[0].getArg(0) <= machine.address_bits)
+      bits = machine.address_bits;
     return add_operand(draft, {bits}, content_meant(slot, draft));
   }
 

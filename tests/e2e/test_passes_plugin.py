@@ -1,6 +1,7 @@
 """The plugin as part of a plain clang command: its promises about the object, and its messages."""
 
 import json
+import re
 
 import pytest
 
@@ -99,3 +100,16 @@ def test_other_flags_keep_their_code(clang, tmp_path, flags):
 ])
 def test_bad_options_name_the_cause(clang, options, message):
     assert message in clang("out.o", *plugin(*options), code=1)[0]
+
+
+def test_an_address_is_not_withdrawn_for_being_computed_from_a_narrowed_value(tmp_path, zlib):
+    run("clang-22", "--target=riscv64-linux-gnu", "-isystem", "/usr/riscv64-linux-gnu/include",
+        "-O2", "-g", "-w", "-c", zlib / "inflate.c", "-o", tmp_path / "stock.o",
+        *plugin("-dwarfcov-fork=best", f"-dwarfcov-fork-dir={tmp_path}"))
+
+    def bytes_with_next(variant):
+        text = run("llvm-dwarfdump-22", "--name=next", tmp_path / f"{variant}.o").stdout
+        return sum(int(end, 16) - int(begin, 16)
+                   for begin, end in re.findall(r"\[(0x\w+), (0x\w+)\): DW_OP", text))
+
+    assert bytes_with_next("best") >= bytes_with_next("stock") > 1000

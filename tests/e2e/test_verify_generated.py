@@ -49,6 +49,37 @@ def test_our_trackers_spoil_nothing_and_best_is_wrong_less_often(dwarfcov, targe
     assert variants["best"]["wrong"] < variants["stock"]["wrong"]
 
 
+def verdicts_of(dwarfcov, target, seed, variable):
+    """For each reading of the variable, the verdicts on stock and on best."""
+    dwarfcov("verify", "--target", target, "--seed", seed, "--variants", "best",
+             "--readings", "all.tsv", code=None)
+    rows = [row["verdict"] for row in read_tsv(dwarfcov.cwd / "all.tsv")
+            if row["variable"] == variable]
+    return list(zip(rows[::2], rows[1::2]))
+
+
+@pytest.mark.parametrize("target, seed, variable", [
+    ("arm-linux-gnueabihf", 191, "p4"),  # The place of an argument becomes another's home.
+    ("arm-linux-gnueabihf", 188, "p17"),  # Or takes the argument of a tail call.
+    ("mips64el-linux-gnuabi64", 188, "v36"),  # An extension with zeros is dropped.
+    ("i686-linux-gnu", 5, "p31"),  # Half of it is spilled.
+])
+def test_best_repairs_a_value_that_stock_has_wrong(dwarfcov, target, seed, variable):
+    stock, best = zip(*verdicts_of(dwarfcov, target, seed, variable))
+    assert "wrong" in stock and "wrong" not in best
+
+
+@pytest.mark.parametrize("target, seed, variable", [
+    ("arm-linux-gnueabihf", 901, "v38"),  # A late record that changes nothing.
+    ("arm-linux-gnueabihf", 901, "v49"),  # The same, emptied and differently spelled.
+    ("arm-linux-gnueabihf", 196, "p11"),  # Two records are swapped.
+    ("i686-linux-gnu", 11, "v28"),  # Its slot is shared with a double.
+])
+def test_best_keeps_a_value_that_stock_has_right(dwarfcov, target, seed, variable):
+    verdicts = verdicts_of(dwarfcov, target, seed, variable)
+    assert {best for stock, best in verdicts if stock == "right"} == {"right"}
+
+
 @pytest.mark.parametrize("toolchain", ["gcc", "clang-14"])
 def test_any_toolchain_works(dwarfcov, toolchain):
     report = dwarfcov.json("verify", "--toolchain", toolchain, "--seed", 1, code=None)
@@ -65,7 +96,7 @@ def test_an_unoptimized_build_has_no_wrong_value(dwarfcov):
     assert stock["wrong"] == 0 and stock["unavailable"] < 100
 
 
-@pytest.mark.parametrize("target", list(QEMU)[:4])
+@pytest.mark.parametrize("target", list(QEMU)[:5])
 def test_a_process_gives_the_same_verdicts_as_the_emulator(dwarfcov, target):
     emulated, stepped = (
         counts(dwarfcov.json("verify", "--target", target, "--variants", "stock", "--seed", 2,
@@ -186,6 +217,24 @@ def test_a_miscompiled_program_is_a_failure_and_not_a_verdict(dwarfcov):
     assert result.stdout == ""
 
 
+def test_a_disabled_pass_changes_the_code(dwarfcov):
+    report = dwarfcov.json("verify", "--seed", 1, "--variants", "no-instcombine", code=None)
+    assert [row["has_code_of_stock"] for row in report["variants"]] == [True, False]
+
+
+def test_a_wrong_value_in_code_without_a_line_gets_the_line_before(dwarfcov):
+    report = dwarfcov.json("verify", "--variants", "stock", "--target", "riscv64-linux-gnu",
+                           "--seed", 1, "--keep", "kept", code=1)
+    without_line = 0
+    for wrong in report["wrong_values"]:
+        assert wrong["line"] > 0 and wrong["file"] == "program.c"
+        if wrong["frame"] == 0:
+            place = run("llvm-symbolizer-22", "--no-inlines", "--functions=none", "--obj",
+                        dwarfcov.cwd / f"kept/seed-{wrong['seed']}/stock.elf", wrong["address"])
+            without_line += "program.c:0:" in place.stdout
+    assert without_line > 0
+
+
 def test_settings_reach_the_helper_program(dwarfcov):
     dwarfcov.write("dwarfcov.toml", 'project = "p"\n[verify]\nprograms = 1\nvariants = ["off"]\n')
     report = dwarfcov.json("verify", code=None, env={"DWARFCOV_TARGET": "aarch64-linux-gnu"})
@@ -195,7 +244,11 @@ def test_settings_reach_the_helper_program(dwarfcov):
 
 @pytest.mark.parametrize("arguments, code, message", [
     (["--target", "sparkle"], 2, "unknown target 'sparkle'"),
-    (["--target", "powerpc64le-linux-gnu"], 2, "runs x86-64, x86, AArch64"),
+    (["--target", "powerpc64le-linux-gnu"], 2, "verify runs little-endian Linux on x86-64"),
+    (["--variants", "split-and"], 2, "is for aarch64"),
+    (["--variants", "no-shrink-warp"], 2, "the nearest are no-shrink-wrap"),
+    (["--toolchain", "gcc", "--", "-flto"], 2, "cannot read the LTO objects of gcc"),
+    (["--input", "-"], 2, "name its files"),
     (["--toolchain", "no-such-cc"], 2, "no-such-cc"),
     (["--toolchain", "gcc", "--variants", "best"], 2, "needs the plugin"),
     (["--toolchain", "gcc", "--target", "aarch64-linux-gnu"], 2, "name a cross compiler"),
