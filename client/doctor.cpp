@@ -61,7 +61,7 @@ llvm::Expected<std::string> measure_sample(const Toolchain &toolchain, bool sand
   llvm::Expected<v1::Plan> plan = plan_submission(sources, toolchain, {}, "", {});
   if (!plan)
     return plan.takeError();
-  llvm::Expected<v1::UnitOutput> output =
+  llvm::Expected<v1::JobOutput> output =
       compile_unit(*plan, plan->units(0), toolchain, {.sandboxed = sandboxed},
                    [&](const std::string &) -> llvm::Expected<std::string> { return text; }, {});
   if (!output)

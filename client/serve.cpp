@@ -66,6 +66,13 @@ llvm::Error claim(const std::string &database) {
                               : llvm::createFileError(path, llvm::errnoAsErrorCode());
 }
 
+void allow_many_connections() {
+  rlimit descriptors{};
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  descriptors.rlim_cur = descriptors.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &descriptors);
+}
+
 llvm::Error check_numbers(const ServeOptions &options) {
   const ServiceSettings &settings = options.service;
   if (settings.workers == 0 && settings.broker.url.empty())
@@ -96,11 +103,7 @@ llvm::Expected<ExitCode> serve(ServeOptions &options) {
   settings.retention = options.retention.request();
   const Log &log = settings.log = options.log.open();
 
-  rlimit descriptors{};
-  getrlimit(RLIMIT_NOFILE, &descriptors);
-  descriptors.rlim_cur = descriptors.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &descriptors);
-
+  allow_many_connections();
   auto service = Service::start(settings, [&](bool has_tokens) {
     if (llvm::Error error = claim(settings.database))
       return error;

@@ -127,10 +127,10 @@ Invocation invocation_for(const v1::Plan &plan, const v1::PlannedUnit &unit,
   return sandboxed_unit_program(view, settings.limits);
 }
 
-llvm::Expected<v1::UnitOutput> try_compile(const v1::Plan &plan, const v1::PlannedUnit &unit,
-                                           const Toolchain &toolchain,
-                                           const CompileSettings &settings, BlobReader read_blob,
-                                           const std::string &root, const std::stop_token &stop) {
+llvm::Expected<v1::JobOutput> try_compile(const v1::Plan &plan, const v1::PlannedUnit &unit,
+                                          const Toolchain &toolchain,
+                                          const CompileSettings &settings, BlobReader read_blob,
+                                          const std::string &root, const std::stop_token &stop) {
   if (!unit.error().empty())
     return llvm::createStringError(unit.error());
   if (llvm::Error error = recreate_tree(plan, unit, read_blob, root))
@@ -168,7 +168,7 @@ llvm::Expected<v1::UnitOutput> try_compile(const v1::Plan &plan, const v1::Plann
       }
     return error;
   }
-  v1::UnitOutput output;
+  v1::JobOutput output;
   if (!output.ParseFromString(outcome->out) ||
       (output.error().empty() && output.reports_size() != plan.variants_size()))
     return llvm::createStringError("the sandbox's result is incomplete");
@@ -183,10 +183,10 @@ bool is_fault_of_machine(std::error_code code) {
 
 } // namespace
 
-llvm::Expected<v1::UnitOutput> compile_unit(const v1::Plan &plan, const v1::PlannedUnit &unit,
-                                            const Toolchain &toolchain,
-                                            const CompileSettings &settings, BlobReader read_blob,
-                                            const std::stop_token &stop) {
+llvm::Expected<v1::JobOutput> compile_unit(const v1::Plan &plan, const v1::PlannedUnit &unit,
+                                           const Toolchain &toolchain,
+                                           const CompileSettings &settings, BlobReader read_blob,
+                                           const std::stop_token &stop) {
   auto no_room = [](std::error_code code) {
     return fail(Cause::busy,
                 "cannot prepare a compile in " + scratch_parent() + ": " + code.message());
@@ -194,7 +194,7 @@ llvm::Expected<v1::UnitOutput> compile_unit(const v1::Plan &plan, const v1::Plan
   llvm::Expected<ScratchDirectory> scratch = ScratchDirectory::create();
   if (!scratch)
     return no_room(llvm::errorToErrorCode(scratch.takeError()));
-  v1::UnitOutput output;
+  v1::JobOutput output;
   auto compile = [&]() -> llvm::Error {
     try {
       return try_compile(plan, unit, toolchain, settings, read_blob, scratch->path(), stop)

@@ -20,9 +20,9 @@ struct SandboxKilled : llvm::ErrorInfo<SandboxKilled, llvm::StringError> {
 /// What is wrong with the unit is in the result's error. The call itself fails only where another
 /// try may work: on a full disk, without enough memory, descriptors or a sandbox, or with
 /// SandboxKilled.
-llvm::Expected<v1::UnitOutput> compile_unit(const v1::Plan &plan, const v1::PlannedUnit &unit,
-                                            const Toolchain &toolchain,
-                                            const CompileSettings &settings, BlobReader read_blob,
-                                            const std::stop_token &stop);
+llvm::Expected<v1::JobOutput> compile_unit(const v1::Plan &plan, const v1::PlannedUnit &unit,
+                                           const Toolchain &toolchain,
+                                           const CompileSettings &settings, BlobReader read_blob,
+                                           const std::stop_token &stop);
 
 } // namespace dwarfcov

@@ -71,13 +71,13 @@ size_t count_jobs(Transaction &tx) {
 }
 
 UnitRecord record_of(const v1::Plan &plan, const v1::PlannedUnit &unit,
-                     const v1::UnitOutput &output) {
+                     const v1::JobOutput &output) {
   UnitRecord record{.key = unit.key(), .name = unit.name(), .error = output.error()};
   if (!output.error().empty())
     return record;
   record.notes.assign(output.notes().begin(), output.notes().end());
   for (const auto &[variant, report] : llvm::zip(plan.variants(), output.reports()))
-    record.reports.emplace_back(variant.name(), pack_blob(report.SerializeAsString()));
+    record.reports.emplace_back(variant.name(), pack_blob(report));
   Layout layout = layout_of(plan);
   for (const v1::File *file : files_of(plan, unit))
     if (layout.is_in_project(file->path()))

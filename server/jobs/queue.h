@@ -26,7 +26,7 @@ bool has_job(Transaction &tx, int64_t run, int64_t position);
 size_t count_jobs(Transaction &tx);
 
 UnitRecord record_of(const v1::Plan &plan, const v1::PlannedUnit &unit,
-                     const v1::UnitOutput &output);
+                     const v1::JobOutput &output);
 
 /// Returns false, having done nothing, if the job is gone. If a unit with its key is stored
 /// already, that one is used.

@@ -12,8 +12,8 @@ using namespace std::chrono_literals;
 
 constexpr auto retry_delay = 500ms;
 
-v1::UnitOutput failed_unit(const llvm::Twine &reason) {
-  v1::UnitOutput output;
+v1::JobOutput failed_unit(const llvm::Twine &reason) {
+  v1::JobOutput output;
   output.set_error(reason.str());
   return output;
 }
@@ -238,7 +238,7 @@ llvm::Expected<bool> Scheduler::try_reuse(const Job &job) {
   return settled;
 }
 
-llvm::Error Scheduler::finish(const Job &job, const v1::UnitOutput &output) {
+llvm::Error Scheduler::finish(const Job &job, const v1::JobOutput &output) {
   UnitRecord record = record_of(job.run->plan, job.unit(), output);
   return attempt(job.run->id, [&] {
     bool counted = false;
@@ -313,7 +313,7 @@ void Scheduler::compile(const Job &job, const std::stop_token &stop) {
     Transaction tx = database.read();
     return load_blob(tx, digest);
   };
-  std::optional<v1::UnitOutput> output;
+  std::optional<v1::JobOutput> output;
   llvm::Error error = guard_store([&]() -> llvm::Error {
     llvm::Expected<bool> reused = try_reuse(job);
     if (!reused || *reused)

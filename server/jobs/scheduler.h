@@ -31,7 +31,7 @@ public:
   /// Finishes `job` without compiling, if another run has stored the same unit since.
   llvm::Expected<bool> try_reuse(const Job &job);
   /// Commits the result, unless the job has one already.
-  llvm::Error finish(const Job &job, const v1::UnitOutput &output);
+  llvm::Error finish(const Job &job, const v1::JobOutput &output);
   /// Takes back a job that `worker`, or we if that is empty, could not do.
   void give_back(const Job &job, const std::string &worker, const std::string &fault, bool killed);
 

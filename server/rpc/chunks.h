@@ -1,5 +1,6 @@
 #pragma once
 
+#include <grpcpp/support/sync_stream.h>
 #include <string_view>
 
 namespace dwarfcov {
@@ -9,15 +10,18 @@ constexpr size_t chunk_bytes = size_t{1} << 20;
 constexpr size_t digests_per_call = 20'000;
 
 /// Writes `content`, even if it is empty, as the data of copies of `chunk`, with `mark_last`
-/// applied to the last. Returns false if the stream has ended.
+/// applied to the last. Returns false if the stream has ended. With `ends_stream`, the end goes
+/// in the same packet.
 template <typename Writer, typename Chunk, typename Mark>
-bool write_chunks(Writer &writer, Chunk chunk, std::string_view content, Mark mark_last) {
+bool write_chunks(Writer &writer, Chunk chunk, std::string_view content, Mark mark_last,
+                  bool ends_stream = false) {
   do {
     chunk.set_data(std::string(content.substr(0, chunk_bytes)));
     content.remove_prefix(chunk.data().size());
     if (content.empty())
       mark_last(chunk);
-    if (!writer.Write(chunk))
+    grpc::WriteOptions options;
+    if (!writer.Write(chunk, content.empty() && ends_stream ? options.set_last_message() : options))
       return false;
   } while (!content.empty());
   return true;

@@ -12,6 +12,8 @@
 
 #include "llvm/ADT/ScopeExit.h"
 
+#include <future>
+
 namespace dwarfcov {
 
 template <typename Response, typename Query>
@@ -20,6 +22,23 @@ grpc::Status Handlers::answer(Context *context, const char *method, Response *re
   return reception.handle(*context, method, [&](const Caller &caller) {
     Transaction tx = database.read(caller.viewer());
     return query(tx).moveInto(*response);
+  });
+}
+
+template <typename Response, typename Query>
+grpc::Status Handlers::answer_in_turn(Context *context, const char *method, Response *response,
+                                      Query query) {
+  return reception.handle(*context, method, [&](const Caller &caller) {
+    // The pool's own future is deferred: waiting for it would run the task right here.
+    auto task = std::make_shared<std::packaged_task<llvm::Error()>>([&] {
+      if (context->IsCancelled())
+        return fail(Cause::unavailable, "the caller has gone");
+      Transaction tx = database.read(caller.viewer());
+      return query(tx).moveInto(*response);
+    });
+    std::future<llvm::Error> outcome = task->get_future();
+    query_threads.async([task] { (*task)(); });
+    return outcome.get();
   });
 }
 
@@ -219,32 +238,32 @@ grpc::Status Handlers::GetSource(Context *context, const v1::GetSourceRequest *r
 
 grpc::Status Handlers::ListFiles(Context *context, const v1::ListRowsRequest *request,
                                  v1::ListFilesResponse *response) {
-  return answer(context, __func__, response,
-                [&](Transaction &tx) { return results.list_files(tx, *request); });
+  return answer_in_turn(context, __func__, response,
+                        [&](Transaction &tx) { return results.list_files(tx, *request); });
 }
 
 grpc::Status Handlers::ListFunctions(Context *context, const v1::ListRowsRequest *request,
                                      v1::ListFunctionsResponse *response) {
-  return answer(context, __func__, response,
-                [&](Transaction &tx) { return results.list_functions(tx, *request); });
+  return answer_in_turn(context, __func__, response,
+                        [&](Transaction &tx) { return results.list_functions(tx, *request); });
 }
 
 grpc::Status Handlers::ListVariables(Context *context, const v1::ListRowsRequest *request,
                                      v1::ListVariablesResponse *response) {
-  return answer(context, __func__, response,
-                [&](Transaction &tx) { return results.list_variables(tx, *request); });
+  return answer_in_turn(context, __func__, response,
+                        [&](Transaction &tx) { return results.list_variables(tx, *request); });
 }
 
 grpc::Status Handlers::ListFindings(Context *context, const v1::ListFindingsRequest *request,
                                     v1::ListFindingsResponse *response) {
-  return answer(context, __func__, response,
-                [&](Transaction &tx) { return results.list_findings(tx, *request); });
+  return answer_in_turn(context, __func__, response,
+                        [&](Transaction &tx) { return results.list_findings(tx, *request); });
 }
 
 grpc::Status Handlers::Compare(Context *context, const v1::CompareRequest *request,
                                v1::CompareResponse *response) {
-  return answer(context, __func__, response,
-                [&](Transaction &tx) { return results.compare(tx, *request); });
+  return answer_in_turn(context, __func__, response,
+                        [&](Transaction &tx) { return results.compare(tx, *request); });
 }
 
 grpc::Status Handlers::FindBase(Context *context, const v1::FindBaseRequest *request,
@@ -256,8 +275,8 @@ grpc::Status Handlers::FindBase(Context *context, const v1::FindBaseRequest *req
 grpc::Status Handlers::ExportRun(Context *context, const v1::RunSelector *request,
                                  grpc::ServerWriter<v1::BlobChunk> *writer) {
   std::string bytes;
-  Status status =
-      answer(context, __func__, &bytes, [&](Transaction &tx) { return export_run(tx, *request); });
+  Status status = answer_in_turn(context, __func__, &bytes,
+                                 [&](Transaction &tx) { return export_run(tx, *request); });
   if (status.ok())
     write_chunks(*writer, v1::BlobChunk(), bytes, [](v1::BlobChunk &) {});
   return status;

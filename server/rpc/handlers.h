@@ -8,6 +8,8 @@
 #include "server/rpc/reception.h"
 #include "server/rpc/service.h"
 
+#include "llvm/Support/ThreadPool.h"
+
 namespace dwarfcov {
 
 class Handlers final : public v1::Dwarfcov::Service {
@@ -64,6 +66,10 @@ private:
   template <typename Response, typename Query>
   Status answer(Context *context, const char *method, Response *response, Query query);
 
+  /// For a query that loads a run's reports.
+  template <typename Response, typename Query>
+  Status answer_in_turn(Context *context, const char *method, Response *response, Query query);
+
   Reception &reception;
   Database &database;
   Toolchains &toolchains;
@@ -72,6 +78,9 @@ private:
   limits::Adjustable allowed;
   Log log;
   Results results;
+  /// One for each core. On gRPC's many threads, such queries would multiply the memory: all at
+  /// once, and then in each thread's heap, which keeps what its largest query took.
+  llvm::StdThreadPool query_threads;
   std::atomic<bool> sandbox_settled;
   /// Each holds a thread. Those without a token count apart, so they cannot crowd out the rest.
   std::atomic<size_t> watches = 0;

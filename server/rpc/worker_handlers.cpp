@@ -21,8 +21,8 @@ llvm::Expected<std::string> name_of(const Caller &caller, const std::string &giv
 }
 
 /// Holds a worker's result to what our own sandbox could have given.
-llvm::Expected<v1::UnitOutput> parse_output(const std::string &bytes, const v1::Plan &plan) {
-  v1::UnitOutput output;
+llvm::Expected<v1::JobOutput> parse_output(const std::string &bytes, const v1::Plan &plan) {
+  v1::JobOutput output;
   if (!output.ParseFromString(bytes) ||
       (output.error().empty() && output.reports_size() != plan.variants_size()))
     return llvm::createStringError("the result lacks a report for each variant");
@@ -134,8 +134,10 @@ grpc::Status WorkerHandlers::FetchBlobs(Context *context, const v1::FetchBlobsRe
       if (Transaction tx = database.read();
           llvm::Error error = load_blob(tx, digest).moveInto(content))
         return error;
-      if (!write_chunks(*writer, v1::BlobChunk(), content,
-                        [&](v1::BlobChunk &last) { last.set_digest(digest); }))
+      if (!write_chunks(
+              *writer, v1::BlobChunk(), content,
+              [&](v1::BlobChunk &last) { last.set_digest(digest); },
+              /*ends_stream=*/&digest == &*request->digests().rbegin()))
         break;
     }
     return llvm::Error::success();
@@ -158,7 +160,7 @@ grpc::Status WorkerHandlers::FinishJob(Context *context, grpc::ServerReader<v1::
       if (llvm::Error error = limits::check(bytes.size(), limits::blob_bytes, "bytes in a result"))
         return error;
     }
-    llvm::Expected<v1::UnitOutput> output = parse_output(bytes, job->run->plan);
+    llvm::Expected<v1::JobOutput> output = parse_output(bytes, job->run->plan);
     return output ? scheduler.finish(*job, *output) : output.takeError();
   });
 }

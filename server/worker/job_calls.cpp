@@ -77,16 +77,18 @@ grpc::Status JobCalls::fetch(const v1::Plan &plan, BlobCache &cache, Files &file
   return status;
 }
 
-grpc::Status JobCalls::finish(const v1::UnitOutput &output) const {
+grpc::Status JobCalls::finish(const v1::JobOutput &output) const {
   std::string bytes = output.SerializeAsString();
   v1::JobResult first;
   *first.mutable_job() = request.job();
   // A disk that fails to write is INTERNAL.
   return persist(*this, grpc::INTERNAL, [&](grpc::ClientContext &context) {
     v1::JobResponse response;
+    context.set_initial_metadata_corked(true);
     auto writer = stub.FinishJob(&context, &response);
-    write_chunks(*writer, first, bytes, [](v1::JobResult &last) { last.set_last(true); });
-    writer->WritesDone();
+    write_chunks(
+        *writer, first, bytes, [](v1::JobResult &last) { last.set_last(true); },
+        /*ends_stream=*/true);
     return writer->Finish();
   });
 }

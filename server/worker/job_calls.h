@@ -17,7 +17,7 @@ struct JobCalls {
   grpc::Status take(v1::TakeJobResponse &response) const;
   /// Every file of `plan`, by digest, from the cache where it can.
   grpc::Status fetch(const v1::Plan &plan, BlobCache &cache, Files &files) const;
-  grpc::Status finish(const v1::UnitOutput &output) const;
+  grpc::Status finish(const v1::JobOutput &output) const;
   /// If this fails, the lease runs out instead.
   void release(const std::string &fault, bool killed) const;
 

@@ -54,8 +54,8 @@ private:
   void serve_slot();
   void handle(const Delivery &delivery);
   /// Returns the job's result, unless it was stopped or has ended.
-  llvm::Expected<std::optional<v1::UnitOutput>> compile(const JobCalls &calls,
-                                                        const v1::TakeJobResponse &job);
+  llvm::Expected<std::optional<v1::JobOutput>> compile(const JobCalls &calls,
+                                                       const v1::TakeJobResponse &job);
 
   const WorkerSettings &settings;
   Log log;
@@ -243,8 +243,8 @@ void Worker::serve_slot() {
   slot_closed.notify_all();
 }
 
-llvm::Expected<std::optional<v1::UnitOutput>> Worker::compile(const JobCalls &calls,
-                                                              const v1::TakeJobResponse &job) {
+llvm::Expected<std::optional<v1::JobOutput>> Worker::compile(const JobCalls &calls,
+                                                             const v1::TakeJobResponse &job) {
   std::shared_ptr<const Toolchain> toolchain = builds()[job.plan().build()];
   if (!toolchain)
     return llvm::createStringError("its toolchain has changed");
@@ -252,7 +252,7 @@ llvm::Expected<std::optional<v1::UnitOutput>> Worker::compile(const JobCalls &ca
   grpc::Status status = calls.fetch(job.plan(), cache, files);
   if (calls.stop.stop_requested() || status.error_code() == grpc::NOT_FOUND)
     return std::nullopt;
-  v1::UnitOutput output;
+  v1::JobOutput output;
   if (status.error_code() == grpc::INTERNAL) {
     output.set_error(as_message(status.error_message()));
     return output;
@@ -302,7 +302,7 @@ void Worker::handle(const Delivery &delivery) {
 
   const std::string &unit = taken.plan().units(0).name();
   int64_t run = job.ticket.run();
-  std::optional<v1::UnitOutput> output;
+  std::optional<v1::JobOutput> output;
   llvm::Error error = compile(calls, taken).moveInto(output);
   bool killed = error.isA<SandboxKilled>();
   std::string fault = llvm::toString(std::move(error));

@@ -30,7 +30,7 @@ from sources import function  # noqa: E402
 from team import Process, Team  # noqa: E402
 
 RUNS, UNITS, HEADERS = 20, 500, 20
-# 120 variables, in all seven variants.
+# 120 variables, in all seven variants. The stand-in replaces the Xs for each unit.
 MODEL = "".join(function(f"XXXXXXXX_{number}") for number in range(40))
 
 
@@ -133,7 +133,7 @@ def bench_jobs(clients):
         stand_in = shutil.copy(BUILD / "tests/stand-in-worker", tools)
         team.processes.append(Process(home, [stand_in, server.address, team.broker.url, "16"]))
         wait_for(lambda: server.load().workers)
-        server.submit({"model.c": MODEL}, variants=[], commit="0")
+        server.submit({"XXXXXXXX.c": MODEL}, variants=[], commit="0")
 
         stop, outcomes = threading.Event(), []
         threads = [threading.Thread(target=query_until, args=(stop, server, outcomes), daemon=True)

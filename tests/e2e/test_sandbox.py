@@ -72,6 +72,7 @@ def test_a_crash_a_hang_and_a_bomb_each_fail_their_own_unit(serve):
         "memory.c": "the compiler passed the memory limit of 700 MiB",
         "output.c": "the compiler passed the limit on output"}
 
+    server.stop()
     run = serve("--time-limit", "1").submit({"hang.cpp": sources.HANG}, flags=sources.HANG_FLAGS)
     assert run.failures[0].message == "the compiler passed the time limit of 1 s"
 

@@ -87,7 +87,7 @@ def test_a_job_that_is_finished_twice_counts_once(team):
     run = server.submit(units(2), wait=False)
     ticket = server.ticket(run.id)
     for error in ("the first", "the second"):
-        data = job_pb2.UnitOutput(error=error).SerializeToString()
+        data = job_pb2.JobOutput(error=error).SerializeToString()
         server.workers.FinishJob(iter([worker_api.JobResult(job=ticket, data=data, last=True)]))
     again = server.workers.TakeJob(worker_api.JobRequest(worker="w", job=ticket))
     assert again.outcome == again.OUTCOME_DONE
