@@ -34,6 +34,17 @@ llvm::Expected<v1::JobOutput> parse_output(const std::string &bytes, const v1::P
   return output;
 }
 
+/// Of a plan's one unit. Empty if it is large or damaged, which FetchBlobs then deals with.
+std::string own_source(Transaction &tx, const v1::Plan &plan) {
+  Layout layout = layout_of(plan);
+  for (const v1::File &file : plan.files())
+    if (layout.name(file.path()) == plan.units(0).name() &&
+        tx.find("SELECT 1 FROM blobs WHERE digest = ? AND size <= ?", file.digest(),
+                int64_t{chunk_bytes}))
+      return llvm::expectedToOptional(load_blob(tx, file.digest())).value_or("");
+  return "";
+}
+
 } // namespace
 
 grpc::Status WorkerHandlers::handle(Context *context, const char *method, Reception::Work work) {
@@ -111,6 +122,8 @@ grpc::Status WorkerHandlers::TakeJob(Context *context, const v1::JobRequest *req
     }
     response->set_outcome(v1::TakeJobResponse::OUTCOME_GRANTED);
     *response->mutable_plan() = plan_for_unit(job->run->plan, job->unit());
+    Transaction tx = database.read();
+    response->set_source(own_source(tx, response->plan()));
     return llvm::Error::success();
   });
 }

@@ -70,7 +70,7 @@ struct SqliteConnection {
       : db(path, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE | SQLite::OPEN_NOMUTEX,
            busy_timeout_ms) {
     db.exec("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL;"
-            " PRAGMA journal_size_limit = 67108864");
+            " PRAGMA journal_size_limit = 67108864; PRAGMA wal_autocheckpoint = 4000");
   }
   SQLite::Database db;
   std::unordered_map<const char *, SQLite::Statement> statements;

@@ -1,5 +1,6 @@
 #include "server/worker/worker.h"
 
+#include "server/compile/digest.h"
 #include "server/compile/messages.h"
 #include "server/failure.h"
 #include "server/pause.h"
@@ -248,6 +249,8 @@ llvm::Expected<std::optional<v1::JobOutput>> Worker::compile(const JobCalls &cal
   std::shared_ptr<const Toolchain> toolchain = builds()[job.plan().build()];
   if (!toolchain)
     return llvm::createStringError("its toolchain has changed");
+  if (!job.source().empty())
+    cache.add(digest_of(job.source()), std::make_shared<std::string>(job.source()));
   Files files;
   grpc::Status status = calls.fetch(job.plan(), cache, files);
   if (calls.stop.stop_requested() || status.error_code() == grpc::NOT_FOUND)

@@ -131,7 +131,7 @@ def bench_jobs(clients):
         # It looks for the plugin beside itself.
         tools = shutil.copytree(BUILD / "lib/dwarfcov", home / "tools")
         stand_in = shutil.copy(BUILD / "tests/stand-in-worker", tools)
-        team.processes.append(Process(home, [stand_in, server.address, team.broker.url, "16"]))
+        team.processes.append(Process(home, [stand_in, server.address, team.broker.url, "64"]))
         wait_for(lambda: server.load().workers)
         server.submit({"XXXXXXXX.c": MODEL}, variants=[], commit="0")
 
