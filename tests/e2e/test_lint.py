@@ -68,7 +68,7 @@ def test_verify_confirms_the_findings(dwarfcov, target, flags):
         key = row["seed"], row["variable"]
         verdicts.setdefault(key, {}).setdefault(int(row["address"], 16), set()).add(row["verdict"])
 
-    confirmed = unconfirmed = 0
+    confirmed = doubted = unconfirmed = 0
     for seed in ["1", "2"]:
         audit = dwarfcov.json("lint", "--strict", f"kept/seed-{seed}/stock.elf", code=None)
         for finding in audit["findings"]:
@@ -77,9 +77,11 @@ def test_verify_confirms_the_findings(dwarfcov, target, flags):
             if place and (address := int(place[1], 16)) in seen:
                 both = seen[address] | seen[min(other for other in seen if other > address)]
                 confirmed += "wrong" in both
+                doubted += both != {"right"} and both <= {"right", "undecided"}
                 unconfirmed += both == {"right"}
-    # Now and then the other slot happens to hold the same value.
-    assert unconfirmed <= confirmed / 2
+    # Now and then the other slot happens to hold the same value. In a prologue, verify calls a
+    # value that the variable never holds undecided.
+    assert unconfirmed <= (confirmed + doubted) / 2
     assert confirmed > 0 or target.startswith(("mips", "aarch64"))
 
 
