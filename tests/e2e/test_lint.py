@@ -79,8 +79,8 @@ def test_verify_confirms_the_findings(dwarfcov, target, flags):
                 confirmed += "wrong" in both
                 doubted += both != {"right"} and both <= {"right", "undecided"}
                 unconfirmed += both == {"right"}
-    # Now and then the other slot happens to hold the same value. In a prologue, verify calls a
-    # value that the variable never holds undecided.
+    # Now and then the other slot happens to hold the same value. Before a variable is assigned,
+    # verify calls a stray value undecided, and not wrong.
     assert unconfirmed <= (confirmed + doubted) / 2
     assert confirmed > 0 or target.startswith(("mips", "aarch64"))
 
