@@ -236,7 +236,7 @@ llvm::Expected<Subscription> Broker::subscribe(const std::string &stream,
   bound.Stream = stream.c_str();
   bound.Consumer = queue.c_str();
   natsSubscription *subscription = nullptr;
-  jsErrCode detail{};
+  jsErrCode detail{}; // NOLINT(bugprone-invalid-enum-default-initialization): 0 is no error.
   natsStatus status = js_PullSubscribe(&subscription, js->get(), subject_of(stream, queue).c_str(),
                                        queue.c_str(), nullptr, &bound, &detail);
   if (status == NATS_NOT_FOUND || detail == JSStreamNotFoundErr)

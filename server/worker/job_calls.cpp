@@ -36,9 +36,11 @@ grpc::Status JobCalls::take(v1::TakeJobResponse &response) const {
 
 grpc::Status JobCalls::fetch(const v1::Plan &plan, BlobCache &cache, Files &files) const {
   std::set<std::string> missing;
-  for (const v1::File &file : plan.files())
-    if (!(files[file.digest()] = cache.find(file.digest())))
+  for (const v1::File &file : plan.files()) {
+    files[file.digest()] = cache.find(file.digest());
+    if (!files[file.digest()])
       missing.insert(file.digest());
+  }
 
   size_t bytes = 0;
   auto fetch_some = [&](grpc::ClientContext &context) -> grpc::Status {
@@ -54,11 +56,12 @@ grpc::Status JobCalls::fetch(const v1::Plan &plan, BlobCache &cache, Files &file
       content += chunk.data();
       if (chunk.digest().empty())
         continue;
-      if (digest_of(content) != chunk.digest())
-        error =
-            llvm::createStringError("the server's copy of blob " + chunk.digest() + " is damaged");
-      else if (!(error = limits::check(bytes += content.size(), limits::unit_input_bytes,
-                                       "bytes of input"))) {
+      bytes += content.size();
+      error = digest_of(content) == chunk.digest()
+                  ? limits::check(bytes, limits::unit_input_bytes, "bytes of input")
+                  : llvm::createStringError("the server's copy of blob " + chunk.digest() +
+                                            " is damaged");
+      if (!error) {
         content.shrink_to_fit();
         files[chunk.digest()] = std::make_shared<std::string>(std::exchange(content, {}));
         cache.add(chunk.digest(), files[chunk.digest()]);
