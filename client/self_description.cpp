@@ -147,8 +147,9 @@ std::string manual_page(const CommandHelp &program, const std::string &version) 
       std::string usage = option.is_positional() ? llvm::StringRef(option.names[0]).upper()
                                                  : llvm::join(option.names, ", ");
       if (!option.choices.empty())
-        usage =
-            (option.is_positional() ? "" : usage + " ").append(llvm::join(option.choices, " | "));
+        usage = option.is_positional()
+                    ? llvm::join(option.choices, " | ")
+                    : llvm::join_items(" ", usage, llvm::join(option.choices, " | "));
       else if (option.takes_value && !option.is_positional())
         usage += " VALUE";
       page += ".TP\n.B " + as_roff(usage) + as_roff(option.help);
