@@ -32,7 +32,7 @@ llvm::Expected<Connection> Connection::open(const ConnectionOptions &options) {
   gpr_set_log_function([](gpr_log_func_args *) {}); // A call's status says the same.
   if (options.server.empty()) {
     ServiceSettings settings = options.local;
-    settings.database = options.database.empty() ? default_database() : options.database;
+    settings.database = database_or_default(options.database);
     if (llvm::Error error = Service::start(settings).moveInto(connection.service))
       return error;
     connection.remote.channel = connection.service->local_channel();

@@ -109,7 +109,7 @@ void Doctor::check_compilers(const ToolchainOptions &options) {
 }
 
 void Doctor::check_database(const ConnectionOptions &options) {
-  std::string path = options.database.empty() ? default_database() : options.database;
+  std::string path = database_or_default(options.database);
   auto examine = [&]() -> llvm::Expected<std::string> {
     if (options.database.empty() && !llvm::sys::fs::exists(path))
       return path + " will be made by the first run";

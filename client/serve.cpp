@@ -97,8 +97,7 @@ llvm::Expected<ExitCode> serve(ServeOptions &options) {
   if (!options.http.empty())
     if (llvm::Error error = parse_address("--http", options.http).moveInto(http))
       return error;
-  if (settings.database.empty())
-    settings.database = default_database();
+  settings.database = database_or_default(settings.database);
   settings.toolchains = options.toolchains.programs();
   settings.retention = options.retention.request();
   const Log &log = settings.log = options.log.open();

@@ -23,7 +23,7 @@ llvm::Expected<ExitCode> copy(const CopyOptions &options, bool restores) {
   if (options.database.empty() && std::getenv("DWARFCOV_SERVER"))
     return llvm::createStringError("DWARFCOV_SERVER is set, but this works on a file: run it on "
                                    "the server's machine, with --db");
-  std::string source = options.database.empty() ? default_database() : options.database;
+  std::string source = database_or_default(options.database);
   std::string destination = options.file;
   if (restores) {
     std::swap(source, destination);

@@ -17,7 +17,9 @@ std::string user_directory(const char *variable, const char *below_home) {
 
 } // namespace
 
-std::string default_database() {
+std::string database_or_default(const std::string &given) {
+  if (!given.empty())
+    return given;
   return user_directory("XDG_DATA_HOME", ".local/share") + "/dwarfcov.db";
 }
 

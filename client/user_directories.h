@@ -5,7 +5,8 @@
 
 namespace dwarfcov {
 
-std::string default_database();
+/// `given`, or the user's own database if that is empty.
+std::string database_or_default(const std::string &given);
 /// All in it may be deleted at any time.
 std::string cache_directory();
 
