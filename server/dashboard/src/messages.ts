@@ -77,7 +77,6 @@ export interface Run {
   setup?: { toolchain?: { version: string }; target: string; flags: string[] };
   submitted_time: Int64;
   hold_up: string;
-  sources_expired: boolean;
   detail_expired: boolean;
 }
 
