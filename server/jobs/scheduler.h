@@ -67,7 +67,7 @@ private:
   void review_toolchains();
   llvm::Error conclude(const ActiveRun &run);
   void retire(int64_t run, const std::string &state);
-  /// Runs `work`, and notes its failure, or the lack of one, as the state of `run`.
+  /// Runs `work`, and notes its failure as what holds `run` up.
   llvm::Error attempt(int64_t run, llvm::function_ref<llvm::Error()> work);
   void note_fault(int64_t run, const std::string &fault);
   void note_done(const Job &job, const char *outcome);

@@ -18,8 +18,8 @@ enum Expired : int64_t { sources_expired = 1, detail_expired = 2 };
 
 llvm::Error check_retention(const v1::ExpireRequest &request);
 
-/// Spares the newest complete run of each series' main branch, the one with the most runs, since
-/// the next pull request will be compared with it.
+/// Spares what the next commits will be compared with: in each series, the newest complete run of
+/// main, master, the most measured branch and the request's `keep_branches`.
 llvm::Expected<v1::ExpireResponse> expire(Database &database, const v1::ExpireRequest &request,
                                           const Viewer &viewer, const std::stop_token &stop = {});
 
