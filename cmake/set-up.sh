@@ -22,6 +22,37 @@ install_packages() {
     apt-get install -y --no-install-recommends "${missing[@]}" >&2
 }
 
+# forget_stale_outputs TREE: removes what was compiled with a system header or a compiler that has
+# been replaced since. Ninja goes by a file's date, and a package dates its files to the day that it
+# was made. So this goes by the time of a file's last change on this machine.
+forget_stale_outputs() (
+  cd "$1" 2>/dev/null && [[ -f build.ninja ]] || exit 0
+  local stamp=system.stamp compiler
+  # A tree without a stamp may have been built with anything.
+  [[ -f $stamp ]] || touch --date=@0 "$stamp"
+  touch "$stamp.next"
+  changed() { xargs -r -d '\n' sh -c 'find -L "$@" -maxdepth 0 -newercm "$0" 2>/dev/null; :' "$stamp"; }
+
+  compiler=$(command -v "$(sed -n 's/^CMAKE_CXX_COMPILER:[A-Z]*=//p' CMakeCache.txt)")
+  if [[ $({ echo "$compiler"; ldd "$compiler" | grep -Eo '/\S*lib(LLVM|clang)\S*'; } | changed) ]] ||
+    [[ $(find "$compiler" -newercm "$stamp") ]]; then
+    ninja -t clean >/dev/null
+  else
+    # Ninja lists each output, and below it, indented, the files that it was made from.
+    ninja -t deps >system.deps
+    awk -v own="    $root/" -v made="    $PWD/" \
+      '/^    \// && index($0, own) != 1 && index($0, made) != 1 && !seen[$0]++ { print substr($0, 5) }' \
+      system.deps | changed >system.changed
+    [[ ! -s system.changed ]] ||
+      awk 'NR == FNR { changed["    " $0]; next }
+           /^[^ ]/ { output = $0; sub(/: #deps .*/, "", output) }
+           $0 in changed && !done[output]++ { print output }' system.changed system.deps |
+      xargs -r -d '\n' rm -f
+    rm system.deps system.changed
+  fi
+  mv "$stamp.next" "$stamp"
+)
+
 # configure ON|OFF: prepares build/, with or without the tests. Once on, they stay on.
 configure() {
   local cache=$root/build/CMakeCache.txt
@@ -30,7 +61,13 @@ configure() {
   fi
 }
 
+# build_in TREE [TARGET...]
+build_in() {
+  forget_stale_outputs "$1"
+  ninja -C "$1" -j "$(nproc)" "${@:2}" | sed -u '/^ninja: \(Entering\|no work\)/d' >&2
+}
+
 # build [TARGET...]
 build() {
-  ninja -C "$root/build" -j "$(nproc)" "$@" | sed -u '/^ninja: \(Entering\|no work\)/d' >&2
+  build_in "$root/build" "$@"
 }
