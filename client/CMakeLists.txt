@@ -1,10 +1,12 @@
 # Declaring commands, parsing their options and printing their results.
 add_library(dwarfcov_command STATIC
+  checkout_settings.cpp
   command.cpp
   interrupts.cpp
   output.cpp
   self_description.cpp
-  settings.cpp)
+  settings.cpp
+  user_directories.cpp)
 target_compile_definitions(dwarfcov_command PRIVATE DWARFCOV_VERSION="${PROJECT_VERSION}")
 target_link_libraries(dwarfcov_command
   PUBLIC dwarfcov_process dwarfcov_report
@@ -26,7 +28,7 @@ add_library(dwarfcov_client STATIC
   sources/manifest.cpp
   sources/project.cpp
   submit.cpp
-  user_directories.cpp)
+  work_tree.cpp)
 target_link_libraries(dwarfcov_client
   PUBLIC dwarfcov_command dwarfcov_service
   PRIVATE PkgConfig::git2)
@@ -64,3 +66,9 @@ add_dependencies(dwarfcov dwarfcov-helpers)
 add_executable(dwarfcov-lint lint_helper.cpp)
 set_target_properties(dwarfcov-lint PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${DWARFCOV_PRIVATE_DIR})
 target_link_libraries(dwarfcov-lint PRIVATE dwarfcov_lint)
+
+# It starts once for each unit, so it loads no library but libc.
+add_executable(dwarfcov-trace sources/trace_main.cpp)
+set_target_properties(dwarfcov-trace PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${DWARFCOV_PRIVATE_DIR} DISABLE_PRECOMPILE_HEADERS ON)
+target_link_libraries(dwarfcov-trace PRIVATE dwarfcov_options -static-libstdc++ -static-libgcc)

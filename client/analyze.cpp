@@ -10,6 +10,7 @@
 #include "report/csv.h"
 #include "server/audit/merge.h"
 #include "server/compile/digest.h"
+#include "server/compile/files.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Threading.h"
@@ -31,18 +32,13 @@ struct AnalyzeCommandOptions {
   uint64_t threads = llvm::hardware_concurrency().compute_thread_count();
   uint64_t limit = 10;
   bool record = false;
+  /// Telling this command where a run belongs is asking for it to be recorded.
+  bool names_destination = false;
   bool no_record = false;
   v1::Filter filter;
   QueryOptions query;
 
-  /// Saying where a run belongs is asking for it to be recorded.
-  bool records() const {
-    const IdentityOptions &to = query.identity;
-    return !no_record && (record || !to.parents.empty() ||
-                          !(to.project + to.series + to.commit + to.branch +
-                            query.connection.server + query.connection.database)
-                               .empty());
-  }
+  bool records() const { return !no_record && (record || names_destination); }
   bool filters() const { return filter.ByteSizeLong() != 0; }
 };
 
@@ -138,17 +134,33 @@ v1::Run describe_run(const AnalyzeCommandOptions &options, const Identity &ident
   return run;
 }
 
+RunInputs inputs_of(const RunReport &merged, const std::string &source_root) {
+  std::set<llvm::StringRef> files;
+  for (const RunReport::Function &function : merged.all_functions())
+    files.insert(function.key.file);
+  RunInputs inputs{.kind = RunInputs::Kind::binaries};
+  for (llvm::StringRef file : files)
+    inputs.files.push_back(absolute_from(source_root, file.str()));
+  return inputs;
+}
+
 llvm::Expected<v1::Run> record(ConnectionOptions options, const Identity &identity,
-                               const Reports &reports, const v1::Run &run) {
+                               const RunInputs &inputs, const Reports &reports,
+                               const v1::Run &run) {
+  llvm::Expected<Placement> placement = identity.place(inputs);
+  if (!placement)
+    return placement.takeError();
   options.local.create_database = true;
   llvm::Expected<Connection> connection = Connection::open(options);
   if (!connection)
     return connection.takeError();
   v1::RecordRequest request;
-  *request.mutable_origin() = identity.origin();
+  *request.mutable_origin() = placement->origin;
   request.mutable_origin()->set_series(run.series());
   *request.mutable_setup() = run.setup();
   *request.mutable_notes() = run.notes();
+  if (!placement->note.empty())
+    request.add_notes(placement->note);
   request.set_partial(run.state() == v1::Run::STATE_PARTIAL);
   std::vector<std::pair<std::string, const v1::ObjectReport *>> units;
   for (const auto &[name, report] : llvm::zip(reports.names, reports.objects))
@@ -235,7 +247,8 @@ llvm::Expected<ExitCode> analyze(AnalyzeCommandOptions &options) {
   v1::Run run = describe_run(options, *identity, *reports, *merged);
   if (options.records())
     if (llvm::Error error =
-            record(options.query.connection, *identity, *reports, run).moveInto(run))
+            record(options.query.connection, *identity, inputs_of(*merged, root), *reports, run)
+                .moveInto(run))
       return error;
   if (run.variants_size() != 1)
     return exit_error(ExitCode::run_failed, "the server's answer lacks the run's totals");
@@ -265,9 +278,14 @@ void add_analyze(Command program) {
   command.option("--limit", options->limit, "Rows in each list; 0 for all");
   add_filter_options(command, options->filter);
   command.flag("--record", options->record,
-               "Record the result; any of the next seven options implies this");
+               "Record the result; naming its project, series, commit, parent, branch, "
+               "server or database here or in [analyze] implies this");
   options->query.identity.add_for_recording(command);
   options->query.connection.add_to(command);
+  command.only_for_command("--record");
+  for (const char *name :
+       {"--project", "--series", "--commit", "--parent", "--branch", "--server", "--db"})
+    command.note_if_given_for_command(name, options->names_destination);
   command.flag("--no-record", options->no_record, "Do not record, whatever else is set");
   options->query.output.add_to(command, {"csv", "llvm-statistics"});
   command.on_run([options] { return analyze(*options); });

@@ -2,7 +2,6 @@
 #include "client/commands.h"
 #include "client/interrupts.h"
 #include "report/wording.h"
-#include "server/store/runs.h"
 
 namespace dwarfcov {
 namespace {

@@ -6,7 +6,7 @@
 #include "client/interrupts.h"
 #include "client/measure.h"
 #include "server/compile/files.h"
-#include "server/store/runs.h"
+#include "server/failure.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Process.h"
@@ -34,8 +34,7 @@ llvm::Expected<v1::CompareResponse> judge_run(const CiOptions &options, Connecti
   if (options.base.empty())
     return compare_with_base(options.judge, connection, identity, run);
 
-  Operand base = Operand::named(options.base, identity), head;
-  head.selector.set_run_id(run.id());
+  Operand base = Operand::named(options.base, identity), head{.selector = selector_of(run)};
   if (!base.file.empty() && !llvm::sys::fs::exists(base.file)) {
     // As on a pipeline's first run, before any file was saved.
     if (run.state() == v1::Run::STATE_COMPLETE)
@@ -54,14 +53,15 @@ llvm::Error append_step_summary(const v1::CompareResponse &response, size_t limi
   std::string path = llvm::sys::Process::GetEnv("GITHUB_STEP_SUMMARY").value_or("");
   if (path.empty())
     return llvm::Error::success();
-  return write_file(path, render(response, "markdown", limit) + "\n", llvm::sys::fs::OF_Append);
+  if (llvm::Error error =
+          write_file(path, render(response, "markdown", limit) + "\n", llvm::sys::fs::OF_Append))
+    return fail(Cause::cannot_write, "cannot write " + llvm::toString(std::move(error)));
+  return llvm::Error::success();
 }
 
 llvm::Expected<ExitCode> ci(CiOptions &options) {
   if (!options.judge.gate.max_drop)
     options.judge.gate.max_drop = default_max_drop;
-  // Or trying an edit out would replace the base of every later comparison.
-  options.measure.keeps_changes_apart = options.measure.identity.commit.empty();
   Interrupts interrupts;
   llvm::Expected<Measurement> measured = measure(options.measure, interrupts.token());
   if (!measured)
@@ -72,11 +72,9 @@ llvm::Expected<ExitCode> ci(CiOptions &options) {
 
   llvm::Expected<v1::CompareResponse> response = judge_run(options, connection, identity, run);
   // After the comparison, whose base may be the same file.
-  if (v1::RunSelector selector; !options.save.empty() && has_results(run)) {
-    selector.set_run_id(run.id());
-    if (llvm::Error error = save_run(connection, selector, options.save))
+  if (!options.save.empty() && has_results(run))
+    if (llvm::Error error = save_run(connection, selector_of(run), options.save))
       return llvm::joinErrors(std::move(error), response.takeError());
-  }
   if (!response)
     return response.takeError();
   response->set_pull_request(identity.pipeline().pull_request);

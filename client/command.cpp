@@ -1,8 +1,9 @@
 #include "client/command.h"
 
+#include "client/checkout_settings.h"
 #include "client/self_description.h"
-#include "client/settings.h"
 #include "report/document.h"
+#include "server/failure.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
@@ -10,6 +11,7 @@
 
 #include <CLI/CLI.hpp>
 #include <cmath>
+#include <csignal>
 
 namespace dwarfcov {
 namespace {
@@ -50,34 +52,79 @@ void list_settings(const CLI::App &app, SettingNames &names) {
       names[command->get_name()].insert(option->get_lnames()[0]);
 }
 
-/// Gives each option that is still unset its value from `settings`.
-llvm::Error fill_unset(CLI::App &command, const std::vector<Setting> &settings) {
+/// Picks the strongest setting of each option that the command line has left unset.
+std::map<CLI::Option *, Setting> choose_settings(CLI::App &command,
+                                                 const std::vector<Setting> &settings,
+                                                 const Command::Session &session) {
+  std::map<CLI::Option *, Setting> chosen;
+  auto is_set = [&](CLI::Option *option) {
+    return option->count() != 0 || chosen.contains(option);
+  };
   for (const Setting &setting : settings) {
     CLI::Option *option = command.get_option("--" + setting.name);
-    auto is_set = [](const CLI::Option *other) { return other->count() != 0; };
-    if (is_set(option) || llvm::any_of(option->get_excludes(), is_set))
-      continue;
-    if (option->get_items_expected_max() == 0 && !is_switch(setting.values))
-      return llvm::createStringError(setting.origin + ": --" + setting.name +
-                                     ": takes true or false, not " +
-                                     llvm::join(setting.values, ", "));
-    try {
-      option->add_result(setting.values)->run_callback();
-    } catch (const CLI::Error &error) {
-      return llvm::createStringError(setting.origin + ": " + error.what());
-    }
+    if (!is_set(option) && llvm::none_of(option->get_excludes(), is_set) &&
+        (setting.in_own_section || !session.not_shared.contains(option)))
+      chosen.emplace(option, setting);
+  }
+  return chosen;
+}
+
+llvm::Error fill_option(CLI::Option &option, const Setting &setting) {
+  if (option.get_items_expected_max() == 0 && !is_switch(setting.values))
+    return llvm::createStringError(setting.origin + ": --" + setting.name +
+                                   ": takes true or false, not " +
+                                   llvm::join(setting.values, ", "));
+  try {
+    option.add_result(setting.values)->run_callback();
+  } catch (const CLI::Error &error) {
+    return llvm::createStringError(setting.origin + ": " + error.what());
   }
   return llvm::Error::success();
 }
 
-llvm::Error apply_settings(const CLI::App &app) {
+void note_given_options(const CLI::App &command, const std::vector<Setting> &settings,
+                        const Command::Session &session) {
+  auto note = [&](const CLI::Option *option, const std::vector<std::string> &values) {
+    if (session.given_for_command.contains(option) && !llvm::join(values, "").empty())
+      *session.given_for_command.at(option) = true;
+  };
+  for (const CLI::Option *option : command.get_options())
+    note(option, option->results());
+  for (const Setting &setting : settings)
+    if (setting.in_own_section)
+      note(command.get_option("--" + setting.name), setting.values);
+}
+
+llvm::Error apply_settings(const CLI::App &app, const Command::Session &session) {
   SettingNames names;
   list_settings(app, names);
   CLI::App &command = *app.get_subcommands().front();
   if (!names.contains(command.get_name()))
     return llvm::Error::success();
   llvm::Expected<std::vector<Setting>> settings = read_settings(command.get_name(), names);
-  return settings ? fill_unset(command, *settings) : settings.takeError();
+  if (!settings)
+    return settings.takeError();
+  note_given_options(command, *settings, session);
+
+  std::map<CLI::Option *, Setting> chosen = choose_settings(command, *settings, session);
+  CLI::Option *server = command.get_option_no_throw("--server");
+  bool uses_server =
+      server &&
+      !llvm::join(chosen.contains(server) ? chosen[server].values : server->results(), "").empty();
+  for (CLI::Option *option : command.get_options()) {
+    if (!chosen.contains(option))
+      continue;
+    Setting &setting = chosen[option];
+    if (!setting.checkout.empty()) {
+      if (llvm::Error error = admit_from_checkout(setting, command.get_name(), uses_server))
+        return error;
+      if (session.from_checkout.contains(option))
+        *session.from_checkout.at(option) = true;
+    }
+    if (llvm::Error error = fill_option(*option, setting))
+      return error;
+  }
+  return llvm::Error::success();
 }
 
 CommandHelp help_of(const CLI::App &app) {
@@ -108,6 +155,8 @@ int report(llvm::Error error) {
   llvm::handleAllErrors(std::move(error), [&](const llvm::ErrorInfoBase &info) {
     if (info.isA<ExitError>())
       code = static_cast<const ExitError &>(info).code;
+    if (info.isA<Failure>() && static_cast<const Failure &>(info).cause == Cause::cannot_write)
+      code = ExitCode::run_failed;
     llvm::errs() << "dwarfcov: " << printable(info.message()) << "\n";
   });
   return static_cast<int>(code);
@@ -167,6 +216,18 @@ void Command::only_on_command_line(const std::string &name) {
   app->get_option(name)->configurable(false);
 }
 
+void Command::only_for_command(const std::string &name) {
+  session->not_shared.insert(app->get_option(name));
+}
+
+void Command::note_if_from_checkout(const std::string &name, bool &result) {
+  session->from_checkout[app->get_option(name)] = &result;
+}
+
+void Command::note_if_given_for_command(const std::string &name, bool &result) {
+  session->given_for_command[app->get_option(name)] = &result;
+}
+
 void Command::exclusive(const std::string &name, const std::string &other) {
   app->get_option(name)->excludes(app->get_option(other));
 }
@@ -198,6 +259,8 @@ void Command::add_self_description() {
 }
 
 int run_command_line(int argc, char **argv, void (*declare)(Command program)) {
+  // A write past `ulimit -f` then fails like one to a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
   CLI::App app("Measures how much of an optimized program a debugger can show.", "dwarfcov");
   app.set_version_flag("--version", "dwarfcov " DWARFCOV_VERSION);
   Command::Session session;
@@ -220,7 +283,7 @@ int run_command_line(int argc, char **argv, void (*declare)(Command program)) {
   }
   if (session.trailing)
     return report(llvm::createStringError("this command takes nothing after \"--\""));
-  if (llvm::Error error = apply_settings(app))
+  if (llvm::Error error = apply_settings(app, session))
     return report(std::move(error));
 
   llvm::Expected<ExitCode> code = session.chosen();

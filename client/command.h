@@ -11,13 +11,16 @@
 #include "llvm/Support/Error.h"
 
 #include <functional>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 namespace CLI {
 class App;
-}
+class Option;
+} // namespace CLI
 
 namespace dwarfcov {
 
@@ -35,6 +38,10 @@ public:
     Action chosen;
     /// The arguments after "--", if there was one.
     std::optional<std::vector<std::string>> trailing;
+    /// The variables of note_if_from_checkout and note_if_given_for_command, by option.
+    std::map<const CLI::Option *, bool *> from_checkout, given_for_command;
+    /// The options of only_for_command.
+    std::set<const CLI::Option *> not_shared;
   };
 
   Command(CLI::App &app, Session &session) : app(&app), session(&session) {}
@@ -53,8 +60,15 @@ public:
   /// Judges each of the option's values before the command runs, so that the error can say where
   /// the value came from.
   void check(const std::string &name, llvm::Error (*judge)(const std::string &value));
-  /// Every named option may also come from the environment or dwarfcov.toml, except such a one.
+  /// Keeps the option from being read from the environment or a settings file.
   void only_on_command_line(const std::string &name);
+  /// The option may also come from the command's own section of a file, but from nothing that
+  /// all commands share.
+  void only_for_command(const std::string &name);
+  /// Sets `result` if the option gets its value from a checkout's dwarfcov.toml.
+  void note_if_from_checkout(const std::string &name, bool &result);
+  /// Sets `result` if the command line or the command's own section gives the option a value.
+  void note_if_given_for_command(const std::string &name, bool &result);
   /// Giving both is an error, and one on the command line hides the other's setting.
   void exclusive(const std::string &name, const std::string &other);
   /// Accepts compiler flags after "--".

@@ -1,6 +1,7 @@
 #include "client/ci/judging.h"
 #include "client/ci/saved_file.h"
 #include "client/commands.h"
+#include "client/work_tree.h"
 #include "server/failure.h"
 
 namespace dwarfcov {
@@ -12,6 +13,25 @@ struct CompareOptions {
   JudgeOptions judge;
   QueryOptions query;
 };
+
+/// Uncommitted changes are recorded as "worktree". While the checkout has some, that run is the
+/// current one if it is later than HEAD's, or else the comparison would pass them over.
+llvm::Error prefer_work_tree(Connection &connection, const Identity &identity, Operand &head) {
+  v1::RunSelector selector = head.selector;
+  selector.set_commit(std::string(worktree_commit));
+  v1::Run edited, committed;
+  if (!identity.checkout() || !identity.pipeline().commit.empty() ||
+      head.selector.commit() == worktree_commit ||
+      !connection.attempt(&Connection::Stub::GetReport, selector, edited).ok() ||
+      edited.branch() != identity.branch() ||
+      (connection.attempt(&Connection::Stub::GetReport, head.selector, committed).ok() &&
+       committed.id() > edited.id()))
+    return llvm::Error::success();
+  llvm::Expected<WorkTreeChanges> changes = changes_since(identity.root(), head.selector.commit());
+  if (changes && !changes->tracked.empty())
+    head.selector = selector;
+  return changes.takeError();
+}
 
 llvm::Expected<v1::CompareResponse> find_and_compare(const CompareOptions &options,
                                                      const Identity &identity) {
@@ -28,13 +48,16 @@ llvm::Expected<v1::CompareResponse> find_and_compare(const CompareOptions &optio
                                                         : ExitCode::bad_input,
                       failure.text);
   }
+  if (options.head.empty())
+    if (llvm::Error error = prefer_work_tree(*connection, identity, head))
+      return error;
   if (!options.base.empty())
     return compare_operands(options.judge, &*connection, base, head);
   head.selector.set_variant(options.judge.gate.variant);
   llvm::Expected<v1::Run> run = connection->call(&Connection::Stub::GetReport, head.selector);
   if (!run)
     return run.takeError();
-  return compare_with_base(options.judge, *connection, identity, *run);
+  return compare_with_base(options.judge, *connection, identity.at(run->commit(), ""), *run);
 }
 
 llvm::Expected<ExitCode> compare(const CompareOptions &options) {

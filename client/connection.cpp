@@ -1,22 +1,38 @@
 #include "client/connection.h"
 
 #include "client/output.h"
+#include "client/settings.h"
 #include "client/user_directories.h"
 #include "server/pause.h"
 
 #include <grpc/support/log.h>
 
 namespace dwarfcov {
+namespace {
+
+std::string distrust_advice() {
+  return "only the checkout's dwarfcov.toml names this server; to trust it, name it " +
+         trusted_places("server");
+}
+
+} // namespace
 
 void add_remote_options(Command &command, RemoteSettings &settings) {
   command.option("--server", settings.server, "The server's HOST:PORT");
+  command.note_if_from_checkout("--server", settings.named_by_checkout);
   command.flag("--tls", settings.tls, "Connect with TLS, trusting the system's authorities");
   command.option("--tls-ca", settings.ca_file, "Connect with TLS, trusting this PEM file");
   command.option("--token-file", settings.token_file,
                  "The file that holds the token (default: the variable DWARFCOV_TOKEN)");
-  command.only_on_command_line("--token-file");
   command.flag("--allow-plaintext", settings.allow_plaintext,
                "Send the token beyond loopback without TLS");
+}
+
+llvm::Expected<Remote> open_remote(const RemoteSettings &settings) {
+  if (settings.named_by_checkout && !is_loopback(settings.host()))
+    return llvm::createStringError("nothing is sent to " + settings.server + ", since " +
+                                   distrust_advice());
+  return Remote::open(settings);
 }
 
 void ConnectionOptions::add_to(Command &command) {
@@ -29,6 +45,7 @@ void ConnectionOptions::add_to(Command &command) {
 llvm::Expected<Connection> Connection::open(const ConnectionOptions &options) {
   Connection connection;
   connection.server = options.server;
+  connection.named_by_checkout = options.named_by_checkout && !options.server.empty();
   gpr_set_log_function([](gpr_log_func_args *) {}); // A call's status says the same.
   if (options.server.empty()) {
     ServiceSettings settings = options.local;
@@ -36,7 +53,7 @@ llvm::Expected<Connection> Connection::open(const ConnectionOptions &options) {
     if (llvm::Error error = Service::start(settings).moveInto(connection.service))
       return error;
     connection.remote.channel = connection.service->local_channel();
-  } else if (llvm::Error error = Remote::open(options).moveInto(connection.remote)) {
+  } else if (llvm::Error error = open_remote(options).moveInto(connection.remote)) {
     return error;
   }
   connection.client = v1::Dwarfcov::NewStub(connection.remote.channel);
@@ -81,7 +98,9 @@ llvm::Error Connection::check(const grpc::Status &status, ExitCode if_not_found)
   case grpc::UNAUTHENTICATED:
     return exit_error(ExitCode::bad_input,
                       status.error_message() +
-                          (remote.token.empty() ? "; set DWARFCOV_TOKEN or --token-file" : ""));
+                          (named_by_checkout      ? "; none was sent, since " + distrust_advice()
+                           : remote.token.empty() ? "; set DWARFCOV_TOKEN or --token-file"
+                                                  : ""));
   case grpc::INVALID_ARGUMENT:
   case grpc::ALREADY_EXISTS:
   case grpc::OUT_OF_RANGE:

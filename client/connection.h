@@ -11,6 +11,9 @@ namespace dwarfcov {
 /// --server, and how to connect to it.
 void add_remote_options(Command &command, RemoteSettings &settings);
 
+/// Refuses a server beyond loopback that only a checkout names.
+llvm::Expected<Remote> open_remote(const RemoteSettings &settings);
+
 struct ConnectionOptions : RemoteSettings {
   std::string database;
   /// For the service in this process.
@@ -58,6 +61,7 @@ public:
 
 private:
   std::string server;
+  bool named_by_checkout = false;
   std::unique_ptr<Service> service;
   Remote remote;
   std::unique_ptr<Stub> client;

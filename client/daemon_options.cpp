@@ -48,7 +48,7 @@ void RetentionOptions::add_to(Command &command) {
   command.option("--keep-detail", detail_days,
                  "Days after which runs lose all but their totals; trends stay");
   command.option("--keep-branch", branches,
-                 "Spare the newest run of these branches too, besides main; a glob");
+                 "Spare the next base on these branches too, besides main; a glob");
 }
 
 v1::ExpireRequest RetentionOptions::request() const {

@@ -10,7 +10,7 @@
 #include "server/compile/digest.h"
 #include "server/compile/installation.h"
 #include "server/compile/planner.h"
-#include "server/store/database.h"
+#include "server/store/damage.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -74,7 +74,7 @@ llvm::Expected<std::string> measure_sample(const Toolchain &toolchain, bool sand
 bool Doctor::check_installation() {
   std::vector<std::string> missing;
   for (std::string_view name :
-       {plugin_file, unit_program_file, {"dwarfcov-lint"}, {"dwarfcov-verify"}})
+       {plugin_file, unit_program_file, trace_program_file, {"dwarfcov-lint"}, {"dwarfcov-verify"}})
     if (!llvm::sys::fs::exists(private_file(name)))
       missing.push_back(private_file(name));
   return note("installation",
@@ -116,18 +116,18 @@ void Doctor::check_database(const ConnectionOptions &options) {
     llvm::Expected<std::unique_ptr<Database>> database = Database::open(path, /*create=*/false);
     if (!database)
       return database.takeError();
-    if (llvm::Error error = guard_store([&] {
-          Transaction tx = (*database)->read();
-          Rows row = tx.query("PRAGMA quick_check(1)");
-          return row.next() && row.text(0) != "ok" ? llvm::createStringError(row.text(0))
-                                                   : llvm::Error::success();
-        }))
+    size_t unneeded = 0;
+    if (llvm::Error error =
+            guard_store([&] { return check_for_damage(**database).moveInto(unneeded); }))
       return within(path, std::move(error));
-    return path + " is sound";
+    return unneeded == 0 ? path + " is sound"
+                         : "every run in " + path + " is sound; it has " +
+                               count_text(unneeded, "damaged file") + " that none of them needs";
   };
   note("database", examine(),
-       "Check its path, and that you may write to its folder. If it is damaged, use 'dwarfcov "
-       "restore' on a backup.");
+       "Check its path, and that you may write to its folder. Measure damaged runs' commits again. "
+       "If "
+       "more is damaged, use 'dwarfcov restore' on a backup.");
 }
 
 void Doctor::check_load(const v1::Load &load) {

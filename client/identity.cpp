@@ -1,5 +1,7 @@
 #include "client/identity.h"
 
+#include "client/work_tree.h"
+#include "report/wording.h"
 #include "server/compile/files.h"
 #include "server/compile/messages.h"
 
@@ -12,6 +14,19 @@ namespace {
 
 /// How many commits may pass between two measured ones before a trend has to fall back on time.
 constexpr size_t ancestors_to_send = 1000;
+
+/// The files among `inputs` that `changes` has, also by way of a link.
+std::set<std::string> changed_inputs(const RunInputs &inputs, const WorkTreeChanges &changes,
+                                     const std::string &root) {
+  std::set<std::string> changed;
+  for (const std::string &file : inputs.files)
+    for (const std::string &path : {file, real_directory("/", file)})
+      if (covers(changes.tracked, path) ||
+          (covers(changes.untracked, path) &&
+           (is_within(root, inputs.build_directory) || !is_within(path, inputs.build_directory))))
+        changed.insert(path);
+  return changed;
+}
 
 } // namespace
 
@@ -142,7 +157,47 @@ v1::Origin Identity::origin() const {
   for (const std::string &parent : options.parents)
     if (!parent.empty())
       own.add_parents(commit(parent));
+  if (!job.branch.empty() && origin.branch() == job.branch)
+    origin.set_branch_evidence(v1::Origin::BRANCH_EVIDENCE_CONFIRMED);
+  else if (hash && !options.branch.empty() && repository->is_missing_from(options.branch, *hash))
+    origin.set_branch_evidence(v1::Origin::BRANCH_EVIDENCE_CONTRADICTED);
   return origin;
+}
+
+llvm::Expected<Placement> Identity::place(const RunInputs &inputs) const {
+  Placement placement{.origin = origin()};
+  std::string id = placement.origin.commit().id();
+  if (!repository || id == worktree_commit || repository->resolve(id) != id)
+    return placement;
+  std::string head = repository->resolve("HEAD").value_or("");
+  bool is_others = !options.repository.empty();
+  if (id != head && (is_others || inputs.kind == RunInputs::Kind::binaries))
+    return placement;
+
+  llvm::Expected<WorkTreeChanges> changes = changes_since(root(), id);
+  if (!changes)
+    return changes.takeError();
+  std::set<std::string> changed = changed_inputs(inputs, *changes, root());
+  if (changed.empty() && (is_others || inputs.kind != RunInputs::Kind::named_files))
+    changed = changes->tracked;
+  if (changed.empty())
+    return placement;
+
+  std::string files =
+      count_text(changed.size(), "file") + ", such as " +
+      as_message(std::filesystem::path(*changed.begin()).lexically_relative(root()).native());
+  placement.note = id == head ? "measured with uncommitted changes to " + files
+                              : "the checkout was at " + commit_text(head) + ", and differs from " +
+                                    commit_text(id) + " in " + files;
+  if (job.commit.empty()) {
+    Identity apart = at(std::string(worktree_commit), "");
+    apart.options.parents.clear();
+    placement.origin = apart.origin();
+    placement.note += ", so it is recorded as the commit 'worktree'";
+  }
+  if (id != head)
+    placement.note += "; `dwarfcov backfill` measures other commits";
+  return placement;
 }
 
 } // namespace dwarfcov

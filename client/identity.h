@@ -5,10 +5,9 @@
 #include "client/ci/pipeline.h"
 #include "client/command.h"
 #include "client/repository.h"
+#include "proto/runs.h"
 
 namespace dwarfcov {
-
-constexpr std::string_view worktree_commit = "worktree";
 
 struct IdentityOptions {
   std::string project;
@@ -23,6 +22,28 @@ struct IdentityOptions {
   void add_for_reading(Command &command);
   /// All of them.
   void add_for_recording(Command &command);
+};
+
+/// What a run was made from, for telling whether that is a commit's.
+struct RunInputs {
+  enum class Kind {
+    named_files,
+    /// A build was configured from the checkout, so any file of that may have had a say.
+    build,
+    /// The same, but it may also have been built elsewhere, from a commit that the user names.
+    binaries,
+  };
+  Kind kind = Kind::named_files;
+  /// Absolute paths.
+  std::vector<std::string> files;
+  /// Where untracked files are the build's own work.
+  std::string build_directory;
+};
+
+struct Placement {
+  v1::Origin origin;
+  /// Empty if the inputs are the commit's.
+  std::string note;
 };
 
 class Identity {
@@ -48,8 +69,11 @@ public:
   /// The full hash if git knows `revision`, and else `revision` itself. Empty means the current
   /// one.
   std::string commit(const std::string &revision) const;
-  /// Where to record a run.
+  /// The commit with its ancestors, branch and series.
   v1::Origin origin() const;
+  /// Where to record a run. Outside a pipeline, inputs that differ from the commit's files go under
+  /// the commit "worktree", so that trying an edit out replaces nothing.
+  llvm::Expected<Placement> place(const RunInputs &inputs) const;
 
 private:
   IdentityOptions options;

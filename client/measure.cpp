@@ -5,9 +5,8 @@
 #include "client/interrupts.h"
 #include "client/sources/manifest.h"
 #include "client/submit.h"
-#include "report/wording.h"
 #include "server/audit/kinds.h"
-#include "server/compile/layout.h"
+#include "server/compile/files.h"
 
 #include <filesystem>
 
@@ -32,6 +31,9 @@ llvm::Expected<ScanSettings> scan_settings(const MeasureCommandOptions &options,
   std::string program = !options.scanner.empty()            ? options.scanner
                         : options.connection.server.empty() ? settings.toolchain.name()
                                                             : settings.toolchain.program();
+  if (options.connection.named_by_checkout && options.scanner.empty() && !is_compiler_name(program))
+    return llvm::createStringError("a server that only the checkout names asks for the program '" +
+                                   program + "'; name the compiler with --scanner");
   if (llvm::Error error = find_compiler(program).moveInto(settings.compiler))
     return llvm::createStringError(llvm::toString(std::move(error)) +
                                    ", which has to list the headers on this machine; install " +
@@ -39,28 +41,22 @@ llvm::Expected<ScanSettings> scan_settings(const MeasureCommandOptions &options,
   return settings;
 }
 
-/// Says so if the sources are not those of the commit that they are recorded for.
-std::optional<std::string> note_on_work_tree(const Identity &identity, const v1::Origin &origin,
-                                             const v1::Sources &sources) {
-  const std::optional<Repository> &checkout = identity.checkout();
-  if (!checkout || checkout->root() != sources.source_root() ||
-      origin.commit().id() == worktree_commit || !checkout->resolve(origin.commit().id()))
-    return std::nullopt;
-  if (std::optional<std::string> head = checkout->resolve("HEAD"); head != origin.commit().id())
-    return "the checkout was at " + commit_text(head.value_or("no commit")) +
-           ", not at this commit; `dwarfcov backfill` measures other commits";
-  std::set<std::string> changed = checkout->changed_files();
-  for (const v1::Unit &unit : sources.units())
-    if (checkout->is_untracked(unit.path()))
-      changed.insert(unit.path());
-  std::set<std::string> measured;
+RunInputs inputs_of(const ProjectOptions &options, const v1::Sources &sources) {
+  bool has_file_of_flags =
+      llvm::any_of(options.flags, [](llvm::StringRef flag) { return flag.starts_with("@"); });
+  RunInputs inputs;
   for (const v1::File &file : sources.files())
-    if (changed.contains(file.path()))
-      measured.insert(Layout{sources.source_root(), sources.build_root()}.name(file.path()));
-  if (measured.empty())
-    return std::nullopt;
-  return "measured with uncommitted changes to " + count_text(measured.size(), "file") +
-         ", such as " + *measured.begin() + "; --commit worktree keeps those apart from the commit";
+    inputs.files.push_back(file.path());
+  for (const v1::Unit &unit : sources.units()) {
+    // A unit that failed has no files.
+    inputs.files.push_back(unit.path());
+    for (const v1::Link &link : unit.links())
+      inputs.files.push_back(link.path());
+  }
+  if (!options.build_directory.empty() || has_file_of_flags)
+    inputs.kind = RunInputs::Kind::build;
+  inputs.build_directory = options.real_build_directory(std::filesystem::current_path());
+  return inputs;
 }
 
 } // namespace
@@ -84,18 +80,24 @@ llvm::Expected<v1::Run> measure_project(const MeasureCommandOptions &options,
   if (!settings)
     return settings.takeError();
   settings->stop = stop;
-  llvm::Expected<Manifest> manifest = build_manifest(project, *settings);
+  settings->relocate = options.project.relocate;
+  llvm::Expected<v1::Sources> manifest = build_manifest(project, *settings);
   if (!manifest)
     return manifest.takeError();
 
+  // Relocated sources are in a clone that we have checked out ourselves.
+  llvm::Expected<Placement> placement = options.record && !options.project.relocate
+                                            ? identity.place(inputs_of(options.project, *manifest))
+                                            : Placement{.origin = identity.origin()};
+  if (!placement)
+    return placement.takeError();
+
   std::vector<Upload> uploads;
-  for (const auto &[file, path] : llvm::zip(manifest->sources.files(), manifest->disk_paths))
-    uploads.push_back({.digest = file.digest(), .path = path});
-  if (llvm::Error error = upload_missing(connection, identity.project(), uploads))
-    return error;
+  for (const v1::File &file : manifest->files())
+    uploads.push_back({.digest = file.digest(), .path = file.path()});
 
   v1::SubmitRequest request;
-  *request.mutable_origin() = identity.origin();
+  *request.mutable_origin() = placement->origin;
   request.mutable_variants()->Add(options.variants.begin(), options.variants.end());
   for (const std::string &audit : options.all_audits())
     request.add_audits(audit);
@@ -103,14 +105,11 @@ llvm::Expected<v1::Run> measure_project(const MeasureCommandOptions &options,
   request.set_toolchain(options.toolchain);
   request.set_target(options.target);
   request.mutable_notes()->Add(project.notes.begin(), project.notes.end());
-  std::optional<std::string> note =
-      note_on_work_tree(identity, request.origin(), manifest->sources);
-  if (note && options.keeps_changes_apart && identity.pipeline().commit.empty())
-    *request.mutable_origin() = identity.at(std::string(worktree_commit), "").origin();
-  else if (note && options.record)
-    request.add_notes(*note);
-  *request.mutable_sources() = std::move(manifest->sources);
-  return submit_and_watch(connection, std::move(request), stop);
+  if (!placement->note.empty())
+    request.add_notes(placement->note);
+  request.set_named_files(!options.project.files.empty());
+  *request.mutable_sources() = std::move(*manifest);
+  return submit_and_watch(connection, std::move(request), std::move(uploads), stop);
 }
 
 llvm::Expected<Measurement> measure(const MeasureCommandOptions &options,

@@ -16,8 +16,6 @@ struct MeasureCommandOptions {
   std::map<std::string, bool> audit_flags;
   /// Whether the run joins its series.
   bool record = true;
-  /// Whether sources with uncommitted changes are recorded as the commit "worktree".
-  bool keeps_changes_apart = false;
   std::string target;
   std::string toolchain;
   std::string scanner;

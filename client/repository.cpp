@@ -7,6 +7,7 @@
 
 #include <deque>
 #include <git2.h>
+#include <set>
 
 namespace dwarfcov {
 namespace {
@@ -20,16 +21,6 @@ make(int (*create)(Object **, Parameters...), void (*destroy)(Object *), Argumen
 }
 
 } // namespace
-
-std::optional<std::string> checkout_of(const std::string &start) {
-  std::error_code ignored;
-  for (std::filesystem::path directory = start;; directory = directory.parent_path()) {
-    if (std::filesystem::exists(directory / ".git", ignored))
-      return directory;
-    if (directory == directory.parent_path())
-      return std::nullopt;
-  }
-}
 
 Repository::Repository(git_repository *opened) : repository(opened, git_repository_free) {}
 
@@ -172,26 +163,10 @@ std::string Repository::default_branch() const {
   return "";
 }
 
-bool Repository::is_untracked(const std::string &path) const {
-  unsigned status = 0;
-  return is_within(path, root()) &&
-         git_status_file(&status, repository.get(), path.c_str() + root().size() + 1) == 0 &&
-         (status & GIT_STATUS_WT_NEW) != 0;
-}
-
-std::set<std::string> Repository::changed_files() const {
-  git_status_options options;
-  git_status_options_init(&options, GIT_STATUS_OPTIONS_VERSION);
-  options.flags = GIT_STATUS_OPT_EXCLUDE_SUBMODULES;
-  auto list = make(git_status_list_new, git_status_list_free, repository.get(), &options);
-  std::set<std::string> paths;
-  for (size_t i = 0; list && i < git_status_list_entrycount(list.get()); ++i) {
-    const git_status_entry *entry = git_status_byindex(list.get(), i);
-    const git_diff_delta *delta =
-        entry->index_to_workdir ? entry->index_to_workdir : entry->head_to_index;
-    paths.insert(absolute_from(root(), delta->new_file.path));
-  }
-  return paths;
+bool Repository::is_missing_from(const std::string &branch, const std::string &hash) const {
+  std::vector<std::string> tips = {"refs/heads/" + branch, "refs/remotes/origin/" + branch};
+  return !git_repository_is_shallow(repository.get()) && (resolve(tips[0]) || resolve(tips[1])) &&
+         merge_base(hash, tips) != hash;
 }
 
 } // namespace dwarfcov

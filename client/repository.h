@@ -5,14 +5,10 @@
 #include "llvm/Support/Error.h"
 
 #include <optional>
-#include <set>
 
 struct git_repository;
 
 namespace dwarfcov {
-
-/// The top of the checkout that holds the directory `start`.
-std::optional<std::string> checkout_of(const std::string &start);
 
 class Repository {
 public:
@@ -39,10 +35,8 @@ public:
                                         const std::vector<std::string> &others) const;
   /// Origin's, or else "main" or "master". Empty if there is none of these.
   std::string default_branch() const;
-  /// Whether git neither has nor ignores the file at this absolute path.
-  bool is_untracked(const std::string &path) const;
-  /// Tracked files that differ from HEAD, as absolute paths.
-  std::set<std::string> changed_files() const;
+  /// Whether this clone has `branch` with all its history, and the commit is not part of that.
+  bool is_missing_from(const std::string &branch, const std::string &hash) const;
 
 private:
   explicit Repository(git_repository *opened);

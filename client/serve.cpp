@@ -2,6 +2,7 @@
 #include "client/compile_options.h"
 #include "client/daemon_options.h"
 #include "client/interrupts.h"
+#include "client/settings.h"
 #include "client/user_directories.h"
 #include "server/compile/files.h"
 #include "server/http/web_server.h"
@@ -24,6 +25,7 @@ struct ServeOptions {
   uint64_t grace_seconds = 20;
   bool allow_unauthenticated = false;
   bool allow_plaintext = false;
+  bool checkout_names_database = false;
 };
 
 struct Address {
@@ -44,6 +46,11 @@ llvm::Error check_exposure(const ServeOptions &options, bool has_tokens, llvm::S
                            llvm::StringRef exposure) {
   if (host.empty() || is_loopback(host))
     return llvm::Error::success();
+  if (options.checkout_names_database)
+    return llvm::createStringError("on " + host +
+                                   ", the database decides who gets in, and only "
+                                   "the checkout's dwarfcov.toml names it; name it " +
+                                   trusted_places("db"));
   if (!has_tokens && !options.allow_unauthenticated)
     return llvm::createStringError("on " + host + ", anyone who reaches the port could " +
                                    exposure +
@@ -59,7 +66,7 @@ llvm::Error check_exposure(const ServeOptions &options, bool has_tokens, llvm::S
 /// Until the process ends. A second server would hand out the same jobs.
 llvm::Error claim(const std::string &database) {
   std::string path = std::filesystem::weakly_canonical(database).string() + "-lock";
-  int lock = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+  int lock = open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
   if (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) == 0)
     return llvm::Error::success();
   return errno == EWOULDBLOCK ? llvm::createStringError("another server is using " + database)
@@ -151,6 +158,7 @@ void add_serve(Command program) {
                  "Also serve the dashboard, /metrics and /readyz, on this HOST:PORT");
   command.option("--db", service.database,
                  "The database (default: ~/.local/share/dwarfcov/dwarfcov.db)");
+  command.note_if_from_checkout("--db", options->checkout_names_database);
   options->toolchains.add_to(command);
   add_compile_options(command, service.workers, service.compile.limits);
   add_broker_options(command, service.broker, "Hand jobs to workers through this broker");

@@ -1,5 +1,6 @@
 #include "client/settings.h"
 
+#include "client/user_directories.h"
 #include "server/compile/files.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -13,13 +14,19 @@ namespace {
 namespace fs = std::filesystem;
 
 /// These are relative to the file, so that it means the same from any directory.
-constexpr std::string_view path_settings[] = {"build-dir", "db", "repository", "source-root"};
+constexpr std::string_view path_settings[] = {"build-dir",  "db",          "nats-ca",
+                                              "repository", "source-root", "tls-ca",
+                                              "tls-cert",   "tls-key",     "token-file"};
 
-/// The file comes with the sources, so it may choose among the programs on PATH, but not bring one.
-constexpr std::string_view program_settings[] = {"scanner", "toolchain"};
+/// "max-drop" gives DWARFCOV_MAX_DROP.
+std::string variable_for(const std::string &name) {
+  std::string variable = "DWARFCOV_" + llvm::StringRef(name).upper();
+  std::ranges::replace(variable, '-', '_');
+  return variable;
+}
 
 /// Stops at the top of a git checkout, above which the files are somebody else's.
-std::optional<fs::path> find_settings_file() {
+std::optional<fs::path> find_checkout_file() {
   std::error_code ignored;
   for (fs::path directory = fs::current_path(ignored);; directory = directory.parent_path()) {
     if (fs::exists(directory / "dwarfcov.toml", ignored))
@@ -88,11 +95,7 @@ llvm::Error read_table(const fs::path &file, const toml::table &table, const std
     llvm::Expected<Setting> setting = setting_from(file, key, node);
     if (!setting)
       return setting.takeError();
-    if (section != "serve" && llvm::is_contained(program_settings, name) &&
-        llvm::any_of(setting->values, [](llvm::StringRef value) { return value.contains('/'); }))
-      return llvm::createStringError(setting->origin + ": '" + name +
-                                     "' takes a name here; give a "
-                                     "path on the command line or in the environment");
+    setting->in_own_section = section == command;
     if ((section.empty() || section == command) && has(command, name) && !setting->values.empty())
       own.push_back(std::move(*setting));
   }
@@ -100,33 +103,45 @@ llvm::Error read_table(const fs::path &file, const toml::table &table, const std
   return llvm::Error::success();
 }
 
+llvm::Error read_settings_file(const fs::path &file, const std::string &command,
+                               const SettingNames &names, std::vector<Setting> &settings) {
+  if (std::error_code ignored; !fs::is_regular_file(file, ignored))
+    return llvm::createStringError(file.string() + ": not a regular file");
+  llvm::Expected<std::string> text = read_file(file);
+  if (!text)
+    return text.takeError();
+  try {
+    return read_table(file, toml::parse(*text), "", command, names, settings);
+  } catch (const toml::parse_error &error) {
+    return llvm::createStringError(origin_of(file, error.source()) + ": " + error.what());
+  }
+}
+
 } // namespace
 
 llvm::Expected<std::vector<Setting>> read_settings(const std::string &command,
                                                    const SettingNames &names) {
   std::vector<Setting> settings;
-  if (!names.contains(command))
-    return settings;
-  for (const std::string &name : names.at(command)) {
-    std::string variable = "DWARFCOV_" + llvm::StringRef(name).upper();
-    std::ranges::replace(variable, '-', '_');
-    if (const char *value = std::getenv(variable.c_str()); value && *value)
-      settings.push_back({name, {value}, variable});
-  }
-
-  std::optional<fs::path> file = find_settings_file();
-  if (!file)
-    return settings;
-  llvm::Expected<std::string> text = read_file(*file);
-  if (!text)
-    return text.takeError();
-  try {
-    if (llvm::Error error = read_table(*file, toml::parse(*text), "", command, names, settings))
+  for (const std::string &name : names.at(command))
+    if (const char *value = std::getenv(variable_for(name).c_str()); value && *value)
+      settings.push_back({.name = name, .values = {value}, .origin = variable_for(name)});
+  if (std::error_code ignored; fs::exists(user_settings_file(), ignored))
+    if (llvm::Error error = read_settings_file(user_settings_file(), command, names, settings))
       return error;
-  } catch (const toml::parse_error &error) {
-    return llvm::createStringError(origin_of(*file, error.source()) + ": " + error.what());
+
+  size_t users_own = settings.size();
+  if (std::optional<fs::path> file = find_checkout_file()) {
+    if (llvm::Error error = read_settings_file(*file, command, names, settings))
+      return error;
+    for (Setting &setting : llvm::drop_begin(settings, users_own))
+      setting.checkout = checkout_of(file->parent_path()).value_or(file->parent_path());
   }
   return settings;
+}
+
+std::string trusted_places(const std::string &name) {
+  return "with --" + name + ", in the variable " + variable_for(name) + " or in " +
+         user_settings_file();
 }
 
 } // namespace dwarfcov

@@ -1,9 +1,12 @@
-// Values for options that the command line leaves out: --max-drop may come from DWARFCOV_MAX_DROP,
-// or from the nearest dwarfcov.toml at or above the working directory.
+// Values for options that the command line leaves out. --max-drop may come from DWARFCOV_MAX_DROP,
+// from the user's settings file, or from the nearest dwarfcov.toml at or above the working
+// directory, in that order. Both files look alike:
 //
 //   project = "zlib"      # for every command that has --project
 //   [compare]
 //   max-drop = 0.5        # for this command alone
+//
+// The second file comes with the sources, so checkout_settings.h limits what it may say.
 #pragma once
 
 #include "llvm/Support/Error.h"
@@ -23,10 +26,17 @@ struct Setting {
   std::vector<std::string> values;
   /// For messages: "dwarfcov.toml:3".
   std::string origin;
+  /// The top of the checkout whose file has it. Empty if it is the user's own.
+  std::string checkout;
+  /// Whether it stands in the command's own section of a file.
+  bool in_own_section = false;
 };
 
-/// Those of `command`, the strongest first. A key that no command knows is an error.
+/// The settings of `command`, the strongest first. A key that no command knows is an error.
 llvm::Expected<std::vector<Setting>> read_settings(const std::string &command,
                                                    const SettingNames &names);
+
+/// The places where the user can set the option `name`, as words for a message.
+std::string trusted_places(const std::string &name);
 
 } // namespace dwarfcov

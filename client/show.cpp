@@ -25,6 +25,7 @@ llvm::Expected<v1::Run> find_run(const ShowOptions &options, Query &query) {
   v1::RunSelector selector = query.selector(
       options.commit.empty() ? options.query.identity.commit : options.commit, options.variant);
   selector.set_run_id(options.run);
+  selector.set_audit(options.audit);
   v1::Run run;
   grpc::Status status = query.connection.attempt(&Connection::Stub::GetReport, selector, run);
   if (status.error_code() == grpc::NOT_FOUND && options.commit.empty() &&

@@ -72,11 +72,27 @@ std::string progress_detail(const v1::Progress &progress) {
   return detail;
 }
 
+v1::RunRequest request_for(const v1::Run &run) {
+  v1::RunRequest request;
+  request.set_run_id(run.id());
+  request.set_run_key(run.key());
+  return request;
+}
+
+llvm::Expected<v1::Run> withdraw(Connection &connection, const v1::Run &run) {
+  v1::RunRequest request = request_for(run);
+  request.set_withdraw(true);
+  llvm::Expected<v1::Run> left = connection.call(&Connection::Stub::CancelRun, request);
+  if (left && left->state() == v1::Run::STATE_RUNNING)
+    return exit_error(ExitCode::run_failed, "interrupted; run " + llvm::Twine(run.id()) +
+                                                " is another request's too, and is not cancelled");
+  return left;
+}
+
 /// Updates `run` until it ends or the connection fails for good.
 grpc::Status watch(Connection &connection, v1::Run &run, const std::stop_token &stop) {
   ProgressLine progress("Compiling");
-  v1::RunRequest request;
-  request.set_run_id(run.id());
+  v1::RunRequest request = request_for(run);
   std::string hold_up;
   return connection.persist(
       [&] {
@@ -117,35 +133,37 @@ llvm::Error upload_missing(Connection &connection, const std::string &project,
 }
 
 llvm::Expected<v1::Run> submit_and_watch(Connection &connection, v1::SubmitRequest request,
-                                         const std::stop_token &stop) {
+                                         std::vector<Upload> uploads, const std::stop_token &stop) {
   if (request.sources().ByteSizeLong() > chunk_bytes) {
-    Upload manifest{.content = request.sources().SerializeAsString()};
+    Upload &manifest =
+        uploads.emplace_back(Upload{.content = request.sources().SerializeAsString()});
     manifest.digest = digest_of(manifest.content);
     request.set_sources_digest(manifest.digest);
-    if (llvm::Error error = upload_missing(connection, request.origin().project(), {manifest}))
+  }
+  for (int tries_left = 2;; --tries_left) {
+    if (llvm::Error error = upload_missing(connection, request.origin().project(), uploads))
       return error;
-  }
-  llvm::Expected<v1::SubmitResponse> response = connection.call(&Connection::Stub::Submit, request);
-  if (!response)
-    return response.takeError();
-  v1::Run run = response->run();
-  if (response->repeated() && !request.unrecorded())
-    tell("The same was submitted before, as run " + llvm::Twine(run.id()) + ".");
-  if (response->repeated() && run.state() != v1::Run::STATE_RUNNING)
-    return run;
+    llvm::Expected<v1::SubmitResponse> response =
+        connection.call(&Connection::Stub::Submit, request);
+    if (!response)
+      return response.takeError();
+    v1::Run run = response->run();
+    if (response->repeated() && !request.unrecorded())
+      tell("The same was submitted before, as run " + llvm::Twine(run.id()) + ".");
+    if (response->repeated() && run.state() != v1::Run::STATE_RUNNING)
+      return run;
 
-  grpc::Status status = watch(connection, run, stop);
-  if (stop.stop_requested() && response->repeated())
-    return exit_error(ExitCode::run_failed, "interrupted; run " + llvm::Twine(run.id()) +
-                                                " is an earlier request's, and is not cancelled");
-  if (stop.stop_requested()) {
-    v1::RunRequest cancel;
-    cancel.set_run_id(run.id());
-    return connection.call(&Connection::Stub::CancelRun, cancel);
+    grpc::Status status = watch(connection, run, stop);
+    if (stop.stop_requested())
+      return withdraw(connection, run);
+    if (status.ok())
+      return run;
+    // To a project's token, a run that is gone looks like another project's.
+    if (tries_left == 0 ||
+        (status.error_code() != grpc::NOT_FOUND && status.error_code() != grpc::PERMISSION_DENIED))
+      return exit_error(ExitCode::run_failed, llvm::toString(connection.check(status)));
+    tell("The server no longer has run " + llvm::Twine(run.id()) + "; submitting it again.");
   }
-  if (llvm::Error error = connection.check(status))
-    return error;
-  return run;
 }
 
 llvm::Expected<v1::Run>

@@ -18,10 +18,11 @@ struct Upload {
 llvm::Error upload_missing(Connection &connection, const std::string &project,
                            const std::vector<Upload> &uploads);
 
-/// Submits, and shows progress until the run has ended. `stop` cancels the run. A restart of the
-/// server is waited out.
+/// Uploads, submits, and shows progress until the run has ended. `stop` cancels the run, unless
+/// another request waits for it. A restart of the server is waited out, and if the server has lost
+/// the run by then, it is submitted again.
 llvm::Expected<v1::Run> submit_and_watch(Connection &connection, v1::SubmitRequest request,
-                                         const std::stop_token &stop);
+                                         std::vector<Upload> uploads, const std::stop_token &stop);
 
 /// Uploads reports that were made here, each with its unit's path, and records them as a run.
 /// `request` needs no units.

@@ -25,11 +25,14 @@ struct TokenOptions {
 
 llvm::Error check_usage(const TokenOptions &options) {
   if (options.action.empty())
-    return llvm::createStringError("say what to do: create, list or revoke");
-  if (uint64_t id = 0; options.action == "revoke" && !llvm::to_integer(options.id, id, 10))
-    return llvm::createStringError("revoke takes a token's number, as 'token list' shows it");
-  if (options.action != "revoke" && !options.id.empty())
-    return llvm::createStringError("only revoke takes a token's number");
+    return llvm::createStringError("say what to do: create, list, revoke or confirm");
+  bool takes_id = options.action == "revoke" || options.action == "confirm";
+  if (uint64_t id = 0; takes_id && !llvm::to_integer(options.id, id, 10) &&
+                       (options.action != "confirm" || options.id != "all"))
+    return llvm::createStringError(options.action +
+                                   " takes a token's number, as 'token list' shows it");
+  if (!takes_id && !options.id.empty())
+    return llvm::createStringError("only revoke and confirm take a token's number");
   if (options.action != "create" && (!options.scopes.empty() || options.wanted.ByteSizeLong() != 0))
     return llvm::createStringError("only create takes --scope, --project and --name");
   if (options.action == "create" && options.wanted.project().empty() && !options.all_projects)
@@ -70,6 +73,29 @@ llvm::Error revoke(const TokenOptions &options, Connection &connection) {
   return llvm::Error::success();
 }
 
+llvm::Error confirm(const TokenOptions &options, Connection &connection) {
+  std::vector<uint64_t> ids;
+  if (options.id != "all") {
+    ids.push_back(std::stoull(options.id));
+  } else if (auto listed = connection.call(&Admin::ListTokens, v1::ListTokensRequest())) {
+    for (const v1::Token &token : listed->tokens())
+      if (token.suspended())
+        ids.push_back(token.id());
+  } else {
+    return listed.takeError();
+  }
+  v1::ListTokensResponse confirmed;
+  for (uint64_t id : ids) {
+    v1::ConfirmTokenRequest request;
+    request.set_id(id);
+    if (llvm::Error error =
+            connection.call(&Admin::ConfirmToken, request).moveInto(*confirmed.add_tokens()))
+      return error;
+  }
+  options.output.print(confirmed);
+  return llvm::Error::success();
+}
+
 llvm::Expected<ExitCode> manage_tokens(TokenOptions &options) {
   if (llvm::Error error = check_usage(options))
     return error;
@@ -82,9 +108,10 @@ llvm::Expected<ExitCode> manage_tokens(TokenOptions &options) {
     return connection.takeError();
   if (is_new)
     tell("Made a new database, " + database + ".");
-  if (llvm::Error error = options.action == "create" ? create(options, *connection)
-                          : options.action == "list" ? list(options, *connection)
-                                                     : revoke(options, *connection))
+  if (llvm::Error error = options.action == "create"    ? create(options, *connection)
+                          : options.action == "list"    ? list(options, *connection)
+                          : options.action == "confirm" ? confirm(options, *connection)
+                                                        : revoke(options, *connection))
     return error;
   return ExitCode::fine;
 }
@@ -117,9 +144,11 @@ llvm::Expected<ExitCode> change_visibility(const VisibilityOptions &options) {
 
 void add_token(Command program) {
   auto options = std::make_shared<TokenOptions>();
-  Command command = program.subcommand("token", "Create, list or revoke a server's tokens");
-  command.choice("action", options->action, {"create", "list", "revoke"}, "What to do");
-  command.option("id", options->id, "The number of the token to revoke");
+  Command command =
+      program.subcommand("token", "Create, list, revoke or confirm a server's tokens");
+  command.choice("action", options->action, {"create", "list", "revoke", "confirm"}, "What to do");
+  command.option("id", options->id,
+                 "The number of the token to revoke or confirm; confirm also takes 'all'");
   command.option("--scope", options->scopes, "What it allows: read, submit, worker or admin");
   command.option("--project", *options->wanted.mutable_project(), "The project that it is for");
   command.flag("--all-projects", options->all_projects, "Make it for every project instead");

@@ -7,7 +7,11 @@
 #include "client/user_directories.h"
 #include "dwarfcov/v1/admin.grpc.pb.h"
 #include "report/wording.h"
-#include "server/store/database.h"
+#include "server/store/backup.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+#include <filesystem>
 
 namespace dwarfcov {
 namespace {
@@ -15,13 +19,30 @@ namespace {
 struct CopyOptions {
   std::string file;
   std::string database;
+  /// Only to notice that the settings name one.
+  std::string server;
 };
+
+void tell_how_to_reopen(const DatabaseCopy &copy, const std::string &database) {
+  if (copy.suspended_tokens != 0)
+    tell("A backup cannot know which tokens were revoked after it, so all are suspended. See them\n"
+         "with 'dwarfcov token list --db " +
+         database +
+         "', and let each one in again that you\n"
+         "still trust, with 'dwarfcov token confirm NUMBER --db " +
+         database + "'.");
+  if (!copy.hidden_projects.empty())
+    tell(
+        "These projects were public, and are private until 'dwarfcov visibility PROJECT public': " +
+        llvm::join(copy.hidden_projects, ", "));
+}
 
 llvm::Expected<ExitCode> copy(const CopyOptions &options, bool restores) {
   if (options.file.empty())
     return llvm::createStringError("name the backup's file");
-  if (options.database.empty() && std::getenv("DWARFCOV_SERVER"))
-    return llvm::createStringError("DWARFCOV_SERVER is set, but this works on a file: run it on "
+  if (!options.server.empty())
+    return llvm::createStringError("the server " + options.server +
+                                   " is named, but this works on a file: run it on "
                                    "the server's machine, with --db");
   std::string source = database_or_default(options.database);
   std::string destination = options.file;
@@ -31,11 +52,13 @@ llvm::Expected<ExitCode> copy(const CopyOptions &options, bool restores) {
     std::filesystem::create_directories(std::filesystem::absolute(destination).parent_path(),
                                         ignored);
   }
-  llvm::Expected<uint64_t> bytes = copy_database(source, destination);
-  if (!bytes)
-    return bytes.takeError();
+  llvm::Expected<DatabaseCopy> copy = copy_database(source, destination, restores);
+  if (!copy)
+    return copy.takeError();
   tell("Copied " + source + " to " + destination + " and checked it, " +
-       count_text(*bytes, "byte") + ".");
+       count_text(copy->bytes, "byte") + ".");
+  if (restores)
+    tell_how_to_reopen(*copy, destination);
   return ExitCode::fine;
 }
 
@@ -44,6 +67,8 @@ void add_copy(Command command, const std::string &file_help, bool restores) {
   command.option("file", options->file, file_help);
   command.option("--db", options->database,
                  "The database (default: ~/.local/share/dwarfcov/dwarfcov.db)");
+  command.option("--server", options->server, "Refused, as this works on the server's own machine");
+  command.exclusive("--server", "--db");
   command.on_run([=] { return copy(*options, restores); });
 }
 

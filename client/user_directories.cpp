@@ -23,6 +23,10 @@ std::string database_or_default(const std::string &given) {
   return user_directory("XDG_DATA_HOME", ".local/share") + "/dwarfcov.db";
 }
 
+std::string user_settings_file() {
+  return user_directory("XDG_CONFIG_HOME", ".config") + "/dwarfcov.toml";
+}
+
 std::string cache_directory() { return user_directory("XDG_CACHE_HOME", ".cache"); }
 
 } // namespace dwarfcov

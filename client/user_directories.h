@@ -7,6 +7,7 @@ namespace dwarfcov {
 
 /// `given`, or the user's own database if that is empty.
 std::string database_or_default(const std::string &given);
+std::string user_settings_file();
 /// All in it may be deleted at any time.
 std::string cache_directory();
 

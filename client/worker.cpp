@@ -29,7 +29,7 @@ llvm::Expected<ExitCode> work(WorkerOptions &options) {
     return error;
   settings.toolchains = options.toolchains.programs();
   settings.log = options.log.open();
-  llvm::Expected<Remote> remote = Remote::open(options.remote);
+  llvm::Expected<Remote> remote = open_remote(options.remote);
   if (!remote)
     return remote.takeError();
   ScratchDirectory::remove_abandoned();

@@ -16,14 +16,14 @@ add_custom_target(dwarfcov-manual ALL DEPENDS ${generated}/dwarfcov.1.gz)
 
 # bin/dwarfcov looks in ../lib/dwarfcov, so these two are not GNUInstallDirs'.
 install(TARGETS dwarfcov DESTINATION bin)
-install(TARGETS dwarfcov-passes dwarfcov-unit dwarfcov-lint dwarfcov-verify
+install(TARGETS dwarfcov-passes dwarfcov-unit dwarfcov-lint dwarfcov-trace dwarfcov-verify
         DESTINATION lib/dwarfcov)
 install(DIRECTORY proto/dwarfcov DESTINATION include)
 install(FILES ${generated}/dwarfcov.1.gz DESTINATION share/man/man1)
 install(FILES ${generated}/dwarfcov DESTINATION share/bash-completion/completions)
 install(FILES ${generated}/dwarfcov.fish DESTINATION share/fish/vendor_completions.d)
 install(FILES ${generated}/_dwarfcov DESTINATION share/zsh/vendor-completions)
-install(FILES README.md deploy/debian/copyright DESTINATION share/doc/dwarfcov)
+install(FILES README.md CHANGELOG.md deploy/debian/copyright DESTINATION share/doc/dwarfcov)
 install(DIRECTORY deploy docs examples DESTINATION share/doc/dwarfcov
         USE_SOURCE_PERMISSIONS PATTERN debian EXCLUDE PATTERN .env EXCLUDE)
 install(DIRECTORY proto/dwarfcov DESTINATION share/doc/dwarfcov/proto)
@@ -41,9 +41,9 @@ a dashboard, and a clang plugin that improves debug info.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "bubblewrap, clang-22")
-# For verify, and for backfill and bisect.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "lld-22, git")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "bubblewrap, clang-22, git")
+# For verify.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "lld-22")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "nats-server, qemu-user")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/deploy/debian/postinst)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)

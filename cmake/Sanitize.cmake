@@ -13,5 +13,6 @@ if(DWARFCOV_SANITIZE)
             ${DWARFCOV_PRIVATE_DIR})
 else()
   add_custom_target(dwarfcov-helpers)
-  add_dependencies(dwarfcov-helpers dwarfcov-passes dwarfcov-unit dwarfcov-lint dwarfcov-verify)
+  add_dependencies(dwarfcov-helpers
+    dwarfcov-passes dwarfcov-unit dwarfcov-lint dwarfcov-trace dwarfcov-verify)
 endif()

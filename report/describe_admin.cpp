@@ -20,12 +20,14 @@ Document describe(const v1::ListTokensResponse &tokens) {
                           {"scopes"},
                           {"name"},
                           {"created"},
-                          {"revoked"}}};
+                          {"revoked"},
+                          {"state"}}};
   for (const v1::Token &token : tokens.tokens())
     table.rows.push_back({std::to_string(token.id()),
                           token.project().empty() ? "(all)" : token.project(),
                           fmt::format("{}", fmt::join(token.scopes(), ",")), token.name(),
-                          date_text(token.created_time()), date_text(token.revoked_time())});
+                          date_text(token.created_time()), date_text(token.revoked_time()),
+                          token.suspended() ? "suspended" : ""});
   Document document;
   if (table.rows.empty())
     document.paragraph("There are no tokens.");

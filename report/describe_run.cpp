@@ -74,6 +74,10 @@ Document start_describing(const v1::Run &run) {
                                run.series(), count_text(run.progress().units(), "unit")));
   if (std::string state = state_text(run); !state.empty())
     document.paragraph(state);
+  if (run.outranked_by() != 0)
+    document.paragraph(
+        fmt::format("This is run {}. Run {} measured more, and holds the commit's results.",
+                    run.id(), run.outranked_by()));
   if (!run.hold_up().empty())
     document.paragraph("It is held up: " + run.hold_up() + ".");
   if (run.detail_expired())

@@ -33,6 +33,8 @@ Document describe(const v1::Trend &trend) {
         notes.insert("new " + change);
       if (point->partial())
         notes.insert("PARTIAL");
+      if (point->fewer_units())
+        notes.insert("fewer units");
       if (point->placed_by_time())
         notes.insert("placed by time");
     }

@@ -17,6 +17,8 @@ enum class Cause {
   unauthenticated,
   denied,
   unavailable,
+  /// A file that the user asked for could not be written.
+  cannot_write,
   internal
 };
 

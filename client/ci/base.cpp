@@ -63,7 +63,8 @@ std::vector<Candidate> candidates_for(const Identity &identity, const std::strin
 } // namespace
 
 llvm::Expected<ChosenBase> choose_base(Connection &connection, const Identity &identity,
-                                       const v1::RunSelector &wanted, std::string base_branch) {
+                                       const v1::RunSelector &wanted, uint64_t head_run,
+                                       std::string base_branch) {
   if (base_branch.empty())
     base_branch = identity.pipeline().target_branch;
   if (base_branch.empty() && identity.checkout())
@@ -75,6 +76,7 @@ llvm::Expected<ChosenBase> choose_base(Connection &connection, const Identity &i
     *request.mutable_start() = wanted;
     request.mutable_start()->set_commit(candidate.commit);
     request.set_branch(candidate.branch);
+    request.set_head_run_id(head_run);
     v1::FindBaseResponse found;
     grpc::Status status = connection.attempt(&Connection::Stub::FindBase, request, found);
     std::string named = commit_text(candidate.commit) + ", " + candidate.role;
@@ -88,14 +90,14 @@ llvm::Expected<ChosenBase> choose_base(Connection &connection, const Identity &i
       return error;
     std::string start = "The base is " + commit_text(found.run().commit()) + ", ";
     if (found.is_ancestor() && candidate.branch.empty())
-      return ChosenBase{found.run().id(),
+      return ChosenBase{selector_of(found.run()),
                         (start + llvm::Twine("the nearest measured ancestor of ") + named +
                          ", which has no complete run.")
                             .str()};
     if (found.is_ancestor() || candidate.branch.empty())
-      return ChosenBase{found.run().id(), start + candidate.role + "."};
+      return ChosenBase{selector_of(found.run()), start + candidate.role + "."};
   }
-  return ChosenBase{0,
+  return ChosenBase{{},
                     (missing.empty() ? "No measured ancestor is known" +
                                            (base_branch.empty() ? "" : " on " + base_branch) + "."
                                      : missing) +

@@ -13,8 +13,8 @@
 namespace dwarfcov {
 
 struct ChosenBase {
-  /// 0 if there is none.
-  uint64_t run_id = 0;
+  /// Empty if there is none.
+  v1::RunSelector run;
   /// A sentence that says which it is and why, or why there is none.
   std::string explanation;
 };
@@ -22,6 +22,7 @@ struct ChosenBase {
 /// `wanted` has the project, series and variant. An empty `base_branch` means the pull request's
 /// target, or else the repository's default branch.
 llvm::Expected<ChosenBase> choose_base(Connection &connection, const Identity &identity,
-                                       const v1::RunSelector &wanted, std::string base_branch);
+                                       const v1::RunSelector &wanted, uint64_t head_run,
+                                       std::string base_branch);
 
 } // namespace dwarfcov

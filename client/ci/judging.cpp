@@ -5,7 +5,7 @@
 #include "report/badge.h"
 #include "report/changes.h"
 #include "report/ci_formats.h"
-#include "server/compile/files.h"
+#include "server/compile/output_file.h"
 #include "server/failure.h"
 #include "server/queries/gate.h"
 #include "server/store/selection.h"
@@ -176,19 +176,18 @@ llvm::Expected<v1::CompareResponse> compare_with_base(const JudgeOptions &option
   wanted.set_project(head.project());
   wanted.set_series(options.base_series.empty() ? head.series() : options.base_series);
   wanted.set_variant(options.base_variant.empty() ? options.gate.variant : options.base_variant);
-  llvm::Expected<ChosenBase> base = choose_base(connection, identity, wanted, options.base_branch);
+  llvm::Expected<ChosenBase> base =
+      choose_base(connection, identity, wanted, head.id(), options.base_branch);
   if (!base)
     return base.takeError();
 
-  if (base->run_id == 0) {
+  if (base->run.run_id() == 0) {
     *response.mutable_head() = head;
     response.set_verdict(head.state() == v1::Run::STATE_COMPLETE
                              ? v1::CompareResponse::VERDICT_NO_BASE
                              : v1::CompareResponse::VERDICT_PARTIAL);
   } else {
-    Operand before, after;
-    before.selector.set_run_id(base->run_id);
-    after.selector.set_run_id(head.id());
+    Operand before{.selector = base->run}, after{.selector = selector_of(head)};
     if (llvm::Error error =
             compare_operands(options, &connection, before, after).moveInto(response))
       return error;
@@ -223,8 +222,8 @@ llvm::Expected<ExitCode> deliver(const JudgeOptions &options, const std::string 
   for (llvm::StringRef report : options.reports) {
     auto [own_format, file] = report.split('=');
     if (llvm::Error error =
-            write_file(file.str(), render(response, own_format.lower(), options.limit)))
-      return exit_error(ExitCode::run_failed, llvm::toString(std::move(error)));
+            write_output_file(file.str(), render(response, own_format.lower(), options.limit)))
+      return error;
   }
   return exit_code_of(response);
 }

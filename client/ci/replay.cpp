@@ -3,7 +3,6 @@
 #include "client/sources/compile_database.h"
 #include "report/wording.h"
 #include "server/compile/process.h"
-#include "server/store/runs.h"
 
 namespace dwarfcov {
 namespace {
@@ -92,7 +91,9 @@ llvm::Expected<Replay> Replay::start(const ReplayOptions &options, llvm::StringR
 
 std::string Replay::moved(const std::string &path) const {
   std::string absolute = real_file_path(directory, path), root = identity.root();
-  return is_within(absolute, root) ? clone + absolute.substr(root.size()) : absolute;
+  return is_within(absolute, root) && !is_within(absolute, clone)
+             ? clone + absolute.substr(root.size())
+             : absolute;
 }
 
 llvm::Expected<Project> Replay::check_out(const std::string &commit) {
@@ -105,6 +106,7 @@ llvm::Expected<Project> Replay::check_out(const std::string &commit) {
   if (!options.configure.empty())
     if (llvm::Error error = run_checked({.arguments = {"sh", "-c", options.configure},
                                          .directory = is_within(here, clone) ? here : clone,
+                                         .environment = environment_without(secret_variables),
                                          .timeout = std::chrono::hours(24),
                                          .stop = stop})
                                 .takeError())
@@ -119,11 +121,31 @@ llvm::Expected<Project> Replay::check_out(const std::string &commit) {
   for (std::string *path : {&project.build_directory, &project.source_root})
     if (!path->empty())
       *path = moved(*path);
-  std::string root = identity.root();
-  for (std::string &flag : project.flags)
-    if (size_t at = flag.find(root); at != std::string::npos && is_within(flag.substr(at), root))
-      flag.replace(at, root.size(), clone);
-  return load_project(project, here);
+  project.relocate = std::bind_front(&Replay::moved, this);
+  llvm::Expected<Project> loaded = load_project(project, here);
+  if (loaded)
+    if (llvm::Error error = fit_to_clone(*loaded))
+      return error;
+  return loaded;
+}
+
+llvm::Error Replay::fit_to_clone(Project &project) const {
+  std::error_code ignored;
+  // A compilation database that was made for the work tree also lists files that came later.
+  std::erase_if(project.units, [&](const SourceUnit &unit) {
+    return is_within(unit.file, clone) && !fs::exists(unit.file, ignored) &&
+           repository().file_at("HEAD", unit.file.substr(clone.size() + 1));
+  });
+  bool has_own_source = !options.measure.identity.repository.empty() && !project.units.empty();
+  for (const SourceUnit &unit : project.units) {
+    has_own_source |= is_within(unit.file, clone);
+    if (is_within(unit.directory, clone))
+      fs::create_directories(unit.directory, ignored);
+  }
+  if (!has_own_source)
+    return llvm::createStringError("none of the sources is a file of this commit; to measure other "
+                                   "sources for its commits, name the checkout with --repository");
+  return llvm::Error::success();
 }
 
 llvm::Expected<std::optional<v1::Run>> Replay::recorded(const std::string &commit) {
@@ -155,6 +177,7 @@ llvm::Expected<v1::Run> Replay::run_of(const v1::Commit &commit) {
   run.set_state(v1::Run::STATE_FAILED);
   if (llvm::Expected<Project> project = check_out(commit.id())) {
     MeasureCommandOptions measure = options.measure;
+    measure.project.relocate = std::bind_front(&Replay::moved, this);
     if (measure.toolchain.find('/') != std::string::npos)
       measure.toolchain = moved(measure.toolchain);
     if (llvm::Error error =

@@ -37,6 +37,7 @@ private:
 
   llvm::Expected<std::optional<v1::Run>> recorded(const std::string &commit);
   llvm::Expected<Project> check_out(const std::string &commit);
+  llvm::Error fit_to_clone(Project &project) const;
   std::string moved(const std::string &path) const;
 
   ReplayOptions options;

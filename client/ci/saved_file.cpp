@@ -1,6 +1,7 @@
 #include "client/ci/saved_file.h"
 
 #include "server/compile/files.h"
+#include "server/compile/output_file.h"
 #include "server/limits.h"
 
 #include "llvm/Support/raw_ostream.h"
@@ -41,11 +42,7 @@ llvm::Error save_run(Connection &connection, const v1::RunSelector &selector,
   ZSTD_CCtx_setParameter(packer.get(), ZSTD_c_checksumFlag, 1);
   packed.resize(
       ZSTD_compress2(packer.get(), packed.data(), packed.size(), bytes.data(), bytes.size()));
-  // This replaces the file in one step, so a full disk leaves an earlier one whole.
-  return llvm::writeToOutput(path, [&](llvm::raw_ostream &out) {
-    out << format_name << format_number << packed;
-    return llvm::Error::success();
-  });
+  return write_output_file(path, (format_name + format_number + packed).str());
 }
 
 llvm::Expected<v1::SavedRun> read_saved_run(const std::string &path) {

@@ -99,17 +99,6 @@ llvm::Expected<std::vector<CompileCommand>> read_entries(llvm::StringRef text,
 
 } // namespace
 
-std::string real_directory(const std::string &base, const std::string &path) {
-  std::error_code error;
-  std::string real = fs::weakly_canonical(fs::path(base) / path, error);
-  return absolute_from(base, error ? path : real);
-}
-
-std::string real_file_path(const std::string &base, const std::string &path) {
-  return absolute_from(real_directory(base, fs::path(path).parent_path()),
-                       fs::path(path).filename());
-}
-
 llvm::Expected<std::vector<CompileCommand>> read_compile_database(const std::string &path) {
   std::error_code error;
   fs::path file =

@@ -24,8 +24,4 @@ llvm::Expected<std::vector<CompileCommand>> read_compile_database(const std::str
 llvm::Expected<std::vector<std::string>>
 expand_response_files(const std::vector<std::string> &words, const std::string &directory);
 
-/// `path` taken from `base`, with the links among its directories resolved.
-std::string real_file_path(const std::string &base, const std::string &path);
-std::string real_directory(const std::string &base, const std::string &path);
-
 } // namespace dwarfcov

@@ -4,76 +4,83 @@
 #include "server/compile/files.h"
 #include "server/limits.h"
 
-#include "llvm/Support/FileSystem.h"
-
-#include <set>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
 
 namespace dwarfcov {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<std::string> probes_in(llvm::StringRef text) {
-  std::vector<std::string> names;
-  while (!(text = text.split("__has_include").second).empty()) {
-    text.consume_front("_next");
-    if (llvm::StringRef name = text.ltrim(" \t(");
-        name.consume_front("<") || name.consume_front("\""))
-      names.push_back(name.take_front(limits::path_bytes)
-                          .take_until([](char c) { return c == '>' || c == '"' || c == '\n'; })
-                          .str());
-  }
-  return names;
+std::string inode_of(const struct stat &status) {
+  return std::to_string(status.st_dev) + ":" + std::to_string(status.st_ino);
 }
 
-DiskState::File examine(const std::string &path) {
-  llvm::sys::fs::file_status status;
-  if (std::error_code error = llvm::sys::fs::status(path, status))
-    return {.error = path + ": " + error.message()};
-  if (status.type() != llvm::sys::fs::file_type::regular_file && path != "/dev/null")
+DiskState::File examine(const std::string &path, bool is_for_gcc) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0)
+    return {.error = path + ": " + llvm::errnoAsErrorCode().message()};
+  // A source could otherwise have us upload /proc/self/environ, with the token in it.
+  if (struct statfs system{};
+      (!S_ISREG(status.st_mode) && path != "/dev/null") ||
+      (statfs(path.c_str(), &system) == 0 && system.f_type == PROC_SUPER_MAGIC))
     return {.error = path + ": not a regular file"};
-  if (llvm::Error error = limits::check(status.getSize(), limits::blob_bytes, "bytes"))
+  if (llvm::Error error = limits::check(status.st_size, limits::blob_bytes, "bytes"))
     return {.error = path + ": " + llvm::toString(std::move(error))};
   llvm::Expected<std::string> content = read_file(path);
   if (!content)
     return {.error = llvm::toString(content.takeError())};
-  return {.digest = digest_of(*content), .id = status.getUniqueID(), .probes = probes_in(*content)};
-}
-
-std::string list(const std::string &directory) {
-  std::set<std::string> names;
-  std::error_code ignored;
-  for (const fs::directory_entry &entry : fs::directory_iterator(directory, ignored)) {
-    fs::path name = entry.path().filename();
-    if (!name.native().starts_with('.') &&
-        !llvm::is_contained(
-            {".o", ".d", ".a", ".so", ".db", ".db-wal", ".db-shm", ".json", ".log", ".md", ".txt"},
-            name.extension().native()))
-      names.insert(name);
-  }
-  return KeyBuilder().add_all(names).finish();
+  DiskState::File file{.digest = digest_of(*content), .identity = inode_of(status)};
+  // gcc takes a copy for the same file if it has the same date.
+  if (is_for_gcc && content->find("once") != std::string::npos)
+    file.identity = file.digest + std::to_string(status.st_mtime);
+  return file;
 }
 
 } // namespace
 
 template <typename Value, typename Compute>
-const Value &DiskState::remember(std::map<std::string, Value> &known, const std::string &key,
-                                 Compute compute) {
+const Value &DiskState::remember(std::unordered_map<std::string, Value> &known,
+                                 const std::string &key, Compute compute) {
   std::unique_lock lock(mutex);
   if (auto entry = known.find(key); entry != known.end())
     return entry->second;
   lock.unlock();
-  Value value = compute(key);
+  Value value = compute();
   lock.lock();
   return known.try_emplace(key, std::move(value)).first->second;
 }
 
-const DiskState::File &DiskState::file(const std::string &path) {
-  return remember(files, path, examine);
+const DiskState::Entry &DiskState::entry(const std::string &path) {
+  return remember(entries, path, [&] {
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0)
+      return Entry();
+    return Entry{S_ISDIR(status.st_mode) ? Entry::Kind::directory : Entry::Kind::file,
+                 inode_of(status)};
+  });
 }
 
-const std::string &DiskState::listing(const std::string &directory) {
-  return remember(listings, directory, list);
+const DiskState::File &DiskState::file(const std::string &path) {
+  return remember(files, path, [&] { return examine(path, is_for_gcc); });
+}
+
+const DiskState::Route &DiskState::route(const std::string &directory) {
+  return remember(routes, directory, [&] {
+    fs::path spelled = directory;
+    if (!spelled.has_relative_path())
+      return Route();
+    Route result = route(spelled.parent_path());
+    if (spelled.filename() == "..")
+      result.passed.push_back(result.real_path);
+    result.real_path = absolute_from(result.real_path, spelled.filename());
+    if (std::error_code ignored; fs::is_symlink(result.real_path, ignored)) {
+      result.links.emplace_back(result.real_path, real_directory("/", result.real_path));
+      result.real_path = result.links.back().second;
+    }
+    return result;
+  });
 }
 
 } // namespace dwarfcov

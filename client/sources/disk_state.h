@@ -1,38 +1,65 @@
-// What is on disk, each file and directory read once however many units ask. Safe across threads.
+// What is on disk, each path examined once however many units ask. Safe across threads.
 #pragma once
 
-#include "llvm/Support/FileSystem/UniqueID.h"
-
-#include <map>
+#include <ctime>
 #include <mutex>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 namespace dwarfcov {
 
 class DiskState {
 public:
+  /// gcc and clang differ in which files "#pragma once" takes for the same.
+  explicit DiskState(bool is_for_gcc) : is_for_gcc(is_for_gcc) {
+    clock_gettime(CLOCK_REALTIME_COARSE, &start);
+  }
+
+  /// When it began to look, by the clock that dates files.
+  timespec start = {};
+
+  /// What a lookup of a path finds, with links followed.
+  struct Entry {
+    enum class Kind : char { missing = '-', directory = 'd', file = 'f' };
+    Kind kind = Kind::missing;
+    /// Equal for two names of one file.
+    std::string inode;
+  };
+
   struct File {
     /// Empty if it cannot be read, and then `error` says why.
     std::string digest;
     std::string error;
-    llvm::sys::fs::UniqueID id;
-    /// The names that it asks __has_include about.
-    std::vector<std::string> probes;
+    /// Equal for two files that "#pragma once" takes for the same.
+    std::string identity;
   };
 
+  /// How the kernel gets to a directory. For "inc/link/.." that is by the link, and then up from
+  /// its target.
+  struct Route {
+    std::string real_path = "/";
+    /// Each link's own place, and the real path of its target.
+    std::vector<std::pair<std::string, std::string>> links;
+    /// The directories that are left by "..", and so must exist.
+    std::vector<std::string> passed;
+  };
+
+  /// All take absolute paths as the compiler spells them.
+  const Entry &entry(const std::string &path);
   const File &file(const std::string &path);
-  /// A digest of the names in `directory` that an #include might mean.
-  const std::string &listing(const std::string &directory);
+  const Route &route(const std::string &directory);
 
 private:
   template <typename Value, typename Compute>
-  const Value &remember(std::map<std::string, Value> &known, const std::string &key,
+  const Value &remember(std::unordered_map<std::string, Value> &known, const std::string &key,
                         Compute compute);
 
+  bool is_for_gcc;
   std::mutex mutex;
-  std::map<std::string, File> files;
-  std::map<std::string, std::string> listings;
+  std::unordered_map<std::string, Entry> entries;
+  std::unordered_map<std::string, File> files;
+  std::unordered_map<std::string, Route> routes;
 };
 
 } // namespace dwarfcov

@@ -1,60 +1,91 @@
 #include "client/sources/header_scan.h"
 
+#include "client/sources/lookup_trace.h"
 #include "client/user_directories.h"
 #include "server/compile/digest.h"
 #include "server/compile/files.h"
+#include "server/compile/installation.h"
 #include "server/compile/messages.h"
+#include "server/compile/target.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/Path.h"
+
+#include <sys/stat.h>
 
 namespace dwarfcov {
 namespace {
 
-/// The files that __has_include may find. Their absence changes a compile as much as their
-/// presence, and gcc lists neither.
-std::vector<std::string> probed_files(const Scan &scan, const std::vector<std::string> &files,
-                                      DiskState &disk) {
-  std::vector<std::string> found;
-  for (const std::string &file : files) {
-    std::string parent = llvm::sys::path::parent_path(file).str();
-    for (const std::string &name : disk.file(file).probes)
-      for (const std::string &directory :
-           llvm::concat<const std::string>(llvm::ArrayRef(parent), scan.search_path))
-        if (std::string path = std::filesystem::path(directory) / name;
-            disk.file(path).error.empty())
-          found.push_back(path);
-  }
-  return found;
-}
+using Kind = DiskState::Entry::Kind;
 
-/// A digest of all on disk that decides the answer `files`.
-std::string fingerprint(const Scan &scan, const std::vector<std::string> &files, DiskState &disk) {
+struct ScanResult {
+  std::vector<std::string> files;
+  /// The other paths that the compiler tried. Empty if it could not be traced.
+  std::vector<std::string> lookups;
+};
+
+/// A digest of all on disk that decides `result`.
+std::string fingerprint(const ScanResult &result, DiskState &disk) {
   KeyBuilder key;
-  std::set<std::string> parents = {scan.directory};
-  for (const std::string &file : files) {
-    key.add(file).add(disk.file(file).digest);
-    parents.insert(llvm::sys::path::parent_path(file).str());
+  llvm::StringMap<size_t> identities;
+  for (const std::string &path : result.files) {
+    const DiskState::File &file = disk.file(path);
+    key.add(path)
+        .add(file.digest)
+        .add(disk.route(llvm::sys::path::parent_path(path).str()).real_path);
+    key.add(std::to_string(identities.try_emplace(file.identity, identities.size()).first->second));
   }
-  // <sys/types.h> could appear in the "sys" of any directory that is searched.
-  std::set<std::string> subdirectories = {""};
-  for (const std::string &parent : parents)
-    for (const std::string &root : scan.search_path)
-      if (is_within(parent, root))
-        subdirectories.insert(parent.substr(root.size()));
-  parents.insert(scan.search_path.begin(), scan.search_path.end());
-  for (const std::string &root : parents)
-    for (const std::string &subdirectory : subdirectories)
-      key.add(disk.listing(root + subdirectory));
-  return key.add_all(probed_files(scan, files, disk)).finish();
+  for (const std::string &path : result.lookups)
+    key.add(path + static_cast<char>(disk.entry(path).kind));
+  return key.finish();
 }
 
-llvm::Expected<std::vector<std::string>> preprocess(const Scan &scan, const CompileLimits &limits,
-                                                    const std::stop_token &stop) {
+/// Nothing can appear below a missing directory before that does, so it stands for all below it.
+std::string shortest_missing_part(std::string path, DiskState &disk) {
+  for (std::string parent; !(parent = llvm::sys::path::parent_path(path).str()).empty() &&
+                           disk.entry(parent).kind == Kind::missing;)
+    path = parent;
+  return path;
+}
+
+/// `output` is that of dwarfcov-trace.
+ScanResult read_trace(const Scan &scan, llvm::StringRef output, DiskState &disk) {
+  auto absolute = [&](llvm::StringRef path) {
+    return (std::filesystem::path(scan.directory) / path.str()).string();
+  };
+  auto [rule, trace] = output.split('\0');
+  std::set<std::string> files, lookups;
+  llvm::StringSet<> inodes;
+  for (const std::string &file : parse_make_rule(rule))
+    inodes.insert(disk.entry(*files.insert(absolute(file)).first).inode);
+  bool saw_source = false;
+  for (llvm::StringRef entry : llvm::split(trace, '\0')) {
+    std::string path = absolute(entry.substr(1));
+    if (entry.empty() || is_within(path, "/proc") || is_within(path, "/sys"))
+      continue;
+    saw_source |= path == scan.command.back();
+    // -M leaves out a file's second name, and gcc's also what __has_include has found.
+    if (const DiskState::Entry &found = disk.entry(path);
+        found.kind == Kind::file && (entry[0] == gcc_header_lookup || inodes.contains(found.inode)))
+      files.insert(path);
+    else
+      lookups.insert(shortest_missing_part(path, disk));
+  }
+  if (!saw_source)
+    lookups.clear();
+  return {{files.begin(), files.end()}, {lookups.begin(), lookups.end()}};
+}
+
+llvm::Expected<ScanResult> preprocess(const Scan &scan, DiskState &disk,
+                                      const CompileLimits &limits, const std::stop_token &stop) {
   Invocation invocation{
-      .arguments = {"prlimit", "--core=0", "--as=" + std::to_string(limits.memory_mib << 20)},
+      .arguments = {private_file(trace_program_file), std::to_string(limits.memory_mib << 20)},
       .directory = scan.directory,
+      .environment = compiler_environment(),
       .timeout = std::chrono::seconds(limits.seconds),
+      .max_output_bytes = size_t{1} << 30,
       .stop = stop};
   llvm::append_range(invocation.arguments, scan.command);
   invocation.arguments.insert(invocation.arguments.end(), {"-M", "-MT", "unit"});
@@ -66,10 +97,50 @@ llvm::Expected<std::vector<std::string>> preprocess(const Scan &scan, const Comp
   if (!outcome->succeeded())
     return llvm::createStringError(
         describe_compiler_failure(*outcome, limits.seconds, limits.memory_mib));
-  std::vector<std::string> files = parse_make_rule(outcome->out);
-  for (std::string &file : files)
-    file = std::filesystem::path(scan.directory) / file;
-  return files;
+  ScanResult result = read_trace(scan, outcome->out, disk);
+  if (result.lookups.empty() && !scan.is_clang)
+    return llvm::createStringError("only tracing gcc shows all the headers that it reads, and this "
+                                   "system forbids that; allow ptrace and seccomp, or use clang");
+  return result;
+}
+
+/// Whether a file of `result` may have changed under the compiler's eyes, or ours.
+bool has_changed_since(const ScanResult &result, const timespec &start) {
+  return llvm::any_of(llvm::concat<const std::string>(result.files, result.lookups),
+                      [&](const std::string &path) {
+                        struct stat status{};
+                        return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
+                               std::pair(status.st_ctim.tv_sec, status.st_ctim.tv_nsec) >=
+                                   std::pair(start.tv_sec, start.tv_nsec);
+                      });
+}
+
+// A cache entry is the fingerprint, the files, an empty string and the lookups, with a NUL
+// character between each two. A torn one fails to match its fingerprint.
+
+std::optional<ScanResult> read_entry(const std::string &entry, DiskState &disk) {
+  std::optional<std::string> text = llvm::expectedToOptional(read_file(entry));
+  if (!text)
+    return std::nullopt;
+  auto [expected, paths] = llvm::StringRef(*text).split('\0');
+  ScanResult result;
+  std::vector<std::string> *list = &result.files;
+  for (llvm::StringRef path : llvm::split(paths, '\0')) {
+    if (path.empty())
+      list = &result.lookups;
+    else
+      list->push_back(path.str());
+  }
+  return expected == fingerprint(result, disk) ? std::optional(std::move(result)) : std::nullopt;
+}
+
+void write_entry(const std::string &entry, const std::string &fingerprint,
+                 const ScanResult &result) {
+  llvm::StringRef nul("", 1);
+  // Without a cache we are only slower.
+  llvm::consumeError(
+      write_file(entry, llvm::join_items(nul, fingerprint, llvm::join(result.files, nul), "",
+                                         llvm::join(result.lookups, nul))));
 }
 
 } // namespace
@@ -101,22 +172,16 @@ llvm::Expected<std::vector<std::string>> scan_headers(const Scan &scan, DiskStat
                           .add(std::to_string(compiler_time.time_since_epoch().count()))
                           .finish();
 
-  // An entry is its fingerprint and then the files, a line each. A torn one fails to match.
-  std::vector<std::string> files;
-  if (std::optional<std::string> text = llvm::expectedToOptional(read_file(entry))) {
-    auto [expected, lines] = llvm::StringRef(*text).split('\n');
-    for (llvm::StringRef line : llvm::split(lines, '\n'))
-      files.push_back(line.str());
-    if (expected == fingerprint(scan, files, disk))
-      return files;
-  }
-  if (llvm::Error error = preprocess(scan, limits, stop).moveInto(files))
-    return error;
-  llvm::append_range(files, probed_files(scan, files, disk));
-  // Without a cache we are only slower.
-  llvm::consumeError(
-      write_file(entry, fingerprint(scan, files, disk) + "\n" + llvm::join(files, "\n")));
-  return files;
+  if (std::optional<ScanResult> known = read_entry(entry, disk))
+    return std::move(known->files);
+
+  llvm::Expected<ScanResult> result = preprocess(scan, disk, limits, stop);
+  if (!result)
+    return result.takeError();
+  std::string state = fingerprint(*result, disk);
+  if (!result->lookups.empty() && !has_changed_since(*result, disk.start))
+    write_entry(entry, state, *result);
+  return std::move(result->files);
 }
 
 } // namespace dwarfcov

@@ -1,8 +1,9 @@
 // Finds the files that a unit reads, by running the preprocessor with -M.
 //
-// That costs a fifth of a compile, so each answer is kept in the cache directory. It stands while
-// those files have the same content, and the directories in which a new header could hide one of
-// them, or change the answer of __has_include, have the same names in them.
+// That costs a fifth of a compile, so each answer is kept in the cache directory. To know how long
+// it holds, we do not imitate the compiler's search, but watch it: dwarfcov-trace reports each path
+// that the compiler tried. The answer stands while every one of those paths leads to the same kind
+// of thing, or still to nothing, and the files that were read have the same content.
 #pragma once
 
 #include "client/sources/disk_state.h"
@@ -11,11 +12,10 @@
 namespace dwarfcov {
 
 struct Scan {
-  /// The compiler, its flags and the source.
+  /// The compiler and its flags, and last the source.
   std::vector<std::string> command;
   std::string directory;
-  /// Where the flags make it look for headers.
-  std::vector<std::string> search_path;
+  bool is_clang = true;
 };
 
 /// Absolute paths as the compiler spells them, with any "..". Fails with the compiler's message.

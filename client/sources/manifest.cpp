@@ -8,6 +8,7 @@
 #include "server/failure.h"
 
 #include "llvm/Support/JSON.h"
+#include "llvm/Support/Path.h"
 
 #include <thread>
 
@@ -25,28 +26,48 @@ struct Work {
   std::vector<std::string> files;
 };
 
+std::string directory_of(const std::string &path) {
+  return llvm::sys::path::parent_path(path).str();
+}
+
+/// gcc reads this header before every source, except when it is given its search path in full, as
+/// we give it.
+void add_predefining_header(const SearchPath &system, Flags &flags) {
+  for (const Flag &flag : flags.flags)
+    if (llvm::is_contained({"-nostdinc", "-ffreestanding", "-fno-hosted"}, flag.words()[0]))
+      return;
+  for (const std::string &directory : system.directories)
+    if (std::string path = directory + "/stdc-predef.h"; llvm::sys::fs::exists(path)) {
+      flags.flags.insert(flags.flags.begin(), {find_flag_rule("-include"), path});
+      return;
+    }
+}
+
 class ManifestBuilder {
 public:
-  explicit ManifestBuilder(const ScanSettings &settings) : settings(settings) {}
-  llvm::Expected<Manifest> build(const Project &project);
+  explicit ManifestBuilder(const ScanSettings &settings)
+      : settings(settings), disk(/*is_for_gcc=*/!is_clang()) {}
+  llvm::Expected<v1::Sources> build(const Project &project);
 
 private:
-  llvm::Expected<Work> prepare(const SourceUnit &source);
+  llvm::Expected<Work> prepare(SourceUnit source);
   llvm::Expected<SearchPath> search_path(const SourceUnit &source, std::vector<std::string> flags);
+  void keep_end_of_search_path(const SearchPath &system, const Flags &flags);
   void add_flags(const Flags &flags, Scan &scan, Work &work) const;
   void scan(Work &work);
   void scan_all(std::vector<Work> &works);
   void add_unit(Work &work);
-  uint32_t add_file(const std::string &spelled);
+  uint32_t add_file(const std::string &path);
+  std::string check_file(const std::string &spelled);
 
   bool is_clang() const { return settings.toolchain.version().starts_with("clang"); }
 
   const ScanSettings &settings;
   DiskState disk;
   std::map<std::vector<std::string>, SearchPath> search_paths;
-  Manifest manifest;
+  v1::Sources sources;
   std::map<std::string, uint32_t> positions;
-  std::map<llvm::sys::fs::UniqueID, uint32_t> first_with_id;
+  std::map<std::string, uint32_t> first_with_identity;
   std::set<std::string> directories;
 };
 
@@ -69,11 +90,23 @@ llvm::Expected<SearchPath> ManifestBuilder::search_path(const SourceUnit &source
   return answer->second;
 }
 
+/// gcc rejects #include_next in the last directory that exists, so the sandbox needs the last ones
+/// even if no header comes from them.
+void ManifestBuilder::keep_end_of_search_path(const SearchPath &system, const Flags &flags) {
+  std::vector<std::string> last = system.directories;
+  for (const Flag &flag : flags.flags)
+    if (flag.rule->role == Role::include_directory &&
+        (flag.rule->spelling == "-idirafter" || system.directories.empty()))
+      last.push_back(flag.value);
+  for (const std::string &directory : last)
+    if (directory != builtin_headers_marker &&
+        disk.entry(directory).kind == DiskState::Entry::Kind::directory)
+      directories.insert(directory);
+}
+
 void ManifestBuilder::add_flags(const Flags &flags, Scan &scan, Work &work) const {
   for (Flag flag : flags.flags) {
     Role role = flag.rule->role;
-    if (role == Role::include_directory)
-      scan.search_path.push_back(flag.value);
     if (role == Role::input_file)
       work.files.push_back(flag.value);
     // clang's driver would swap it for a precompiled header that stands beside it.
@@ -83,7 +116,7 @@ void ManifestBuilder::add_flags(const Flags &flags, Scan &scan, Work &work) cons
   }
 }
 
-llvm::Expected<Work> ManifestBuilder::prepare(const SourceUnit &source) {
+llvm::Expected<Work> ManifestBuilder::prepare(SourceUnit source) {
   const std::string &default_target = settings.toolchain.default_target();
   std::string target = short_target(!settings.target.empty()       ? settings.target
                                     : !source.flags.target.empty() ? source.flags.target
@@ -95,6 +128,10 @@ llvm::Expected<Work> ManifestBuilder::prepare(const SourceUnit &source) {
   llvm::Expected<SearchPath> system = search_path(source, *for_target);
   if (!system)
     return system.takeError();
+  if (!is_clang()) {
+    add_predefining_header(*system, source.flags);
+    keep_end_of_search_path(*system, source.flags);
+  }
 
   std::vector<std::string> words = {"--target=" + target, "-x" + language_name(source.language)};
   for (const Flag &flag : source.flags.flags)
@@ -119,15 +156,15 @@ llvm::Expected<Work> ManifestBuilder::prepare(const SourceUnit &source) {
       return within("variant '" + variant.name + "'", extra.takeError());
     Scan scan{.command = {settings.compiler, "-w", "-nostdinc",
                           is_clang() ? "-fno-crash-diagnostics" : "-fno-canonical-system-headers"},
-              .directory = source.directory};
+              .directory = source.directory,
+              .is_clang = is_clang()};
     llvm::append_range(scan.command, *for_target);
     add_flags(source.flags, scan, work);
     add_flags(*extra, scan, work);
-    for (const std::string &directory : system->directories) {
-      scan.search_path.push_back(directory == builtin_headers_marker ? system->builtin_headers
-                                                                     : directory);
-      scan.command.insert(scan.command.end(), {"-isystem", scan.search_path.back()});
-    }
+    for (const std::string &directory : system->directories)
+      scan.command.insert(
+          scan.command.end(),
+          {"-isystem", directory == builtin_headers_marker ? system->builtin_headers : directory});
     scan.command.insert(scan.command.end(), {"-x", language_name(source.language), source.file});
     work.scans.push_back(std::move(scan));
   }
@@ -144,41 +181,60 @@ void ManifestBuilder::scan(Work &work) {
       if (!is_within(file, work.builtin_headers))
         work.files.push_back(file);
   }
-  for (const std::string &file : work.files) {
-    if (!llvm::json::isUTF8(file))
-      return work.unit.set_error("the path " + as_message(file) + " is not valid UTF-8");
-    if (const std::string &error = disk.file(file).error; !error.empty())
+  for (const std::string &file : work.files)
+    if (std::string error = check_file(file); !error.empty())
       return work.unit.set_error(as_message(error));
-  }
 }
 
-uint32_t ManifestBuilder::add_file(const std::string &spelled) {
-  for (size_t up = spelled.find("/../"); up != std::string::npos; up = spelled.find("/../", up + 1))
-    directories.insert(absolute_from("/", spelled.substr(0, up)));
-  auto [entry, is_new] = positions.try_emplace(absolute_from("/", spelled), positions.size());
-  auto &[path, position] = *entry;
+/// Returns why the file cannot be submitted, if it cannot.
+std::string ManifestBuilder::check_file(const std::string &spelled) {
+  if (!llvm::json::isUTF8(spelled + disk.route(directory_of(spelled)).real_path))
+    return "the path " + spelled + " is not valid UTF-8";
+  if (std::string real = settings.relocate ? real_directory("/", spelled) : "";
+      settings.relocate && settings.relocate(real) != real)
+    return "it reads " + real + " from your work tree, and not from that commit";
+  return disk.file(spelled).error;
+}
+
+/// `path` has no link among its directories.
+uint32_t ManifestBuilder::add_file(const std::string &path) {
+  auto [entry, is_new] = positions.try_emplace(path, positions.size());
+  uint32_t position = entry->second;
   if (!is_new)
     return position;
 
-  const DiskState::File &found = disk.file(spelled);
-  v1::File &file = *manifest.sources.add_files();
+  const DiskState::File &found = disk.file(path);
+  v1::File &file = *sources.add_files();
   file.set_path(path);
   file.set_digest(found.digest);
-  manifest.disk_paths.push_back(spelled);
-  if (uint32_t first = first_with_id.try_emplace(found.id, position).first->second;
+  if (uint32_t first = first_with_identity.try_emplace(found.identity, position).first->second;
       first != position) {
     file.set_identity(first + 1);
-    manifest.sources.mutable_files(first)->set_identity(first + 1);
+    sources.mutable_files(first)->set_identity(first + 1);
   }
   return position;
 }
 
 void ManifestBuilder::add_unit(Work &work) {
   std::vector<std::string> files = std::exchange(work.files, {});
-  if (work.unit.error().empty())
-    for (const std::string &file : files)
-      work.unit.add_files(add_file(file));
-  *manifest.sources.add_units() = std::move(work.unit);
+  if (!work.unit.error().empty())
+    files.clear();
+  std::map<std::string, std::string> links;
+  std::set<std::string> passed;
+  for (const std::string &spelled : files) {
+    const DiskState::Route &route = disk.route(directory_of(spelled));
+    work.unit.add_files(
+        add_file(absolute_from(route.real_path, llvm::sys::path::filename(spelled).str())));
+    links.insert(route.links.begin(), route.links.end());
+    passed.insert(route.passed.begin(), route.passed.end());
+  }
+  for (const auto &[path, target] : links) {
+    v1::Link &link = *work.unit.add_links();
+    link.set_path(path);
+    link.set_target(target);
+  }
+  work.unit.mutable_directories()->Add(passed.begin(), passed.end());
+  *sources.add_units() = std::move(work.unit);
 }
 
 void ManifestBuilder::scan_all(std::vector<Work> &works) {
@@ -192,12 +248,12 @@ void ManifestBuilder::scan_all(std::vector<Work> &works) {
         scan(works[own]);
         std::scoped_lock lock(mutex);
         add_unit(works[own]);
-        progress.update(manifest.sources.units_size(), works.size(), " units");
+        progress.update(sources.units_size(), works.size(), " units");
       }
     });
 }
 
-llvm::Expected<Manifest> ManifestBuilder::build(const Project &project) {
+llvm::Expected<v1::Sources> ManifestBuilder::build(const Project &project) {
   std::vector<Work> works;
   for (const SourceUnit &unit : project.units)
     if (llvm::Error error = prepare(unit).moveInto(works.emplace_back()))
@@ -206,16 +262,16 @@ llvm::Expected<Manifest> ManifestBuilder::build(const Project &project) {
   if (settings.stop.stop_requested())
     return exit_error(ExitCode::run_failed, "interrupted");
 
-  manifest.sources.set_has_system_headers(true);
-  manifest.sources.set_source_root(project.source_root);
-  manifest.sources.set_build_root(project.build_root);
-  manifest.sources.mutable_directories()->Add(directories.begin(), directories.end());
-  return std::move(manifest);
+  sources.set_has_system_headers(true);
+  sources.set_source_root(project.source_root);
+  sources.set_build_root(project.build_root);
+  sources.mutable_directories()->Add(directories.begin(), directories.end());
+  return std::move(sources);
 }
 
 } // namespace
 
-llvm::Expected<Manifest> build_manifest(const Project &project, const ScanSettings &settings) {
+llvm::Expected<v1::Sources> build_manifest(const Project &project, const ScanSettings &settings) {
   return ManifestBuilder(settings).build(project);
 }
 

@@ -18,15 +18,11 @@ struct ScanSettings {
   CompileLimits limits;
   size_t threads = 1;
   std::stop_token stop;
-};
-
-struct Manifest {
-  v1::Sources sources;
-  /// For each of its files, where to read it.
-  std::vector<std::string> disk_paths;
+  /// A unit fails if it reads a file that this would have moved.
+  Relocation relocate;
 };
 
 /// A unit whose headers cannot be found carries the compiler's message, and fails alone.
-llvm::Expected<Manifest> build_manifest(const Project &project, const ScanSettings &settings);
+llvm::Expected<v1::Sources> build_manifest(const Project &project, const ScanSettings &settings);
 
 } // namespace dwarfcov

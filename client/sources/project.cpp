@@ -36,6 +36,10 @@ llvm::Expected<std::vector<CompileCommand>> list_commands(const ProjectOptions &
 
   llvm::Expected<std::vector<CompileCommand>> commands =
       read_compile_database(options.build_directory);
+  if (commands && options.relocate)
+    for (CompileCommand &command : *commands)
+      for (std::string *path : {&command.file, &command.directory})
+        *path = options.relocate(*path);
   if (!commands || named.empty())
     return commands;
   auto listed_in = [](const std::vector<CompileCommand> &list, const CompileCommand &command) {
@@ -115,22 +119,70 @@ void resolve_links_in_macros(Project &project) {
   }
 }
 
+/// Adds the directories of CPATH and its kin as the flags that they stand for.
+void add_environment_directories(SourceUnit &unit) {
+  const char *of_language =
+      unit.language == Language::cxx ? "CPLUS_INCLUDE_PATH" : "C_INCLUDE_PATH";
+  for (auto [variable, flag] : {std::pair("CPATH", "-I"), std::pair(of_language, "-isystem")})
+    if (const char *list = std::getenv(variable); list && *list) {
+      llvm::SmallVector<llvm::StringRef> directories;
+      llvm::StringRef(list).split(directories, ':');
+      for (llvm::StringRef directory : directories)
+        unit.flags.flags.push_back(
+            {find_flag_rule(flag), fs::path(unit.directory) / directory.str()});
+    }
+}
+
+/// Replaces the flags' paths by real ones, since the sandbox has only the links that headers need.
+void resolve_paths(Flags &flags, const Relocation &relocate) {
+  std::vector<Flag> kept;
+  for (Flag &flag : flags.flags) {
+    if (flag.names_path()) {
+      bool is_directory = flag.rule->role == FlagRule::Role::include_directory;
+      std::string real =
+          is_directory ? real_directory("/", flag.value) : real_file_path("/", flag.value);
+      // To the compiler, "missing/../include" is missing too.
+      if (std::error_code ignored;
+          is_directory && fs::exists(real, ignored) && !fs::exists(flag.value, ignored))
+        continue;
+      flag.value = relocate ? relocate(real) : real;
+    }
+    kept.push_back(std::move(flag));
+  }
+  flags.flags = std::move(kept);
+}
+
+/// Relocates the absolute path in a word such as @/a/flags, --sysroot=/a or -DDATA="/a/data".
+void relocate_words(std::vector<std::string> &words, const Relocation &relocate) {
+  for (std::string &word : words)
+    if (size_t start = word.find('/'); relocate && start != std::string::npos && start > 0 &&
+                                       llvm::is_contained("@=\"", word[start - 1])) {
+      std::string path = word.substr(start, word.find('"', start) - start);
+      if (std::string real = real_directory("/", path); relocate(real) != real)
+        word.replace(start, path.size(), relocate(real) + (path.ends_with('/') ? "/" : ""));
+    }
+}
+
 /// Returns nothing for a command that compiles neither C nor C++.
-llvm::Expected<std::optional<SourceUnit>> make_unit(const CompileCommand &command,
+llvm::Expected<std::optional<SourceUnit>> make_unit(CompileCommand command,
+                                                    const Relocation &relocate,
                                                     const std::vector<std::string> &extra,
                                                     const std::vector<llvm::GlobPattern> &without) {
   if (language_of_file(command.file) == Language::other && !command.compiler.empty() &&
       llvm::none_of(command.words, [](llvm::StringRef word) { return word.starts_with("-x"); }))
     return std::nullopt; // Before parsing, since another language's flags would be refused.
+  relocate_words(command.words, relocate);
   llvm::Expected<std::vector<std::string>> words =
       expand_response_files(command.words, command.directory);
   if (!words)
     return words.takeError();
+  relocate_words(*words, relocate);
   *words = leave_out(without, *words);
   llvm::append_range(*words, extra);
 
   SourceUnit unit{.file = command.file, .directory = command.directory};
-  if (llvm::Error error = parse_flags(*words, command.directory).moveInto(unit.flags))
+  if (llvm::Error error =
+          parse_flags(*words, command.directory, DotDots::keep).moveInto(unit.flags))
     return command.compiler.empty()
                ? std::move(error)
                : llvm::createStringError(llvm::toString(std::move(error)) +
@@ -150,11 +202,8 @@ llvm::Expected<std::optional<SourceUnit>> make_unit(const CompileCommand &comman
     return error;
   if (llvm::Error error = require_debug_info(unit.flags))
     return error;
-  for (Flag &flag : unit.flags.flags)
-    if (flag.names_path())
-      flag.value = flag.rule->role == FlagRule::Role::include_directory
-                       ? real_directory("/", flag.value)
-                       : real_file_path("/", flag.value);
+  add_environment_directories(unit);
+  resolve_paths(unit.flags, relocate);
   if (unit.flags.target.empty())
     unit.flags.target = target_of_compiler(command.compiler);
   return unit;
@@ -163,10 +212,12 @@ llvm::Expected<std::optional<SourceUnit>> make_unit(const CompileCommand &comman
 /// The flags after "--", whose paths are relative to where the user is, not to each unit.
 llvm::Expected<std::vector<std::string>> extra_flags(const ProjectOptions &options,
                                                      const std::string &here, Project &project) {
-  llvm::Expected<std::vector<std::string>> given = expand_response_files(options.flags, here);
+  std::vector<std::string> words = options.flags;
+  relocate_words(words, options.relocate);
+  llvm::Expected<std::vector<std::string>> given = expand_response_files(words, here);
   if (!given)
     return given;
-  llvm::Expected<Flags> flags = parse_flags(*given, here);
+  llvm::Expected<Flags> flags = parse_flags(*given, here, DotDots::keep);
   if (!flags)
     return flags.takeError();
   if (!flags->inputs.empty())
@@ -177,10 +228,10 @@ llvm::Expected<std::vector<std::string>> extra_flags(const ProjectOptions &optio
   if (llvm::Error error = replace_precompiled_headers(*flags))
     return error;
   llvm::append_range(project.notes, flags->notes);
-  std::vector<std::string> words;
+  words.clear();
   for (Flag &flag : flags->flags) {
     if (flag.rule->role == FlagRule::Role::forced_include && fs::is_regular_file(flag.value))
-      flag.value = absolute_from(here, flag.value);
+      flag.value = fs::path(here) / flag.value;
     llvm::append_range(words, flag.words());
   }
   if (!flags->target.empty())
@@ -216,13 +267,11 @@ std::string find_source_root(const Project &project, const std::string &build,
 }
 
 llvm::Error find_roots(const ProjectOptions &options, const std::string &here, Project &project) {
-  std::string build;
-  if (!options.build_directory.empty())
-    build = real_directory(here, fs::is_directory(options.build_directory)
-                                     ? fs::path(options.build_directory)
-                                     : fs::path(options.build_directory).parent_path());
+  std::string build = options.real_build_directory(here);
   if (options.source_root.empty()) {
     project.source_root = find_source_root(project, build, here);
+    if (options.relocate)
+      project.source_root = options.relocate(project.source_root);
   } else if (fs::is_directory(options.source_root)) {
     project.source_root = real_directory(here, options.source_root);
   } else {
@@ -244,6 +293,14 @@ void ProjectOptions::add_to(Command &command) {
   command.trailing_flags(flags);
 }
 
+std::string ProjectOptions::real_build_directory(const std::string &here) const {
+  if (build_directory.empty())
+    return "";
+  return real_directory(here, fs::is_directory(build_directory)
+                                  ? fs::path(build_directory)
+                                  : fs::path(build_directory).parent_path());
+}
+
 llvm::Expected<Project> load_project(const ProjectOptions &options, const std::string &here) {
   llvm::Expected<std::vector<CompileCommand>> commands = list_commands(options, here);
   if (!commands)
@@ -261,7 +318,8 @@ llvm::Expected<Project> load_project(const ProjectOptions &options, const std::s
 
   std::vector<std::string> skipped;
   for (const CompileCommand &command : *commands) {
-    llvm::Expected<std::optional<SourceUnit>> unit = make_unit(command, *extra, without);
+    llvm::Expected<std::optional<SourceUnit>> unit =
+        make_unit(command, options.relocate, *extra, without);
     if (!unit)
       return within(command.file, unit.takeError());
     if (!*unit) {

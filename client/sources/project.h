@@ -6,6 +6,9 @@
 
 namespace dwarfcov {
 
+/// Gives the path to use in place of a real one.
+using Relocation = std::function<std::string(const std::string &path)>;
+
 struct ProjectOptions {
   std::vector<std::string> files;
   std::string build_directory;
@@ -13,8 +16,12 @@ struct ProjectOptions {
   std::vector<std::string> flags;
   /// Globs of the build's flags to leave out.
   std::vector<std::string> without;
+  /// If set, every path of the compilation database and the flags goes through it.
+  Relocation relocate;
 
   void add_to(Command &command);
+  /// The directory of the compilation database, as a real path. Empty if there is none.
+  std::string real_build_directory(const std::string &here) const;
 };
 
 struct SourceUnit {

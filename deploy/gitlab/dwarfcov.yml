@@ -5,8 +5,8 @@
 #     before_script:
 #       - cmake -B build -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
 #
-# The server and the gate come from dwarfcov.toml or DWARFCOV_* variables. A server's token
-# goes in a masked variable, DWARFCOV_TOKEN.
+# The gate comes from dwarfcov.toml or DWARFCOV_* variables. The server goes in the variable
+# DWARFCOV_SERVER, and its token in a masked one, DWARFCOV_TOKEN.
 .dwarfcov:
   variables:
     # Such as tools/dwarfcov/run, which builds it on Debian 12.
@@ -16,6 +16,8 @@
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
   script:
+    # The checkout could have a link of this name.
+    - rm -rf dwarfcov-reports
     - >-
       "$DWARFCOV" ci
       --report junit=dwarfcov-reports/junit.xml

@@ -1,8 +1,11 @@
 # Starting compilers. Apart from the rest, because the helper programs need nothing else.
 add_library(dwarfcov_process STATIC
   files.cpp
+  flag_table.cpp
+  flags.cpp
   installation.cpp
   messages.cpp
+  output_file.cpp
   process.cpp
   variants.cpp)
 target_link_libraries(dwarfcov_process PUBLIC dwarfcov_options LLVMSupport)
@@ -10,8 +13,6 @@ target_link_libraries(dwarfcov_process PUBLIC dwarfcov_options LLVMSupport)
 add_library(dwarfcov_compile STATIC
   compile_unit.cpp
   digest.cpp
-  flag_table.cpp
-  flags.cpp
   layout.cpp
   optional_passes.cpp
   planner.cpp

@@ -120,10 +120,15 @@ Invocation invocation_for(const v1::Plan &plan, const v1::PlannedUnit &unit,
 
   View view{.toolchain = toolchain, .root = root, .working_directory = directory};
   llvm::append_range(view.server_directories, plan.server_directories());
-  for (const v1::File *file : files_of(plan, unit))
-    if (llvm::none_of(view.aliases, [&](auto &alias) { return is_within(file->path(), alias); }))
-      if (std::string alias = alias_for(file->path(), toolchain.files); !alias.empty())
+  auto add_alias = [&](const std::string &path) {
+    if (llvm::none_of(view.aliases, [&](auto &alias) { return is_within(path, alias); }))
+      if (std::string alias = alias_for(path, toolchain.files); !alias.empty())
         view.aliases.insert(alias);
+  };
+  for (const v1::File *file : files_of(plan, unit))
+    add_alias(file->path());
+  for (const v1::Link &link : unit.links())
+    add_alias(link.path());
   return sandboxed_unit_program(view, settings.limits);
 }
 

@@ -45,6 +45,27 @@ bool is_within(std::string_view path, std::string_view directory) {
          (directory == "/" || path.size() == directory.size() || path[directory.size()] == '/');
 }
 
+std::string real_directory(const std::string &base, const std::string &path) {
+  std::error_code error;
+  std::string real = std::filesystem::weakly_canonical(std::filesystem::path(base) / path, error);
+  return absolute_from(base, error ? path : real);
+}
+
+std::string real_file_path(const std::string &base, const std::string &path) {
+  return absolute_from(real_directory(base, std::filesystem::path(path).parent_path()),
+                       std::filesystem::path(path).filename());
+}
+
+std::optional<std::string> checkout_of(const std::string &start) {
+  std::error_code ignored;
+  for (std::filesystem::path directory = start;; directory = directory.parent_path()) {
+    if (std::filesystem::exists(directory / ".git", ignored))
+      return directory;
+    if (directory == directory.parent_path())
+      return std::nullopt;
+  }
+}
+
 std::string scratch_parent() {
   llvm::SmallString<128> parent;
   llvm::sys::path::system_temp_directory(/*ErasedOnReboot=*/true, parent);

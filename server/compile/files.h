@@ -21,6 +21,14 @@ std::string absolute_from(const std::string &base, const std::string &path);
 /// Whether `path` is `directory` or below it. Both are as absolute_from returns them.
 bool is_within(std::string_view path, std::string_view directory);
 
+/// `path` taken from `base`, with its symbolic links resolved as far as it exists.
+std::string real_directory(const std::string &base, const std::string &path);
+/// The same, except that a link in the last component stays.
+std::string real_file_path(const std::string &base, const std::string &path);
+
+/// The top of the git checkout that holds the directory `start`.
+std::optional<std::string> checkout_of(const std::string &start);
+
 /// $TMPDIR, or /tmp.
 std::string scratch_parent();
 

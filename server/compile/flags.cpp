@@ -6,6 +6,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/Regex.h"
 
 namespace dwarfcov {
 namespace {
@@ -64,7 +65,7 @@ llvm::Error check_value(const Flag &flag) {
   return llvm::Error::success();
 }
 
-llvm::Error apply(Flag flag, const std::string &directory, Flags &result) {
+llvm::Error apply(Flag flag, const std::string &directory, DotDots dot_dots, Flags &result) {
   const FlagRule &rule = *flag.rule;
   std::string spelled = llvm::join(flag.words(), " ");
   if (rule.role == Role::refused)
@@ -94,7 +95,9 @@ llvm::Error apply(Flag flag, const std::string &directory, Flags &result) {
     break;
   default:
     if (flag.names_path() || rule.role == Role::include_directory || rule.role == Role::input_file)
-      flag.value = absolute_from(directory, flag.value);
+      flag.value = dot_dots == DotDots::keep
+                       ? (std::filesystem::path(directory) / flag.value).string()
+                       : absolute_from(directory, flag.value);
     if (rule.spelling == "-m" && flag.value.ends_with("=native"))
       result.notes.push_back(spelled + " means the processor of the machine that compiles");
     flag.for_front_end &= rule.role == Role::option;
@@ -120,6 +123,11 @@ std::string language_name(Language language) {
   return language == Language::cxx ? "c++" : language == Language::opencl ? "cl" : "c";
 }
 
+bool is_compiler_name(llvm::StringRef name) {
+  return llvm::Regex(R"(^([A-Za-z0-9_.]+-)*(clang|clang\+\+|gcc|g\+\+|cc|c\+\+)(-[0-9.]+)?$)")
+      .match(name);
+}
+
 bool Flag::names_path() const {
   return (rule->role == Role::include_directory || rule->role == Role::input_file ||
           rule->role == Role::forced_include) &&
@@ -141,7 +149,7 @@ std::vector<std::string> Flag::words() const {
 }
 
 llvm::Expected<Flags> parse_flags(const std::vector<std::string> &given,
-                                  const std::string &directory) {
+                                  const std::string &directory, DotDots dot_dots) {
   if (llvm::Error error = limits::check(given.size(), limits::flags_per_unit, "flags"))
     return error;
   std::vector<Word> words = unwrap(given);
@@ -164,7 +172,7 @@ llvm::Expected<Flags> parse_flags(const std::vector<std::string> &given,
         return llvm::createStringError("the flag '" + word + "' lacks its value");
       flag.value = words[i].text;
     }
-    if (llvm::Error error = apply(std::move(flag), directory, result))
+    if (llvm::Error error = apply(std::move(flag), directory, dot_dots, result))
       return error;
   }
   return result;

@@ -20,6 +20,9 @@ Language language_of_file(std::string_view path);
 /// As -x spells it.
 std::string language_name(Language language);
 
+/// Whether `name` is how a clang or gcc is called, such as aarch64-linux-gnu-gcc-12.
+bool is_compiler_name(llvm::StringRef name);
+
 struct Flag {
   const FlagRule *rule = nullptr;
   /// Absolute if it is a path, except for a forced include that was given relative.
@@ -42,9 +45,12 @@ struct Flags {
   std::vector<std::string> notes;
 };
 
+/// Only the disk can tell where "link/.." leads, so the client keeps the ".." to ask it.
+enum class DotDots { remove, keep };
+
 /// Relative paths are taken from `directory`.
 llvm::Expected<Flags> parse_flags(const std::vector<std::string> &words,
-                                  const std::string &directory);
+                                  const std::string &directory, DotDots dot_dots = DotDots::remove);
 
 /// Adds -O2 and -g where they are missing. Fails if the flags ask for no variables, as -g0 does.
 llvm::Error require_debug_info(Flags &flags);

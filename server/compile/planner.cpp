@@ -51,6 +51,7 @@ private:
                                                        const std::vector<std::string> &for_target);
   std::vector<std::string> placed_words(Flag flag) const;
   std::string files_key(const v1::PlannedUnit &unit) const;
+  std::string routes_key(const v1::PlannedUnit &unit) const;
   void finish();
 
   /// With the mark that becomes the root of the tree.
@@ -170,9 +171,10 @@ llvm::Error Planner::add_compile(const v1::Unit &given, const std::string &path,
       continue;
     std::vector<std::string> placed = placed_words(flag);
     llvm::append_range(*command, placed);
-    if (flag.rule->role == Role::include_directory)
+    // A client that lists all headers also lists the directories that they need.
+    if (flag.rule->role == Role::include_directory && !sources.has_system_headers())
       unit.add_directories(flag.value);
-    else if (is_stock && !flag.names_path() && flags_in_use.size() < 500)
+    if (is_stock && !flag.names_path() && flags_in_use.size() < 500)
       flags_in_use.insert(llvm::join(placed, " "));
   }
 
@@ -214,6 +216,8 @@ llvm::Error Planner::add_unit(const v1::Unit &given) {
                               .moveInto(*unit.mutable_directory()))
     return error;
   unit.add_directories(unit.directory());
+  if (llvm::Error error = plan_routes(given, layout, unit))
+    return error;
 
   if (llvm::Error error = add_compile(given, *path, {}, unit))
     return error;
@@ -230,6 +234,16 @@ std::string Planner::files_key(const v1::PlannedUnit &unit) const {
     entries.push_back(file->digest() + (file->identity() ? "=" : " ") + layout.place(file->path()));
   std::ranges::sort(entries);
   return KeyBuilder().add_all(entries).finish();
+}
+
+std::string Planner::routes_key(const v1::PlannedUnit &unit) const {
+  KeyBuilder key;
+  for (const v1::Link &link : unit.links())
+    key.add(layout.place(link.path())).add(layout.place(link.target()));
+  key.add("");
+  for (const std::string &directory : unit.directories())
+    key.add(layout.place(directory));
+  return key.finish();
 }
 
 /// Sets the keys, which need all units to have been seen, and drops units that repeat another.
@@ -254,7 +268,7 @@ void Planner::finish() {
   for (v1::PlannedUnit &unit : units) {
     KeyBuilder key;
     key.add(shared_key).add(unit.name()).add(unit.error()).add(layout.place(unit.directory()));
-    key.add(unit.files().empty() ? all_files_key : files_key(unit));
+    key.add(unit.files().empty() ? all_files_key : files_key(unit)).add(routes_key(unit));
     if (!unit.compiles().empty())
       key.add_all(unit.compiles(0).words());
     if (!inputs.insert(key.finish()).second)

@@ -130,6 +130,14 @@ llvm::Error Outcome::check(const Invocation &invocation) const {
                                  (err.empty() ? "" : ":\n") + llvm::StringRef(err).rtrim());
 }
 
+std::vector<std::string> environment_without(llvm::ArrayRef<const char *> names) {
+  std::vector<std::string> entries;
+  for (char **entry = environ; *entry; ++entry)
+    if (!llvm::is_contained(names, llvm::StringRef(*entry).split('=').first))
+      entries.emplace_back(*entry);
+  return entries;
+}
+
 llvm::Expected<Outcome> run_process(const Invocation &invocation) {
   std::array<int, 2> out = {-1, -1};
   std::array<int, 2> err = {-1, -1};

@@ -3,6 +3,7 @@
 // The program gets a process group of its own, so that stopping it stops its children too.
 #pragma once
 
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
 
 #include <chrono>
@@ -40,6 +41,13 @@ struct Outcome {
   /// Fails, with the program's messages, unless it succeeded.
   llvm::Error check(const Invocation &invocation) const;
 };
+
+/// The variables that hold our token and the broker's password. A program that comes from the
+/// measured sources must not inherit them.
+constexpr const char *secret_variables[] = {"DWARFCOV_TOKEN", "DWARFCOV_NATS"};
+
+/// Our own environment, as NAME=VALUE entries, without the variables in `names`.
+std::vector<std::string> environment_without(llvm::ArrayRef<const char *> names);
 
 /// Fails only if the program could not be started.
 llvm::Expected<Outcome> run_process(const Invocation &invocation);

@@ -42,6 +42,21 @@ void open_to_all(const std::string &directory) {
     fs::permissions(entry.path(), fs::perms(entry.is_directory() ? 0755 : 0444));
 }
 
+/// The planner has checked these, but a stored plan may come from a stranger's database.
+llvm::Error check_planned_paths(const v1::Plan &plan, const v1::PlannedUnit &unit) {
+  std::vector<std::string> paths = {plan.source_root(), plan.build_root() + "/"};
+  for (const auto *list : {&plan.directories(), &plan.server_directories(), &unit.directories()})
+    llvm::append_range(paths, *list);
+  for (const v1::File *file : files_of(plan, unit))
+    paths.push_back(file->path());
+  for (const v1::Link &link : unit.links())
+    paths.insert(paths.end(), {link.path(), link.target()});
+  for (const std::string &path : paths)
+    if (llvm::Error error = checked_root(path).takeError())
+      return error;
+  return llvm::Error::success();
+}
+
 } // namespace
 
 llvm::Expected<std::string> checked_path(const std::string &path, const Layout &layout) {
@@ -84,6 +99,23 @@ llvm::Error plan_files(const v1::Sources &sources, v1::Plan &plan) {
   return check_no_file_is_a_directory(plan);
 }
 
+llvm::Error plan_routes(const v1::Unit &given, const Layout &layout, v1::PlannedUnit &unit) {
+  if (llvm::Error error = limits::check(given.links_size() + given.directories_size(),
+                                        limits::files, "links and directories"))
+    return error;
+  for (const std::string &directory : given.directories())
+    if (llvm::Error error = checked_path(directory, layout).moveInto(*unit.add_directories()))
+      return error;
+  for (const v1::Link &link : given.links()) {
+    v1::Link &planned = *unit.add_links();
+    if (llvm::Error error = checked_path(link.path(), layout).moveInto(*planned.mutable_path()))
+      return error;
+    if (llvm::Error error = checked_path(link.target(), layout).moveInto(*planned.mutable_target()))
+      return error;
+  }
+  return llvm::Error::success();
+}
+
 std::vector<const v1::File *> files_of(const v1::Plan &plan, const v1::PlannedUnit &unit) {
   std::vector<const v1::File *> files;
   for (uint32_t position : unit.files())
@@ -111,7 +143,10 @@ v1::Plan plan_for_unit(const v1::Plan &plan, const v1::PlannedUnit &unit) {
 
 llvm::Error recreate_tree(const v1::Plan &plan, const v1::PlannedUnit &unit, BlobReader read_blob,
                           const std::string &root) {
+  if (llvm::Error error = check_planned_paths(plan, unit))
+    return error;
   std::string host = root + "/host";
+  std::map<std::string, int> copies;
   std::map<std::pair<uint32_t, std::string>, std::string> first_names;
   size_t total_bytes = 0;
   for (const v1::File *file : files_of(plan, unit)) {
@@ -130,6 +165,10 @@ llvm::Error recreate_tree(const v1::Plan &plan, const v1::PlannedUnit &unit, Blo
       return error;
     if (llvm::Error error = write_file(path, *content))
       return error;
+    // To gcc's "#pragma once", copies of the same date would be one file.
+    if (int earlier = copies[file->digest()]++; earlier != 0)
+      fs::last_write_time(path, std::chrono::file_clock::from_sys(
+                                    std::chrono::sys_seconds(std::chrono::seconds(earlier))));
   }
 
   // A flag may name a file, or nothing, as a directory. The compiler will have its own say on that.
@@ -144,7 +183,15 @@ llvm::Error recreate_tree(const v1::Plan &plan, const v1::PlannedUnit &unit, Blo
     fs::create_directories(host + directory);
     fs::create_directory_symlink("host" + directory, root + link);
   }
+  for (const v1::Link &link : unit.links())
+    for (const fs::path &directory : {fs::path(link.path()).parent_path(), fs::path(link.target())})
+      fs::create_directories(host + directory.native());
   open_to_all(host);
+  // Links come last, so that nothing is written through one. Being relative, they stay in the tree.
+  for (const v1::Link &link : unit.links())
+    fs::create_directory_symlink(
+        fs::path(link.target()).lexically_relative(fs::path(link.path()).parent_path()),
+        host + link.path());
   return llvm::Error::success();
 }
 

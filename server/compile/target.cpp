@@ -74,12 +74,21 @@ std::vector<std::string> search_path_flags(const Flags &flags) {
   return words;
 }
 
+std::vector<std::string> compiler_environment() {
+  std::vector<std::string> entries =
+      environment_without({"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS",
+                           "DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES", "LC_ALL"});
+  entries.emplace_back("LC_ALL=C");
+  return entries;
+}
+
 llvm::Expected<SearchPath> default_search_path(const std::string &compiler, Language language,
                                                const std::vector<std::string> &flags,
                                                const std::string &directory) {
   std::vector<std::string> cross = cross_header_flags(flags);
-  Invocation probe{.arguments = {"env", "LC_ALL=C", compiler, "-v", "-fsyntax-only", "-w"},
+  Invocation probe{.arguments = {compiler, "-v", "-fsyntax-only", "-w"},
                    .directory = directory,
+                   .environment = compiler_environment(),
                    .timeout = std::chrono::seconds(60)};
   llvm::append_range(probe.arguments, flags);
   llvm::append_range(probe.arguments, cross);

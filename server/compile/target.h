@@ -18,6 +18,10 @@ target_flags(const std::string &target, const std::string &default_target, bool 
 /// Those of `flags` that decide the default search path.
 std::vector<std::string> search_path_flags(const Flags &flags);
 
+/// The environment in which we ask a compiler. It lacks the variables that would change the answer,
+/// as the sandbox does. The client turns CPATH and its kin into flags instead.
+std::vector<std::string> compiler_environment();
+
 struct SearchPath {
   /// Real paths and the marker, in order.
   std::vector<std::string> directories;

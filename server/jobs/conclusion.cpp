@@ -1,6 +1,7 @@
 #include "server/jobs/conclusion.h"
 
 #include "server/audit/merge.h"
+#include "server/store/damage.h"
 #include "server/store/runs.h"
 
 namespace dwarfcov {
@@ -55,6 +56,7 @@ std::optional<v1::Run::State> conclude_run(Database &database, int64_t run, cons
                              ? v1::Run::STATE_PARTIAL
                              : v1::Run::STATE_COMPLETE;
   bool ended = end_run(tx, run, state, variants, note);
+  fail_replaced_damaged_runs(tx, run);
   tx.commit();
   return ended ? std::optional(state) : std::nullopt;
 }

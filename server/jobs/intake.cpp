@@ -8,6 +8,7 @@
 #include "server/jobs/queue.h"
 #include "server/limits.h"
 #include "server/store/commits.h"
+#include "server/store/damage.h"
 
 #include <set>
 
@@ -60,7 +61,8 @@ NewRun describe_run(const v1::SubmitRequest &request, const v1::Plan &plan) {
              .request_id = request.request_id(),
              .inputs_digest = plan.inputs_digest(),
              .units = plan.units_size(),
-             .recorded = !request.unrecorded()};
+             .recorded = !request.unrecorded(),
+             .named_files = request.named_files()};
   if (run.origin.series().empty())
     run.origin.set_series(
         plan.setup().toolchain().name().substr(plan.setup().toolchain().name().rfind('/') + 1) +
@@ -74,10 +76,18 @@ NewRun describe_run(const v1::SubmitRequest &request, const v1::Plan &plan) {
   return run;
 }
 
-size_t count_new_units(Database &database, const v1::Plan &plan) {
+/// Counts the units that have to be compiled. Those with a damaged report are among them, and
+/// their ids go to `damaged`.
+size_t count_new_units(Database &database, const v1::Plan &plan, std::vector<int64_t> &damaged) {
   Transaction tx = database.read();
-  return llvm::count_if(plan.units(),
-                        [&](const v1::PlannedUnit &unit) { return !find_unit(tx, unit.key()); });
+  size_t missing = 0;
+  for (const v1::PlannedUnit &unit : plan.units()) {
+    if (std::optional<int64_t> stored = find_unit(tx, unit.key()); !stored)
+      ++missing;
+    else if (!has_sound_reports(tx, *stored))
+      damaged.push_back(*stored);
+  }
+  return missing + damaged.size();
 }
 
 llvm::Error check_record(const v1::RecordRequest &request) {
@@ -136,7 +146,8 @@ llvm::Expected<StartedRun> accept_sources(Database &database, Toolchains &toolch
   // Projects share no units: one project's worker must not be able to supply another's results.
   for (v1::PlannedUnit &unit : *plan->mutable_units())
     unit.set_key(KeyBuilder().add(project).add(unit.key()).finish());
-  size_t new_jobs = count_new_units(database, *plan);
+  std::vector<int64_t> damaged;
+  size_t new_jobs = count_new_units(database, *plan, damaged);
   if (llvm::Error error = limits::check(new_jobs, max_queued_jobs, "units to compile"))
     return error;
   if (new_jobs != 0)
@@ -144,7 +155,13 @@ llvm::Expected<StartedRun> accept_sources(Database &database, Toolchains &toolch
       return error;
 
   NewRun run = describe_run(request, *plan);
+  run.needs_compiling = new_jobs != 0;
   Transaction tx = database.write();
+  for (int64_t unit : damaged)
+    stop_reusing(tx, unit);
+  int64_t project_id = ensure_project(tx, project);
+  for (const PackedBlob &blob : *blobs)
+    store_upload(tx, project_id, blob);
   llvm::Expected<StartedRun> started = start_run(tx, run);
   if (!started)
     return started;
@@ -153,9 +170,6 @@ llvm::Expected<StartedRun> accept_sources(Database &database, Toolchains &toolch
       return fail(Cause::busy, "the queue has " + llvm::Twine(queued) + " jobs, and " +
                                    llvm::Twine(new_jobs) + " more would pass its limit of " +
                                    llvm::Twine(max_queued_jobs));
-    int64_t project_id = ensure_project(tx, project);
-    for (const PackedBlob &blob : *blobs)
-      store_upload(tx, project_id, blob);
     for (const v1::File &file : plan->files())
       if (llvm::Error error = use_upload(tx, project, file.digest()))
         return error;
@@ -214,6 +228,7 @@ llvm::Expected<StartedRun> accept_reports(Database &database, const v1::RecordRe
     }
     end_run(tx, started->id, request.partial() ? v1::Run::STATE_PARTIAL : v1::Run::STATE_COMPLETE,
             {stock});
+    fail_replaced_damaged_runs(tx, started->id);
   }
   tx.commit();
   return started;

@@ -2,6 +2,7 @@
 
 #include "metrics/measure.h"
 #include "server/compile/digest.h"
+#include "server/compile/files.h"
 #include "server/compile/source_tree.h"
 #include "server/store/runs.h"
 
@@ -15,7 +16,7 @@ bool remove_job(Transaction &tx, int64_t run, int64_t position) {
 } // namespace
 
 void enqueue_plan(Transaction &tx, int64_t run, const v1::Plan &plan) {
-  tx.execute("INSERT INTO plans VALUES (?, ?)", run, Bytes{plan.SerializeAsString()});
+  tx.execute("INSERT INTO plans VALUES (?, ?2, xxh3(?2))", run, Bytes{plan.SerializeAsString()});
   for (int64_t position = 0; position < plan.units_size(); ++position) {
     if (std::optional<int64_t> unit = find_unit(tx, plan.units(position).key()))
       add_unit_to_run(tx, run, *unit, /*reused=*/true);
@@ -39,8 +40,8 @@ bool move_to_build(Transaction &tx, int64_t run, v1::Plan &plan, const Toolchain
   for (v1::PlannedUnit &unit : *plan.mutable_units())
     unit.set_key(KeyBuilder().add(unit.key()).add(plan.build()).finish());
   tx.execute("DELETE FROM run_units WHERE run = ?", run);
-  tx.execute("UPDATE runs SET finished_units = 0, failed_units = 0, reused_units = 0, setup = ?"
-             " WHERE id = ?",
+  tx.execute("UPDATE runs SET finished_units = 0, failed_units = 0, reused_units = 0, setup = ?1,"
+             " setup_checksum = xxh3(?1) WHERE id = ?2",
              Bytes{setup.SerializeAsString()}, run);
   enqueue_plan(tx, run, plan);
   return true;
@@ -51,7 +52,7 @@ std::vector<int64_t> runs_with_plans(Transaction &tx) {
 }
 
 std::optional<v1::Plan> load_plan(Transaction &tx, int64_t run) {
-  Rows row = tx.query("SELECT plan FROM plans WHERE run = ?", run);
+  Rows row = tx.query("SELECT plan FROM plans WHERE run = ? AND xxh3(plan) = checksum", run);
   v1::Plan plan;
   if (!row.next() || !plan.ParseFromString(row.text(0)))
     return std::nullopt;
@@ -79,9 +80,20 @@ UnitRecord record_of(const v1::Plan &plan, const v1::PlannedUnit &unit,
   for (const auto &[variant, report] : llvm::zip(plan.variants(), output.reports()))
     record.reports.emplace_back(variant.name(), pack_blob(report));
   Layout layout = layout_of(plan);
-  for (const v1::File *file : files_of(plan, unit))
-    if (layout.is_in_project(file->path()))
-      record.sources.emplace_back(layout.name(file->path()), file->digest());
+  std::map<std::string, std::string> sources;
+  auto add_source = [&](const std::string &path, const v1::File &file) {
+    if (layout.is_in_project(path))
+      sources.emplace(layout.name(path), file.digest());
+  };
+  for (const v1::File *file : files_of(plan, unit)) {
+    add_source(file->path(), *file);
+    // The debug info names a header as it was included.
+    for (const v1::Link &link : unit.links())
+      if (is_within(file->path(), link.target()))
+        add_source(absolute_from(link.path(), "./" + file->path().substr(link.target().size())),
+                   *file);
+  }
+  record.sources.assign(sources.begin(), sources.end());
   return record;
 }
 

@@ -18,6 +18,7 @@ void enqueue_plan(Transaction &tx, int64_t run, const v1::Plan &plan);
 bool move_to_build(Transaction &tx, int64_t run, v1::Plan &plan, const Toolchain &toolchain);
 
 std::vector<int64_t> runs_with_plans(Transaction &tx);
+/// Nothing if the run has ended, or its plan is damaged.
 std::optional<v1::Plan> load_plan(Transaction &tx, int64_t run);
 /// Positions in the plan's units.
 std::vector<int64_t> pending_jobs(Transaction &tx, int64_t run);

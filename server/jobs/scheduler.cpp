@@ -49,12 +49,27 @@ Scheduler::~Scheduler() {
 void Scheduler::adopt(int64_t id) {
   auto run = std::make_shared<ActiveRun>(ActiveRun{.id = id});
   std::vector<int64_t> positions;
-  if (Transaction tx = database.read(); std::optional<v1::Plan> plan = load_plan(tx, id)) {
-    run->plan = std::move(*plan);
-    run->project = llvm::cantFail(load_run(tx, id)).project();
-    positions = pending_jobs(tx, id);
-  } else {
+  bool is_running = false, is_sound = false;
+  {
+    Transaction tx = database.read();
+    is_running = tx.find("SELECT 1 FROM plans WHERE run = ?", id).has_value();
+    std::optional<v1::Plan> plan = load_plan(tx, id);
+    std::optional<v1::Run> stored =
+        plan ? llvm::expectedToOptional(load_run(tx, id)) : std::nullopt;
+    is_sound = stored.has_value();
+    if (is_sound) {
+      run->plan = std::move(*plan);
+      run->project = stored->project();
+      positions = pending_jobs(tx, id);
+    }
+  }
+  if (!is_running)
     return retire(id, "");
+  if (!is_sound) {
+    Transaction tx = database.write();
+    end_run(tx, id, v1::Run::STATE_FAILED, {}, "its stored plan is damaged; submit it again");
+    tx.commit();
+    return retire(id, "failed");
   }
   // So that the answer to a submission with nothing to compile has the results.
   if (positions.empty() && !llvm::errorToBool(conclude(*run)))
@@ -108,8 +123,10 @@ void Scheduler::adopt_all() {
     adopt(run);
 }
 
-void Scheduler::cancel(int64_t run) {
+void Scheduler::cancel(int64_t run, bool withdraw) {
   Transaction tx = database.write();
+  if (withdraw && withdraw_request(tx, run))
+    return tx.commit();
   bool was_running = end_run(tx, run, v1::Run::STATE_CANCELLED, {});
   tx.commit();
   retire(run, was_running ? "cancelled" : "");

@@ -24,7 +24,8 @@ public:
   /// Takes on the jobs of `run`, unless it has them already or the run has ended.
   void adopt(int64_t run);
   void adopt_all();
-  void cancel(int64_t run);
+  /// With `withdraw`, a run that other requests have asked for goes on.
+  void cancel(int64_t run, bool withdraw);
   /// Starts no more compiles, and waits for those in progress.
   void drain(std::chrono::seconds grace);
 

@@ -125,13 +125,21 @@ llvm::Expected<v1::CompareResponse> Results::compare(Transaction &tx,
   llvm::Expected<Selected> base = select(tx, selector);
   if (!base)
     return within("base", base.takeError());
+  llvm::Error damage = llvm::Error::success();
   auto side_of = [&](const Selected &selected) {
     return ComparedRun{selected.run, selected.variant, *selected.report,
-                       [&tx, id = selected.run.id()](const std::string &file) {
-                         return load_line_hashes(tx, id, file);
+                       [&, id = selected.run.id()](const std::string &file) {
+                         std::vector<uint32_t> hashes;
+                         if (!damage)
+                           damage = load_line_hashes(tx, id, file).moveInto(hashes);
+                         return hashes;
                        }};
   };
-  return compare_and_judge(side_of(*base), side_of(*head), request);
+  llvm::Expected<v1::CompareResponse> response =
+      compare_and_judge(side_of(*base), side_of(*head), request);
+  if (damage)
+    return llvm::joinErrors(response.takeError(), std::move(damage));
+  return response;
 }
 
 } // namespace dwarfcov

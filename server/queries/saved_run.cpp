@@ -10,21 +10,25 @@
 namespace dwarfcov {
 namespace {
 
-std::vector<uint32_t> line_hashes_of(Transaction &tx, const std::string &digest) {
+llvm::Expected<std::vector<uint32_t>> line_hashes_of(Transaction &tx, const std::string &file,
+                                                     const std::string &digest) {
+  llvm::Expected<std::string> text = load_blob(tx, digest);
+  if (!text)
+    return within(file, text.takeError());
   std::vector<uint32_t> hashes;
-  if (std::optional<std::string> text = llvm::expectedToOptional(load_blob(tx, digest)))
-    for (llvm::StringRef line : llvm::split(*text, '\n'))
-      hashes.push_back(line.trim().empty() ? 0 : llvm::xxh3_64bits(line.trim()) | 1);
+  for (llvm::StringRef line : llvm::split(*text, '\n'))
+    hashes.push_back(line.trim().empty() ? 0 : llvm::xxh3_64bits(line.trim()) | 1);
   return hashes;
 }
 
 } // namespace
 
-std::vector<uint32_t> load_line_hashes(Transaction &tx, int64_t run, const std::string &file) {
+llvm::Expected<std::vector<uint32_t>> load_line_hashes(Transaction &tx, int64_t run,
+                                                       const std::string &file) {
   Rows row = tx.query("SELECT digest FROM run_units JOIN unit_sources USING (unit)"
                       " JOIN blobs ON blobs.id = content WHERE run = ? AND name = ?",
                       run, file);
-  return row.next() ? line_hashes_of(tx, row.text(0)) : std::vector<uint32_t>();
+  return row.next() ? line_hashes_of(tx, file, row.text(0)) : std::vector<uint32_t>();
 }
 
 llvm::Expected<std::string> export_run(Transaction &tx, const v1::RunSelector &selector) {
@@ -45,7 +49,9 @@ llvm::Expected<std::string> export_run(Transaction &tx, const v1::RunSelector &s
                             " JOIN blobs ON blobs.id = content WHERE run = ? GROUP BY name",
                             static_cast<int64_t>(run.id()));
        rows.next();) {
-    std::vector<uint32_t> hashes = line_hashes_of(tx, rows.text(1));
+    std::vector<uint32_t> hashes;
+    if (llvm::Error error = line_hashes_of(tx, rows.text(0), rows.text(1)).moveInto(hashes))
+      return error;
     v1::SavedRun::Source &source = *saved.add_sources();
     source.set_file(rows.text(0));
     source.mutable_line_hashes()->Add(hashes.begin(), hashes.end());

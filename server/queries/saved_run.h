@@ -8,7 +8,8 @@ namespace dwarfcov {
 
 /// Indentation and line ends make no difference, and a blank line's hash is 0. There are none if
 /// the run lacks the file's text.
-std::vector<uint32_t> load_line_hashes(Transaction &tx, int64_t run, const std::string &file);
+llvm::Expected<std::vector<uint32_t>> load_line_hashes(Transaction &tx, int64_t run,
+                                                       const std::string &file);
 
 /// A serialized SavedRun.
 llvm::Expected<std::string> export_run(Transaction &tx, const v1::RunSelector &selector);

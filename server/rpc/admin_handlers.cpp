@@ -35,22 +35,40 @@ grpc::Status AdminHandlers::ListTokens(Context *context, const v1::ListTokensReq
   });
 }
 
+llvm::Error AdminHandlers::change_token(const Caller &caller, int64_t id, TokenChange change,
+                                        v1::Token &changed) {
+  if (llvm::Error error = caller.require_somewhere("admin"))
+    return error;
+  Transaction tx = database.write();
+  std::optional<v1::Token> token = load_token(tx, id);
+  // To a project's admin, another project's token is the same as none.
+  if (llvm::Error error = caller.require("admin", token ? token->project() : ""))
+    return error;
+  if (!token)
+    return fail(Cause::not_found, "there is no token " + llvm::Twine(id));
+  if (llvm::Error error = change(tx, id))
+    return error;
+  changed = *load_token(tx, id);
+  tx.commit();
+  return llvm::Error::success();
+}
+
 grpc::Status AdminHandlers::RevokeToken(Context *context, const v1::RevokeTokenRequest *request,
                                         v1::Token *response) {
   return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
-    if (llvm::Error error = caller.require_somewhere("admin"))
+    if (llvm::Error error = change_token(caller, request->id(), revoke_token, *response))
       return error;
-    Transaction tx = database.write();
-    std::optional<v1::Token> token = load_token(tx, request->id());
-    // To a project's admin, another project's token is the same as none.
-    if (llvm::Error error = caller.require("admin", token ? token->project() : ""))
-      return error;
-    if (!token)
-      return fail(Cause::not_found, "there is no token " + llvm::Twine(request->id()));
-    revoke_token(tx, request->id());
-    *response = *load_token(tx, request->id());
-    tx.commit();
     log_change(caller, "token_revoked", "revoked token " + llvm::Twine(request->id()));
+    return llvm::Error::success();
+  });
+}
+
+grpc::Status AdminHandlers::ConfirmToken(Context *context, const v1::ConfirmTokenRequest *request,
+                                         v1::Token *response) {
+  return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+    if (llvm::Error error = change_token(caller, request->id(), confirm_token, *response))
+      return error;
+    log_change(caller, "token_confirmed", "confirmed token " + llvm::Twine(request->id()));
     return llvm::Error::success();
   });
 }

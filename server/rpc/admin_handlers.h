@@ -20,12 +20,16 @@ public:
   Status CreateToken(Context *, const v1::Token *, v1::CreateTokenResponse *) override;
   Status ListTokens(Context *, const v1::ListTokensRequest *, v1::ListTokensResponse *) override;
   Status RevokeToken(Context *, const v1::RevokeTokenRequest *, v1::Token *) override;
+  Status ConfirmToken(Context *, const v1::ConfirmTokenRequest *, v1::Token *) override;
   Status SetVisibility(Context *, const v1::Visibility *, v1::Visibility *) override;
   Status Expire(Context *, const v1::ExpireRequest *, v1::ExpireResponse *) override;
   Status GetStatus(Context *, const v1::GetStatusRequest *, v1::ServerStatus *) override;
   Status GetMetrics(Context *, const v1::GetStatusRequest *, v1::GetMetricsResponse *) override;
 
 private:
+  using TokenChange = llvm::Error (*)(Transaction &, int64_t id);
+  llvm::Error change_token(const Caller &caller, int64_t id, TokenChange change,
+                           v1::Token &changed);
   v1::Load load();
   void log_change(const Caller &caller, const char *event, const llvm::Twine &change);
 

@@ -18,6 +18,11 @@ llvm::Expected<Caller> Caller::identify(Transaction &tx, llvm::StringRef authori
     return fail(Cause::unauthenticated, "the token is not one of this server's");
   if (token->revoked_time() != 0)
     return fail(Cause::unauthenticated, "token " + llvm::Twine(token->id()) + " was revoked");
+  if (token->suspended())
+    return fail(Cause::unauthenticated, "the server was restored from a backup, so token " +
+                                            llvm::Twine(token->id()) +
+                                            " waits for an admin to run 'dwarfcov token confirm " +
+                                            llvm::Twine(token->id()) + "'");
   return Caller{.kind = Kind::holder, .token = std::move(*token)};
 }
 

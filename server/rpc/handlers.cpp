@@ -50,9 +50,10 @@ llvm::Error Handlers::can_compile(const Toolchain &toolchain) {
   return llvm::Error::success();
 }
 
-llvm::Error Handlers::read_run(const Caller &caller, int64_t id, v1::Run &run) {
+llvm::Error Handlers::read_run(const Caller &caller, int64_t id, v1::Run &run,
+                               const std::string &key) {
   Transaction tx = database.read(caller.viewer());
-  if (llvm::Error error = load_run(tx, id).moveInto(run))
+  if (llvm::Error error = load_run(tx, id, key).moveInto(run))
     return error;
   run.set_hold_up(scheduler.hold_up_of(run));
   return llvm::Error::success();
@@ -161,7 +162,10 @@ grpc::Status Handlers::UploadBlobs(Context *context, grpc::ServerReader<v1::Blob
 
 grpc::Status Handlers::WatchRun(Context *context, const v1::RunRequest *request,
                                 grpc::ServerWriter<v1::Run> *writer) {
-  return reception.handle(*context, __func__, [&](const Caller &caller) {
+  return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+    if (v1::Run run;
+        llvm::Error error = read_run(caller, request->run_id(), run, request->run_key()))
+      return error;
     return follow(*context, caller, request->run_id(),
                   [&](const v1::Run &run) { writer->Write(run); });
   });
@@ -170,11 +174,11 @@ grpc::Status Handlers::WatchRun(Context *context, const v1::RunRequest *request,
 grpc::Status Handlers::CancelRun(Context *context, const v1::RunRequest *request,
                                  v1::Run *response) {
   return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
-    if (llvm::Error error = read_run(caller, request->run_id(), *response))
+    if (llvm::Error error = read_run(caller, request->run_id(), *response, request->run_key()))
       return error;
     if (llvm::Error error = caller.require("submit", response->project()))
       return error;
-    scheduler.cancel(request->run_id());
+    scheduler.cancel(request->run_id(), request->withdraw());
     return read_run(caller, request->run_id(), *response);
   });
 }

@@ -58,7 +58,7 @@ public:
   Status GetTrend(Context *, const v1::GetTrendRequest *, v1::Trend *) override;
 
 private:
-  llvm::Error read_run(const Caller &caller, int64_t id, v1::Run &run);
+  llvm::Error read_run(const Caller &caller, int64_t id, v1::Run &run, const std::string &key = "");
   /// Calls `on_change` with each new state of the run, until that has ended.
   llvm::Error follow(Context &context, const Caller &caller, int64_t id,
                      llvm::function_ref<void(const v1::Run &)> on_change);

@@ -24,6 +24,7 @@ std::pair<grpc::StatusCode, const char *> code_for(Cause cause) {
     return {grpc::PERMISSION_DENIED, "PERMISSION_DENIED"};
   case Cause::unavailable:
     return {grpc::UNAVAILABLE, "UNAVAILABLE"};
+  case Cause::cannot_write:
   case Cause::internal:
     return {grpc::INTERNAL, "INTERNAL"};
   }

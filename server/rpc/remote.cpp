@@ -32,9 +32,8 @@ llvm::Expected<std::string> read_token(const std::string &file) {
 
 llvm::Expected<std::shared_ptr<grpc::ChannelCredentials>>
 credentials_for(const RemoteSettings &settings, bool has_token) {
-  if (!settings.tls && settings.ca_file.empty()) {
-    if (has_token && !settings.allow_plaintext &&
-        !is_loopback(llvm::StringRef(settings.server).rsplit(':').first))
+  if (!settings.uses_tls()) {
+    if (has_token && !settings.allow_plaintext && !is_loopback(settings.host()))
       return llvm::createStringError(
           "the token would travel to " + settings.server +
           " unencrypted; pass --tls, or --allow-plaintext to accept that");
@@ -56,12 +55,16 @@ llvm::Expected<Remote> Remote::open(const RemoteSettings &settings) {
   if (!llvm::Regex("^[^/ ]+:[0-9]+$").match(settings.server))
     return llvm::createStringError("--server takes HOST:PORT, not '" + settings.server + "'");
   Remote remote;
-  if (llvm::Error error = read_token(settings.token_file).moveInto(remote.token))
-    return error;
+  if (!settings.named_by_checkout)
+    if (llvm::Error error = read_token(settings.token_file).moveInto(remote.token))
+      return error;
   auto credentials = credentials_for(settings, !remote.token.empty());
   if (!credentials)
     return credentials.takeError();
   grpc::ChannelArguments arguments;
+  // A proxy could read a token that travels without TLS, and its loopback is not ours.
+  if (is_loopback(settings.host()) || (!settings.uses_tls() && !remote.token.empty()))
+    arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetMaxReceiveMessageSize(-1);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);

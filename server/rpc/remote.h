@@ -17,6 +17,11 @@ struct RemoteSettings {
   /// Without one, the token is DWARFCOV_TOKEN.
   std::string token_file;
   bool allow_plaintext = false;
+  /// Only a checkout's settings name the server, so it gets no token.
+  bool named_by_checkout = false;
+
+  llvm::StringRef host() const { return llvm::StringRef(server).rsplit(':').first; }
+  bool uses_tls() const { return tls || !ca_file.empty(); }
 };
 
 struct Remote {

@@ -1,14 +1,17 @@
 #include "server/rpc/tls.h"
 
-#include "llvm/Support/Regex.h"
-
+#include <arpa/inet.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
 namespace dwarfcov {
 
 bool is_loopback(llvm::StringRef host) {
-  return llvm::Regex("^(localhost|127(\\.[0-9]+){3}|\\[::1\\])$").match(host);
+  // What only looks like an address, such as 127.0.0.999, would be looked up as a name.
+  in_addr address{};
+  return host == "localhost" || host == "[::1]" ||
+         (inet_pton(AF_INET, host.str().c_str(), &address) == 1 &&
+          ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET);
 }
 
 llvm::Error TlsFiles::check() const {

@@ -1,9 +1,13 @@
 add_library(dwarfcov_store STATIC
   ancestry.cpp
+  backup.cpp
   blobs.cpp
+  branches.cpp
   commits.cpp
+  damage.cpp
   database.cpp
   group_commit.cpp
+  ranking.cpp
   retention.cpp
   runs.cpp
   selection.cpp

@@ -1,5 +1,6 @@
 #include "server/store/ancestry.h"
 
+#include "proto/runs.h"
 #include "server/store/commits.h"
 
 #include "llvm/ADT/DenseSet.h"
@@ -98,9 +99,11 @@ bool Walk::descends_from_walk(int64_t commit) {
 }
 
 std::optional<int64_t> Walk::earlier_on_branch(int64_t time) {
-  for (Rows rows = tx.query("SELECT commit_id FROM measured_runs WHERE series = ? AND branch = ?"
-                            " AND commit_time <= ? ORDER BY commit_time DESC, id DESC",
-                            series, branch, time);
+  for (Rows rows =
+           tx.query("SELECT commit_id FROM measured_runs JOIN commits ON commits.id = commit_id"
+                    " WHERE series = ? AND branch = ? AND commit_time <= ? AND name != ?"
+                    " ORDER BY commit_time DESC, measured_runs.id DESC",
+                    series, branch, time, worktree_commit);
        rows.next();)
     if (!descends_from_walk(rows.integer(0)))
       return rows.integer(0);

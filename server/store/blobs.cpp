@@ -1,7 +1,7 @@
 #include "server/store/blobs.h"
 
 #include "server/compile/digest.h"
-#include "server/failure.h"
+#include "server/limits.h"
 
 #include <zstd.h>
 
@@ -17,8 +17,14 @@ PackedBlob pack_blob(std::string_view content) {
 }
 
 int64_t store_blob(Transaction &tx, const PackedBlob &blob) {
-  if (std::optional<int64_t> id = tx.find("SELECT id FROM blobs WHERE digest = ?", blob.digest))
+  if (std::optional<int64_t> id = tx.find("SELECT id FROM blobs WHERE digest = ?", blob.digest)) {
+    // This mends a damaged copy, for all the runs that share it.
+    if (!blob.packed.empty())
+      tx.execute("UPDATE blobs SET size = ?2, packed = ?3 WHERE id = ?1 AND"
+                 " (size != ?2 OR packed != ?3)",
+                 *id, blob.size, Bytes{blob.packed});
     return *id;
+  }
   return tx.insert("INSERT INTO blobs (digest, size, packed) VALUES (?, ?, ?)", blob.digest,
                    blob.size, Bytes{blob.packed});
 }
@@ -38,13 +44,22 @@ std::optional<int64_t> find_upload(Transaction &tx, const std::string &project,
 llvm::Expected<std::string> load_blob(Transaction &tx, const std::string &digest) {
   Rows row = tx.query("SELECT size, packed FROM blobs WHERE digest = ?", digest);
   if (row.next()) {
-    std::string content(row.integer(0), '\0');
     std::string packed = row.text(1);
+    // A damaged size must not be allocated.
+    size_t size = ZSTD_getFrameContentSize(packed.data(), packed.size());
+    std::string content(
+        size <= limits::blob_bytes && std::cmp_equal(size, row.integer(0)) ? size : 0, '\0');
     if (ZSTD_decompress(content.data(), content.size(), packed.data(), packed.size()) ==
-        content.size())
+            content.size() &&
+        digest_of(content) == digest)
       return content;
   }
-  return fail(Cause::internal, "the database's copy of blob " + digest + " is missing or damaged");
+  return fail(Cause::internal, "the database's copy of blob " + digest.substr(0, 12) +
+                                   " is missing or damaged; measure the commit again to mend it");
+}
+
+bool is_sound_blob(Transaction &tx, const std::string &digest) {
+  return !llvm::errorToBool(load_blob(tx, digest).takeError());
 }
 
 llvm::Error require_upload(Transaction &tx, const std::string &project, const std::string &digest) {

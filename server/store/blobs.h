@@ -20,7 +20,9 @@ void store_upload(Transaction &tx, int64_t project, const PackedBlob &blob);
 std::optional<int64_t> find_upload(Transaction &tx, const std::string &project,
                                    const std::string &digest);
 
+/// Fails unless what is stored has that digest.
 llvm::Expected<std::string> load_blob(Transaction &tx, const std::string &digest);
+bool is_sound_blob(Transaction &tx, const std::string &digest);
 
 /// Fails unless `project` has uploaded it.
 llvm::Error require_upload(Transaction &tx, const std::string &project, const std::string &digest);

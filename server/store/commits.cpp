@@ -2,7 +2,6 @@
 
 #include "server/limits.h"
 
-#include "llvm/ADT/DenseSet.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace dwarfcov {
@@ -107,38 +106,6 @@ int64_t store_commits(Transaction &tx, int64_t project, const v1::Origin &origin
 
 std::vector<int64_t> parents_of(Transaction &tx, int64_t commit) {
   return tx.find_all("SELECT parent FROM parents WHERE child = ? ORDER BY position", commit);
-}
-
-std::optional<int64_t> newest_on_branch(Transaction &tx, int64_t series,
-                                        const std::string &branch) {
-  std::optional<int64_t> newest =
-      tx.find("SELECT commit_id FROM measured_runs WHERE series = ? AND branch = ?"
-              " ORDER BY commit_time DESC, id DESC LIMIT 1",
-              series, branch);
-  if (!newest)
-    return std::nullopt;
-
-  // Clocks lie, so look among its descendants. Each one found restarts the search from there.
-  std::vector<int64_t> frontier = {*newest};
-  llvm::DenseSet<int64_t> taken = {*newest};
-  llvm::DenseSet<int64_t> seen;
-  while (!frontier.empty()) {
-    int64_t commit = frontier.back();
-    frontier.pop_back();
-    if (!taken.contains(commit) &&
-        tx.find("SELECT 1 FROM measured_runs WHERE commit_id = ? AND series = ? AND +branch = ?",
-                commit, series, branch)) {
-      newest = commit;
-      taken.insert(commit);
-      frontier.clear();
-      seen.clear();
-    }
-    for (Rows rows = tx.query("SELECT child FROM parents WHERE parent = ? ORDER BY child", commit);
-         rows.next();)
-      if (seen.insert(rows.integer(0)).second)
-        frontier.push_back(rows.integer(0));
-  }
-  return newest;
 }
 
 } // namespace dwarfcov

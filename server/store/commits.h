@@ -19,7 +19,4 @@ int64_t store_commits(Transaction &tx, int64_t project, const v1::Origin &origin
 /// The first parent first.
 std::vector<int64_t> parents_of(Transaction &tx, int64_t commit);
 
-/// Of the commits that were measured on `branch`, the latest that is no ancestor of another.
-std::optional<int64_t> newest_on_branch(Transaction &tx, int64_t series, const std::string &branch);
-
 } // namespace dwarfcov

@@ -3,14 +3,12 @@
 #include "schema/migrations.h"
 #include "server/failure.h"
 
-#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/xxhash.h"
 
 #include <SQLiteCpp/SQLiteCpp.h>
-#include <fcntl.h>
 #include <filesystem>
 #include <sqlite3.h>
 #include <sys/stat.h>
-#include <unistd.h>
 #include <unordered_map>
 
 namespace dwarfcov {
@@ -43,24 +41,11 @@ void enter_wal_mode(SQLite::Database &db) {
     waited_ms += sqlite3_sleep(10);
 }
 
-llvm::Error write_snapshot(const std::string &source, const std::string &copy) {
-  SQLite::Database original(std::filesystem::absolute(source), SQLite::OPEN_READONLY,
-                            busy_timeout_ms);
-  llvm::Expected<size_t> format = check_format(original);
-  if (!format)
-    return format.takeError();
-  if (*format == 0)
-    return llvm::createStringError("it is empty");
-  SQLite::Statement vacuum(original, "VACUUM INTO ?");
-  vacuum.bind(1, copy);
-  vacuum.exec();
-  SQLite::Database written(copy, SQLite::OPEN_READWRITE);
-  // Or workers of the copy, as in a drill, would take the original's tickets from a shared broker.
-  if (written.tableExists("server"))
-    written.exec("UPDATE server SET id = lower(hex(randomblob(8)))");
-  std::string verdict = written.execAndGet("PRAGMA integrity_check(1)").getString();
-  return verdict == "ok" ? llvm::Error::success()
-                         : llvm::createStringError("it is damaged: " + verdict);
+/// The SQL function xxh3(BLOB), which gives the checksums of stored messages.
+void xxh3_in_sql(sqlite3_context *context, int, sqlite3_value **arguments) {
+  const auto *bytes = static_cast<const uint8_t *>(sqlite3_value_blob(arguments[0]));
+  size_t size = sqlite3_value_bytes(arguments[0]);
+  sqlite3_result_int64(context, llvm::xxh3_64bits(llvm::ArrayRef(bytes, size)));
 }
 
 } // namespace
@@ -71,6 +56,7 @@ struct SqliteConnection {
            busy_timeout_ms) {
     db.exec("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL;"
             " PRAGMA journal_size_limit = 67108864; PRAGMA wal_autocheckpoint = 4000");
+    db.createFunction("xxh3", 1, /*abDeterministic=*/true, nullptr, xxh3_in_sql);
   }
   SQLite::Database db;
   std::unordered_map<const char *, SQLite::Statement> statements;
@@ -139,13 +125,14 @@ Database::Database(std::string path) : path(std::move(path)) {}
 
 Database::~Database() = default;
 
-llvm::Error Database::migrate() {
+llvm::Error Database::migrate(bool for_use) {
   writing_connection = std::make_unique<SqliteConnection>(path);
   SQLite::Database &db = writing_connection->db;
   llvm::Expected<size_t> format = check_format(db);
   if (!format)
     return format.takeError();
-  enter_wal_mode(db); // A backup is not in it.
+  if (for_use)
+    enter_wal_mode(db);
   if (*format == migrations().size())
     return llvm::Error::success();
 
@@ -173,39 +160,28 @@ llvm::Expected<std::unique_ptr<Database>> Database::open(const std::string &path
   }
 
   std::unique_ptr<Database> database(new Database(file));
-  if (llvm::Error error = guard_store([&] { return database->migrate(); }))
+  if (llvm::Error error = guard_store([&] { return database->migrate(/*for_use=*/true); }))
     return within(path, std::move(error));
   return database;
 }
 
-llvm::Expected<uint64_t> copy_database(const std::string &source, const std::string &destination) {
-  namespace fs = llvm::sys::fs;
-  if (!fs::exists(source))
-    return fail(Cause::not_found, source + ": no such database");
-  // SQLite would apply a log that another database has left there to the copy.
-  for (const char *suffix : {"", "-wal", "-journal"})
-    if (fs::exists(destination + suffix))
-      return llvm::createStringError(destination + suffix + " exists; move it away first");
-  std::filesystem::path target = std::filesystem::absolute(destination);
-  llvm::Expected<fs::TempFile> copy =
-      fs::TempFile::create((target.parent_path() / ".dwarfcov-partial-%%%%%%").string(),
-                           fs::owner_read | fs::owner_write);
-  if (!copy)
-    return llvm::createFileError(destination, copy.takeError());
-
-  llvm::Error error = guard_store([&] { return write_snapshot(source, copy->TmpName); });
-  if (!error && fsync(copy->FD) != 0)
-    error = llvm::errorCodeToError(llvm::errnoAsErrorCode());
-  if (error) {
-    llvm::consumeError(copy->discard());
-    return within("cannot copy " + source + " to " + destination, std::move(error));
-  }
-  if (llvm::Error error = copy->keep(destination))
-    return llvm::createFileError(destination, std::move(error));
-  int directory = ::open(target.parent_path().c_str(), O_RDONLY);
-  fsync(directory);
-  close(directory);
-  return std::filesystem::file_size(target);
+llvm::Expected<std::unique_ptr<Database>>
+Database::copy(const std::string &source, const std::string &destination, bool migrates) {
+  SQLite::Database original(std::filesystem::absolute(source), SQLite::OPEN_READONLY,
+                            busy_timeout_ms);
+  llvm::Expected<size_t> format = check_format(original);
+  if (!format)
+    return format.takeError();
+  if (*format == 0)
+    return llvm::createStringError("it is empty");
+  SQLite::Statement vacuum(original, "VACUUM INTO ?");
+  vacuum.bind(1, destination);
+  vacuum.exec();
+  std::unique_ptr<Database> copy(new Database(destination));
+  if (migrates)
+    if (llvm::Error error = copy->migrate(/*for_use=*/false))
+      return error;
+  return copy;
 }
 
 llvm::Error guard_store(llvm::function_ref<llvm::Error()> work) {

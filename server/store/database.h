@@ -102,6 +102,10 @@ class Database {
 public:
   /// Brings an older file up to date, and refuses a newer or foreign one without touching it.
   static llvm::Expected<std::unique_ptr<Database>> open(const std::string &path, bool create);
+  /// Writes one snapshot of `source`, which may be in use, to the empty file `destination`, and
+  /// opens that without a write-ahead log. It keeps its format unless `migrates`.
+  static llvm::Expected<std::unique_ptr<Database>>
+  copy(const std::string &source, const std::string &destination, bool migrates);
   ~Database();
 
   Transaction read(Viewer viewer = {}) { return {*this, false, std::move(viewer)}; }
@@ -110,7 +114,8 @@ public:
 private:
   friend class Transaction;
   explicit Database(std::string path);
-  llvm::Error migrate();
+  /// A database `for_use` gets a write-ahead log. A backup has none, so that it is one file.
+  llvm::Error migrate(bool for_use);
 
   std::string path;
   std::mutex writer;
@@ -119,10 +124,6 @@ private:
   std::mutex pool_mutex;
   std::vector<std::unique_ptr<SqliteConnection>> pool;
 };
-
-/// Writes one snapshot of `source`, which may be in use, to a new file in the same format. The copy
-/// is checked and synced before it gets its name. Returns its size.
-llvm::Expected<uint64_t> copy_database(const std::string &source, const std::string &destination);
 
 llvm::Error guard_store(llvm::function_ref<llvm::Error()> work);
 

@@ -1,6 +1,11 @@
 #include "server/store/retention.h"
 
+#include "proto/runs.h"
+#include "server/store/branches.h"
 #include "server/store/commits.h"
+#include "server/store/ranking.h"
+
+#include "llvm/ADT/StringExtras.h"
 
 #include <ctime>
 #include <set>
@@ -14,8 +19,8 @@ constexpr size_t rows_per_batch = 200;
 
 int64_t days_ago(double days) { return std::time(nullptr) - static_cast<int64_t>(days * 86'400); }
 
-/// The runs that the next commits will be compared with, as a JSON array.
-std::string likely_bases(Transaction &tx, int64_t series, std::vector<std::string> globs) {
+std::set<std::string> kept_branches(Transaction &tx, int64_t series,
+                                    std::vector<std::string> globs) {
   globs.insert(globs.end(), {"main", "master"});
   std::set<std::string> branches;
   for (const std::string &glob : globs)
@@ -23,31 +28,57 @@ std::string likely_bases(Transaction &tx, int64_t series, std::vector<std::strin
                               series, glob);
          rows.next();)
       branches.insert(rows.text(0));
-  if (Rows most = tx.query("SELECT branch FROM measured_runs WHERE series = ? GROUP BY branch"
-                           " ORDER BY count(*) DESC, min(id) LIMIT 1",
-                           series);
+  if (Rows most = tx.query("SELECT branch FROM measured_runs JOIN commits ON commits.id = commit_id"
+                           " WHERE series = ? GROUP BY branch ORDER BY"
+                           " count(DISTINCT nullif(name, ?)) DESC, min(measured_runs.id) LIMIT 1",
+                           series, worktree_commit);
       most.next())
     branches.insert(most.text(0));
-  std::string ids = "[0";
-  for (const std::string &branch : branches)
-    if (std::optional<int64_t> id =
-            tx.find("SELECT id FROM measured_runs WHERE series = ? AND state = 'complete' AND"
-                    " branch = ? ORDER BY commit_time DESC, id DESC",
-                    series, branch))
-      ids += "," + std::to_string(*id);
-  return ids + "]";
+  return branches;
 }
 
-/// `project` is 0 for all. Returns how many runs changed.
-int mark_runs(Transaction &tx, int64_t project, const std::vector<std::string> &kept_branches,
-              Expired level, int64_t before) {
-  int marked = 0;
-  for (int64_t series : tx.find_all("SELECT id FROM series WHERE ? IN (0, project)", project))
-    marked += tx.execute("UPDATE runs SET expired = ?1 WHERE series = ?2 AND expired < ?1 AND"
-                         " state != 'running' AND finished_time <= ?3 AND"
-                         " id NOT IN (SELECT value FROM json_each(?4))",
-                         int64_t{level}, series, before, likely_bases(tx, series, kept_branches));
-  return marked;
+/// Adds the runs that `search` would find for any variant and any head.
+void spare_base(Transaction &tx, const BaseSearch &search, std::set<int64_t> &spared) {
+  std::optional<Base> base = find_base(tx, search);
+  for (std::optional<int64_t> commit = base ? std::optional(base->commit) : std::nullopt; commit;) {
+    std::vector<int64_t> runs = base_runs_of_commit(tx, search.series, *commit);
+    spared.insert(runs.begin(), runs.end());
+    commit = fuller_ancestor(tx, runs.front());
+  }
+}
+
+/// The runs that the next commits will be compared with, as a JSON array: those at the tips of the
+/// kept branches, and those where a branch that was measured since `active_since` left them.
+std::string likely_bases(Transaction &tx, int64_t series, const std::vector<std::string> &globs,
+                         int64_t active_since) {
+  std::set<std::string> kept = kept_branches(tx, series, globs);
+  std::set<int64_t> spared;
+  for (const std::string &branch : kept)
+    if (std::optional<int64_t> tip = tip_of_branch(tx, series, branch))
+      spare_base(tx, {.series = series, .start = *tip}, spared);
+  for (Rows topics = tx.query("SELECT branch FROM measured_runs WHERE series = ?"
+                              " GROUP BY branch HAVING max(finished_time) > ?",
+                              series, active_since);
+       topics.next();)
+    if (!kept.contains(topics.text(0)))
+      for (const std::string &branch : kept)
+        spare_base(tx,
+                   {.series = series,
+                    .start = *tip_of_branch(tx, series, topics.text(0)),
+                    .branch = branch},
+                   spared);
+  return "[" +
+         llvm::join(llvm::map_range(spared, [](int64_t id) { return std::to_string(id); }), ",") +
+         "]";
+}
+
+/// Returns how many runs changed.
+int mark_runs(Transaction &tx, int64_t series, const std::string &spared, Expired level,
+              int64_t before) {
+  return tx.execute("UPDATE runs SET expired = ?1 WHERE series = ?2 AND expired < ?1 AND"
+                    " state != 'running' AND finished_time <= ?3 AND"
+                    " id NOT IN (SELECT value FROM json_each(?4))",
+                    int64_t{level}, series, before, spared);
 }
 
 void mark_units(Transaction &tx, Expired level) {
@@ -144,10 +175,17 @@ llvm::Expected<v1::ExpireResponse> expire(Database &database, const v1::ExpireRe
     int64_t before = days_ago(request.has_keep_sources_days() ? request.keep_sources_days()
                                                               : request.keep_detail_days());
     std::vector<std::string> kept(request.keep_branches().begin(), request.keep_branches().end());
-    response.set_runs_losing_sources(mark_runs(tx, project, kept, sources_expired, before));
-    if (request.has_keep_detail_days())
-      response.set_runs_losing_detail(
-          mark_runs(tx, project, kept, detail_expired, days_ago(request.keep_detail_days())));
+    int64_t detail_before =
+        request.has_keep_detail_days() ? days_ago(request.keep_detail_days()) : before;
+    for (int64_t series : tx.find_all("SELECT id FROM series WHERE ? IN (0, project)", project)) {
+      std::string spared = likely_bases(tx, series, kept, detail_before);
+      response.set_runs_losing_sources(response.runs_losing_sources() +
+                                       mark_runs(tx, series, spared, sources_expired, before));
+      if (request.has_keep_detail_days())
+        response.set_runs_losing_detail(
+            response.runs_losing_detail() +
+            mark_runs(tx, series, spared, detail_expired, detail_before));
+    }
     mark_units(tx, sources_expired);
     mark_units(tx, detail_expired);
     forget_uploads(tx, project, before);

@@ -2,7 +2,9 @@
 
 #include "server/compile/digest.h"
 #include "server/limits.h"
+#include "server/store/branches.h"
 #include "server/store/commits.h"
+#include "server/store/ranking.h"
 #include "server/store/retention.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -24,6 +26,16 @@ void add_notes(v1::Run &run, llvm::StringRef lines, const std::string &prefix) {
   for (llvm::StringRef line : llvm::split(lines, '\n'))
     if (!line.empty() && static_cast<size_t>(run.notes_size()) < limits::notes)
       run.add_notes(prefix + line.str());
+}
+
+llvm::Error damaged_totals(int64_t run) {
+  return fail(Cause::internal, "the stored totals of run " + llvm::Twine(run) +
+                                   " are damaged; measure its commit again");
+}
+
+llvm::Expected<StartedRun> repeat(Transaction &tx, int64_t run) {
+  tx.execute("UPDATE runs SET requests = requests + 1 WHERE id = ? AND state = 'running'", run);
+  return StartedRun{run, true};
 }
 
 } // namespace
@@ -51,24 +63,28 @@ llvm::Expected<StartedRun> start_run(Transaction &tx, const NewRun &run) {
     if (earlier.text(1) != digest)
       return fail(Cause::conflict,
                   "request_id '" + run.request_id + "' was used for a different request");
-    return StartedRun{earlier.integer(0), true};
+    return repeat(tx, earlier.integer(0));
   }
+  if (run.recorded)
+    move_stray_runs(tx, commit, origin.branch());
   // Only the latest run will do: an older one is not what queries would show.
   if (Rows latest = tx.query("SELECT id, request_digest, state, expired FROM runs"
                              " WHERE commit_id = ? AND series = ? AND recorded = ?"
                              " ORDER BY id DESC LIMIT 1",
                              commit, series, int64_t{run.recorded});
       run.request_id.empty() && latest.next() && latest.text(1) == digest && !latest.integer(3) &&
-      (latest.text(2) == "running" || latest.text(2) == "complete"))
-    return StartedRun{latest.integer(0), true};
+      (latest.text(2) == "running" || (latest.text(2) == "complete" && !run.needs_compiling)) &&
+      has_sound_totals(tx, latest.integer(0)))
+    return repeat(tx, latest.integer(0));
 
   return StartedRun{tx.insert(
       "INSERT INTO runs (series, commit_id, commit_time, branch, state, request_id, request_digest,"
-      " inputs_digest, units, setup, notes, submitted_time, recorded) VALUES (?1, ?2, (SELECT time"
-      " FROM commits WHERE id = ?2), ?3, 'running', nullif(?4, ''), ?5, ?6, ?7, ?8, ?9,"
-      " unixepoch(), ?10)",
+      " inputs_digest, units, setup, setup_checksum, notes, submitted_time, recorded, named_files,"
+      " branch_evidence) VALUES (?1, ?2, (SELECT time FROM commits WHERE id = ?2), ?3, 'running',"
+      " nullif(?4, ''), ?5, ?6, ?7, ?8, xxh3(?8), ?9, unixepoch(), ?10, ?11, ?12)",
       series, commit, origin.branch(), run.request_id, digest, run.inputs_digest, run.units,
-      Bytes{run.setup.SerializeAsString()}, llvm::join(run.notes, "\n"), int64_t{run.recorded})};
+      Bytes{run.setup.SerializeAsString()}, llvm::join(run.notes, "\n"), int64_t{run.recorded},
+      int64_t{run.named_files}, int64_t{origin.branch_evidence()})};
 }
 
 void add_unit_to_run(Transaction &tx, int64_t run, int64_t unit, bool reused) {
@@ -87,16 +103,20 @@ bool end_run(Transaction &tx, int64_t run, v1::Run::State state,
                   state_name(state), note, run))
     return false;
   for (int64_t position = 0; const v1::VariantResult &variant : variants)
-    tx.execute("INSERT INTO run_variants VALUES (?, ?, ?, ?)", run, position++, variant.name(),
-               Bytes{variant.SerializeAsString()});
+    tx.execute("INSERT INTO run_variants VALUES (?, ?, ?, ?4, xxh3(?4))", run, position++,
+               variant.name(), Bytes{variant.SerializeAsString()});
   tx.execute("DELETE FROM plans WHERE run = ?", run);
   return true;
 }
 
-llvm::Expected<v1::Run> load_run(Transaction &tx, int64_t id) {
+bool withdraw_request(Transaction &tx, int64_t run) {
+  return tx.execute("UPDATE runs SET requests = requests - 1 WHERE id = ? AND requests > 1", run);
+}
+
+llvm::Expected<v1::Run> load_run(Transaction &tx, int64_t id, const std::string &key) {
   Rows row = tx.query(
       "SELECT state, projects.name, series.name, commits.name, branch, units, finished_units,"
-      " failed_units, reused_units, setup, notes, submitted_time, finished_time, expired,"
+      " failed_units, reused_units, request_digest, notes, submitted_time, finished_time, expired,"
       " is_public FROM runs"
       " JOIN series ON series.id = runs.series JOIN projects ON projects.id = series.project"
       " JOIN commits ON commits.id = commit_id WHERE runs.id = ?",
@@ -106,6 +126,9 @@ llvm::Expected<v1::Run> load_run(Transaction &tx, int64_t id) {
     return tx.viewer.refuse("run " + llvm::Twine(id));
   if (!exists)
     return fail(Cause::not_found, "there is no run " + llvm::Twine(id));
+  if (!key.empty() && key != row.text(9))
+    return fail(Cause::not_found,
+                "run " + llvm::Twine(id) + " is another one now; the database has been replaced");
   v1::Run run;
   v1::Run::State state = v1::Run::STATE_UNSPECIFIED;
   v1::Run::State_Parse("STATE_" + llvm::StringRef(row.text(0)).upper(), &state);
@@ -119,7 +142,9 @@ llvm::Expected<v1::Run> load_run(Transaction &tx, int64_t id) {
   run.mutable_progress()->set_finished(row.integer(6));
   run.mutable_progress()->set_failed(row.integer(7));
   run.mutable_progress()->set_reused(row.integer(8));
-  run.mutable_setup()->ParseFromString(row.text(9));
+  run.set_key(row.text(9));
+  if (llvm::Error error = load_setup(tx, id).moveInto(*run.mutable_setup()))
+    return error;
   add_notes(run, row.text(10), "");
   run.set_submitted_time(row.integer(11));
   run.set_finished_time(row.integer(12));
@@ -128,7 +153,11 @@ llvm::Expected<v1::Run> load_run(Transaction &tx, int64_t id) {
   if (state == v1::Run::STATE_RUNNING)
     return run;
 
-  for (v1::VariantResult &variant : load_variants(tx, id))
+  run.set_outranked_by(outranking_run(tx, id).value_or(0));
+  llvm::Expected<std::vector<v1::VariantResult>> variants = load_variants(tx, id);
+  if (!variants)
+    return variants.takeError();
+  for (v1::VariantResult &variant : *variants)
     *run.add_variants() = std::move(variant);
   if (run.progress().failed() != 0) {
     size_t bytes = 0;
@@ -144,12 +173,28 @@ llvm::Expected<v1::Run> load_run(Transaction &tx, int64_t id) {
   return run;
 }
 
-std::vector<v1::VariantResult> load_variants(Transaction &tx, int64_t run) {
+llvm::Expected<v1::Setup> load_setup(Transaction &tx, int64_t run) {
+  Rows row = tx.query("SELECT setup FROM runs WHERE id = ? AND xxh3(setup) = setup_checksum", run);
+  v1::Setup setup;
+  if (!row.next() || !setup.ParseFromString(row.text(0)))
+    return damaged_totals(run);
+  return setup;
+}
+
+llvm::Expected<std::vector<v1::VariantResult>> load_variants(Transaction &tx, int64_t run) {
   std::vector<v1::VariantResult> variants;
-  for (Rows rows = tx.query("SELECT result FROM run_variants WHERE run = ? ORDER BY position", run);
+  for (Rows rows = tx.query("SELECT result, xxh3(result) = checksum FROM run_variants"
+                            " WHERE run = ? ORDER BY position",
+                            run);
        rows.next();)
-    variants.emplace_back().ParseFromString(rows.text(0));
+    if (!rows.integer(1) || !variants.emplace_back().ParseFromString(rows.text(0)))
+      return damaged_totals(run);
   return variants;
+}
+
+bool has_sound_totals(Transaction &tx, int64_t run) {
+  return !llvm::errorToBool(load_setup(tx, run).takeError()) &&
+         !llvm::errorToBool(load_variants(tx, run).takeError());
 }
 
 std::vector<v1::UnitResult> load_unit_results(Transaction &tx, int64_t run, bool failed_only,

@@ -1,8 +1,7 @@
 // The life of a run: started, given its units one by one, and ended in one transaction.
 #pragma once
 
-#include "dwarfcov/v1/run.pb.h"
-#include "dwarfcov/v1/submission.pb.h"
+#include "proto/runs.h"
 #include "server/store/database.h"
 
 namespace dwarfcov {
@@ -18,6 +17,9 @@ struct NewRun {
   std::string inputs_digest;
   int64_t units = 0;
   bool recorded = true;
+  bool named_files = false;
+  /// Whether the store lacks a sound result for some unit, so that no ended run can stand in.
+  bool needs_compiling = false;
 };
 
 struct StartedRun {
@@ -34,14 +36,18 @@ void add_unit_to_run(Transaction &tx, int64_t run, int64_t unit, bool reused);
 bool end_run(Transaction &tx, int64_t run, v1::Run::State state,
              const std::vector<v1::VariantResult> &variants, const std::string &note = "");
 
-llvm::Expected<v1::Run> load_run(Transaction &tx, int64_t run);
-std::vector<v1::VariantResult> load_variants(Transaction &tx, int64_t run);
+/// Takes back one of the requests for `run`. Returns whether others are left.
+bool withdraw_request(Transaction &tx, int64_t run);
+
+/// With a `key`, a run that has another counts as missing.
+llvm::Expected<v1::Run> load_run(Transaction &tx, int64_t run, const std::string &key = "");
+/// These two fail if the stored message is damaged.
+llvm::Expected<v1::Setup> load_setup(Transaction &tx, int64_t run);
+llvm::Expected<std::vector<v1::VariantResult>> load_variants(Transaction &tx, int64_t run);
+/// Whether both would succeed.
+bool has_sound_totals(Transaction &tx, int64_t run);
 std::vector<v1::UnitResult> load_unit_results(Transaction &tx, int64_t run, bool failed_only,
                                               int64_t offset, int64_t limit);
-
-inline bool has_results(const v1::Run &run) {
-  return run.state() == v1::Run::STATE_COMPLETE || run.state() == v1::Run::STATE_PARTIAL;
-}
 
 /// As the database spells it: "complete".
 std::string state_name(v1::Run::State state);

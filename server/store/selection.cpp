@@ -1,12 +1,53 @@
 #include "server/store/selection.h"
 
 #include "server/failure.h"
+#include "server/store/branches.h"
 #include "server/store/commits.h"
+#include "server/store/ranking.h"
 #include "server/store/runs.h"
 
 #include "llvm/ADT/StringExtras.h"
 
 namespace dwarfcov {
+namespace {
+
+/// The commit that got its results last. Neither a look at one nor uncommitted changes count.
+int64_t latest_commit(Transaction &tx, int64_t series) {
+  int64_t commit = 0;
+  for (Rows rows = tx.query("SELECT measured_runs.id, commit_id, name = ? FROM measured_runs JOIN"
+                            " commits ON commits.id = commit_id WHERE series = ?"
+                            " ORDER BY measured_runs.id DESC",
+                            worktree_commit, series);
+       rows.next();) {
+    commit = rows.integer(1);
+    if (!rows.integer(2) && !outranking_run(tx, rows.integer(0)))
+      break;
+  }
+  return commit;
+}
+
+/// The first of `runs` that has the selector's variant and audit, or else its variant.
+llvm::Expected<v1::Run> load_best_match(Transaction &tx, const std::vector<int64_t> &runs,
+                                        const v1::RunSelector &selector) {
+  std::optional<int64_t> with_variant;
+  for (int64_t run : runs) {
+    llvm::Expected<std::vector<v1::VariantResult>> variants = load_variants(tx, run);
+    if (!variants)
+      return variants.takeError();
+    for (const v1::VariantResult &variant : *variants) {
+      if (!llvm::StringRef(variant.name())
+               .equals_insensitive(selector.variant().empty() ? "stock" : selector.variant()))
+        continue;
+      if (selector.audit().empty() ||
+          std::ranges::count(variant.audits(), selector.audit(), &v1::Audit::name) != 0)
+        return load_run(tx, run);
+      with_variant = with_variant.value_or(run);
+    }
+  }
+  return load_run(tx, with_variant.value_or(runs.front()));
+}
+
+} // namespace
 
 llvm::Expected<std::vector<Series>> find_series(Transaction &tx, int64_t project,
                                                 const std::string &name) {
@@ -40,7 +81,7 @@ llvm::Expected<int64_t> find_commit(Transaction &tx, int64_t project,
   if (auto id = tx.find("SELECT id FROM commits WHERE project = ? AND name = ?", project, name))
     return *id;
   for (const Series &candidate : series)
-    if (std::optional<int64_t> id = newest_on_branch(tx, candidate.id, name))
+    if (std::optional<int64_t> id = tip_of_branch(tx, candidate.id, name))
       return *id;
   if (name.size() >= 4 && llvm::all_of(name, llvm::isHexDigit)) {
     Rows rows = tx.query("SELECT id FROM commits WHERE project = ?1 AND name >= lower(?2)"
@@ -57,36 +98,18 @@ llvm::Expected<int64_t> find_commit(Transaction &tx, int64_t project,
   return fail(Cause::not_found, "commit '" + name + "' is not recorded");
 }
 
-std::vector<int64_t> runs_of_commit(Transaction &tx, int64_t series, int64_t commit) {
-  std::vector<int64_t> runs;
-  std::string inputs;
-  for (Rows rows = tx.query("SELECT id, inputs_digest FROM measured_runs"
-                            " WHERE commit_id = ? AND series = ? ORDER BY id DESC",
-                            commit, series);
-       rows.next();) {
-    if (runs.empty())
-      inputs = rows.text(1);
-    if (rows.text(1) == inputs)
-      runs.push_back(rows.integer(0));
-  }
-  return runs;
-}
-
 llvm::Expected<v1::Run> select_run(Transaction &tx, const v1::RunSelector &selector) {
   if (selector.run_id() != 0)
-    return load_run(tx, selector.run_id());
+    return load_run(tx, selector.run_id(), selector.run_key());
   llvm::Expected<int64_t> project = find_project(tx, selector.project());
   if (!project)
     return project.takeError();
   llvm::Expected<std::vector<Series>> series = find_series(tx, *project, selector.series());
   if (!series)
     return series.takeError();
-  llvm::Expected<int64_t> commit =
-      selector.commit().empty()
-          ? *tx.find(
-                "SELECT commit_id FROM measured_runs WHERE series = ? ORDER BY id DESC LIMIT 1",
-                series->front().id)
-          : find_commit(tx, *project, *series, selector.commit());
+  llvm::Expected<int64_t> commit = selector.commit().empty()
+                                       ? latest_commit(tx, series->front().id)
+                                       : find_commit(tx, *project, *series, selector.commit());
   if (!commit)
     return commit.takeError();
 
@@ -95,23 +118,20 @@ llvm::Expected<v1::Run> select_run(Transaction &tx, const v1::RunSelector &selec
     if (std::vector<int64_t> found = runs_of_commit(tx, candidate.id, *commit);
         !found.empty() && (runs.empty() || found.front() > runs.front()))
       runs = std::move(found);
-  // Older results must not stand in for sources that no longer compile.
+  // The work tree's older results must not stand in for sources that no longer compile.
   if (Rows latest = tx.query(
-          "SELECT runs.id, state FROM runs JOIN series ON series.id = series"
-          " WHERE commit_id = ?1 AND recorded AND state != 'cancelled' AND ?2 IN ('', name)"
+          "SELECT runs.id, state = 'failed' AND commits.name = ?3 FROM runs JOIN series"
+          " ON series.id = series JOIN commits ON commits.id = commit_id WHERE commit_id = ?1 AND"
+          " recorded AND state != 'cancelled' AND ?2 IN ('', series.name)"
           " ORDER BY runs.id DESC LIMIT 1",
-          *commit, selector.series());
-      latest.next() && (latest.text(1) == "failed" || runs.empty()))
+          *commit, selector.series(), worktree_commit);
+      latest.next() && (latest.integer(1) || runs.empty()))
     return load_run(tx, latest.integer(0));
   if (runs.empty())
     return fail(Cause::not_found,
                 "commit '" + selector.commit() + "' is not recorded" +
                     (selector.series().empty() ? "" : " in series '" + selector.series() + "'"));
-  auto with_variant = llvm::find_if(runs, [&](int64_t run) {
-    return tx.find("SELECT 1 FROM run_variants WHERE run = ? AND variant = ? COLLATE NOCASE", run,
-                   selector.variant());
-  });
-  return load_run(tx, with_variant != runs.end() ? *with_variant : runs.front());
+  return load_best_match(tx, runs, selector);
 }
 
 llvm::Expected<std::string> select_variant(const v1::Run &run, const std::string &name) {

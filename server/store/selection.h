@@ -22,10 +22,6 @@ llvm::Expected<std::vector<Series>> find_series(Transaction &tx, int64_t project
 llvm::Expected<int64_t> find_commit(Transaction &tx, int64_t project,
                                     const std::vector<Series> &series, const std::string &name);
 
-/// The runs with results that speak for `commit`, latest first: its last one, and earlier ones of
-/// the same inputs, which may have other variants.
-std::vector<int64_t> runs_of_commit(Transaction &tx, int64_t series, int64_t commit);
-
 /// Selected by id, the run may have no results.
 llvm::Expected<v1::Run> select_run(Transaction &tx, const v1::RunSelector &selector);
 

@@ -58,8 +58,9 @@ std::optional<v1::Token> find_token(Transaction &tx, std::string_view secret) {
 }
 
 std::optional<v1::Token> load_token(Transaction &tx, int64_t id) {
-  Rows row = tx.query(
-      "SELECT project, scopes, name, created_time, revoked_time FROM tokens WHERE id = ?", id);
+  Rows row = tx.query("SELECT project, scopes, name, created_time, revoked_time, suspended FROM "
+                      "tokens WHERE id = ?",
+                      id);
   if (!row.next())
     return std::nullopt;
   v1::Token token;
@@ -71,6 +72,7 @@ std::optional<v1::Token> load_token(Transaction &tx, int64_t id) {
   token.set_name(row.text(2));
   token.set_created_time(row.integer(3));
   token.set_revoked_time(row.integer(4));
+  token.set_suspended(row.integer(5));
   return token;
 }
 
@@ -82,15 +84,24 @@ v1::ListTokensResponse list_tokens(Transaction &tx, const std::string &project) 
   return response;
 }
 
-void revoke_token(Transaction &tx, int64_t id) {
-  tx.execute("UPDATE tokens SET revoked_time = unixepoch() WHERE id = ? AND revoked_time = 0", id);
+llvm::Error revoke_token(Transaction &tx, int64_t id) {
+  tx.execute("UPDATE tokens SET revoked_time = unixepoch(), suspended = 0"
+             " WHERE id = ? AND revoked_time = 0",
+             id);
+  return llvm::Error::success();
+}
+
+llvm::Error confirm_token(Transaction &tx, int64_t id) {
+  if (!tx.execute("UPDATE tokens SET suspended = 0 WHERE id = ? AND revoked_time = 0", id))
+    return llvm::createStringError("token " + llvm::Twine(id) + " was revoked; create a new one");
+  return llvm::Error::success();
 }
 
 llvm::Error set_visibility(Transaction &tx, const v1::Visibility &visibility) {
   llvm::Expected<int64_t> project = find_project(tx, visibility.project());
   if (project)
-    tx.execute("UPDATE projects SET is_public = ? WHERE id = ?", int64_t{visibility.is_public()},
-               *project);
+    tx.execute("UPDATE projects SET is_public = ?, was_public = 0 WHERE id = ?",
+               int64_t{visibility.is_public()}, *project);
   return project.takeError();
 }
 

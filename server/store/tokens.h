@@ -15,7 +15,9 @@ std::optional<v1::Token> find_token(Transaction &tx, std::string_view secret);
 std::optional<v1::Token> load_token(Transaction &tx, int64_t id);
 /// Those of `project`, or all if that is empty.
 v1::ListTokensResponse list_tokens(Transaction &tx, const std::string &project);
-void revoke_token(Transaction &tx, int64_t id);
+llvm::Error revoke_token(Transaction &tx, int64_t id);
+/// Ends the suspension that a backup has put the token under.
+llvm::Error confirm_token(Transaction &tx, int64_t id);
 
 llvm::Error set_visibility(Transaction &tx, const v1::Visibility &visibility);
 

@@ -2,7 +2,9 @@
 
 #include "server/limits.h"
 #include "server/store/ancestry.h"
+#include "server/store/branches.h"
 #include "server/store/commits.h"
+#include "server/store/ranking.h"
 #include "server/store/runs.h"
 #include "server/store/selection.h"
 
@@ -28,23 +30,54 @@ Conditions conditions_of(const v1::Setup &setup, const v1::VariantResult &varian
           llvm::join(flags, " ") + " " + llvm::join(variant.flags(), " ")};
 }
 
+/// Adds to `point` the audits that only an earlier run of its commit has made.
+void add_other_audits(const v1::VariantResult &earlier, v1::TrendPoint &point) {
+  for (const v1::Audit &audit : earlier.audits())
+    if (std::ranges::count(point.audits(), audit.name(), &v1::Audit::name) == 0)
+      *point.add_audits() = audit;
+}
+
+/// A trend ends with the uncommitted changes that were last measured on top of the branch's tip.
+std::optional<int64_t> end_of_trend(Transaction &tx, int64_t series, const std::string &branch) {
+  std::optional<int64_t> tip = tip_of_branch(tx, series, branch);
+  if (!tip)
+    return tip;
+  return tx
+      .find("SELECT child FROM parents JOIN commits ON id = child WHERE parent = ? AND"
+            " name = ? AND ? = (SELECT branch FROM measured_runs WHERE commit_id = child AND"
+            " series = ? ORDER BY id DESC LIMIT 1)",
+            *tip, worktree_commit, branch, series)
+      .value_or(*tip);
+}
+
 class TrendBuilder {
 public:
   TrendBuilder(Transaction &tx, const v1::GetTrendRequest &request) : tx(tx), request(request) {}
 
-  void add_commit(int64_t series, const History::Entry &entry, v1::Trend &trend) {
-    std::set<std::string> done;
+  llvm::Error add_commit(int64_t series, const History::Entry &entry, v1::Trend &trend) {
+    std::map<std::string, v1::TrendPoint *> points;
     for (int64_t run : runs_of_commit(tx, series, entry.commit)) {
-      Rows row = tx.query("SELECT name, time, subject, state = 'partial', setup FROM runs"
+      llvm::Expected<v1::Setup> setup = load_setup(tx, run);
+      if (!setup)
+        return setup.takeError();
+      llvm::Expected<std::vector<v1::VariantResult>> variants = load_variants(tx, run);
+      if (!variants)
+        return variants.takeError();
+      bool has_fewer_units = fuller_ancestor(tx, run).has_value();
+      Rows row = tx.query("SELECT name, time, subject, state = 'partial' FROM runs"
                           " JOIN commits ON commits.id = commit_id WHERE runs.id = ?",
                           run);
       row.next();
-      v1::Setup setup;
-      setup.ParseFromString(row.text(4));
-      for (const v1::VariantResult &variant : load_variants(tx, run)) {
-        if (!is_wanted(variant.name()) || !done.insert(variant.name()).second)
+      for (const v1::VariantResult &variant : *variants) {
+        if (!is_wanted(variant.name()))
           continue;
+        if (points.contains(variant.name())) {
+          add_other_audits(variant, *points[variant.name()]);
+          continue;
+        }
         v1::TrendPoint &point = *trend.add_points();
+        points[variant.name()] = &point;
+        point.set_fewer_units(has_fewer_units);
         point.set_commit(row.text(0));
         point.set_time(row.integer(1));
         point.set_subject(row.text(2));
@@ -55,9 +88,10 @@ public:
         *point.mutable_totals() = variant.totals();
         *point.mutable_sizes() = variant.sizes();
         *point.mutable_audits() = variant.audits();
-        mark_changes(conditions_of(setup, variant), point);
+        mark_changes(conditions_of(*setup, variant), point);
       }
     }
+    return llvm::Error::success();
   }
 
   llvm::Error check_every_variant_was_found() const {
@@ -105,7 +139,7 @@ llvm::Expected<v1::Trend> load_trend(Transaction &tx, const v1::GetTrendRequest 
 
   for (const Series &series : *candidates) {
     std::string branch = request.branch().empty() ? series.branch : request.branch();
-    std::optional<int64_t> head = newest_on_branch(tx, series.id, branch);
+    std::optional<int64_t> head = end_of_trend(tx, series.id, branch);
     if (!head && request.commit().empty())
       continue;
     if (!request.commit().empty())
@@ -120,7 +154,8 @@ llvm::Expected<v1::Trend> load_trend(Transaction &tx, const v1::GetTrendRequest 
     trend.set_truncated(history.truncated);
     TrendBuilder builder(tx, request);
     for (const History::Entry &entry : history.entries)
-      builder.add_commit(series.id, entry, trend);
+      if (llvm::Error error = builder.add_commit(series.id, entry, trend))
+        return error;
     if (llvm::Error error = builder.check_every_variant_was_found())
       return error;
     return trend;

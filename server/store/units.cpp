@@ -35,7 +35,7 @@ llvm::Expected<std::vector<UnitReport>> load_reports(Transaction &tx, int64_t ru
        rows.next();) {
     llvm::Expected<std::string> content = load_blob(tx, rows.text(1));
     if (!content)
-      return content.takeError();
+      return within("run " + llvm::Twine(run) + ", " + rows.text(0), content.takeError());
     auto report = std::make_shared<v1::ObjectReport>();
     if (!report->ParseFromString(*content))
       return fail(Cause::internal, "the stored report of " + rows.text(0) + " is damaged");

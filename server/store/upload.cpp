@@ -83,7 +83,7 @@ find_missing_blobs(Transaction &tx, const v1::FindMissingBlobsRequest &request) 
   for (const std::string &digest : request.digests()) {
     if (digest.size() != 64 || digest.find_first_not_of("0123456789abcdef") != std::string::npos)
       return llvm::createStringError("'" + digest + "' is not a SHA-256 in lower-case hex");
-    if (!find_upload(tx, request.project(), digest))
+    if (!find_upload(tx, request.project(), digest) || !is_sound_blob(tx, digest))
       response.add_digests(digest);
   }
   return response;

@@ -106,8 +106,10 @@ def rules(site, project):
     job = {"worker": "w", "job": ticket}
     digest = digest_of(source_of(project))
     origin = {"project": project, "commit": {"id": "c3"}, "series": "apart"}
-    spare = site.server.admin.CreateToken(admin_api.Token(project=project, scopes=["read"]),
-                                          metadata=bearer(site.tokens["admin@all"])).token
+    spare, unused = (
+        site.server.admin.CreateToken(admin_api.Token(project=project, scopes=["read"]),
+                                      metadata=bearer(site.tokens["admin@all"])).token
+        for _ in range(2))
     submitters, workers = holders("submit", on=[project]), holders("worker", on=[project])
     admins = holders(on=[project])
     return {
@@ -125,6 +127,7 @@ def rules(site, project):
         "CancelRun": (submitters, [{"run_id": site.done[project].id}]),
         "CreateToken": (admins, [{"project": project, "scopes": ["admin"]}]),
         "ListTokens": (holders(on=ANYWHERE), [{}]),
+        "ConfirmToken": (admins, [{"id": unused.id}]),
         "RevokeToken": (admins, [{"id": spare.id}]),
         "SetVisibility": (admins, [{"project": project, "is_public": project == "open"}]),
         "Expire": (admins, [{"project": project, "keep_detail_days": 30}]),

@@ -1,5 +1,6 @@
 """`dwarfcov backfill` and `bisect`."""
 
+import json
 import shutil
 
 from harness import run
@@ -120,3 +121,23 @@ def test_a_regression_planted_in_zlib_fails_the_gate_at_its_commit_alone(dwarfco
     found = dwarfcov.json("bisect", "HEAD~3", "HEAD", *build, "--variable", "compress2:max")
     assert found["commit"] == commits[1]
     assert run("git", "status", "--porcelain", cwd=dwarfcov.cwd).stdout == ""
+
+
+def test_backfill_moves_a_database_s_absolute_paths_into_each_commit(dwarfcov):
+    root = dwarfcov.cwd
+    dwarfcov.write("src/a.c", '#include "body.h"\n')
+    dwarfcov.write("include/body.h", KEPT)
+    dwarfcov.commit("Two variables", 1)
+    dwarfcov.write("include/body.h", KEPT + function("f"))
+    dwarfcov.write("src/b.c", function("g"))
+    dwarfcov.commit("Eight", 2)
+    database = dwarfcov.write("../compile_commands.json", json.dumps([
+        {"directory": f"{root}/obj", "file": f"{root}/src/{name}",
+         "command": f"cc -O2 -I{root}/include -c {root}/src/{name}"} for name in ("a.c", "b.c")]))
+    backfill = ["backfill", "main", "-p", ".", *STOCK, "--configure", f"cp {database} ."]
+    trend = dwarfcov.json(*backfill)
+    assert [point["totals"]["variables"] for point in trend["points"]] == ["2", "8"]
+
+    dwarfcov.write("src/a.c", f'#include "{root}/include/body.h"\n')
+    dwarfcov.commit("Include by an absolute path", 3)
+    assert "from your work tree" in dwarfcov(*backfill, code=3).stderr

@@ -78,13 +78,14 @@ def test_an_interrupt_cancels_the_run(dwarfcov, server):
     assert server.stub.GetReport(api.RunSelector(run_id=1)).state == Run.STATE_CANCELLED
 
 
-def test_an_interrupt_leaves_a_run_that_somebody_else_started(dwarfcov, server):
-    first, second = start_hanging(dwarfcov, server), start_hanging(dwarfcov, server)
-    second.terminate()
-    assert "is not cancelled" in second.communicate(timeout=TIMEOUT)[1]
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_run_is_cancelled_only_with_the_last_job_that_waits_for_it(dwarfcov, server, order):
+    one, other = [start_hanging(dwarfcov, server), start_hanging(dwarfcov, server)][::order]
+    one.terminate()
+    assert "is not cancelled" in one.communicate(timeout=TIMEOUT)[1]
     assert server.stub.GetReport(api.RunSelector(run_id=1)).state == Run.STATE_RUNNING
-    first.terminate()
-    first.communicate(timeout=TIMEOUT)
+    other.terminate()
+    assert "CANCELLED" in other.communicate(timeout=TIMEOUT)[0]
 
 
 def test_the_command_waits_out_a_restart(dwarfcov, serve):

@@ -113,6 +113,7 @@ def test_uncommitted_changes_are_pointed_out(dwarfcov):
     dwarfcov.write("a.c", LOST)
     assert measure(dwarfcov, "--commit", "worktree")["notes"] == []
     assert commits_of(dwarfcov.json("trend")) == [head, "worktree"]
+    dwarfcov.write("a.c", LOST + "\n")
     assert "uncommitted changes to 1 file, such as a.c" in measure(dwarfcov)["notes"][0]
 
 

@@ -72,7 +72,7 @@ def test_the_package_depends_on_every_library_that_it_links(package, unpacked):
     owners = {line.split(":")[0] for line in run(
         "dpkg-query", "--search", *[f"*/lib/x86_64-linux-gnu/{name}" for name in libraries]
     ).stdout.splitlines()}
-    assert depends == owners | {"bubblewrap", "clang-22"}
+    assert depends == owners | {"bubblewrap", "clang-22", "git"}
 
 
 def commands(dwarfcov):

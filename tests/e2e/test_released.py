@@ -1,5 +1,6 @@
-"""A database of each released format opens whole, and gives the answers that it gave."""
+"""Databases and saved runs of each released format open whole, and give the same answers."""
 
+import base64
 import json
 import sqlite3
 from contextlib import closing
@@ -58,15 +59,18 @@ def test_a_released_database_reads_as_it_did_and_takes_new_runs(dwarfcov, serve,
     assert resumed.state == (Run.STATE_COMPLETE if can_resume else Run.STATE_FAILED)
 
 
-def test_a_database_is_migrated_from_the_first_format(dwarfcov):
-    answers = load(dwarfcov.home / "2.db", 2)["answers"]
-    del answers["token list"]
-    with closing(sqlite3.connect(dwarfcov.home / "1.db")) as db:
-        db.executescript((ROOT / "schema/001_initial.sql").read_text())
-        db.executescript(f"PRAGMA application_id = {0x44436f76}; PRAGMA user_version = 1")
-        db.execute("ATTACH ? AS later", [str(dwarfcov.home / "2.db")])
-        for table, in db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'").fetchall():
-            columns = ", ".join(row[1] for row in db.execute(f"PRAGMA main.table_info({table})"))
-            db.execute(f"INSERT INTO {table} SELECT {columns} FROM later.{table}")
-        db.commit()
-    assert_answers(dwarfcov, dwarfcov.home / "1.db", answers)
+def test_a_released_database_is_backed_up_as_it_is_and_restored_with_suspended_tokens(dwarfcov):
+    answers = load(dwarfcov.cwd / "old.db", 2)["answers"]
+    dwarfcov("backup", "copy.db", "--db", "old.db")
+    assert query(dwarfcov.cwd / "copy.db", "PRAGMA user_version") == [(2,)]
+    dwarfcov("restore", "copy.db", "--db", "new.db")
+    assert_answers(dwarfcov, dwarfcov.cwd / "new.db", answers)
+    assert dwarfcov.json("token", "list", "--db", "new.db")["tokens"][0]["suspended"]
+
+
+def test_a_released_saved_run_compares_as_it_did(dwarfcov):
+    frozen = json.loads((RELEASED / "saved-runs-1.json").read_text())
+    for name, content in frozen["files"].items():
+        dwarfcov.write(name, base64.b64decode(content))
+    for command, answer in frozen["answers"].items():
+        assert_contains(dwarfcov.json(*command.split(), code=None), answer)

@@ -28,6 +28,7 @@ export function caveats(commit: Commit): string[] {
   const all = [...commit.points.values()].flatMap((point) => [
     ...point.changes.map((what) => `new ${what}`),
     ...(point.partial ? ["partial"] : []),
+    ...(point.fewer_units ? ["fewer units"] : []),
   ]);
   return [...new Set(all)];
 }

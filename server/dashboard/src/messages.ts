@@ -78,6 +78,7 @@ export interface Run {
   submitted_time: Int64;
   hold_up: string;
   detail_expired: boolean;
+  outranked_by: Int64;
 }
 
 export interface TrendPoint {
@@ -88,6 +89,7 @@ export interface TrendPoint {
   time: Int64;
   subject: string;
   partial: boolean;
+  fewer_units: boolean;
   changes: string[];
 }
 

@@ -130,10 +130,12 @@ export function runLink(run: Run): HTMLElement {
 
 export function partialNotice(run: Run): Child {
   const units = run.progress.failed ? counted(run.progress.failed, "failed unit") : "some input";
-  return (
+  return [
     run.state === "STATE_PARTIAL" &&
-    notice("The run of ", runLink(run), ` is partial: its figures leave out ${units}.`)
-  );
+      notice("The run of ", runLink(run), ` is partial: its figures leave out ${units}.`),
+    run.outranked_by !== "0" &&
+      notice(`Run ${run.outranked_by} measured more, and holds this commit's results.`),
+  ];
 }
 
 /** `context` says which run and variants to show. */

@@ -1,0 +1,22 @@
+-- What keeps a look, a restore or a damaged file from passing for something else.
+
+-- Whether the units were picked by name, so that they may be only a part of the project.
+ALTER TABLE runs ADD COLUMN named_files INTEGER NOT NULL DEFAULT 0;
+UPDATE runs SET named_files = 1 WHERE instr(notes, 'only the named files of the build');
+-- Origin.BranchEvidence
+ALTER TABLE runs ADD COLUMN branch_evidence INTEGER NOT NULL DEFAULT 0;
+-- How many submissions have asked for the run while it ran, less those that were withdrawn.
+ALTER TABLE runs ADD COLUMN requests INTEGER NOT NULL DEFAULT 1;
+
+-- A backup cannot know what was revoked or made private after it, so it starts with neither tokens
+-- nor public projects in force.
+ALTER TABLE tokens ADD COLUMN suspended INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE projects ADD COLUMN was_public INTEGER NOT NULL DEFAULT 0;
+
+-- Checksums of the messages that are not in the table of blobs. dwarfcov defines xxh3.
+ALTER TABLE runs ADD COLUMN setup_checksum INTEGER NOT NULL DEFAULT 0;
+UPDATE runs SET setup_checksum = xxh3(setup);
+ALTER TABLE run_variants ADD COLUMN checksum INTEGER NOT NULL DEFAULT 0;
+UPDATE run_variants SET checksum = xxh3(result);
+ALTER TABLE plans ADD COLUMN checksum INTEGER NOT NULL DEFAULT 0;
+UPDATE plans SET checksum = xxh3(plan);

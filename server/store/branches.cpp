@@ -1,0 +1,121 @@
+#include "server/store/branches.h"
+
+#include "proto/runs.h"
+#include "server/store/commits.h"
+
+#include "llvm/ADT/DenseSet.h"
+
+#include <deque>
+
+namespace dwarfcov {
+namespace {
+
+/// A commit that is dated later than this after its run has a wrong date.
+constexpr int64_t clock_tolerance_seconds = 86'400;
+
+std::vector<int64_t> children_of(Transaction &tx, int64_t commit) {
+  return tx.find_all("SELECT child FROM parents JOIN commits ON id = child"
+                     " WHERE parent = ? AND name != ? ORDER BY child",
+                     commit, worktree_commit);
+}
+
+/// The last descendant of `start` that was measured on `branch`, or `start` itself.
+int64_t last_descendant(Transaction &tx, int64_t series, const std::string &branch, int64_t start) {
+  int64_t last = start;
+  std::vector<int64_t> frontier = {start};
+  llvm::DenseSet<int64_t> taken = {start};
+  llvm::DenseSet<int64_t> seen;
+  while (!frontier.empty()) {
+    int64_t commit = frontier.back();
+    frontier.pop_back();
+    // Each one found restarts the search from there.
+    if (!taken.contains(commit) &&
+        tx.find("SELECT 1 FROM measured_runs WHERE commit_id = ? AND series = ? AND +branch = ?",
+                commit, series, branch)) {
+      last = commit;
+      taken.insert(commit);
+      frontier.clear();
+      seen.clear();
+    }
+    for (int64_t child : children_of(tx, commit))
+      if (seen.insert(child).second)
+        frontier.push_back(child);
+  }
+  return last;
+}
+
+/// The commit that was last recorded on `branch`, if it has parents and the branch had begun
+/// before `intruder` came.
+std::optional<int64_t> commit_that_went_on(Transaction &tx, int64_t series,
+                                           const std::string &branch, int64_t intruder) {
+  return tx.find("WITH own AS (SELECT measured_runs.id, commit_id FROM measured_runs JOIN commits"
+                 " ON commits.id = commit_id WHERE series = ?1 AND branch = ?2 AND name != ?4)"
+                 " SELECT commit_id FROM own WHERE id = (SELECT max(id) FROM own)"
+                 " AND commit_id IN (SELECT child FROM parents)"
+                 " AND ?3 != (SELECT commit_id FROM own ORDER BY id LIMIT 1)",
+                 series, branch, intruder, worktree_commit);
+}
+
+/// Whether `branch` has other commits in `series`, and no chain of parents and children leads from
+/// `start` to any of them.
+bool is_unrelated(Transaction &tx, int64_t series, const std::string &branch, int64_t start) {
+  if (!tx.find("SELECT 1 FROM measured_runs JOIN commits ON commits.id = commit_id"
+               " WHERE series = ? AND branch = ? AND commit_id != ? AND name != ?",
+               series, branch, start, worktree_commit))
+    return false;
+  llvm::DenseSet<int64_t> seen = {start};
+  for (std::deque<int64_t> pending = {start}; !pending.empty(); pending.pop_front()) {
+    int64_t commit = pending.front();
+    if (commit != start &&
+        tx.find("SELECT 1 FROM measured_runs WHERE commit_id = ? AND series = ? AND +branch = ?",
+                commit, series, branch))
+      return false;
+    for (const std::vector<int64_t> &relatives : {parents_of(tx, commit), children_of(tx, commit)})
+      for (int64_t relative : relatives)
+        if (seen.insert(relative).second)
+          pending.push_back(relative);
+  }
+  return true;
+}
+
+} // namespace
+
+std::optional<int64_t> tip_of_branch(Transaction &tx, int64_t series, const std::string &branch) {
+  std::optional<int64_t> newest =
+      tx.find("SELECT commit_id FROM measured_runs JOIN commits ON commits.id = commit_id"
+              " WHERE series = ? AND branch = ? AND commit_time <= submitted_time + ? AND name != ?"
+              " ORDER BY commit_time DESC, measured_runs.id DESC LIMIT 1",
+              series, branch, clock_tolerance_seconds, worktree_commit);
+  if (!newest)
+    newest = tx.find("SELECT commit_id FROM measured_runs JOIN commits ON commits.id = commit_id"
+                     " WHERE series = ? AND branch = ?"
+                     " ORDER BY name = ?, commit_time DESC, measured_runs.id DESC LIMIT 1",
+                     series, branch, worktree_commit);
+  if (!newest)
+    return std::nullopt;
+  int64_t tip = last_descendant(tx, series, branch, *newest);
+  // A commit without relatives leads only until the branch's own history goes on.
+  if (parents_of(tx, tip).empty())
+    if (std::optional<int64_t> later = commit_that_went_on(tx, series, branch, tip))
+      return last_descendant(tx, series, branch, *later);
+  return tip;
+}
+
+void move_stray_runs(Transaction &tx, int64_t commit, const std::string &branch) {
+  if (branch.empty())
+    return;
+  std::vector<int64_t> strays;
+  for (Rows rows = tx.query("SELECT measured_runs.id, series, branch, branch_evidence"
+                            " FROM measured_runs JOIN commits ON commits.id = commit_id"
+                            " WHERE commit_id = ? AND +branch != ? AND name != ?",
+                            commit, branch, worktree_commit);
+       rows.next();)
+    if (rows.integer(3) == v1::Origin::BRANCH_EVIDENCE_CONTRADICTED ||
+        (rows.integer(3) != v1::Origin::BRANCH_EVIDENCE_CONFIRMED &&
+         is_unrelated(tx, rows.integer(1), rows.text(2), commit)))
+      strays.push_back(rows.integer(0));
+  for (int64_t run : strays)
+    tx.execute("UPDATE runs SET branch = ? WHERE id = ?", branch, run);
+}
+
+} // namespace dwarfcov

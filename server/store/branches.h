@@ -1,0 +1,17 @@
+// Which measured commit is a branch's tip. Runs arrive in any order, clocks lie, and now and then
+// somebody records a commit on the wrong branch, so ancestry decides wherever it is known.
+#pragma once
+
+#include "server/store/database.h"
+
+namespace dwarfcov {
+
+/// Of the commits that were measured on `branch`, the latest that is no ancestor of another. The
+/// commit "worktree" is the tip only of a branch that has no other.
+std::optional<int64_t> tip_of_branch(Transaction &tx, int64_t series, const std::string &branch);
+
+/// Moves to `branch` the commit's runs that another branch got by mistake: where git said that the
+/// commit was not on it, or where the commit shares no history with that branch's others.
+void move_stray_runs(Transaction &tx, int64_t commit, const std::string &branch);
+
+} // namespace dwarfcov
