@@ -7,6 +7,7 @@ add_library(dwarfcov_verify STATIC
   check_generated.cpp
   check_user.cpp
   debug_info.cpp
+  disposable_folder.cpp
   emulator.cpp
   evaluate.cpp
   executable.cpp

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "client/verify/builder.h"
+#include "client/verify/disposable_folder.h"
 
 #include <chrono>
 
@@ -21,6 +22,7 @@ struct Check {
   v1::VerifyReport &report;
   /// Null unless the user wants every reading.
   llvm::raw_ostream *readings;
+  DisposableFolder::Method folder_method;
 };
 
 class Stopwatch {

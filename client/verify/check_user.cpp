@@ -47,18 +47,36 @@ llvm::Error check_is_supported(const Executable &executable) {
   return llvm::Error::success();
 }
 
-Launch launch_of(const Executable &executable, const Options &options) {
-  Launch launch = {
-      .arguments = {executable.path}, .interrupt = options.interrupt, .input = options.input};
-  llvm::append_range(launch.arguments, options.arguments);
-  return launch;
+/// One run of the program. It must outlive the process.
+struct ProgramRun {
+  std::unique_ptr<DisposableFolder> folder;
+  Launch launch;
+};
+
+llvm::Expected<ProgramRun> prepare_run(const Executable &executable, const Check &check) {
+  const Options &options = check.options;
+  ProgramRun run{.launch = {.arguments = {executable.path},
+                            .interrupt = options.interrupt,
+                            .input = options.input}};
+  if (llvm::Error error = DisposableFolder::create(check.folder_method).moveInto(run.folder))
+    return error;
+  run.launch.directory = run.folder->path();
+  for (const std::string &argument : options.arguments)
+    run.launch.arguments.push_back(run.folder->redirect(argument));
+  return run;
 }
 
-llvm::Expected<Outcome> run_freely(const Executable &executable, const Options &options) {
+llvm::Expected<Outcome> run_freely(const Executable &executable, const Check &check) {
+  const Options &options = check.options;
+  llvm::Expected<ProgramRun> run = prepare_run(executable, check);
+  if (!run)
+    return run.takeError();
   Invocation invocation = {.arguments = runner_command(executable),
+                           .directory = run->launch.directory,
+                           .environment = environment_in(run->launch.directory),
                            .timeout = std::chrono::seconds(options.timeout_seconds),
                            .stop = options.interrupt};
-  llvm::append_range(invocation.arguments, launch_of(executable, options).arguments);
+  llvm::append_range(invocation.arguments, run->launch.arguments);
   if (!options.input.empty())
     invocation.arguments.insert(invocation.arguments.begin(),
                                 {"/bin/sh", "-c", R"(exec "$@" <"$0")", options.input});
@@ -90,10 +108,11 @@ std::string describe_output_difference(llvm::StringRef shown, llvm::StringRef ex
 }
 
 llvm::Error compare_behaviour(const std::vector<Executable> &references,
-                              const std::vector<Twins> &groups, const Options &options) {
+                              const std::vector<Twins> &groups, const Check &check) {
+  const Options &options = check.options;
   std::array<Outcome, 2> plain;
   for (auto [outcome, executable] : llvm::zip(plain, references)) {
-    if (llvm::Error error = run_freely(executable, options).moveInto(outcome))
+    if (llvm::Error error = run_freely(executable, check).moveInto(outcome))
       return error;
     if (std::optional<std::string> what = describe_failure(outcome, options))
       return failure("without optimization", *what);
@@ -110,7 +129,7 @@ llvm::Error compare_behaviour(const std::vector<Executable> &references,
     tell("note: the program's output differs from run to run, so only its exit code is compared");
 
   for (const Twins &twins : groups) {
-    llvm::Expected<Outcome> outcome = run_freely(twins.executables[0], options);
+    llvm::Expected<Outcome> outcome = run_freely(twins.executables[0], check);
     if (!outcome)
       return outcome.takeError();
     std::optional<std::string> what = describe_failure(*outcome, options);
@@ -126,9 +145,12 @@ llvm::Error compare_behaviour(const std::vector<Executable> &references,
 }
 
 llvm::Expected<Reference> observe(const Executable &executable, bool is_second,
-                                  const Options &options) {
+                                  const Check &check) {
   uint8_t filler = is_second ? static_cast<uint8_t>(~first_filler) : first_filler;
-  Launch launch = launch_of(executable, options);
+  llvm::Expected<ProgramRun> run = prepare_run(executable, check);
+  if (!run)
+    return run.takeError();
+  Launch &launch = run->launch;
   // glibc fills each new block with the complement of this byte.
   launch.environment = {"MALLOC_PERTURB_=" + std::to_string(filler ^ 0xff)};
   if (is_second)
@@ -137,7 +159,7 @@ llvm::Expected<Reference> observe(const Executable &executable, bool is_second,
   if (!machine)
     return exit_error(ExitCode::run_failed, llvm::toString(machine.takeError()));
   llvm::Expected<Reference> reference =
-      observe_reference(executable, **machine, filler, options.max_instructions);
+      observe_reference(executable, **machine, filler, check.options.max_instructions);
   if (!reference)
     return failure("without optimization and stepped with garbage in its unassigned variables",
                    llvm::toString(reference.takeError()));
@@ -145,11 +167,11 @@ llvm::Expected<Reference> observe(const Executable &executable, bool is_second,
 }
 
 llvm::Expected<Reference> learn_reference(const std::vector<Executable> &executables,
-                                          const Options &options) {
-  llvm::Expected<Reference> first = observe(executables[0], false, options);
+                                          const Check &check) {
+  llvm::Expected<Reference> first = observe(executables[0], false, check);
   if (!first)
     return first;
-  llvm::Expected<Reference> second = observe(executables[1], true, options);
+  llvm::Expected<Reference> second = observe(executables[1], true, check);
   if (!second)
     return second;
   if (first->instructions != second->instructions)
@@ -162,8 +184,10 @@ llvm::Expected<Reference> learn_reference(const std::vector<Executable> &executa
 llvm::Error judge_twins(const Check &check, const Reference &reference, const Twins &twins,
                         FunctionFilter filter) {
   const Executable &executable = twins.executables[0];
-  llvm::Expected<std::unique_ptr<Machine>> machine =
-      start_process(executable, launch_of(executable, check.options));
+  llvm::Expected<ProgramRun> run = prepare_run(executable, check);
+  if (!run)
+    return run.takeError();
+  llvm::Expected<std::unique_ptr<Machine>> machine = start_process(executable, run->launch);
   if (!machine)
     return exit_error(ExitCode::run_failed, llvm::toString(machine.takeError()));
   std::string readings;
@@ -251,14 +275,15 @@ llvm::Error check_user_program(const Check &check) {
       check.builder.build_hosted(options.files, check.directory);
   if (!groups)
     return groups.takeError();
-  tell(llvm::Twine("note: the program runs six times or more, in this folder and with no sandbox") +
+  tell(llvm::Twine("note: the program runs six times or more, in this folder, where its writes are "
+                   "thrown away; elsewhere it has no sandbox") +
        (options.input.empty() ? "; its standard input is empty without --input FILE or --input -"
                               : ""));
-  if (llvm::Error error = compare_behaviour(*references, *groups, options))
+  if (llvm::Error error = compare_behaviour(*references, *groups, check))
     return error;
 
   Stopwatch stopwatch;
-  llvm::Expected<Reference> reference = learn_reference(*references, options);
+  llvm::Expected<Reference> reference = learn_reference(*references, check);
   if (!reference)
     return reference.takeError();
   if (llvm::Error error = judge_builds(check, *reference, *groups))

@@ -3,6 +3,7 @@
 #include "client/commands.h"
 #include "client/verify/options.h"
 #include "server/compile/installation.h"
+#include "server/compile/process.h"
 
 #include <algorithm>
 #include <cstring>
@@ -21,6 +22,8 @@ void add_verify(Command program) {
         std::ranges::transform(words, arguments.begin(),
                                [](std::string &word) { return word.data(); });
 
+        for (const char *name : secret_variables)
+          unsetenv(name);
         execv(helper.c_str(), arguments.data());
         return llvm::createStringError("cannot run " + helper + ": " + std::strerror(errno) +
                                        "; build or install dwarfcov again");

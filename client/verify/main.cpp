@@ -7,6 +7,7 @@
 #include "server/compile/files.h"
 
 #include "dwarfcov/v1/verify.pb.h"
+#include "server/compile/output_file.h"
 
 #include "llvm/Support/MemoryBuffer.h"
 
@@ -38,7 +39,8 @@ llvm::Expected<std::string> read_input(const Options &options) {
   return (*buffer)->getBuffer().str();
 }
 
-llvm::Error run_check(Options options, const std::string &input, v1::VerifyReport &report) {
+llvm::Error run_check(Options options, const std::string &input,
+                      DisposableFolder::Method folder_method, v1::VerifyReport &report) {
   llvm::Expected<Builder> builder = Builder::create(options);
   if (!builder)
     return builder.takeError();
@@ -62,12 +64,12 @@ llvm::Error run_check(Options options, const std::string &input, v1::VerifyRepor
   }
 
   auto run = [&](llvm::raw_ostream *readings) {
-    Check check = {options, *builder, directory, report, readings};
+    Check check = {options, *builder, directory, report, readings, folder_method};
     return options.files.empty() ? check_generated_programs(check) : check_user_program(check);
   };
   if (options.readings.empty())
     return run(nullptr);
-  return llvm::writeToOutput(options.readings, [&](llvm::raw_ostream &out) {
+  return write_output_file(options.readings, [&](llvm::raw_ostream &out) {
     return run(&(out << Scoreboard::readings_header));
   });
 }
@@ -79,11 +81,13 @@ llvm::Expected<ExitCode> verify(const Options &given) {
   llvm::Expected<std::string> input = read_input(given);
   if (!input)
     return input.takeError();
+  DisposableFolder::Method folder_method =
+      given.files.empty() ? DisposableFolder::Method::copy : DisposableFolder::prepare();
   Interrupts interrupts;
   Options options = given;
   options.interrupt = interrupts.token();
   v1::VerifyReport report;
-  llvm::Error error = run_check(options, *input, report);
+  llvm::Error error = run_check(options, *input, folder_method, report);
   if (options.interrupt.stop_requested()) {
     llvm::consumeError(std::move(error));
     return exit_error(ExitCode::run_failed, "interrupted");

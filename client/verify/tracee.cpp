@@ -32,13 +32,16 @@ std::vector<char *> pointers_to(const std::vector<std::string> &words) {
 }
 
 [[noreturn]] void become(const char *path, char **arguments, char **environment,
-                         const std::string &input, bool with_ptrace) {
+                         const Launch &launch, bool with_ptrace) {
   int null = open("/dev/null", O_RDWR);
   for (int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
     dup2(null, stream);
-  if (!input.empty())
-    dup2(open(input.c_str(), O_RDONLY), STDIN_FILENO);
+  if (!launch.input.empty())
+    dup2(open(launch.input.c_str(), O_RDONLY), STDIN_FILENO);
+  if (!launch.directory.empty() && chdir(launch.directory.c_str()) != 0)
+    _exit(127);
   closefrom(STDERR_FILENO + 1);
+  std::signal(SIGXFSZ, SIG_DFL);
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
@@ -78,6 +81,13 @@ std::vector<std::string> runner_command(const Executable &executable) {
   return command;
 }
 
+std::vector<std::string> environment_in(const std::string &directory) {
+  std::vector<std::string> entries = environment_without({"PWD"});
+  if (!directory.empty())
+    entries.push_back("PWD=" + directory);
+  return entries;
+}
+
 llvm::Expected<std::unique_ptr<Machine>> start_process(const Executable &executable,
                                                        Launch launch) {
 #ifdef __x86_64__
@@ -108,14 +118,13 @@ llvm::Error Tracee::spawn(const Launch &launch, bool with_ptrace) {
   if (!path)
     return llvm::createStringError("cannot find " + launch.arguments[0] + "; install qemu-user");
   std::vector<std::string> settings = launch.environment;
-  for (char **entry = environ; *entry; ++entry)
-    settings.emplace_back(*entry);
+  llvm::append_range(settings, environment_in(launch.directory));
   std::vector<char *> arguments = pointers_to(launch.arguments);
   std::vector<char *> environment = pointers_to(settings);
 
   pid_t child = fork();
   if (child == 0)
-    become(path->c_str(), arguments.data(), environment.data(), launch.input, with_ptrace);
+    become(path->c_str(), arguments.data(), environment.data(), launch, with_ptrace);
   if (child < 0)
     return llvm::createStringError("cannot start " + *path + ": " + std::strerror(errno));
   pid = child;

@@ -21,11 +21,16 @@ struct Launch {
   std::vector<std::string> environment = {};
   /// The file for its standard input, if it has any.
   std::string input = {};
+  /// Where it runs. Empty for our own working directory.
+  std::string directory = {};
 };
 
 bool runs_natively(const Executable &executable);
 /// What goes before a program's path to run it: nothing, or qemu-user and its options.
 std::vector<std::string> runner_command(const Executable &executable);
+
+/// Our own environment, for a program that runs in `directory`.
+std::vector<std::string> environment_in(const std::string &directory);
 
 /// The program's output is dropped. The executable must outlive the machine.
 llvm::Expected<std::unique_ptr<Machine>> start_process(const Executable &executable, Launch launch);

@@ -172,13 +172,13 @@ def test_a_missing_file_is_named(dwarfcov):
 
 def test_an_interrupt_stops_the_program_and_removes_its_files(dwarfcov):
     dwarfcov.write("spin.c", '#include <stdio.h>\n'
-                   f'int main(void) {{ fopen("started", "w"); {LOOP} }}\n')
+                   f'int main(void) {{ fopen("../started", "w"); {LOOP} }}\n')
     scratch = dwarfcov.home / "scratch"
     scratch.mkdir()
     command = [DWARFCOV, "verify", "spin.c", "--variants", "stock", "--timeout", str(TIMEOUT)]
     with subprocess.Popen(command, cwd=dwarfcov.cwd, env={**dwarfcov.env, "TMPDIR": str(scratch)},
                           stderr=subprocess.PIPE, text=True) as process:
-        while not (dwarfcov.cwd / "started").exists():
+        while not (dwarfcov.home / "started").exists():
             assert process.poll() is None
             time.sleep(0.01)
         process.send_signal(signal.SIGINT)
@@ -211,12 +211,35 @@ def test_every_run_reads_the_input(dwarfcov, source, options):
     assert "--input" not in result.stderr
 
 
-def test_says_where_and_how_often_the_program_runs(dwarfcov):
-    dwarfcov.write("log.c", '#include <stdio.h>\nint main(void) { fputc(46, fopen("log", "a")); }')
-    result = dwarfcov("verify", "log.c", "--variants", "stock")
-    assert "runs six times or more, in this folder" in result.stderr
+WRITER = """\
+#include <stdio.h>
+#include <stdlib.h>
+int main(int argc, char **argv) {
+  FILE *ledger = fopen("ledger.txt", "r+"), *linked = fopen("link", "a");
+  if (fgetc(ledger) != 's' || fgetc(ledger) != EOF || remove("sub/old") || !fopen(argv[1], "wx"))
+    abort();
+  return fputs("paid", ledger) < 0 || fputs("paid", linked) < 0;
+}
+"""
+WITHOUT_PRIVILEGES = ["unshare", "--map-user=1000", "--map-group=1000"]
+# An overlay would hide the mount, so this makes the program run in a copy.
+WITH_A_MOUNT = ["unshare", "--mount", "--map-root-user", "sh", "-c",
+                'mount -t tmpfs none mounted && exec "$@"', "sh"]
+
+
+@pytest.mark.parametrize("wrapper, options", [
+    ([], []), ([], AARCH64), (WITHOUT_PRIVILEGES, []), (WITH_A_MOUNT, [])])
+def test_each_run_reads_the_folder_as_it_was_and_writes_nothing(dwarfcov, wrapper, options):
+    dwarfcov.write("writer.c", WRITER)
+    dwarfcov.write("sub/old", "")
+    (dwarfcov.cwd / "mounted").mkdir()
+    (dwarfcov.cwd / "link").symlink_to(dwarfcov.write("ledger.txt", "s"))
+    before = sorted(dwarfcov.cwd.rglob("*"))
+    result = run(*wrapper, DWARFCOV, "verify", "writer.c", "--variants", "stock", *options,
+                 "--arg", dwarfcov.cwd / "new", cwd=dwarfcov.cwd, env=dwarfcov.env)
     assert "standard input is empty without --input" in result.stderr
-    assert (dwarfcov.cwd / "log").read_text() == "......"
+    assert sorted(dwarfcov.cwd.rglob("*")) == before
+    assert (dwarfcov.cwd / "ledger.txt").read_text() == "s"
 
 
 def test_with_lto_only_stock_is_checked(dwarfcov):
