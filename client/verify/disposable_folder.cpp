@@ -43,8 +43,10 @@ DisposableFolder::Method DisposableFolder::prepare() {
     return Method::copy;
   // A child tries it first, since there is no way out of a namespace that turns out useless.
   pid_t child = fork();
-  if (child == 0)
-    _exit(!enter_mount_namespace() || llvm::errorToBool(create(Method::overlay).takeError()));
+  if (child == 0) {
+    bool works = enter_mount_namespace() && !llvm::errorToBool(create(Method::overlay).takeError());
+    _exit(works ? 0 : 1);
+  }
   int status = 1;
   return child > 0 && waitpid(child, &status, 0) == child && status == 0 && enter_mount_namespace()
              ? Method::overlay
