@@ -12,6 +12,7 @@ set(DWARFCOV_PRIVATE_DIR ${PROJECT_BINARY_DIR}/lib/dwarfcov)
 option(DWARFCOV_TESTS "Build the tests" ON)
 
 include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
 include(cmake/Sanitize.cmake)
 
 # Or ccache would hand out precompiled headers that look out of date.
@@ -24,13 +25,10 @@ target_compile_options(dwarfcov_options INTERFACE
   -Wall -Wextra -Werror -Wno-missing-designated-field-initializers)
 target_link_libraries(dwarfcov_options INTERFACE llvm_headers)
 
-add_subdirectory(proto)
-add_subdirectory(passes)
-add_subdirectory(metrics)
-add_subdirectory(schema)
-add_subdirectory(report)
-add_subdirectory(server)
-add_subdirectory(client)
+# A folder uses only those before it. .ci/check_layout.py reads this line, and holds the code to it.
+foreach(folder support proto schema toolchain passes metrics verify report server client)
+  add_subdirectory(${folder})
+endforeach()
 include(cmake/Precompiled.cmake)
 include(cmake/Install.cmake)
 

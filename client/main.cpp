@@ -1,4 +1,4 @@
-#include "client/commands.h"
+#include "client/commands/commands.h"
 
 int main(int argc, char **argv) {
   using namespace dwarfcov;

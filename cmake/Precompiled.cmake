@@ -20,29 +20,10 @@ target_precompile_headers(dwarfcov_stubs PRIVATE ${message_headers} <grpcpp/grpc
 target_link_libraries(dwarfcov_messages PRIVATE llvm_headers)
 target_link_libraries(dwarfcov_stubs PRIVATE llvm_headers)
 
-# cpp-httplib asks for -pthread, with which the others' precompiled headers do not load.
-set_target_properties(dwarfcov_http PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
-
-foreach(target dwarfcov dwarfcov_client dwarfcov_service dwarfcov_worker)
-  target_precompile_headers(${target} REUSE_FROM dwarfcov_stubs)
+foreach(target dwarfcov_support dwarfcov_toolchain dwarfcov_verify dwarfcov_report dwarfcov-lint
+               dwarfcov-unit)
+  target_precompile_headers(${target} REUSE_FROM dwarfcov_messages)
 endforeach()
-
-function(reuse_message_headers directory)
-  get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
-  foreach(target ${targets})
-    get_target_property(type ${target} TYPE)
-    get_target_property(own ${target} PRECOMPILE_HEADERS)
-    get_target_property(reused ${target} PRECOMPILE_HEADERS_REUSE_FROM)
-    if(type MATCHES "STATIC_LIBRARY|EXECUTABLE" AND NOT own AND NOT reused)
-      target_precompile_headers(${target} REUSE_FROM dwarfcov_messages)
-    endif()
-  endforeach()
-  get_directory_property(children DIRECTORY ${directory} SUBDIRECTORIES)
-  foreach(child ${children})
-    reuse_message_headers(${child})
-  endforeach()
-endfunction()
-
-foreach(directory client metrics report server)
-  reuse_message_headers(${PROJECT_SOURCE_DIR}/${directory})
+foreach(target dwarfcov_server dwarfcov_client dwarfcov dwarfcov-verify)
+  target_precompile_headers(${target} REUSE_FROM dwarfcov_stubs)
 endforeach()

@@ -9,22 +9,6 @@
 
 namespace dwarfcov {
 
-double drop_points(const v1::Shift &shift) {
-  return percent(shift.lost(), shift.total()).value_or(0) -
-         percent(shift.gained(), shift.total()).value_or(0);
-}
-
-void keep_first_changes(v1::Comparison &comparison, size_t limit) {
-  auto cut = [&](auto &list) {
-    if (static_cast<size_t>(list.size()) > limit)
-      list.erase(list.begin() + limit, list.end());
-  };
-  cut(*comparison.mutable_losses());
-  cut(*comparison.mutable_gains());
-  cut(*comparison.mutable_function_losses());
-  cut(*comparison.mutable_function_gains());
-}
-
 std::string basis_text(const v1::Comparison &comparison) {
   return comparison.basis() == v1::Comparison::BASIS_LINES ? "lines" : "bytes";
 }

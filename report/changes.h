@@ -1,15 +1,9 @@
 // How the changes of a comparison read, in every format.
 #pragma once
 
-#include "dwarfcov/v1/service.pb.h"
+#include "metrics/compare/gate.h"
 
 namespace dwarfcov {
-
-/// How many points were lost on balance; negative for a gain.
-double drop_points(const v1::Shift &shift);
-
-/// Cuts each list of changes to `limit`. Their counts stay.
-void keep_first_changes(v1::Comparison &comparison, size_t limit);
 
 /// "lines" or "bytes".
 std::string basis_text(const v1::Comparison &comparison);

@@ -101,8 +101,8 @@ public:
       std::istringstream text(read(file));
       for (std::string next; std::getline(text, next);)
         lines.push_back(next.substr(0, std::min(next.find('\r'), max_line_bytes)));
-      if (!lines.empty() && lines[0].starts_with("\xef\xbb\xbf"))
-        lines[0].erase(0, 3);
+      if (!lines.empty())
+        lines[0] = without_byte_order_mark(lines[0]).str();
     }
     return line - 1 < lines.size() ? lines[line - 1] : "";
   }

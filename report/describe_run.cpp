@@ -1,6 +1,7 @@
 #include "report/audits.h"
 #include "report/describe.h"
 #include "report/wording.h"
+#include "toolchain/variant_table.h"
 
 #include <fmt/format.h>
 
@@ -87,7 +88,7 @@ Document start_describing(const v1::Run &run) {
 
 Document describe(const v1::Run &run) {
   Document document = start_describing(run);
-  if (const v1::VariantResult *stock = find_variant(run, "stock")) {
+  if (const v1::VariantResult *stock = find_variant(run, stock_variant)) {
     document.table(variant_table(run, *stock));
     add_disabled_passes(document, run, *stock);
   }

@@ -1,5 +1,6 @@
 #include "report/describe.h"
 #include "report/wording.h"
+#include "toolchain/variant_table.h"
 
 #include <fmt/format.h>
 #include <set>
@@ -27,7 +28,7 @@ Document describe(const v1::Trend &trend) {
     std::string list_bytes;
     for (; point != trend.points().end() && point->commit() == first.commit(); ++point) {
       coverage[point->variant()] = byte_coverage(point->totals());
-      if (point->variant() == "stock")
+      if (point->variant() == stock_variant)
         list_bytes = count_text(point->sizes().location_list_bytes());
       for (const std::string &change : point->changes())
         notes.insert("new " + change);

@@ -125,17 +125,6 @@ std::string clipped(std::string text) {
   return text.substr(0, end) + "...";
 }
 
-std::string printable(std::string_view text) {
-  std::string result;
-  for (unsigned char c : text) {
-    if ((c < ' ' && c != '\n' && c != '\t') || c == 0x7f)
-      result += fmt::format("\\x{:02x}", c);
-    else
-      result += c;
-  }
-  return result;
-}
-
 void Document::table(Table table) {
   for (size_t i = table.columns.size(); i-- > 0;) {
     if (std::ranges::any_of(table.rows, [i](const auto &row) { return !row[i].empty(); }))

@@ -4,6 +4,8 @@
 // to the terminal.
 #pragma once
 
+#include "support/text.h"
+
 #include <string>
 #include <variant>
 #include <vector>
@@ -42,8 +44,6 @@ private:
   std::vector<std::variant<Heading, std::string, Table, Listing>> blocks;
 };
 
-/// `text` with its control characters, but for line ends and tabs, spelled as \x1b.
-std::string printable(std::string_view text);
 /// `text` as it must stand in XML or HTML, on one line.
 std::string as_markup(std::string_view text);
 /// `text`, or its start if it is longer than a name is worth reading.

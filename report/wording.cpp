@@ -4,12 +4,6 @@
 
 namespace dwarfcov {
 
-std::string count_text(uint64_t count) { return fmt::format("{}", fmt::group_digits(count)); }
-
-std::string count_text(uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count_text(count), noun, count == 1 ? "" : "s");
-}
-
 std::optional<double> percent(uint64_t part, uint64_t whole) {
   return whole == 0 ? std::nullopt : std::optional(100.0 * part / whole);
 }
@@ -27,16 +21,6 @@ std::string percent_text(std::optional<double> percent) {
 
 std::string change_text(std::optional<double> from, std::optional<double> to) {
   return from && to ? fmt::format("{:+.2f}", *to - *from) : "";
-}
-
-std::string commit_text(const std::string &commit) {
-  bool is_hash =
-      commit.size() >= 40 && commit.find_first_not_of("0123456789abcdef") == std::string::npos;
-  return is_hash ? commit.substr(0, 10) : commit;
-}
-
-std::string place_text(const std::string &file, uint32_t line) {
-  return line == 0 ? file : fmt::format("{}:{}", file, line);
 }
 
 std::string variable_text(const v1::VariableRow &variable) {

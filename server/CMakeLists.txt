@@ -1,11 +1,9 @@
-add_subdirectory(compile)
-add_subdirectory(store)
-add_subdirectory(audit)
-add_subdirectory(observe)
-add_subdirectory(broker)
-add_subdirectory(jobs)
-add_subdirectory(queries)
-add_subdirectory(rpc)
-add_subdirectory(worker)
+set(built_apart "dashboard|http")
+add_folder_library(server dwarfcov_report dwarfcov_schema dwarfcov_stubs
+  gRPC::grpc++_reflection nats OpenSSL::SSL prometheus-cpp-core SQLiteCpp SQLite::SQLite3)
+add_helper_program(unit compile/unit_main.cpp dwarfcov_metrics)
 add_subdirectory(dashboard)
-add_subdirectory(http)
+
+# cpp-httplib asks for -pthread, with which the precompiled headers do not load.
+add_library(dwarfcov_http STATIC http/parameters.cpp http/routes.cpp http/web_server.cpp)
+target_link_libraries(dwarfcov_http PRIVATE dwarfcov_dashboard dwarfcov_server PkgConfig::httplib)

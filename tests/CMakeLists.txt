@@ -20,7 +20,7 @@ endfunction()
 add_executable(stand-in-worker bench/stand_in_worker.cpp)
 set_target_properties(stand-in-worker PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-target_link_libraries(stand-in-worker PRIVATE dwarfcov_worker)
+target_link_libraries(stand-in-worker PRIVATE dwarfcov_server)
 target_precompile_headers(stand-in-worker REUSE_FROM dwarfcov_stubs)
 
 add_subdirectory(fuzz)

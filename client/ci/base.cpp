@@ -77,25 +77,24 @@ llvm::Expected<ChosenBase> choose_base(Connection &connection, const Identity &i
     request.mutable_start()->set_commit(candidate.commit);
     request.set_branch(candidate.branch);
     request.set_head_run_id(head_run);
-    v1::FindBaseResponse found;
-    grpc::Status status = connection.attempt(&Connection::Stub::FindBase, request, found);
+    std::optional<v1::FindBaseResponse> found;
+    if (llvm::Error error = connection.find(&Connection::Stub::FindBase, request).moveInto(found))
+      return error;
     std::string named = commit_text(candidate.commit) + ", " + candidate.role;
-    if (status.error_code() == grpc::NOT_FOUND) {
+    if (!found) {
       if (missing.empty() && candidate.branch.empty())
         missing = "Neither " + named + ", nor a known ancestor of it has a complete run of " +
                   wanted.variant() + ".";
       continue;
     }
-    if (llvm::Error error = connection.check(status))
-      return error;
-    std::string start = "The base is " + commit_text(found.run().commit()) + ", ";
-    if (found.is_ancestor() && candidate.branch.empty())
-      return ChosenBase{selector_of(found.run()),
+    std::string start = "The base is " + commit_text(found->run().commit()) + ", ";
+    if (found->is_ancestor() && candidate.branch.empty())
+      return ChosenBase{selector_of(found->run()),
                         (start + llvm::Twine("the nearest measured ancestor of ") + named +
                          ", which has no complete run.")
                             .str()};
-    if (found.is_ancestor() || candidate.branch.empty())
-      return ChosenBase{selector_of(found.run()), start + candidate.role + "."};
+    if (found->is_ancestor() || candidate.branch.empty())
+      return ChosenBase{selector_of(found->run()), start + candidate.role + "."};
   }
   return ChosenBase{{},
                     (missing.empty() ? "No measured ancestor is known" +

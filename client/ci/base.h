@@ -7,8 +7,8 @@
 // A base without a complete run gives way to its nearest ancestor that has one.
 #pragma once
 
-#include "client/connection.h"
-#include "client/identity.h"
+#include "client/connection/connection.h"
+#include "client/sources/identity.h"
 
 namespace dwarfcov {
 

@@ -2,13 +2,12 @@
 
 #include "client/ci/base.h"
 #include "client/ci/saved_file.h"
+#include "metrics/compare/gate.h"
 #include "report/badge.h"
 #include "report/changes.h"
 #include "report/ci_formats.h"
-#include "server/compile/output_file.h"
-#include "server/failure.h"
-#include "server/queries/gate.h"
-#include "server/store/selection.h"
+#include "support/error.h"
+#include "support/output_file.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -29,16 +28,15 @@ struct Loaded {
   }
 };
 
-llvm::Expected<Loaded> load(Connection *connection, const Operand &operand, ExitCode if_not_found) {
+llvm::Expected<Loaded> load(Connection *connection, const Operand &operand) {
   Loaded loaded;
-  if (llvm::Error error =
-          (operand.file.empty() ? fetch_run(*connection, operand.selector, if_not_found)
-                                : read_saved_run(operand.file))
-              .moveInto(loaded.saved))
+  if (llvm::Error error = (operand.file.empty() ? fetch_run(*connection, operand.selector)
+                                                : read_saved_run(operand.file))
+                              .moveInto(loaded.saved))
     return error;
   if (llvm::Error error =
           select_variant(loaded.saved.run(), operand.selector.variant()).moveInto(loaded.variant))
-    return exit_error(if_not_found, operand.file + ": " + llvm::toString(std::move(error)));
+    return within(operand.file, std::move(error));
   std::vector<std::shared_ptr<const v1::ObjectReport>> units;
   for (v1::ObjectReport &report : *loaded.saved.mutable_reports())
     if (report.variant() == loaded.variant)
@@ -53,14 +51,14 @@ llvm::Expected<Loaded> load(Connection *connection, const Operand &operand, Exit
 llvm::Expected<v1::CompareResponse> compare_here(const v1::CompareRequest &request,
                                                  Connection *connection, Operand base,
                                                  const Operand &head) {
-  llvm::Expected<Loaded> after = load(connection, head, ExitCode::bad_input);
+  llvm::Expected<Loaded> after = load(connection, head);
   if (!after)
     return after.takeError();
   if (base.selector.series().empty())
     base.selector.set_series(after->saved.run().series());
-  llvm::Expected<Loaded> before = load(connection, base, ExitCode::base_missing);
+  llvm::Expected<Loaded> before = load(connection, base);
   if (!before)
-    return before.takeError();
+    return reclassify(before.takeError(), ErrorKind::not_found, ErrorKind::base_missing);
   return compare_and_judge(before->view(), after->view(), request);
 }
 
@@ -155,13 +153,7 @@ compare_operands(const JudgeOptions &options, Connection *connection, Operand ba
 
   *request.mutable_base() = base.selector;
   *request.mutable_head() = head.selector;
-  v1::CompareResponse response;
-  grpc::Status status = connection->attempt(&Connection::Stub::Compare, request, response);
-  if (llvm::Error error = connection->check(status, status.error_message().starts_with("base: ")
-                                                        ? ExitCode::base_missing
-                                                        : ExitCode::bad_input))
-    return error;
-  return response;
+  return connection->call(&Connection::Stub::Compare, request);
 }
 
 llvm::Expected<v1::CompareResponse> compare_with_base(const JudgeOptions &options,

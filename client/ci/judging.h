@@ -1,12 +1,13 @@
 // From two runs to a verdict, its reports and the exit code, for `compare`, `ci` and `bisect`.
 #pragma once
 
-#include "client/query.h"
+#include "client/connection/query.h"
+#include "toolchain/variant_table.h"
 
 namespace dwarfcov {
 
 struct GateOptions {
-  std::string variant = "stock";
+  std::string variant = stock_variant;
   std::optional<double> max_drop;
   std::optional<double> max_function_drop;
   std::vector<std::string> include;

@@ -2,7 +2,7 @@
 
 #include "client/sources/compile_database.h"
 #include "report/wording.h"
-#include "server/compile/process.h"
+#include "support/process.h"
 
 namespace dwarfcov {
 namespace {
@@ -155,14 +155,11 @@ llvm::Expected<std::optional<v1::Run>> Replay::recorded(const std::string &commi
   selector.set_project(model->project());
   selector.set_series(model->series());
   selector.set_commit(commit);
-  v1::Run run;
-  grpc::Status status = service.attempt(&Connection::Stub::GetReport, selector, run);
-  if (status.error_code() != grpc::NOT_FOUND)
-    if (llvm::Error error = service.check(status))
-      return error;
-  return was_measured_like(run, *model, !options.measure.identity.repository.empty())
-             ? std::optional(run)
-             : std::nullopt;
+  llvm::Expected<std::optional<v1::Run>> run = service.find(&Connection::Stub::GetReport, selector);
+  if (run && *run &&
+      !was_measured_like(**run, *model, !options.measure.identity.repository.empty()))
+    return std::nullopt;
+  return run;
 }
 
 llvm::Expected<v1::Run> Replay::run_of(const v1::Commit &commit) {
@@ -190,7 +187,7 @@ llvm::Expected<v1::Run> Replay::run_of(const v1::Commit &commit) {
     tell("error: " + commit_text(commit.id()) + ": " + llvm::toString(project.takeError()));
   }
   if (stop.stop_requested())
-    return exit_error(ExitCode::run_failed, "interrupted; the same command goes on from here");
+    return fail(ErrorKind::run_failed, "interrupted; the same command goes on from here");
   if (!model && has_results(run))
     model = run;
   return run;

@@ -5,8 +5,8 @@
 // are.
 #pragma once
 
-#include "client/measure.h"
-#include "server/compile/files.h"
+#include "client/connection/measuring.h"
+#include "support/files.h"
 
 namespace dwarfcov {
 

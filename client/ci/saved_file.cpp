@@ -1,12 +1,9 @@
 #include "client/ci/saved_file.h"
 
-#include "server/compile/files.h"
-#include "server/compile/output_file.h"
-#include "server/limits.h"
-
-#include "llvm/Support/raw_ostream.h"
-
-#include <zstd.h>
+#include "support/compression.h"
+#include "support/files.h"
+#include "support/limits.h"
+#include "support/output_file.h"
 
 namespace dwarfcov {
 namespace {
@@ -16,18 +13,20 @@ constexpr llvm::StringRef format_number = "1\n";
 
 } // namespace
 
-llvm::Expected<v1::SavedRun> fetch_run(Connection &connection, const v1::RunSelector &selector,
-                                       ExitCode if_not_found) {
-  std::unique_ptr<grpc::ClientContext> context = connection.context();
-  auto reader = connection.stub().ExportRun(context.get(), selector);
+llvm::Expected<v1::SavedRun> fetch_run(Connection &connection, const v1::RunSelector &selector) {
   std::string bytes;
-  for (v1::BlobChunk chunk; reader->Read(&chunk);)
-    bytes += chunk.data();
-  if (llvm::Error error = connection.check(reader->Finish(), if_not_found))
+  auto receive = [&](grpc::ClientContext &context) {
+    bytes.clear();
+    auto reader = connection.stub().ExportRun(&context, selector);
+    for (v1::BlobChunk chunk; reader->Read(&chunk);)
+      bytes += chunk.data();
+    return reader->Finish();
+  };
+  if (llvm::Error error = connection.persist([&] { return connection.try_once(receive); }))
     return error;
   v1::SavedRun saved;
   if (!saved.ParseFromString(bytes))
-    return exit_error(ExitCode::run_failed, "the server's copy of the run is damaged");
+    return fail(ErrorKind::run_failed, "the server's copy of the run is damaged");
   return saved;
 }
 
@@ -36,12 +35,7 @@ llvm::Error save_run(Connection &connection, const v1::RunSelector &selector,
   llvm::Expected<v1::SavedRun> saved = fetch_run(connection, selector);
   if (!saved)
     return saved.takeError();
-  std::string bytes = saved->SerializeAsString();
-  std::string packed(ZSTD_compressBound(bytes.size()), '\0');
-  std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx *)> packer(ZSTD_createCCtx(), ZSTD_freeCCtx);
-  ZSTD_CCtx_setParameter(packer.get(), ZSTD_c_checksumFlag, 1);
-  packed.resize(
-      ZSTD_compress2(packer.get(), packed.data(), packed.size(), bytes.data(), bytes.size()));
+  std::string packed = compress(saved->SerializeAsString());
   return write_output_file(path, (format_name + format_number + packed).str());
 }
 
@@ -57,11 +51,8 @@ llvm::Expected<v1::SavedRun> read_saved_run(const std::string &path) {
     return llvm::createStringError(path + ": saved by a newer dwarfcov, or its line ends were "
                                           "converted; it is a binary file");
   v1::SavedRun saved;
-  size_t size = ZSTD_getFrameContentSize(packed.data(), packed.size());
-  std::string bytes(size <= limits::saved_run_bytes ? size : 0, '\0');
-  if (size != bytes.size() ||
-      ZSTD_decompress(bytes.data(), size, packed.data(), packed.size()) != size ||
-      !saved.ParseFromString(bytes))
+  std::optional<std::string> bytes = decompress(packed, limits::saved_run_bytes);
+  if (!bytes || !saved.ParseFromString(*bytes))
     return llvm::createStringError(path + ": the saved run is cut short or damaged");
   return saved;
 }

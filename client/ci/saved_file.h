@@ -1,12 +1,11 @@
 // A run in a file of its own: a line that names the format, and then a SavedRun packed by zstd.
 #pragma once
 
-#include "client/connection.h"
+#include "client/connection/connection.h"
 
 namespace dwarfcov {
 
-llvm::Expected<v1::SavedRun> fetch_run(Connection &connection, const v1::RunSelector &selector,
-                                       ExitCode if_not_found = ExitCode::bad_input);
+llvm::Expected<v1::SavedRun> fetch_run(Connection &connection, const v1::RunSelector &selector);
 
 llvm::Error save_run(Connection &connection, const v1::RunSelector &selector,
                      const std::string &path);

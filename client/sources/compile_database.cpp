@@ -1,7 +1,8 @@
 #include "client/sources/compile_database.h"
 
-#include "server/compile/files.h"
-#include "server/limits.h"
+#include "support/files.h"
+#include "support/limits.h"
+#include "support/text.h"
 
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/JSON.h"
@@ -79,7 +80,7 @@ llvm::Expected<CompileCommand> read_entry(const llvm::json::Value &value, const 
 
 llvm::Expected<std::vector<CompileCommand>> read_entries(llvm::StringRef text,
                                                          const std::string &base) {
-  text.consume_front("\xef\xbb\xbf");
+  text = without_byte_order_mark(text);
   if (llvm::Error error = check_nesting(text))
     return error;
   llvm::Expected<llvm::json::Value> json = llvm::json::parse(text);

@@ -1,8 +1,8 @@
 #include "client/sources/disk_state.h"
 
-#include "server/compile/digest.h"
-#include "server/compile/files.h"
-#include "server/limits.h"
+#include "support/digest.h"
+#include "support/files.h"
+#include "support/limits.h"
 
 #include <linux/magic.h>
 #include <sys/stat.h>

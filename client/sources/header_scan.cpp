@@ -1,12 +1,12 @@
 #include "client/sources/header_scan.h"
 
 #include "client/sources/lookup_trace.h"
-#include "client/user_directories.h"
-#include "server/compile/digest.h"
-#include "server/compile/files.h"
-#include "server/compile/installation.h"
-#include "server/compile/messages.h"
-#include "server/compile/target.h"
+#include "support/digest.h"
+#include "support/files.h"
+#include "support/installation.h"
+#include "support/user_directories.h"
+#include "toolchain/compile_limits.h"
+#include "toolchain/target.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "client/sources/disk_state.h"
-#include "server/compile/sandbox.h"
+#include "toolchain/compile_limits.h"
 
 namespace dwarfcov {
 

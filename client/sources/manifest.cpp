@@ -1,16 +1,15 @@
 #include "client/sources/manifest.h"
 
-#include "client/output.h"
 #include "client/sources/header_scan.h"
-#include "server/compile/files.h"
-#include "server/compile/messages.h"
-#include "server/compile/target.h"
-#include "server/failure.h"
+#include "support/console.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/parallel.h"
+#include "support/text.h"
+#include "toolchain/target.h"
 
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/Path.h"
-
-#include <thread>
 
 namespace dwarfcov {
 namespace {
@@ -239,18 +238,15 @@ void ManifestBuilder::add_unit(Work &work) {
 
 void ManifestBuilder::scan_all(std::vector<Work> &works) {
   ProgressLine progress("Finding headers");
-  std::atomic<size_t> next = 0;
   std::mutex mutex;
-  std::vector<std::jthread> threads;
-  for (size_t i = 0; i < std::min(settings.threads, works.size()); ++i)
-    threads.emplace_back([&] {
-      for (size_t own = 0; (own = next++) < works.size() && !settings.stop.stop_requested();) {
-        scan(works[own]);
-        std::scoped_lock lock(mutex);
-        add_unit(works[own]);
-        progress.update(sources.units_size(), works.size(), " units");
-      }
-    });
+  parallel_for(works.size(), settings.threads, [&](size_t index, unsigned) {
+    if (settings.stop.stop_requested())
+      return;
+    scan(works[index]);
+    std::scoped_lock lock(mutex);
+    add_unit(works[index]);
+    progress.update(sources.units_size(), works.size(), " units");
+  });
 }
 
 llvm::Expected<v1::Sources> ManifestBuilder::build(const Project &project) {
@@ -260,7 +256,7 @@ llvm::Expected<v1::Sources> ManifestBuilder::build(const Project &project) {
       return error;
   scan_all(works);
   if (settings.stop.stop_requested())
-    return exit_error(ExitCode::run_failed, "interrupted");
+    return fail(ErrorKind::run_failed, "interrupted");
 
   sources.set_has_system_headers(true);
   sources.set_source_root(project.source_root);

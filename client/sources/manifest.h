@@ -2,9 +2,10 @@
 #pragma once
 
 #include "client/sources/project.h"
+#include "dwarfcov/v1/run.pb.h"
 #include "dwarfcov/v1/submission.pb.h"
-#include "server/compile/sandbox.h"
-#include "server/compile/variants.h"
+#include "toolchain/compile_limits.h"
+#include "toolchain/variants.h"
 
 namespace dwarfcov {
 

@@ -1,10 +1,10 @@
 #include "client/sources/project.h"
 
-#include "client/repository.h"
 #include "client/sources/compile_database.h"
+#include "client/sources/repository.h"
 #include "report/wording.h"
-#include "server/compile/files.h"
-#include "server/failure.h"
+#include "support/error.h"
+#include "support/files.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/GlobPattern.h"

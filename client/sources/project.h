@@ -1,8 +1,8 @@
 // From what the user named to the units to measure, with their flags reduced and their roots found.
 #pragma once
 
-#include "client/command.h"
-#include "server/compile/flags.h"
+#include "client/cli/command.h"
+#include "toolchain/flags.h"
 
 namespace dwarfcov {
 

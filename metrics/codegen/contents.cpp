@@ -1,6 +1,6 @@
 #include "metrics/codegen/contents.h"
 
-#include "metrics/unreadable.h"
+#include "metrics/model/unreadable.h"
 
 #include "llvm/Object/ELFObjectFile.h"
 

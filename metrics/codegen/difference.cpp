@@ -1,8 +1,8 @@
 #include "metrics/codegen/difference.h"
 
 #include "metrics/codegen/disassembler.h"
-#include "metrics/filter.h"
-#include "metrics/unreadable.h"
+#include "metrics/model/filter.h"
+#include "metrics/model/unreadable.h"
 
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/FormatVariadic.h"

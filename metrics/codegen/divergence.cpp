@@ -1,6 +1,6 @@
 #include "metrics/codegen/divergence.h"
 
-#include "metrics/filter.h"
+#include "metrics/model/filter.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringMap.h"

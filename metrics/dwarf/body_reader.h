@@ -1,10 +1,10 @@
 // Turns the entries of one function into a Body, in one pass over their bytes.
 #pragma once
 
-#include "metrics/body.h"
 #include "metrics/dwarf/declarations.h"
 #include "metrics/dwarf/lists.h"
 #include "metrics/dwarf/type_layouts.h"
+#include "metrics/model/body.h"
 
 namespace dwarfcov {
 

@@ -1,6 +1,6 @@
 #include "metrics/dwarf/debug_file.h"
 
-#include "metrics/parallel.h"
+#include "metrics/model/parallel.h"
 
 #include <map>
 

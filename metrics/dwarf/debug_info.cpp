@@ -1,6 +1,6 @@
 #include "metrics/dwarf/debug_info.h"
 
-#include "metrics/parallel.h"
+#include "metrics/model/parallel.h"
 
 namespace dwarfcov {
 namespace {

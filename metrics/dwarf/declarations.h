@@ -2,10 +2,10 @@
 // overrides the next: a concrete copy, its abstract origin, and the declaration in a class.
 #pragma once
 
-#include "metrics/body.h"
 #include "metrics/dwarf/budget.h"
 #include "metrics/dwarf/line_table.h"
-#include "metrics/file_names.h"
+#include "metrics/model/body.h"
+#include "metrics/model/file_names.h"
 
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/Support/Allocator.h"

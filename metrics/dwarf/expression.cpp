@@ -1,6 +1,6 @@
 #include "metrics/dwarf/expression.h"
 
-#include "metrics/entry_values.h"
+#include "metrics/model/entry_values.h"
 
 namespace dwarfcov {
 namespace {

@@ -5,10 +5,10 @@
 //   DW_OP_piece 4 DW_OP_reg3 DW_OP_piece 4           rbx, for bits 32 to 64 only
 #pragma once
 
+#include "metrics/abi/registers.h"
 #include "metrics/dwarf/unit.h"
-#include "metrics/place.h"
-#include "metrics/ranges.h"
-#include "metrics/registers.h"
+#include "metrics/model/place.h"
+#include "metrics/model/ranges.h"
 
 namespace dwarfcov {
 

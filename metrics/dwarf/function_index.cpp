@@ -2,7 +2,7 @@
 
 #include "metrics/dwarf/declarations.h"
 #include "metrics/dwarf/lists.h"
-#include "metrics/parallel.h"
+#include "metrics/model/parallel.h"
 
 namespace dwarfcov {
 namespace {

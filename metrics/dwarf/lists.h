@@ -2,7 +2,7 @@
 #pragma once
 
 #include "metrics/dwarf/unit.h"
-#include "metrics/ranges.h"
+#include "metrics/model/ranges.h"
 
 namespace dwarfcov {
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "metrics/dwarf/budget.h"
-#include "metrics/ranges.h"
+#include "metrics/model/ranges.h"
 
 #include <unordered_map>
 

@@ -2,9 +2,9 @@
 
 #include "metrics/dwarf/declarations.h"
 #include "metrics/dwarf/function_index.h"
-#include "metrics/filter.h"
 #include "metrics/lint/unit_linter.h"
-#include "metrics/parallel.h"
+#include "metrics/model/filter.h"
+#include "metrics/model/parallel.h"
 #include "proto/audit_counts.h"
 
 #include "llvm/ADT/StringExtras.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dwarfcov/v1/audit.pb.h"
-#include "metrics/analyze.h"
+#include "metrics/score/analyze.h"
 
 namespace dwarfcov {
 

@@ -1,8 +1,8 @@
 // Checks the locations and call sites of one unit's functions.
 #pragma once
 
+#include "metrics/abi/registers.h"
 #include "metrics/lint/machine_code.h"
-#include "metrics/registers.h"
 
 namespace dwarfcov::lint {
 

@@ -1,9 +1,9 @@
 // Debug info changes the numbers of sections and symbols, and the names of local labels. So a
 // relocation counts by what it points to: a global's name, or a section's name and an offset.
-#include "metrics/digest.h"
+#include "metrics/model/digest.h"
+#include "metrics/model/unreadable.h"
 #include "metrics/object/code_map.h"
 #include "metrics/object/wasm_file.h"
-#include "metrics/unreadable.h"
 
 #include "llvm/Object/BuildID.h"
 #include "llvm/Object/ELFObjectFile.h"

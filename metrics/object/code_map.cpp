@@ -1,6 +1,6 @@
 #include "metrics/object/code_map.h"
 
-#include "metrics/unreadable.h"
+#include "metrics/model/unreadable.h"
 
 #include "llvm/Object/COFF.h"
 #include "llvm/Object/ELFObjectFile.h"

@@ -4,7 +4,7 @@
 // own. Code comes first: two objects with the same code get the same addresses.
 #pragma once
 
-#include "metrics/ranges.h"
+#include "metrics/model/ranges.h"
 
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Object/ObjectFile.h"

@@ -1,6 +1,6 @@
 #include "metrics/object/elf_checks.h"
 
-#include "metrics/unreadable.h"
+#include "metrics/model/unreadable.h"
 
 #include "llvm/Object/ELFObjectFile.h"
 #include "llvm/Support/DataExtractor.h"

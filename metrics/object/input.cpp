@@ -1,8 +1,8 @@
 #include "metrics/object/input.h"
 
+#include "metrics/model/unreadable.h"
 #include "metrics/object/elf_checks.h"
 #include "metrics/object/wasm_file.h"
-#include "metrics/unreadable.h"
 
 #include "llvm/BinaryFormat/Magic.h"
 #include "llvm/Object/Archive.h"

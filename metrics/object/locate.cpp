@@ -1,7 +1,7 @@
 #include "metrics/object/locate.h"
 
+#include "metrics/model/unreadable.h"
 #include "metrics/object/sections.h"
-#include "metrics/unreadable.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Object/BuildID.h"

@@ -3,8 +3,8 @@
 // serves all targets. LLVM's resolver gives a value, but not how many bytes it is to replace.
 #include "metrics/object/relocate.h"
 
+#include "metrics/model/unreadable.h"
 #include "metrics/object/code_map.h"
-#include "metrics/unreadable.h"
 
 #include "llvm/Object/ELFObjectFile.h"
 #include "llvm/Support/LEB128.h"

@@ -1,8 +1,8 @@
 #include "metrics/object/sections.h"
 
+#include "metrics/model/parallel.h"
+#include "metrics/model/unreadable.h"
 #include "metrics/object/relocate.h"
-#include "metrics/parallel.h"
-#include "metrics/unreadable.h"
 
 #include "llvm/BinaryFormat/ELF.h"
 #include "llvm/Object/ELFObjectFile.h"

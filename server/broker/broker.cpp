@@ -1,6 +1,6 @@
 #include "server/broker/broker.h"
 
-#include "server/failure.h"
+#include "support/error.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/Regex.h"
@@ -66,7 +66,7 @@ llvm::Expected<std::optional<Delivery>> Subscription::fetch(std::chrono::millise
     delivery.emplace(std::exchange(list.Msgs[0], nullptr), subscription);
   natsMsgList_Destroy(&list);
   if (status != NATS_OK && status != NATS_TIMEOUT)
-    return fail(Cause::unavailable, "cannot fetch from the broker: " + explain(status));
+    return fail(ErrorKind::unavailable, "cannot fetch from the broker: " + explain(status));
   return delivery;
 }
 
@@ -97,7 +97,7 @@ llvm::Expected<std::unique_ptr<Broker>> Broker::connect(const BrokerSettings &se
 
   int status = broker->dial();
   if (status != NATS_OK && !(may_be_down && is_absence(status)))
-    return fail(Cause::unavailable, broker->fault);
+    return fail(ErrorKind::unavailable, broker->fault);
   return broker;
 }
 
@@ -124,7 +124,7 @@ llvm::Expected<std::shared_ptr<jsCtx>> Broker::link() {
                 : std::chrono::steady_clock::now() >= next_try)
     dial();
   if (!jetstream)
-    return fail(Cause::unavailable, fault);
+    return fail(ErrorKind::unavailable, fault);
   return jetstream;
 }
 
@@ -135,7 +135,7 @@ llvm::Error Broker::check_status(int status) {
                       : status == NATS_NO_RESPONDERS
                           ? ": JetStream does not answer; start nats-server with -js"
                           : ": " + explain(static_cast<natsStatus>(status));
-  return fail(Cause::unavailable, "the broker at " + shown_url + cause);
+  return fail(ErrorKind::unavailable, "the broker at " + shown_url + cause);
 }
 
 llvm::Error Broker::check() {
@@ -240,8 +240,9 @@ llvm::Expected<Subscription> Broker::subscribe(const std::string &stream,
   natsStatus status = js_PullSubscribe(&subscription, js->get(), subject_of(stream, queue).c_str(),
                                        queue.c_str(), nullptr, &bound, &detail);
   if (status == NATS_NOT_FOUND || detail == JSStreamNotFoundErr)
-    return fail(Cause::unavailable, "the broker at " + shown_url +
-                                        " lacks the server's queue; do both have the same --nats?");
+    return fail(ErrorKind::unavailable,
+                "the broker at " + shown_url +
+                    " lacks the server's queue; do both have the same --nats?");
   if (llvm::Error error = check_status(status))
     return error;
   return Subscription(subscription);

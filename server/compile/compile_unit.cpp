@@ -1,13 +1,12 @@
 #include "server/compile/compile_unit.h"
 
-#include "metrics/measure.h"
-#include "server/audit/kinds.h"
-#include "server/compile/files.h"
-#include "server/compile/installation.h"
-#include "server/compile/messages.h"
-#include "server/compile/target_variants.h"
-#include "server/compile/variants.h"
-#include "server/limits.h"
+#include "metrics/audit/kinds.h"
+#include "metrics/score/measure.h"
+#include "support/files.h"
+#include "support/installation.h"
+#include "support/limits.h"
+#include "support/text.h"
+#include "toolchain/variants.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Process.h"
@@ -16,12 +15,6 @@
 
 namespace dwarfcov {
 namespace {
-
-/// For any unit, and not through this one's fault.
-struct SandboxBroken : llvm::ErrorInfo<SandboxBroken, llvm::StringError> {
-  static inline char ID = 0;
-  using ErrorInfo::ErrorInfo;
-};
 
 /// How the compiler reaches things, which depends on whether it is in the sandbox.
 struct Places {
@@ -61,7 +54,7 @@ v1::UnitTask make_task(const v1::Plan &plan, const v1::PlannedUnit &unit,
         word.replace(mark, 1, places.tree);
       words.push_back(std::move(word));
     }
-    if (variant == "stock")
+    if (variant == stock_variant)
       task.mutable_plain_command()->mutable_words()->Add(words.begin(), words.end());
     llvm::append_range(words, for_plugin);
     words.insert(words.end(), {"-o", object_path(variant)});
@@ -80,14 +73,14 @@ v1::UnitTask make_task(const v1::Plan &plan, const v1::PlannedUnit &unit,
     v1::UnitTask::Object &object = *task.add_objects();
     object.set_variant(variant.name());
     object.set_path(object_path(variant.name()));
-    if (variant.debug_only() && variant.name() != "stock")
+    if (variant.debug_only() && variant.name() != stock_variant)
       trackers.push_back(variant.name());
   }
   std::vector<std::string> options = {"-dwarfcov-variant=stock",
                                       "-dwarfcov-assigned-lines=" +
-                                          assigned_lines_beside(object_path("stock"))};
+                                          assigned_lines_beside(object_path(stock_variant))};
   llvm::append_range(options, plugin_options_for_audits(task));
-  llvm::append_range(options, options_for_target("stock"));
+  llvm::append_range(options, options_for_target(stock_variant));
   if (!trackers.empty())
     options.insert(options.end(), {"-dwarfcov-fork=" + llvm::join(trackers, ","),
                                    "-dwarfcov-fork-dir=" + places.output});
@@ -96,7 +89,7 @@ v1::UnitTask make_task(const v1::Plan &plan, const v1::PlannedUnit &unit,
     stock_flags = plugin_flags(places.plugin, options);
     stock_flags.push_back("-fpass-plugin=" + places.plugin);
   }
-  add_command("stock", stock_flags);
+  add_command(stock_variant, stock_flags);
   for (const v1::VariantResult &variant : plan.variants()) {
     if (variant.debug_only())
       continue;
@@ -163,13 +156,12 @@ llvm::Expected<v1::JobOutput> try_compile(const v1::Plan &plan, const v1::Planne
   if (outcome && (outcome->end == Outcome::End::signalled
                       ? llvm::is_contained({SIGKILL, SIGTERM, SIGINT}, outcome->code)
                       : outcome->end == Outcome::End::exited && outcome->code == 128 + SIGKILL))
-    return llvm::make_error<SandboxKilled>();
+    return fail(ErrorKind::killed, "the sandbox was killed");
   if (llvm::Error error = outcome ? outcome->check(invocation) : outcome.takeError()) {
     if (settings.sandboxed && !stop.stop_requested())
       if (llvm::Error broken = check_sandbox(toolchain)) {
         llvm::consumeError(std::move(error));
-        return llvm::make_error<SandboxBroken>(llvm::toString(std::move(broken)),
-                                               llvm::inconvertibleErrorCode());
+        return broken;
       }
     return error;
   }
@@ -193,7 +185,7 @@ llvm::Expected<v1::JobOutput> compile_unit(const v1::Plan &plan, const v1::Plann
                                            const CompileSettings &settings, BlobReader read_blob,
                                            const std::stop_token &stop) {
   auto no_room = [](std::error_code code) {
-    return fail(Cause::busy,
+    return fail(ErrorKind::busy,
                 "cannot prepare a compile in " + scratch_parent() + ": " + code.message());
   };
   llvm::Expected<ScratchDirectory> scratch = ScratchDirectory::create();
@@ -208,16 +200,16 @@ llvm::Expected<v1::JobOutput> compile_unit(const v1::Plan &plan, const v1::Plann
       return llvm::createStringError(error.code(), error.what());
     }
   };
-  auto blame = [&](std::unique_ptr<llvm::ErrorInfoBase> error) -> llvm::Error {
-    if (error->isA<SandboxKilled>() || error->isA<SandboxBroken>())
-      return llvm::Error(std::move(error));
-    if (std::error_code code = error->convertToErrorCode(); is_fault_of_machine(code))
-      return no_room(code);
-    output.set_error(as_message(error->message()));
-    return llvm::Error::success();
-  };
-  if (llvm::Error error = llvm::handleErrors(compile(), blame))
+  llvm::Error error = compile();
+  if (has_kind(error, {ErrorKind::killed, ErrorKind::not_ready}))
     return error;
+  std::error_code code;
+  llvm::handleAllErrors(std::move(error), [&](const llvm::ErrorInfoBase &info) {
+    code = info.convertToErrorCode();
+    output.set_error(as_message(info.message()));
+  });
+  if (is_fault_of_machine(code))
+    return no_room(code);
   return output;
 }
 

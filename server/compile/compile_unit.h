@@ -11,15 +11,9 @@ struct CompileSettings {
   bool sandboxed = true;
 };
 
-/// Something outside killed the sandbox, most likely the kernel for lack of memory.
-struct SandboxKilled : llvm::ErrorInfo<SandboxKilled, llvm::StringError> {
-  static inline char ID = 0;
-  SandboxKilled() : ErrorInfo("the sandbox was killed", llvm::inconvertibleErrorCode()) {}
-};
-
 /// What is wrong with the unit is in the result's error. The call itself fails only where another
-/// try may work: on a full disk, without enough memory, descriptors or a sandbox, or with
-/// SandboxKilled.
+/// try may work: on a full disk, without enough memory, descriptors or a sandbox, or
+/// after the sandbox was killed.
 llvm::Expected<v1::JobOutput> compile_unit(const v1::Plan &plan, const v1::PlannedUnit &unit,
                                            const Toolchain &toolchain,
                                            const CompileSettings &settings, BlobReader read_blob,

@@ -1,6 +1,6 @@
 #include "server/compile/layout.h"
 
-#include "server/compile/files.h"
+#include "support/files.h"
 
 #include "llvm/ADT/STLExtras.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "dwarfcov/v1/job.pb.h"
-#include "server/compile/toolchain.h"
+#include "toolchain/toolchain.h"
 
 namespace dwarfcov {
 

@@ -1,8 +1,8 @@
 #include "server/compile/sandbox.h"
 
-#include "server/compile/files.h"
-#include "server/compile/installation.h"
-#include "server/failure.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/installation.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -80,7 +80,7 @@ llvm::Error check_sandbox(const Toolchain &toolchain) {
       run_checked(sandboxed_unit_program({.toolchain = toolchain, .root = scratch->path()}, {}));
   if (outcome)
     return llvm::Error::success();
-  return fail(Cause::not_ready,
+  return fail(ErrorKind::not_ready,
               "there is no sandbox to compile in: " + llvm::toString(outcome.takeError()) +
                   "\nInstall bubblewrap and allow user namespaces. A local run of sources that "
                   "you trust can do without, by --no-sandbox.");

@@ -2,21 +2,12 @@
 // files only the toolchain's. All is read-only but /out, which lives in memory and has a size.
 #pragma once
 
-#include "server/compile/process.h"
-#include "server/compile/toolchain.h"
+#include "toolchain/compile_limits.h"
+#include "toolchain/toolchain.h"
 
 #include <set>
 
 namespace dwarfcov {
-
-struct CompileLimits {
-  uint64_t seconds = 600;
-  /// Address space of each process.
-  uint64_t memory_mib = 8192;
-  /// All that a unit writes.
-  uint64_t output_mib = 2048;
-  uint64_t processes = 64;
-};
 
 /// What one sandbox shows.
 struct View {

@@ -1,7 +1,7 @@
 #include "server/compile/source_tree.h"
 
-#include "server/compile/files.h"
-#include "server/limits.h"
+#include "support/files.h"
+#include "support/limits.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"

@@ -3,10 +3,11 @@
 // source shaped is parsed outside.
 
 #include "dwarfcov/v1/job.pb.h"
-#include "metrics/measure.h"
-#include "server/audit/unit_audits.h"
-#include "server/compile/files.h"
-#include "server/compile/messages.h"
+#include "metrics/audit/unit_audits.h"
+#include "metrics/score/measure.h"
+#include "support/files.h"
+#include "support/text.h"
+#include "toolchain/compile_limits.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/raw_ostream.h"

@@ -5,6 +5,9 @@
 #include "report/badge.h"
 #include "report/json.h"
 #include "server/dashboard/files.h"
+#include "server/rpc/remote.h"
+#include "support/text.h"
+#include "toolchain/variant_table.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/JSON.h"
@@ -22,34 +25,13 @@ using Route = std::function<Reply(const Visit &)>;
 constexpr const char *json_type = "application/json";
 constexpr const char *svg_type = "image/svg+xml";
 
-/// As google.rpc.Code maps them.
-int http_status(grpc::StatusCode code) {
-  switch (code) {
-  case grpc::INVALID_ARGUMENT:
-  case grpc::FAILED_PRECONDITION:
-    return 400;
-  case grpc::UNAUTHENTICATED:
-    return 401;
-  case grpc::PERMISSION_DENIED:
-    return 403;
-  case grpc::NOT_FOUND:
-    return 404;
-  case grpc::RESOURCE_EXHAUSTED:
-    return 429;
-  case grpc::UNAVAILABLE:
-    return 503;
-  default:
-    return 500;
-  }
-}
-
 Reply as_json(const Message &, const Message &response) {
   return {.content_type = json_type, .body = to_json(response)};
 }
 
 Reply as_badge(const v1::RunSelector &selector, const v1::Run &run) {
   return {.content_type = svg_type,
-          .body = to_badge(run, selector.variant().empty() ? "stock" : selector.variant())};
+          .body = to_badge(run, selector.variant().empty() ? stock_variant : selector.variant())};
 }
 
 Reply as_metrics(const Message &, const v1::GetMetricsResponse &response) {
@@ -73,14 +55,17 @@ Route call(const std::shared_ptr<AnyStub> &stub,
     // gRPC takes no other bytes in a header. Other schemes are for a proxy in front of us.
     if (!llvm::all_of(visit.authorization, llvm::isPrint))
       return refusal(400, "the Authorization header is not printable ASCII");
-    grpc::ClientContext context;
-    if (llvm::StringRef(visit.authorization).starts_with_insensitive("bearer "))
-      context.AddMetadata("authorization", visit.authorization.substr(0, 256));
-    context.AddMetadata("dwarfcov-address", visit.address);
     Response response;
-    grpc::Status status = (*stub.*method)(&context, request, &response);
-    return status.ok() ? render(request, response)
-                       : refusal(http_status(status.error_code()), status.error_message());
+    llvm::Error error = Remote().call([&](grpc::ClientContext &context) {
+      if (llvm::StringRef(visit.authorization).starts_with_insensitive("bearer "))
+        context.AddMetadata("authorization", visit.authorization.substr(0, 256));
+      context.AddMetadata("dwarfcov-address", visit.address);
+      return (*stub.*method)(&context, request, &response);
+    });
+    if (!error)
+      return render(request, response);
+    Failure failure = failure_of(std::move(error));
+    return refusal(mapping_of(failure.kind).http_status, failure.text);
   };
 }
 
@@ -98,7 +83,7 @@ std::string page_naming(int grpc_port) {
 
 Reply refusal(int status, llvm::StringRef message) {
   Reply reply{.status = status, .content_type = json_type};
-  std::string text = llvm::json::isUTF8(message) ? message.str() : llvm::json::fixUTF8(message);
+  std::string text = as_text(message);
   llvm::raw_string_ostream(reply.body)
       << llvm::json::Value(llvm::json::Object{{"message", std::move(text)}}) << '\n';
   return reply;

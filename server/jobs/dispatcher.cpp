@@ -1,6 +1,6 @@
 #include "server/jobs/dispatcher.h"
 
-#include "server/pause.h"
+#include "support/retry.h"
 
 namespace dwarfcov {
 
@@ -16,9 +16,9 @@ v1::JobTicket ticket_of(const Job &job) {
 
 Dispatcher::Dispatcher(std::unique_ptr<Broker> broker, std::string stream,
                        std::chrono::milliseconds lease, Scheduler &scheduler, Log log,
-                       Meters &meters)
+                       ServerMetrics &metrics)
     : stream(std::move(stream)), lease(lease), interval(std::min(lease / 5, 2000ms)),
-      broker(std::move(broker)), scheduler(scheduler), log(log), meters(meters),
+      broker(std::move(broker)), scheduler(scheduler), log(log), metrics(metrics),
       thread([this](const std::stop_token &stop) { run(stop); }) {}
 
 void Dispatcher::run(const std::stop_token &stop) {
@@ -38,18 +38,18 @@ void Dispatcher::run(const std::stop_token &stop) {
   }
 }
 
-void Dispatcher::count_lost(const Board::Offer &offer) {
-  if (scheduler.update([&](Board &board) { return board.withdraw(offer); }))
-    meters.count_retry("broker_lost");
+void Dispatcher::count_lost(const JobQueue::Offer &offer) {
+  if (scheduler.update([&](JobQueue &job_queue) { return job_queue.withdraw(offer); }))
+    metrics.count_retry("broker_lost");
 }
 
-llvm::Error Dispatcher::look_for_losses(Board::Time now) {
+llvm::Error Dispatcher::look_for_losses(JobQueue::Time now) {
   llvm::Expected<bool> is_new = broker->ensure_stream(stream);
   if (!is_new)
     return is_new.takeError();
-  Board::Time due = *is_new ? Board::Time::max() : now;
-  for (Board::Offer &offer :
-       scheduler.with_board([&](Board &board) { return board.doubted_offers(due); })) {
+  JobQueue::Time due = *is_new ? JobQueue::Time::max() : now;
+  for (JobQueue::Offer &offer :
+       scheduler.with_queue([&](JobQueue &job_queue) { return job_queue.doubted_offers(due); })) {
     llvm::Expected<bool> held =
         *is_new ? false
                 : broker->holds(stream, offer.sequence, ticket_of(offer.job).SerializeAsString());
@@ -57,7 +57,7 @@ llvm::Error Dispatcher::look_for_losses(Board::Time now) {
       return held.takeError();
     offer.doubt_time = now + lease;
     if (*held)
-      scheduler.with_board([&](Board &board) { board.confirm(offer); });
+      scheduler.with_queue([&](JobQueue &job_queue) { job_queue.confirm(offer); });
     else
       count_lost(offer);
   }
@@ -65,29 +65,29 @@ llvm::Error Dispatcher::look_for_losses(Board::Time now) {
 }
 
 llvm::Error Dispatcher::step() {
-  Board::Time now = std::chrono::steady_clock::now();
+  JobQueue::Time now = std::chrono::steady_clock::now();
   if (now >= next_look) {
     queues.clear();
     if (llvm::Error error = look_for_losses(now))
       return error;
     next_look = now + interval;
   }
-  for (const std::string &queue : scheduler.with_board(std::mem_fn(&Board::wanted_queues)))
+  for (const std::string &queue : scheduler.with_queue(std::mem_fn(&JobQueue::wanted_queues)))
     if (queues.insert(queue).second)
       if (llvm::Error error = broker->ensure_queue(stream, queue, lease))
         return error;
 
-  std::vector<Board::Offer> offers =
-      scheduler.with_board([&](Board &board) { return board.make_offers(now + lease); });
+  std::vector<JobQueue::Offer> offers =
+      scheduler.with_queue([&](JobQueue &job_queue) { return job_queue.make_offers(now + lease); });
   for (auto [index, offer] : llvm::enumerate(offers)) {
     if (llvm::Error error =
             broker->publish(stream, offer.queue, ticket_of(offer.job).SerializeAsString())
                 .moveInto(offer.sequence)) {
-      for (const Board::Offer &unsent : llvm::drop_begin(offers, index))
-        scheduler.update([&](Board &board) { board.withdraw(unsent); });
+      for (const JobQueue::Offer &unsent : llvm::drop_begin(offers, index))
+        scheduler.update([&](JobQueue &job_queue) { job_queue.withdraw(unsent); });
       return error;
     }
-    scheduler.with_board([&](Board &board) { board.confirm(offer); });
+    scheduler.with_queue([&](JobQueue &job_queue) { job_queue.confirm(offer); });
   }
   return llvm::Error::success();
 }

@@ -1,4 +1,5 @@
-// Publishes the board's offers on the broker, and publishes again those that the broker has lost.
+// Publishes the job_queue's offers on the broker, and publishes again those that the broker has
+// lost.
 #pragma once
 
 #include "dwarfcov/v1/worker.pb.h"
@@ -12,7 +13,7 @@ v1::JobTicket ticket_of(const Job &job);
 class Dispatcher {
 public:
   Dispatcher(std::unique_ptr<Broker> broker, std::string stream, std::chrono::milliseconds lease,
-             Scheduler &scheduler, Log log, Meters &meters);
+             Scheduler &scheduler, Log log, ServerMetrics &metrics);
 
   const std::string stream;
   const std::chrono::milliseconds lease;
@@ -22,16 +23,16 @@ public:
 private:
   void run(const std::stop_token &stop);
   llvm::Error step();
-  llvm::Error look_for_losses(Board::Time now);
-  void count_lost(const Board::Offer &offer);
+  llvm::Error look_for_losses(JobQueue::Time now);
+  void count_lost(const JobQueue::Offer &offer);
 
   std::unique_ptr<Broker> broker;
   Scheduler &scheduler;
   Log log;
-  Meters &meters;
+  ServerMetrics &metrics;
   /// Those known to exist.
   std::set<std::string> queues;
-  Board::Time next_look;
+  JobQueue::Time next_look;
   std::jthread thread;
 };
 

@@ -1,14 +1,15 @@
 #include "server/jobs/intake.h"
 
-#include "metrics/measure.h"
-#include "server/compile/digest.h"
-#include "server/compile/messages.h"
+#include "metrics/score/measure.h"
 #include "server/compile/planner.h"
-#include "server/jobs/conclusion.h"
-#include "server/jobs/queue.h"
-#include "server/limits.h"
+#include "server/jobs/run_summary.h"
+#include "server/jobs/stored_jobs.h"
 #include "server/store/commits.h"
 #include "server/store/damage.h"
+#include "support/digest.h"
+#include "support/limits.h"
+#include "support/text.h"
+#include "toolchain/variant_table.h"
 
 #include <set>
 
@@ -96,10 +97,10 @@ llvm::Error check_record(const v1::RecordRequest &request) {
   if (llvm::Error error = check_name(request.origin().series(), "series", /*required=*/true))
     return error;
   if (request.setup().metric_version() != metric_version)
-    return fail(Cause::not_ready, "the reports have metric version " +
-                                      llvm::Twine(request.setup().metric_version()) +
-                                      " and the server has " + llvm::Twine(metric_version) +
-                                      "; use the same release on both");
+    return fail(ErrorKind::not_ready, "the reports have metric version " +
+                                          llvm::Twine(request.setup().metric_version()) +
+                                          " and the server has " + llvm::Twine(metric_version) +
+                                          "; use the same release on both");
   if (request.units().empty())
     return llvm::createStringError("there is no report to record");
   if (llvm::Error error =
@@ -167,9 +168,9 @@ llvm::Expected<StartedRun> accept_sources(Database &database, Toolchains &toolch
     return started;
   if (!started->repeated) {
     if (size_t queued = count_jobs(tx); new_jobs != 0 && queued + new_jobs > max_queued_jobs)
-      return fail(Cause::busy, "the queue has " + llvm::Twine(queued) + " jobs, and " +
-                                   llvm::Twine(new_jobs) + " more would pass its limit of " +
-                                   llvm::Twine(max_queued_jobs));
+      return fail(ErrorKind::busy, "the queue has " + llvm::Twine(queued) + " jobs, and " +
+                                       llvm::Twine(new_jobs) + " more would pass its limit of " +
+                                       llvm::Twine(max_queued_jobs));
     for (const v1::File &file : plan->files())
       if (llvm::Error error = use_upload(tx, project, file.digest()))
         return error;
@@ -201,10 +202,10 @@ llvm::Expected<StartedRun> accept_reports(Database &database, const v1::RecordRe
     // The blob is stored already, so its digest is all that is needed of it.
     units.push_back({.key = key,
                      .name = unit.path(),
-                     .reports = {{"stock", {.digest = unit.report_digest()}}}});
+                     .reports = {{stock_variant, {.digest = unit.report_digest()}}}});
   }
   v1::VariantResult stock;
-  stock.set_name("stock");
+  stock.set_name(stock_variant);
   stock.set_debug_only(true);
   if (llvm::Error error = summarize_variant(reports, reports, stock))
     return error;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "dwarfcov/v1/service.pb.h"
-#include "server/compile/toolchain.h"
 #include "server/store/runs.h"
+#include "toolchain/toolchain.h"
 
 namespace dwarfcov {
 

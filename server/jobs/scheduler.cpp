@@ -1,9 +1,9 @@
 #include "server/jobs/scheduler.h"
 
-#include "server/jobs/conclusion.h"
-#include "server/jobs/queue.h"
-#include "server/pause.h"
+#include "server/jobs/run_summary.h"
+#include "server/jobs/stored_jobs.h"
 #include "server/store/runs.h"
+#include "support/retry.h"
 
 namespace dwarfcov {
 namespace {
@@ -30,9 +30,9 @@ llvm::Expected<std::shared_ptr<const Toolchain>> planned_toolchain(Toolchains &t
 } // namespace
 
 Scheduler::Scheduler(Database &database, Toolchains &toolchains, const CompileSettings &settings,
-                     size_t slots, Log log, Meters &meters)
+                     size_t slots, Log log, ServerMetrics &metrics)
     : database(database), toolchains(toolchains), settings(settings), slots(slots), log(log),
-      meters(meters) {
+      metrics(metrics) {
   threads.emplace_back([this](const std::stop_token &stop) { tend(stop); });
   for (size_t i = 0; i < slots; ++i)
     threads.emplace_back([this](const std::stop_token &stop) { compile_jobs(stop); });
@@ -42,8 +42,8 @@ Scheduler::~Scheduler() {
   std::scoped_lock lock(mutex);
   for (std::jthread &thread : threads)
     thread.request_stop();
-  for (const std::shared_ptr<ActiveRun> &run : board.runs())
-    board.remove(run->id);
+  for (const std::shared_ptr<ActiveRun> &run : job_queue.runs())
+    job_queue.remove(run->id);
 }
 
 void Scheduler::adopt(int64_t id) {
@@ -87,26 +87,26 @@ void Scheduler::adopt(int64_t id) {
     return llvm::Error::success();
   });
   if (llvm::errorToBool(std::move(error)))
-    with_board([&](Board &) { parked.insert(id); });
+    with_queue([&](JobQueue &) { parked.insert(id); });
   else if (!goes_on)
     retire(id, "failed");
   else
-    update([&](Board &board) {
-      board.add(run, positions);
+    update([&](JobQueue &job_queue) {
+      job_queue.add(run, positions);
       if (parked.erase(id))
         faults.erase(id);
     });
 }
 
-/// Takes runs whose toolchain has changed or gone off the board, and tries to adopt them again.
+/// Takes runs whose toolchain has changed or gone off the job_queue, and tries to adopt them again.
 void Scheduler::review_toolchains() {
-  for (const std::shared_ptr<ActiveRun> &run : with_board(std::mem_fn(&Board::runs)))
+  for (const std::shared_ptr<ActiveRun> &run : with_queue(std::mem_fn(&JobQueue::runs)))
     if (llvm::errorToBool(planned_toolchain(toolchains, run->plan).takeError()))
-      update([&](Board &board) {
-        board.remove(run->id);
+      update([&](JobQueue &job_queue) {
+        job_queue.remove(run->id);
         parked.insert(run->id);
       });
-  for (int64_t run : with_board([&](Board &) { return parked; }))
+  for (int64_t run : with_queue([&](JobQueue &) { return parked; }))
     llvm::consumeError(guard_store([&] {
       adopt(run);
       return llvm::Error::success();
@@ -135,19 +135,19 @@ void Scheduler::cancel(int64_t run, bool withdraw) {
 void Scheduler::drain(std::chrono::seconds grace) {
   std::unique_lock lock(mutex);
   draining = true;
-  board_changed.wait_for(lock, grace,
-                         [&] { return !board.has_local_leases() && !board.next_finished(); });
+  queue_changed.wait_for(
+      lock, grace, [&] { return !job_queue.has_local_leases() && !job_queue.next_finished(); });
 }
 
 /// `state` is empty if somebody else ended it.
 void Scheduler::retire(int64_t run, const std::string &state) {
   if (!state.empty()) {
-    meters.count_run(state);
+    metrics.count_run(state);
     log.info("run_ended", "Run " + llvm::Twine(run) + " has ended: " + state,
              {{"run", run}, {"state", state}});
   }
-  update([&](Board &board) {
-    board.remove(run);
+  update([&](JobQueue &job_queue) {
+    job_queue.remove(run);
     faults.erase(run);
     parked.erase(run);
     ++ended_runs;
@@ -158,8 +158,8 @@ void Scheduler::retire(int64_t run, const std::string &state) {
 uint64_t Scheduler::wait_for_update(uint64_t seen, std::chrono::milliseconds timeout,
                                     const std::stop_token &stop) {
   std::unique_lock lock(mutex);
-  board_changed.wait_for(lock, stop, timeout, [&] { return board_version != seen; });
-  return board_version;
+  queue_changed.wait_for(lock, stop, timeout, [&] { return queue_version != seen; });
+  return queue_version;
 }
 
 uint64_t Scheduler::wait_for_end(uint64_t seen, std::chrono::milliseconds timeout) {
@@ -184,7 +184,7 @@ std::string Scheduler::fault_of(int64_t run) {
 std::string Scheduler::hold_up_locked(int64_t run) const {
   if (faults.contains(run))
     return faults.at(run);
-  return slots != 0 ? "" : broker_fault.empty() ? board.lack_of_workers(run) : broker_fault;
+  return slots != 0 ? "" : broker_fault.empty() ? job_queue.lack_of_workers(run) : broker_fault;
 }
 
 std::string Scheduler::hold_up_of(const v1::Run &run) {
@@ -199,9 +199,9 @@ void Scheduler::set_broker_fault(std::string fault) {
 
 v1::Load Scheduler::load() {
   std::scoped_lock lock(mutex);
-  v1::Load load = board.load();
+  v1::Load load = job_queue.load();
   std::set<std::string> problems = {broker_fault};
-  for (const std::shared_ptr<ActiveRun> &run : board.runs())
+  for (const std::shared_ptr<ActiveRun> &run : job_queue.runs())
     problems.insert(hold_up_locked(run->id));
   for (int64_t run : parked)
     problems.insert(hold_up_locked(run));
@@ -222,14 +222,14 @@ llvm::Error Scheduler::attempt(int64_t run, llvm::function_ref<llvm::Error()> wo
     return error;
   Failure failure = failure_of(std::move(error));
   note_fault(run, failure.text);
-  return fail(failure.cause, failure.text);
+  return fail(failure.kind, failure.text);
 }
 
 void Scheduler::note_done(const Job &job, const char *outcome) {
   if (outcome)
-    meters.count_job(outcome);
-  update([&](Board &board) {
-    board.done(job);
+    metrics.count_job(outcome);
+  update([&](JobQueue &job_queue) {
+    job_queue.done(job);
     faults.erase(job.run->id);
   });
 }
@@ -260,7 +260,7 @@ llvm::Error Scheduler::finish(const Job &job, const v1::JobOutput &output) {
   return attempt(job.run->id, [&] {
     bool counted = false;
     results.write([&](Transaction &tx) {
-      // Once off the board, the run may have started over with another build.
+      // Once off the job_queue, the run may have started over with another build.
       counted =
           !job.run->stop.stop_requested() && finish_job(tx, job.run->id, job.position, record);
     });
@@ -271,10 +271,10 @@ llvm::Error Scheduler::finish(const Job &job, const v1::JobOutput &output) {
 
 void Scheduler::give_back(const Job &job, const std::string &worker, const std::string &fault,
                           bool killed) {
-  meters.count_retry(killed ? "worker_lost" : "released");
+  metrics.count_retry(killed ? "worker_lost" : "released");
   if (!fault.empty() && !killed)
     note_fault(job.run->id, worker.empty() ? fault : "worker " + worker + ": " + fault);
-  update([&](Board &board) { board.give_back(job, worker, killed); });
+  update([&](JobQueue &job_queue) { job_queue.give_back(job, worker, killed); });
 }
 
 llvm::Error Scheduler::conclude(const ActiveRun &run) {
@@ -286,26 +286,28 @@ llvm::Error Scheduler::conclude(const ActiveRun &run) {
 }
 
 void Scheduler::tend(const std::stop_token &stop) {
-  Board::Time next_review;
+  JobQueue::Time next_review;
   for (uint64_t seen = 0; !stop.stop_requested(); seen = wait_for_update(seen, 250ms, stop)) {
     auto now = std::chrono::steady_clock::now();
-    for (const auto &[job, worker] : with_board([&](Board &board) { return board.expire(now); })) {
-      meters.count_retry("worker_lost");
+    for (const auto &[job, worker] :
+         with_queue([&](JobQueue &job_queue) { return job_queue.expire(now); })) {
+      metrics.count_retry("worker_lost");
       log.warn("worker_lost", "worker " + worker + " fell silent with " + job.unit().name(),
                {{"worker", worker}, {"run", job.run->id}, {"unit", job.unit().name()}});
-      update([](Board &) {});
+      update([](JobQueue &) {});
     }
     if (now >= next_review) {
       review_toolchains();
       next_review = now + 2s;
     }
     bool failed = false;
-    if (std::optional<Job> job = with_board(std::mem_fn(&Board::next_condemned)))
+    if (std::optional<Job> job = with_queue(std::mem_fn(&JobQueue::next_condemned)))
       failed = llvm::errorToBool(finish(
-          *job, failed_unit("its worker or compiler was killed " + llvm::Twine(Board::max_deaths) +
-                            " times; the likely cause is a lack of memory, so give workers more, "
-                            "or a lower --memory-limit")));
-    if (std::shared_ptr<ActiveRun> run = with_board(std::mem_fn(&Board::next_finished)))
+          *job,
+          failed_unit("its worker or compiler was killed " + llvm::Twine(JobQueue::max_deaths) +
+                      " times; the likely cause is a lack of memory, so give workers more, "
+                      "or a lower --memory-limit")));
+    if (std::shared_ptr<ActiveRun> run = with_queue(std::mem_fn(&JobQueue::next_finished)))
       failed |= llvm::errorToBool(conclude(*run));
     if (failed)
       pause_for(retry_delay, stop);
@@ -316,7 +318,7 @@ void Scheduler::compile_jobs(const std::stop_token &stop) {
   while (!stop.stop_requested()) {
     std::optional<Job> job;
     std::unique_lock lock(mutex);
-    board_changed.wait(lock, stop, [&] { return !draining && (job = board.take_locally()); });
+    queue_changed.wait(lock, stop, [&] { return !draining && (job = job_queue.take_locally()); });
     lock.unlock();
     if (job)
       compile(*job, stop);
@@ -343,12 +345,13 @@ void Scheduler::compile(const Job &job, const std::stop_token &stop) {
         .moveInto(output);
   });
   if (error) {
-    bool killed = error.isA<SandboxKilled>();
+    bool killed = has_kind(error, {ErrorKind::killed});
     give_back(job, "", llvm::toString(std::move(error)), killed);
     pause_for(retry_delay, stop);
   }
-  while (output && !cancelled.stop_requested() && llvm::errorToBool(finish(job, *output)))
-    pause_for(retry_delay, cancelled);
+  if (output && !cancelled.stop_requested())
+    llvm::consumeError(retry([&] { return finish(job, *output); },
+                             [](const Failure &) { return retry_delay; }, cancelled));
 }
 
 } // namespace dwarfcov

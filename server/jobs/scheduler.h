@@ -1,12 +1,12 @@
-// Sees runs through: keeps the board in step with the database, compiles on a few threads of its
-// own, and ends each run when its jobs are done. What fails through the machine's fault, as on a
-// full disk, is tried again until it works, and meanwhile shows as the run's hold-up.
+// Sees runs through: keeps the job_queue in step with the database, compiles on a few threads of
+// its own, and ends each run when its jobs are done. What fails through the machine's fault, as on
+// a full disk, is tried again until it works, and meanwhile shows as the run's hold-up.
 #pragma once
 
 #include "server/compile/compile_unit.h"
-#include "server/jobs/board.h"
+#include "server/jobs/job_queue.h"
 #include "server/observe/log.h"
-#include "server/observe/meters.h"
+#include "server/observe/server_metrics.h"
 #include "server/store/group_commit.h"
 
 #include <condition_variable>
@@ -17,7 +17,7 @@ namespace dwarfcov {
 class Scheduler {
 public:
   Scheduler(Database &database, Toolchains &toolchains, const CompileSettings &settings,
-            size_t slots, Log log, Meters &meters);
+            size_t slots, Log log, ServerMetrics &metrics);
   /// Stops the compilers. Their jobs stay queued.
   ~Scheduler();
 
@@ -36,17 +36,17 @@ public:
   /// Takes back a job that `worker`, or we if that is empty, could not do.
   void give_back(const Job &job, const std::string &worker, const std::string &fault, bool killed);
 
-  /// Runs `change` on the board, alone, and wakes whoever waits for one.
+  /// Runs `change` on the job_queue, alone, and wakes whoever waits for one.
   template <typename Change> auto update(Change change) {
     std::scoped_lock lock(mutex);
-    ++board_version;
-    board_changed.notify_all();
-    return change(board);
+    ++queue_version;
+    queue_changed.notify_all();
+    return change(job_queue);
   }
   /// For what nobody waits for.
-  template <typename Use> auto with_board(Use use) {
+  template <typename Use> auto with_queue(Use use) {
     std::scoped_lock lock(mutex);
-    return use(board);
+    return use(job_queue);
   }
   /// Returns what to pass as `seen` the next time.
   uint64_t wait_for_update(uint64_t seen, std::chrono::milliseconds timeout,
@@ -80,16 +80,16 @@ private:
   CompileSettings settings;
   size_t slots;
   Log log;
-  Meters &meters;
+  ServerMetrics &metrics;
 
   std::mutex mutex;
-  Board board;
-  std::condition_variable_any board_changed;
-  uint64_t board_version = 0;
+  JobQueue job_queue;
+  std::condition_variable_any queue_changed;
+  uint64_t queue_version = 0;
   std::condition_variable run_ended;
   uint64_t ended_runs = 0;
   std::map<int64_t, std::string> faults;
-  /// Runs that wait off the board, for their toolchain.
+  /// Runs that wait off the job_queue, for their toolchain.
   std::set<int64_t> parked;
   std::string broker_fault;
   bool draining = false;

@@ -1,7 +1,6 @@
 #include "server/observe/log.h"
 
-#include "report/document.h"
-#include "server/compile/messages.h"
+#include "support/text.h"
 
 #include "llvm/Support/JSON.h"
 

@@ -1,10 +1,11 @@
 #include "server/queries/base.h"
 
-#include "server/failure.h"
 #include "server/store/commits.h"
 #include "server/store/ranking.h"
 #include "server/store/runs.h"
 #include "server/store/selection.h"
+#include "support/error.h"
+#include "toolchain/variant_table.h"
 
 namespace dwarfcov {
 
@@ -27,14 +28,14 @@ llvm::Expected<v1::FindBaseResponse> find_base(Transaction &tx,
     if (llvm::Error error = load_run(tx, request.head_run_id()).takeError())
       return error;
 
-  std::optional<Base> base =
-      find_base(tx, BaseSearch{.series = series->front().id,
-                               .start = *start,
-                               .variant = selector.variant().empty() ? "stock" : selector.variant(),
-                               .branch = request.branch(),
-                               .head = static_cast<int64_t>(request.head_run_id())});
+  std::optional<Base> base = find_base(
+      tx, BaseSearch{.series = series->front().id,
+                     .start = *start,
+                     .variant = selector.variant().empty() ? stock_variant : selector.variant(),
+                     .branch = request.branch(),
+                     .head = static_cast<int64_t>(request.head_run_id())});
   if (!base)
-    return fail(Cause::not_found,
+    return fail(ErrorKind::not_found,
                 "neither " + selector.commit() + " nor an ancestor has a complete run");
   v1::FindBaseResponse response;
   response.set_is_ancestor(base->commit != *start);

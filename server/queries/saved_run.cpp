@@ -1,8 +1,8 @@
 #include "server/queries/saved_run.h"
 
-#include "server/limits.h"
 #include "server/store/selection.h"
 #include "server/store/units.h"
+#include "support/limits.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/xxhash.h"

@@ -1,9 +1,10 @@
 #include "server/queries/source.h"
 
-#include "metrics/filter.h"
-#include "server/limits.h"
+#include "metrics/model/filter.h"
 #include "server/store/blobs.h"
 #include "server/store/selection.h"
+#include "support/limits.h"
+#include "support/text.h"
 
 namespace dwarfcov {
 namespace {
@@ -26,8 +27,9 @@ llvm::Expected<std::string> load_source(Transaction &tx, int64_t run, const std:
                       " JOIN blobs ON blobs.id = content WHERE run = ? AND name = ?",
                       run, path);
   if (!row.next())
-    return fail(Cause::not_found, "run " + llvm::Twine(run) + " has no text of '" + path +
-                                      "'; only measure keeps any, and only of the project's files");
+    return fail(ErrorKind::not_found,
+                "run " + llvm::Twine(run) + " has no text of '" + path +
+                    "'; only measure keeps any, and only of the project's files");
   return load_blob(tx, row.text(0));
 }
 
@@ -42,13 +44,13 @@ llvm::Expected<v1::GetSourceResponse> get_source(Transaction &tx,
   if (!run)
     return run.takeError();
   if (run->sources_expired())
-    return fail(Cause::not_found, "the sources of run " + llvm::Twine(run->id()) + " have expired");
+    return fail(ErrorKind::not_found,
+                "the sources of run " + llvm::Twine(run->id()) + " have expired");
   llvm::Expected<std::string> content = load_source(tx, run->id(), request.path());
   if (!content)
     return content.takeError();
 
-  llvm::StringRef text = *content;
-  text.consume_front("\xEF\xBB\xBF");
+  llvm::StringRef text = without_byte_order_mark(*content);
   v1::GetSourceResponse response;
   size_t wanted = request.line_count() != 0 ? request.line_count() : text.size();
   size_t bytes = 0;

@@ -2,6 +2,7 @@
 
 #include "server/store/retention.h"
 #include "server/store/tokens.h"
+#include "support/version.h"
 
 namespace dwarfcov {
 
@@ -12,7 +13,7 @@ void AdminHandlers::log_change(const Caller &caller, const char *event, const ll
 
 grpc::Status AdminHandlers::CreateToken(Context *context, const v1::Token *request,
                                         v1::CreateTokenResponse *response) {
-  return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+  return guard.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
     if (llvm::Error error = caller.require("admin", request->project()))
       return error;
     Transaction tx = database.write();
@@ -26,7 +27,7 @@ grpc::Status AdminHandlers::CreateToken(Context *context, const v1::Token *reque
 
 grpc::Status AdminHandlers::ListTokens(Context *context, const v1::ListTokensRequest *,
                                        v1::ListTokensResponse *response) {
-  return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+  return guard.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
     if (llvm::Error error = caller.require_somewhere("admin"))
       return error;
     Transaction tx = database.read();
@@ -45,7 +46,7 @@ llvm::Error AdminHandlers::change_token(const Caller &caller, int64_t id, TokenC
   if (llvm::Error error = caller.require("admin", token ? token->project() : ""))
     return error;
   if (!token)
-    return fail(Cause::not_found, "there is no token " + llvm::Twine(id));
+    return fail(ErrorKind::not_found, "there is no token " + llvm::Twine(id));
   if (llvm::Error error = change(tx, id))
     return error;
   changed = *load_token(tx, id);
@@ -55,7 +56,7 @@ llvm::Error AdminHandlers::change_token(const Caller &caller, int64_t id, TokenC
 
 grpc::Status AdminHandlers::RevokeToken(Context *context, const v1::RevokeTokenRequest *request,
                                         v1::Token *response) {
-  return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+  return guard.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
     if (llvm::Error error = change_token(caller, request->id(), revoke_token, *response))
       return error;
     log_change(caller, "token_revoked", "revoked token " + llvm::Twine(request->id()));
@@ -65,7 +66,7 @@ grpc::Status AdminHandlers::RevokeToken(Context *context, const v1::RevokeTokenR
 
 grpc::Status AdminHandlers::ConfirmToken(Context *context, const v1::ConfirmTokenRequest *request,
                                          v1::Token *response) {
-  return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+  return guard.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
     if (llvm::Error error = change_token(caller, request->id(), confirm_token, *response))
       return error;
     log_change(caller, "token_confirmed", "confirmed token " + llvm::Twine(request->id()));
@@ -75,7 +76,7 @@ grpc::Status AdminHandlers::ConfirmToken(Context *context, const v1::ConfirmToke
 
 grpc::Status AdminHandlers::SetVisibility(Context *context, const v1::Visibility *request,
                                           v1::Visibility *response) {
-  return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+  return guard.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
     if (llvm::Error error = caller.require("admin", request->project()))
       return error;
     Transaction tx = database.write(caller.viewer());
@@ -91,7 +92,7 @@ grpc::Status AdminHandlers::SetVisibility(Context *context, const v1::Visibility
 
 grpc::Status AdminHandlers::Expire(Context *context, const v1::ExpireRequest *request,
                                    v1::ExpireResponse *response) {
-  return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+  return guard.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
     if (llvm::Error error = caller.require("admin", request->project()))
       return error;
     if (llvm::Error error = expire(database, *request, caller.viewer()).moveInto(*response))
@@ -112,9 +113,9 @@ v1::Load AdminHandlers::load() {
 
 grpc::Status AdminHandlers::GetStatus(Context *context, const v1::GetStatusRequest *,
                                       v1::ServerStatus *response) {
-  return reception.handle(*context, __func__, [&](const Caller &caller) {
+  return guard.handle(*context, __func__, [&](const Caller &caller) {
     response->set_version(DWARFCOV_VERSION);
-    response->set_ready(!reception.stopping);
+    response->set_ready(!guard.stopping);
     Transaction tx = database.read();
     response->set_requires_tokens(has_tokens(tx));
     if (caller.kind == Caller::Kind::holder)
@@ -127,10 +128,10 @@ grpc::Status AdminHandlers::GetStatus(Context *context, const v1::GetStatusReque
 
 grpc::Status AdminHandlers::GetMetrics(Context *context, const v1::GetStatusRequest *,
                                        v1::GetMetricsResponse *response) {
-  return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+  return guard.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
     if (llvm::Error error = caller.require("read", ""))
       return error;
-    response->set_text(meters.text(load()));
+    response->set_text(metrics.text(load()));
     return llvm::Error::success();
   });
 }

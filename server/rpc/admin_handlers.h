@@ -3,7 +3,7 @@
 
 #include "dwarfcov/v1/admin.grpc.pb.h"
 #include "server/jobs/scheduler.h"
-#include "server/rpc/reception.h"
+#include "server/rpc/call_guard.h"
 
 namespace dwarfcov {
 
@@ -12,10 +12,10 @@ public:
   using Context = grpc::ServerContext;
   using Status = grpc::Status;
 
-  AdminHandlers(Reception &reception, Database &database, Scheduler &scheduler, bool has_broker,
-                Log log, Meters &meters)
-      : reception(reception), database(database), scheduler(scheduler), has_broker(has_broker),
-        log(log), meters(meters) {}
+  AdminHandlers(CallGuard &guard, Database &database, Scheduler &scheduler, bool has_broker,
+                Log log, ServerMetrics &metrics)
+      : guard(guard), database(database), scheduler(scheduler), has_broker(has_broker), log(log),
+        metrics(metrics) {}
 
   Status CreateToken(Context *, const v1::Token *, v1::CreateTokenResponse *) override;
   Status ListTokens(Context *, const v1::ListTokensRequest *, v1::ListTokensResponse *) override;
@@ -33,12 +33,12 @@ private:
   v1::Load load();
   void log_change(const Caller &caller, const char *event, const llvm::Twine &change);
 
-  Reception &reception;
+  CallGuard &guard;
   Database &database;
   Scheduler &scheduler;
   bool has_broker;
   Log log;
-  Meters &meters;
+  ServerMetrics &metrics;
 };
 
 } // namespace dwarfcov

@@ -12,17 +12,17 @@ llvm::Expected<Caller> Caller::identify(Transaction &tx, llvm::StringRef authori
   if (authorization.empty())
     return Caller{.kind = Kind::anonymous};
   if (!authorization.consume_front_insensitive("bearer "))
-    return fail(Cause::unauthenticated, "give the token as 'authorization: Bearer TOKEN'");
+    return fail(ErrorKind::unauthenticated, "give the token as 'authorization: Bearer TOKEN'");
   std::optional<v1::Token> token = find_token(tx, authorization.trim());
   if (!token)
-    return fail(Cause::unauthenticated, "the token is not one of this server's");
+    return fail(ErrorKind::unauthenticated, "the token is not one of this server's");
   if (token->revoked_time() != 0)
-    return fail(Cause::unauthenticated, "token " + llvm::Twine(token->id()) + " was revoked");
+    return fail(ErrorKind::unauthenticated, "token " + llvm::Twine(token->id()) + " was revoked");
   if (token->suspended())
-    return fail(Cause::unauthenticated, "the server was restored from a backup, so token " +
-                                            llvm::Twine(token->id()) +
-                                            " waits for an admin to run 'dwarfcov token confirm " +
-                                            llvm::Twine(token->id()) + "'");
+    return fail(ErrorKind::unauthenticated,
+                "the server was restored from a backup, so token " + llvm::Twine(token->id()) +
+                    " waits for an admin to run 'dwarfcov token confirm " +
+                    llvm::Twine(token->id()) + "'");
   return Caller{.kind = Kind::holder, .token = std::move(*token)};
 }
 
@@ -35,15 +35,15 @@ bool Caller::has_scope(std::string_view scope) const {
 
 llvm::Error Caller::require(std::string_view scope, const std::string &project) const {
   if (kind == Kind::anonymous)
-    return fail(Cause::unauthenticated,
+    return fail(ErrorKind::unauthenticated,
                 "a token with the scope '" + llvm::Twine(scope) + "' is needed");
   if (!has_scope(scope))
-    return fail(Cause::denied,
+    return fail(ErrorKind::denied,
                 kind == Kind::guest
                     ? "a server without tokens is administered on its own machine, with --db"
                     : "the token lacks the scope '" + std::string(scope) + "'");
   if (!token.project().empty() && token.project() != project)
-    return fail(Cause::denied, "the token is for project '" + token.project() + "' alone");
+    return fail(ErrorKind::denied, "the token is for project '" + token.project() + "' alone");
   return llvm::Error::success();
 }
 

@@ -19,7 +19,7 @@ namespace dwarfcov {
 template <typename Response, typename Query>
 grpc::Status Handlers::answer(Context *context, const char *method, Response *response,
                               Query query) {
-  return reception.handle(*context, method, [&](const Caller &caller) {
+  return guard.handle(*context, method, [&](const Caller &caller) {
     Transaction tx = database.read(caller.viewer());
     return query(tx).moveInto(*response);
   });
@@ -28,11 +28,11 @@ grpc::Status Handlers::answer(Context *context, const char *method, Response *re
 template <typename Response, typename Query>
 grpc::Status Handlers::answer_in_turn(Context *context, const char *method, Response *response,
                                       Query query) {
-  return reception.handle(*context, method, [&](const Caller &caller) {
+  return guard.handle(*context, method, [&](const Caller &caller) {
     // The pool's own future is deferred: waiting for it would run the task right here.
     auto task = std::make_shared<std::packaged_task<llvm::Error()>>([&] {
       if (context->IsCancelled())
-        return fail(Cause::unavailable, "the caller has gone");
+        return fail(ErrorKind::unavailable, "the caller has gone");
       Transaction tx = database.read(caller.viewer());
       return query(tx).moveInto(*response);
     });
@@ -65,14 +65,14 @@ llvm::Error Handlers::follow(Context &context, const Caller &caller, int64_t id,
   std::atomic<size_t> &count = is_anonymous ? anonymous_watches : watches;
   llvm::scope_exit leave([&] { --count; });
   if (size_t limit = is_anonymous ? limits::anonymous_watches : limits::watches; ++count > limit)
-    return fail(Cause::busy, llvm::Twine(limit) + " calls are waiting for runs already");
+    return fail(ErrorKind::busy, llvm::Twine(limit) + " calls are waiting for runs already");
 
   std::optional<std::pair<uint32_t, std::string>> told;
   // Only a run's end wakes us. Progress is polled, which also spares a fast run a message a unit.
   for (uint64_t seen = 0; !context.IsCancelled() && !watches_ended;
        seen = scheduler.wait_for_end(seen, std::chrono::milliseconds(100 + 2 * count))) {
     std::unique_lock one_at_a_time(polling);
-    llvm::Expected<Caller> still = reception.identify(context);
+    llvm::Expected<Caller> still = guard.identify(context);
     if (!still)
       return still.takeError();
     v1::Run run;
@@ -87,20 +87,20 @@ llvm::Error Handlers::follow(Context &context, const Caller &caller, int64_t id,
       return llvm::Error::success();
     // A server waits for its operator. Here, that is who is waiting.
     if (std::string fault = scheduler.fault_of(id); !is_shared && !fault.empty())
-      return fail(Cause::internal, "run " + llvm::Twine(id) + " has stopped: " + fault +
-                                       "; submit it again to resume it");
+      return fail(ErrorKind::internal, "run " + llvm::Twine(id) + " has stopped: " + fault +
+                                           "; submit it again to resume it");
   }
-  return fail(Cause::unavailable, "the server is stopping; the run resumes when it is back");
+  return fail(ErrorKind::unavailable, "the server is stopping; the run resumes when it is back");
 }
 
 grpc::Status Handlers::Submit(Context *context, const v1::SubmitRequest *request,
                               v1::SubmitResponse *response) {
-  return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+  return guard.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
     const v1::Origin &origin = request->origin();
     if (llvm::Error error = caller.require("submit", origin.project()))
       return error;
-    if (reception.stopping)
-      return fail(Cause::unavailable, "the server is stopping");
+    if (guard.stopping)
+      return fail(ErrorKind::unavailable, "the server is stopping");
     llvm::Expected<StartedRun> started = accept_sources(
         database, toolchains, *request,
         [&](const Toolchain &toolchain) { return can_compile(toolchain); }, allowed.queued_jobs);
@@ -125,7 +125,7 @@ grpc::Status Handlers::Submit(Context *context, const v1::SubmitRequest *request
 
 grpc::Status Handlers::Record(Context *context, const v1::RecordRequest *request,
                               v1::SubmitResponse *response) {
-  return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+  return guard.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
     if (llvm::Error error = caller.require("submit", request->origin().project()))
       return error;
     llvm::Expected<StartedRun> started = accept_reports(database, *request);
@@ -139,7 +139,7 @@ grpc::Status Handlers::Record(Context *context, const v1::RecordRequest *request
 grpc::Status Handlers::FindMissingBlobs(Context *context,
                                         const v1::FindMissingBlobsRequest *request,
                                         v1::FindMissingBlobsResponse *response) {
-  return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+  return guard.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
     if (llvm::Error error = caller.require("submit", request->project()))
       return error;
     Transaction tx = database.read();
@@ -149,7 +149,7 @@ grpc::Status Handlers::FindMissingBlobs(Context *context,
 
 grpc::Status Handlers::UploadBlobs(Context *context, grpc::ServerReader<v1::BlobChunk> *reader,
                                    v1::UploadBlobsResponse *response) {
-  return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+  return guard.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
     if (llvm::Error error = caller.require_somewhere("submit"))
       return error;
     return receive_blobs(
@@ -162,7 +162,7 @@ grpc::Status Handlers::UploadBlobs(Context *context, grpc::ServerReader<v1::Blob
 
 grpc::Status Handlers::WatchRun(Context *context, const v1::RunRequest *request,
                                 grpc::ServerWriter<v1::Run> *writer) {
-  return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+  return guard.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
     if (v1::Run run;
         llvm::Error error = read_run(caller, request->run_id(), run, request->run_key()))
       return error;
@@ -173,7 +173,7 @@ grpc::Status Handlers::WatchRun(Context *context, const v1::RunRequest *request,
 
 grpc::Status Handlers::CancelRun(Context *context, const v1::RunRequest *request,
                                  v1::Run *response) {
-  return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+  return guard.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
     if (llvm::Error error = read_run(caller, request->run_id(), *response, request->run_key()))
       return error;
     if (llvm::Error error = caller.require("submit", response->project()))
@@ -195,7 +195,7 @@ grpc::Status Handlers::GetReport(Context *context, const v1::RunSelector *reques
 
 grpc::Status Handlers::GetToolchain(Context *context, const v1::GetToolchainRequest *request,
                                     v1::Toolchain *response) {
-  return reception.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+  return guard.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
     if (llvm::Error error = caller.require_somewhere("read"))
       return error;
     llvm::Expected<std::shared_ptr<const Toolchain>> toolchain = toolchains.find(request->name());

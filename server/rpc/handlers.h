@@ -4,8 +4,8 @@
 
 #include "dwarfcov/v1/service.grpc.pb.h"
 #include "server/jobs/scheduler.h"
-#include "server/queries/results.h"
-#include "server/rpc/reception.h"
+#include "server/queries/report_queries.h"
+#include "server/rpc/call_guard.h"
 #include "server/rpc/service.h"
 
 #include "llvm/Support/ThreadPool.h"
@@ -17,9 +17,9 @@ public:
   using Context = grpc::ServerContext;
   using Status = grpc::Status;
 
-  Handlers(Reception &reception, Database &database, Toolchains &toolchains, Scheduler &scheduler,
+  Handlers(CallGuard &guard, Database &database, Toolchains &toolchains, Scheduler &scheduler,
            const ServiceSettings &settings)
-      : reception(reception), database(database), toolchains(toolchains), scheduler(scheduler),
+      : guard(guard), database(database), toolchains(toolchains), scheduler(scheduler),
         is_shared(!settings.listen.empty()), allowed(settings.limits), log(settings.log),
         sandbox_settled(!settings.compile.sandboxed || settings.workers == 0) {}
 
@@ -70,14 +70,14 @@ private:
   template <typename Response, typename Query>
   Status answer_in_turn(Context *context, const char *method, Response *response, Query query);
 
-  Reception &reception;
+  CallGuard &guard;
   Database &database;
   Toolchains &toolchains;
   Scheduler &scheduler;
   bool is_shared;
-  limits::Adjustable allowed;
+  ServerLimits allowed;
   Log log;
-  Results results;
+  ReportQueries results;
   /// One for each core. On gRPC's many threads, such queries would multiply the memory: all at
   /// once, and then in each thread's heap, which keeps what its largest query took.
   llvm::StdThreadPool query_threads;

@@ -1,8 +1,9 @@
 #include "server/rpc/remote.h"
 
-#include "server/compile/files.h"
-#include "server/failure.h"
 #include "server/rpc/tls.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/text.h"
 
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Regex.h"
@@ -20,9 +21,7 @@ llvm::Expected<std::string> read_token(const std::string &file) {
   if (!file.empty())
     if (llvm::Error error = read_file(file).moveInto(text))
       return error;
-  llvm::StringRef token = text;
-  token.consume_front("\xEF\xBB\xBF");
-  token = token.trim();
+  llvm::StringRef token = without_byte_order_mark(text).trim();
   // Whatever else it is, it may be a secret, so it is neither sent nor shown.
   if ((!token.empty() || !file.empty()) && !llvm::Regex("^dwc_[0-9a-f]{64}$").match(token))
     return llvm::createStringError((file.empty() ? "DWARFCOV_TOKEN" : file) +
@@ -49,12 +48,43 @@ credentials_for(const RemoteSettings &settings, bool has_token) {
   return grpc::SslCredentials(options);
 }
 
+/// The message of a call that reached no server, with the likely cause where gRPC hides it.
+std::string explain_absence(const grpc::Status &status) {
+  std::string message = status.error_message();
+  llvm::StringRef text = message;
+  bool never_connected = text.starts_with("failed to connect");
+  return message +
+         (text.contains("Ssl handshake")
+              ? "; it needs a certificate for this name, from an authority that --tls-ca or the "
+                "system trusts"
+          : never_connected && !text.contains("refused") ? "; if it has a certificate, pass --tls"
+                                                         : "");
+}
+
+ErrorKind kind_of(const grpc::Status &status, const grpc::ClientContext &context) {
+  // A server that is shutting down cancels the calls that are left.
+  if (status.error_code() == grpc::CANCELLED)
+    return ErrorKind::unavailable;
+  if (status.error_code() == grpc::UNIMPLEMENTED)
+    return ErrorKind::not_ready;
+  const auto &trailers = context.GetServerTrailingMetadata();
+  const ErrorMapping *row = std::end(error_mappings);
+  if (auto named = trailers.find(error_kind_trailer); named != trailers.end())
+    row = std::ranges::find(error_mappings,
+                            std::string_view(named->second.data(), named->second.size()),
+                            &ErrorMapping::name);
+  if (row == std::end(error_mappings))
+    row = std::ranges::find(error_mappings, status.error_code(), &ErrorMapping::grpc_code);
+  return row == std::end(error_mappings) ? ErrorKind::run_failed
+                                         : static_cast<ErrorKind>(row - error_mappings);
+}
+
 } // namespace
 
 llvm::Expected<Remote> Remote::open(const RemoteSettings &settings) {
   if (!llvm::Regex("^[^/ ]+:[0-9]+$").match(settings.server))
     return llvm::createStringError("--server takes HOST:PORT, not '" + settings.server + "'");
-  Remote remote;
+  Remote remote{.address = settings.server};
   if (!settings.named_by_checkout)
     if (llvm::Error error = read_token(settings.token_file).moveInto(remote.token))
       return error;
@@ -74,30 +104,24 @@ llvm::Expected<Remote> Remote::open(const RemoteSettings &settings) {
   return remote;
 }
 
-std::unique_ptr<grpc::ClientContext> Remote::context(std::chrono::seconds patience) const {
-  auto context = std::make_unique<grpc::ClientContext>();
+llvm::Error Remote::call(Call make_call, const std::stop_token &stop,
+                         std::chrono::seconds timeout) const {
+  grpc::ClientContext context;
   if (!token.empty())
-    context->AddMetadata("authorization", "Bearer " + token);
-  if (patience.count() != 0)
-    context->set_deadline(std::chrono::system_clock::now() + patience);
-  return context;
-}
-
-std::string explain_absence(const grpc::Status &status) {
-  std::string message = status.error_message();
-  llvm::StringRef text = message;
-  bool never_connected = text.starts_with("failed to connect");
-  return message +
-         (text.contains("Ssl handshake")
-              ? "; it needs a certificate for this name, from an authority that --tls-ca or the "
-                "system trusts"
-          : never_connected && !text.contains("refused") ? "; if it has a certificate, pass --tls"
-                                                         : "");
-}
-
-bool is_busy(const grpc::Status &status) {
-  return status.error_code() == grpc::RESOURCE_EXHAUSTED &&
-         status.error_message().ends_with(busy_suffix);
+    context.AddMetadata("authorization", "Bearer " + token);
+  if (timeout.count() != 0)
+    context.set_deadline(std::chrono::system_clock::now() + timeout);
+  std::stop_callback on_stop(stop, [&] { context.TryCancel(); });
+  grpc::Status status = make_call(context);
+  if (status.ok())
+    return llvm::Error::success();
+  bool is_absent =
+      !address.empty() &&
+      llvm::is_contained({grpc::UNAVAILABLE, grpc::DEADLINE_EXCEEDED, grpc::UNIMPLEMENTED},
+                         status.error_code());
+  return fail(kind_of(status, context), is_absent ? "cannot reach a dwarfcov server at " + address +
+                                                        ": " + explain_absence(status)
+                                                  : status.error_message());
 }
 
 } // namespace dwarfcov

@@ -1,10 +1,13 @@
 // The way to a service, for clients and workers: a channel, and the token to show on it.
 #pragma once
 
-#include "llvm/Support/Error.h"
+#include "support/error.h"
+
+#include "llvm/ADT/STLFunctionalExtras.h"
 
 #include <grpcpp/channel.h>
 #include <grpcpp/client_context.h>
+#include <stop_token>
 
 namespace dwarfcov {
 
@@ -24,20 +27,23 @@ struct RemoteSettings {
   bool uses_tls() const { return tls || !ca_file.empty(); }
 };
 
+/// The trailer in which a failed call carries its ErrorKind.
+constexpr char error_kind_trailer[] = "dwarfcov-error";
+
 struct Remote {
+  using Call = llvm::function_ref<grpc::Status(grpc::ClientContext &)>;
+
   static llvm::Expected<Remote> open(const RemoteSettings &settings);
 
-  /// For one call, without a deadline unless one is given.
-  std::unique_ptr<grpc::ClientContext> context(std::chrono::seconds patience = {}) const;
+  /// Makes one call, which `stop` cancels, and gives the error that the service gave. A timeout of
+  /// zero means none.
+  llvm::Error call(Call make_call, const std::stop_token &stop = {},
+                   std::chrono::seconds timeout = {}) const;
 
   std::shared_ptr<grpc::Channel> channel;
   std::string token;
+  /// HOST:PORT. Empty for a service in this process.
+  std::string address;
 };
-
-/// The message of a call that reached no server, with the likely cause where gRPC hides it.
-std::string explain_absence(const grpc::Status &status);
-
-/// Whether the server refused for its own lack of room, and not for the request's size.
-bool is_busy(const grpc::Status &status);
 
 } // namespace dwarfcov

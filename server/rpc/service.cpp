@@ -1,12 +1,12 @@
 #include "server/rpc/service.h"
 
-#include "server/compile/files.h"
-#include "server/pause.h"
 #include "server/rpc/admin_handlers.h"
 #include "server/rpc/handlers.h"
 #include "server/rpc/worker_handlers.h"
 #include "server/store/retention.h"
 #include "server/store/tokens.h"
+#include "support/files.h"
+#include "support/retry.h"
 
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
@@ -55,26 +55,26 @@ struct Service::Parts {
   Parts(std::unique_ptr<Database> opened, std::unique_ptr<Broker> broker,
         const ServiceSettings &settings, bool listens)
       : database(std::move(opened)), toolchains(settings.toolchains, !listens),
-        scheduler(*database, toolchains, settings.compile, settings.workers, settings.log, meters),
+        scheduler(*database, toolchains, settings.compile, settings.workers, settings.log, metrics),
         dispatcher(broker
                        ? std::make_unique<Dispatcher>(std::move(broker), stream_name(*database),
                                                       std::chrono::seconds(settings.lease_seconds),
-                                                      scheduler, settings.log, meters)
+                                                      scheduler, settings.log, metrics)
                        : nullptr),
-        reception(*database, listens, listens ? settings.limits.calls_per_second : 0, settings.log,
-                  meters),
-        handlers(reception, *database, toolchains, scheduler, settings),
-        admin(reception, *database, scheduler, dispatcher != nullptr, settings.log, meters),
-        workers(reception, *database, toolchains, scheduler, dispatcher.get(), settings.log) {}
+        guard(*database, listens, listens ? settings.limits.calls_per_second : 0, settings.log,
+              metrics),
+        handlers(guard, *database, toolchains, scheduler, settings),
+        admin(guard, *database, scheduler, dispatcher != nullptr, settings.log, metrics),
+        workers(guard, *database, toolchains, scheduler, dispatcher.get(), settings.log) {}
 
   llvm::Error serve(const ServiceSettings &settings);
 
   std::unique_ptr<Database> database;
   Toolchains toolchains;
-  Meters meters;
+  ServerMetrics metrics;
   Scheduler scheduler;
   std::unique_ptr<Dispatcher> dispatcher;
-  Reception reception;
+  CallGuard guard;
   Handlers handlers;
   AdminHandlers admin;
   WorkerHandlers workers;
@@ -144,7 +144,7 @@ llvm::Expected<std::unique_ptr<Service>> Service::start(const ServiceSettings &s
   std::unique_ptr<Broker> broker;
   if (!settings.broker.url.empty())
     if (llvm::Error error = Broker::connect(settings.broker, /*may_be_down=*/true).moveInto(broker))
-      return error;
+      return llvm::createStringError(llvm::toString(std::move(error)));
 
   std::unique_ptr<Service> service(new Service);
   service->parts = std::make_unique<Parts>(std::move(*database), std::move(broker), settings,
@@ -152,7 +152,7 @@ llvm::Expected<std::unique_ptr<Service>> Service::start(const ServiceSettings &s
   Parts &parts = *service->parts;
   for (const auto &[name, program] : settings.toolchains)
     if (llvm::Error error = parts.toolchains.find(name).takeError())
-      return error;
+      return reclassify(std::move(error), ErrorKind::not_ready, ErrorKind::bad_input);
   if (llvm::Error error = parts.serve(settings))
     return error;
   if (settings.retention.has_keep_sources_days() || settings.retention.has_keep_detail_days())
@@ -162,7 +162,7 @@ llvm::Expected<std::unique_ptr<Service>> Service::start(const ServiceSettings &s
 }
 
 void Service::drain(std::chrono::seconds grace) {
-  parts->reception.stopping = true;
+  parts->guard.stopping = true;
   parts->server->GetHealthCheckService()->SetServingStatus(false);
   parts->scheduler.drain(grace);
 }

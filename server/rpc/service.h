@@ -4,9 +4,9 @@
 #include "dwarfcov/v1/admin.pb.h"
 #include "server/broker/broker.h"
 #include "server/compile/compile_unit.h"
-#include "server/limits.h"
 #include "server/observe/log.h"
 #include "server/rpc/tls.h"
+#include "support/limits.h"
 
 #include <map>
 #include <memory>
@@ -16,6 +16,13 @@ class Channel;
 }
 
 namespace dwarfcov {
+
+/// The limits that options of `serve` can change.
+struct ServerLimits {
+  uint64_t calls_per_second = 2'000;
+  uint64_t queued_jobs = 500'000;
+  uint64_t upload_mib = 8'192;
+};
 
 struct ServiceSettings {
   std::string database;
@@ -31,7 +38,7 @@ struct ServiceSettings {
   /// With an empty URL, there are no other workers.
   BrokerSettings broker;
   uint64_t lease_seconds = 30;
-  limits::Adjustable limits;
+  ServerLimits limits;
   /// Applied every hour.
   v1::ExpireRequest retention;
   Log log;

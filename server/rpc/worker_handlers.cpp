@@ -1,10 +1,10 @@
 #include "server/rpc/worker_handlers.h"
 
-#include "server/compile/messages.h"
-#include "server/limits.h"
 #include "server/rpc/chunks.h"
 #include "server/store/blobs.h"
 #include "server/store/commits.h"
+#include "support/limits.h"
+#include "support/text.h"
 
 #include "llvm/ADT/StringSet.h"
 
@@ -47,17 +47,18 @@ std::string own_source(Transaction &tx, const v1::Plan &plan) {
 
 } // namespace
 
-grpc::Status WorkerHandlers::handle(Context *context, const char *method, Reception::Work work) {
-  return reception.handle_worker(*context, method, [&](const Caller &caller) {
-    return dispatcher ? work(caller)
-                      : fail(Cause::not_ready, "the server takes no workers; start it with --nats");
+grpc::Status WorkerHandlers::handle(Context *context, const char *method, CallGuard::Work work) {
+  return guard.handle_worker(*context, method, [&](const Caller &caller) {
+    return dispatcher
+               ? work(caller)
+               : fail(ErrorKind::not_ready, "the server takes no workers; start it with --nats");
   });
 }
 
 llvm::Expected<std::optional<Job>> WorkerHandlers::find_job(const Caller &caller,
                                                             const v1::JobTicket &ticket) {
-  std::optional<Job> job = scheduler.with_board(
-      [&](Board &board) { return board.find(ticket.run(), ticket.position()); });
+  std::optional<Job> job = scheduler.with_queue(
+      [&](JobQueue &job_queue) { return job_queue.find(ticket.run(), ticket.position()); });
   if (!job || job->unit().key() != ticket.key())
     return std::nullopt;
   if (llvm::Error error = caller.require("worker", job->run->project))
@@ -78,7 +79,8 @@ grpc::Status WorkerHandlers::Heartbeat(Context *context, const v1::HeartbeatRequ
       if (!job)
         return job.takeError();
       if (*job)
-        scheduler.with_board([&](Board &board) { board.lease(**job, worker.name(), lease_end()); });
+        scheduler.with_queue(
+            [&](JobQueue &job_queue) { job_queue.lease(**job, worker.name(), lease_end()); });
       else
         *response->add_ended() = ticket;
     }
@@ -88,9 +90,9 @@ grpc::Status WorkerHandlers::Heartbeat(Context *context, const v1::HeartbeatRequ
     worker.set_project(caller.token.project());
     for (const std::string &build : request->builds())
       response->add_queues(queue_name(build, worker.project()));
-    if (scheduler.update([&](Board &board) {
-          return board.note_worker(worker, {response->queues().begin(), response->queues().end()},
-                                   lease_end());
+    if (scheduler.update([&](JobQueue &job_queue) {
+          return job_queue.note_worker(
+              worker, {response->queues().begin(), response->queues().end()}, lease_end());
         }))
       log.info("worker_joined", "Worker " + worker.name() + " has joined",
                {{"worker", worker.name()}, {"slots", int64_t{worker.slots()}}});
@@ -116,7 +118,8 @@ grpc::Status WorkerHandlers::TakeJob(Context *context, const v1::JobRequest *req
     if (llvm::Expected<bool> reused = scheduler.try_reuse(*job); !reused || *reused)
       return reused.takeError();
 
-    if (!scheduler.update([&](Board &board) { return board.lease(*job, worker, lease_end()); })) {
+    if (!scheduler.update(
+            [&](JobQueue &job_queue) { return job_queue.lease(*job, worker, lease_end()); })) {
       response->set_outcome(v1::TakeJobResponse::OUTCOME_LATER);
       return llvm::Error::success();
     }
@@ -135,13 +138,13 @@ grpc::Status WorkerHandlers::FetchBlobs(Context *context, const v1::FetchBlobsRe
     if (llvm::Error error = find_job(caller, request->job()).moveInto(job))
       return error;
     if (!job)
-      return fail(Cause::not_found, "the job is done");
+      return fail(ErrorKind::not_found, "the job is done");
     llvm::StringSet<> allowed;
     for (const v1::File *file : files_of(job->run->plan, job->unit()))
       allowed.insert(file->digest());
     for (const std::string &digest : request->digests()) {
       if (!allowed.contains(digest))
-        return fail(Cause::denied, "the job has no file '" + digest.substr(0, 64) + "'");
+        return fail(ErrorKind::denied, "the job has no file '" + digest.substr(0, 64) + "'");
       std::string content;
       // A transaction for each, as a slow reader must not pin a snapshot.
       if (Transaction tx = database.read();

@@ -3,7 +3,7 @@
 
 #include "dwarfcov/v1/worker.grpc.pb.h"
 #include "server/jobs/dispatcher.h"
-#include "server/rpc/reception.h"
+#include "server/rpc/call_guard.h"
 
 namespace dwarfcov {
 
@@ -13,9 +13,9 @@ public:
   using Status = grpc::Status;
 
   /// Without a dispatcher, every call is refused.
-  WorkerHandlers(Reception &reception, Database &database, Toolchains &toolchains,
-                 Scheduler &scheduler, const Dispatcher *dispatcher, Log log)
-      : reception(reception), database(database), toolchains(toolchains), scheduler(scheduler),
+  WorkerHandlers(CallGuard &guard, Database &database, Toolchains &toolchains, Scheduler &scheduler,
+                 const Dispatcher *dispatcher, Log log)
+      : guard(guard), database(database), toolchains(toolchains), scheduler(scheduler),
         dispatcher(dispatcher), log(log) {}
 
   Status Heartbeat(Context *, const v1::HeartbeatRequest *, v1::HeartbeatResponse *) override;
@@ -26,12 +26,12 @@ public:
   Status ReleaseJob(Context *, const v1::JobRequest *, v1::JobResponse *) override;
 
 private:
-  Status handle(Context *context, const char *method, Reception::Work work);
+  Status handle(Context *context, const char *method, CallGuard::Work work);
   /// Nothing if it is done, and an error if it is not the caller's to do.
   llvm::Expected<std::optional<Job>> find_job(const Caller &caller, const v1::JobTicket &ticket);
-  Board::Time lease_end() const { return std::chrono::steady_clock::now() + dispatcher->lease; }
+  JobQueue::Time lease_end() const { return std::chrono::steady_clock::now() + dispatcher->lease; }
 
-  Reception &reception;
+  CallGuard &guard;
   Database &database;
   Toolchains &toolchains;
   Scheduler &scheduler;

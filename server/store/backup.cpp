@@ -36,7 +36,7 @@ llvm::Error keep_synced(fs::TempFile &file, const std::string &name) {
           ? llvm::joinErrors(llvm::errorCodeToError(llvm::errnoAsErrorCode()), file.discard())
           : file.keep(name);
   if (error)
-    return fail(Cause::cannot_write,
+    return fail(ErrorKind::run_failed,
                 "cannot write " + name + ": " + llvm::toString(std::move(error)));
   int directory = open(std::filesystem::absolute(name).parent_path().c_str(), O_RDONLY);
   fsync(directory);
@@ -49,7 +49,7 @@ llvm::Error keep_synced(fs::TempFile &file, const std::string &name) {
 llvm::Expected<DatabaseCopy> copy_database(const std::string &source,
                                            const std::string &destination, bool restores) {
   if (!fs::exists(source))
-    return fail(Cause::not_found, source + ": no such database");
+    return fail(ErrorKind::not_found, source + ": no such database");
   // SQLite would apply a log that another database has left there to the copy.
   for (const char *suffix : {"", "-wal", "-journal"})
     if (fs::exists(destination + suffix))
@@ -58,7 +58,7 @@ llvm::Expected<DatabaseCopy> copy_database(const std::string &source,
       (std::filesystem::absolute(destination).parent_path() / ".dwarfcov-partial-%%%%%%").string(),
       fs::owner_read | fs::owner_write);
   if (!file)
-    return fail(Cause::cannot_write,
+    return fail(ErrorKind::run_failed,
                 "cannot write " + destination + ": " + llvm::toString(file.takeError()));
 
   DatabaseCopy result;
@@ -73,9 +73,8 @@ llvm::Expected<DatabaseCopy> copy_database(const std::string &source,
         return llvm::Error::success();
       })) {
     llvm::consumeError(file->discard());
-    Failure failure = failure_of(std::move(error));
-    return fail(failure.cause == Cause::busy ? Cause::cannot_write : failure.cause,
-                "cannot copy " + source + " to " + destination + ": " + failure.text);
+    return within("cannot copy " + source + " to " + destination,
+                  reclassify(std::move(error), ErrorKind::internal, ErrorKind::bad_input));
   }
   // All else in it is worth having, but it must not be taken for a sound copy.
   llvm::SmallString<128> name(destination);
@@ -84,7 +83,7 @@ llvm::Expected<DatabaseCopy> copy_database(const std::string &source,
   if (llvm::Error error = keep_synced(*file, name.str().str()))
     return error;
   if (!damage.empty())
-    return fail(Cause::cannot_write,
+    return fail(ErrorKind::run_failed,
                 source + ": " + damage + ". The copy is kept as " + name + ".");
   result.bytes = std::filesystem::file_size(destination);
   return result;

@@ -1,19 +1,13 @@
 #include "server/store/blobs.h"
 
-#include "server/compile/digest.h"
-#include "server/limits.h"
-
-#include <zstd.h>
+#include "support/compression.h"
+#include "support/digest.h"
+#include "support/limits.h"
 
 namespace dwarfcov {
 
 PackedBlob pack_blob(std::string_view content) {
-  PackedBlob blob{digest_of(content), static_cast<int64_t>(content.size()),
-                  std::string(ZSTD_compressBound(content.size()), '\0')};
-  blob.packed.resize(ZSTD_compress(blob.packed.data(), blob.packed.size(), content.data(),
-                                   content.size(), ZSTD_CLEVEL_DEFAULT));
-  blob.packed.shrink_to_fit();
-  return blob;
+  return {digest_of(content), static_cast<int64_t>(content.size()), compress(content)};
 }
 
 int64_t store_blob(Transaction &tx, const PackedBlob &blob) {
@@ -43,19 +37,14 @@ std::optional<int64_t> find_upload(Transaction &tx, const std::string &project,
 
 llvm::Expected<std::string> load_blob(Transaction &tx, const std::string &digest) {
   Rows row = tx.query("SELECT size, packed FROM blobs WHERE digest = ?", digest);
-  if (row.next()) {
-    std::string packed = row.text(1);
-    // A damaged size must not be allocated.
-    size_t size = ZSTD_getFrameContentSize(packed.data(), packed.size());
-    std::string content(
-        size <= limits::blob_bytes && std::cmp_equal(size, row.integer(0)) ? size : 0, '\0');
-    if (ZSTD_decompress(content.data(), content.size(), packed.data(), packed.size()) ==
-            content.size() &&
-        digest_of(content) == digest)
-      return content;
-  }
-  return fail(Cause::internal, "the database's copy of blob " + digest.substr(0, 12) +
-                                   " is missing or damaged; measure the commit again to mend it");
+  if (row.next())
+    if (std::optional<std::string> content =
+            decompress(row.text(1), std::min<size_t>(row.integer(0), limits::blob_bytes));
+        content && digest_of(*content) == digest)
+      return std::move(*content);
+  return fail(ErrorKind::internal,
+              "the database's copy of blob " + digest.substr(0, 12) +
+                  " is missing or damaged; measure the commit again to mend it");
 }
 
 bool is_sound_blob(Transaction &tx, const std::string &digest) {
@@ -65,7 +54,7 @@ bool is_sound_blob(Transaction &tx, const std::string &digest) {
 llvm::Error require_upload(Transaction &tx, const std::string &project, const std::string &digest) {
   if (find_upload(tx, project, digest))
     return llvm::Error::success();
-  return fail(Cause::not_ready,
+  return fail(ErrorKind::not_ready,
               "project '" + project + "' has not uploaded the blob '" + digest.substr(0, 64) + "'");
 }
 
@@ -74,7 +63,7 @@ llvm::Error use_upload(Transaction &tx, const std::string &project, const std::s
                  " projects WHERE name = ?) AND blob = (SELECT id FROM blobs WHERE digest = ?)",
                  project, digest))
     return llvm::Error::success();
-  return fail(Cause::not_ready, "the blob '" + digest + "' has just expired; submit again");
+  return fail(ErrorKind::not_ready, "the blob '" + digest + "' has just expired; submit again");
 }
 
 } // namespace dwarfcov

@@ -1,6 +1,6 @@
 #include "server/store/branches.h"
 
-#include "proto/runs.h"
+#include "metrics/model/runs.h"
 #include "server/store/commits.h"
 
 #include "llvm/ADT/DenseSet.h"

@@ -1,6 +1,6 @@
 #include "server/store/commits.h"
 
-#include "server/limits.h"
+#include "support/limits.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -93,7 +93,7 @@ llvm::Expected<int64_t> find_project(Transaction &tx, const std::string &name) {
   for (Rows rows = tx.query("SELECT name FROM projects ORDER BY id DESC LIMIT 10");
        tx.viewer.sees_all && rows.next();)
     known.push_back(rows.text(0));
-  return fail(Cause::not_found,
+  return fail(ErrorKind::not_found,
               "project '" + name + "' is not recorded" +
                   (known.empty() ? "" : "; the latest ones are " + llvm::join(known, ", ")));
 }

@@ -17,9 +17,10 @@ constexpr size_t format_with_checksums = 3;
 
 llvm::Error check_structure(Transaction &tx) {
   if (Rows row = tx.query("PRAGMA integrity_check(1)"); row.next() && row.text(0) != "ok")
-    return fail(Cause::internal, "it is damaged: " + row.text(0));
+    return fail(ErrorKind::internal, "it is damaged: " + row.text(0));
   if (Rows row = tx.query("PRAGMA foreign_key_check"); row.next())
-    return fail(Cause::internal, "it is damaged: a row of " + row.text(0) + " refers to nothing");
+    return fail(ErrorKind::internal,
+                "it is damaged: a row of " + row.text(0) + " refers to nothing");
   return llvm::Error::success();
 }
 
@@ -83,8 +84,8 @@ llvm::Expected<size_t> check_for_damage(Database &database) {
       hit.insert(run);
   if (hit.empty())
     return unneeded;
-  return fail(Cause::internal, "it has damaged results, of " + name_runs(tx, hit) +
-                                   "; measuring those commits again mends them");
+  return fail(ErrorKind::internal, "it has damaged results, of " + name_runs(tx, hit) +
+                                       "; measuring those commits again mends them");
 }
 
 bool has_sound_reports(Transaction &tx, int64_t unit) {

@@ -1,7 +1,7 @@
 #include "server/store/database.h"
 
 #include "schema/migrations.h"
-#include "server/failure.h"
+#include "support/error.h"
 
 #include "llvm/Support/xxhash.h"
 
@@ -156,12 +156,12 @@ llvm::Expected<std::unique_ptr<Database>> Database::open(const std::string &path
     std::filesystem::create_directories(file.parent_path(), ignored);
     mknod(file.c_str(), S_IFREG | 0600, 0); // It holds sources. SQLite would let everyone read it.
   } else if (!std::filesystem::exists(file, ignored)) {
-    return fail(Cause::not_found, path + ": no such database; nothing has been measured there");
+    return fail(ErrorKind::not_found, path + ": no such database; nothing has been measured there");
   }
 
   std::unique_ptr<Database> database(new Database(file));
   if (llvm::Error error = guard_store([&] { return database->migrate(/*for_use=*/true); }))
-    return within(path, std::move(error));
+    return within(path, reclassify(std::move(error), ErrorKind::internal, ErrorKind::bad_input));
   return database;
 }
 
@@ -189,9 +189,9 @@ llvm::Error guard_store(llvm::function_ref<llvm::Error()> work) {
     return work();
   } catch (const SQLite::Exception &error) {
     int code = error.getErrorCode() & 0xff;
-    return fail(code == SQLITE_FULL   ? Cause::busy
-                : code == SQLITE_BUSY ? Cause::unavailable
-                                      : Cause::internal,
+    return fail(code == SQLITE_FULL   ? ErrorKind::busy
+                : code == SQLITE_BUSY ? ErrorKind::unavailable
+                                      : ErrorKind::internal,
                 llvm::Twine("database error: ") + error.what());
   }
 }

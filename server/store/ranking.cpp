@@ -1,6 +1,6 @@
 #include "server/store/ranking.h"
 
-#include "proto/runs.h"
+#include "metrics/model/runs.h"
 #include "server/store/commits.h"
 #include "server/store/retention.h"
 

@@ -11,6 +11,7 @@
 #pragma once
 
 #include "server/store/database.h"
+#include "toolchain/variant_table.h"
 
 namespace dwarfcov {
 
@@ -33,7 +34,7 @@ struct BaseSearch {
   int64_t series = 0;
   /// The commit to start from, which counts too.
   int64_t start = 0;
-  std::string variant = "stock";
+  std::string variant = stock_variant;
   /// If set, the newest of all ancestors that was measured on it. Otherwise first parents count.
   std::string branch = {};
   /// The run to be compared, if there is one yet.

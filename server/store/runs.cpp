@@ -1,11 +1,11 @@
 #include "server/store/runs.h"
 
-#include "server/compile/digest.h"
-#include "server/limits.h"
 #include "server/store/branches.h"
 #include "server/store/commits.h"
 #include "server/store/ranking.h"
 #include "server/store/retention.h"
+#include "support/digest.h"
+#include "support/limits.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -29,8 +29,8 @@ void add_notes(v1::Run &run, llvm::StringRef lines, const std::string &prefix) {
 }
 
 llvm::Error damaged_totals(int64_t run) {
-  return fail(Cause::internal, "the stored totals of run " + llvm::Twine(run) +
-                                   " are damaged; measure its commit again");
+  return fail(ErrorKind::internal, "the stored totals of run " + llvm::Twine(run) +
+                                       " are damaged; measure its commit again");
 }
 
 llvm::Expected<StartedRun> repeat(Transaction &tx, int64_t run) {
@@ -39,10 +39,6 @@ llvm::Expected<StartedRun> repeat(Transaction &tx, int64_t run) {
 }
 
 } // namespace
-
-std::string state_name(v1::Run::State state) {
-  return llvm::StringRef(v1::Run::State_Name(state)).split('_').second.lower();
-}
 
 llvm::Expected<StartedRun> start_run(Transaction &tx, const NewRun &run) {
   const v1::Origin &origin = run.origin;
@@ -61,7 +57,7 @@ llvm::Expected<StartedRun> start_run(Transaction &tx, const NewRun &run) {
                               run.request_id, project);
       earlier.next()) {
     if (earlier.text(1) != digest)
-      return fail(Cause::conflict,
+      return fail(ErrorKind::conflict,
                   "request_id '" + run.request_id + "' was used for a different request");
     return repeat(tx, earlier.integer(0));
   }
@@ -125,9 +121,9 @@ llvm::Expected<v1::Run> load_run(Transaction &tx, int64_t id, const std::string 
   if (!tx.viewer.sees_all && !(exists && tx.viewer.sees(row.text(1), row.integer(14))))
     return tx.viewer.refuse("run " + llvm::Twine(id));
   if (!exists)
-    return fail(Cause::not_found, "there is no run " + llvm::Twine(id));
+    return fail(ErrorKind::not_found, "there is no run " + llvm::Twine(id));
   if (!key.empty() && key != row.text(9))
-    return fail(Cause::not_found,
+    return fail(ErrorKind::not_found,
                 "run " + llvm::Twine(id) + " is another one now; the database has been replaced");
   v1::Run run;
   v1::Run::State state = v1::Run::STATE_UNSPECIFIED;

@@ -1,7 +1,7 @@
 // The life of a run: started, given its units one by one, and ended in one transaction.
 #pragma once
 
-#include "proto/runs.h"
+#include "metrics/model/runs.h"
 #include "server/store/database.h"
 
 namespace dwarfcov {
@@ -48,8 +48,5 @@ llvm::Expected<std::vector<v1::VariantResult>> load_variants(Transaction &tx, in
 bool has_sound_totals(Transaction &tx, int64_t run);
 std::vector<v1::UnitResult> load_unit_results(Transaction &tx, int64_t run, bool failed_only,
                                               int64_t offset, int64_t limit);
-
-/// As the database spells it: "complete".
-std::string state_name(v1::Run::State state);
 
 } // namespace dwarfcov

@@ -1,10 +1,11 @@
 #include "server/store/selection.h"
 
-#include "server/failure.h"
 #include "server/store/branches.h"
 #include "server/store/commits.h"
 #include "server/store/ranking.h"
 #include "server/store/runs.h"
+#include "support/error.h"
+#include "toolchain/variant_table.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -36,7 +37,7 @@ llvm::Expected<v1::Run> load_best_match(Transaction &tx, const std::vector<int64
       return variants.takeError();
     for (const v1::VariantResult &variant : *variants) {
       if (!llvm::StringRef(variant.name())
-               .equals_insensitive(selector.variant().empty() ? "stock" : selector.variant()))
+               .equals_insensitive(selector.variant().empty() ? stock_variant : selector.variant()))
         continue;
       if (selector.audit().empty() ||
           std::ranges::count(variant.audits(), selector.audit(), &v1::Audit::name) != 0)
@@ -69,8 +70,8 @@ llvm::Expected<std::vector<Series>> find_series(Transaction &tx, int64_t project
   if (!found.empty())
     return found;
   if (others.empty())
-    return fail(Cause::not_found, "the project has no run with results");
-  return fail(Cause::not_found,
+    return fail(ErrorKind::not_found, "the project has no run with results");
+  return fail(ErrorKind::not_found,
               "series '" + name + "' is not recorded; the project has " + llvm::join(others, ", "));
 }
 
@@ -95,7 +96,7 @@ llvm::Expected<int64_t> find_commit(Transaction &tx, int64_t project,
       return id;
     }
   }
-  return fail(Cause::not_found, "commit '" + name + "' is not recorded");
+  return fail(ErrorKind::not_found, "commit '" + name + "' is not recorded");
 }
 
 llvm::Expected<v1::Run> select_run(Transaction &tx, const v1::RunSelector &selector) {
@@ -128,27 +129,10 @@ llvm::Expected<v1::Run> select_run(Transaction &tx, const v1::RunSelector &selec
       latest.next() && (latest.integer(1) || runs.empty()))
     return load_run(tx, latest.integer(0));
   if (runs.empty())
-    return fail(Cause::not_found,
+    return fail(ErrorKind::not_found,
                 "commit '" + selector.commit() + "' is not recorded" +
                     (selector.series().empty() ? "" : " in series '" + selector.series() + "'"));
   return load_best_match(tx, runs, selector);
-}
-
-llvm::Expected<std::string> select_variant(const v1::Run &run, const std::string &name) {
-  if (!has_results(run))
-    return fail(Cause::not_ready, "run " + llvm::Twine(run.id()) +
-                                      " has no results: its state is " + state_name(run.state()));
-  if (run.detail_expired())
-    return fail(Cause::not_found, "the detail of run " + llvm::Twine(run.id()) + ", at " +
-                                      run.commit() + ", has expired; measure that commit again");
-  std::vector<std::string> known;
-  for (const v1::VariantResult &variant : run.variants()) {
-    if (llvm::StringRef(variant.name()).equals_insensitive(name.empty() ? "stock" : name))
-      return variant.name();
-    known.push_back(variant.name());
-  }
-  return fail(Cause::not_found, "variant '" + name + "' was not measured at " + run.commit() +
-                                    ", which has " + llvm::join(known, ", "));
 }
 
 } // namespace dwarfcov

@@ -1,7 +1,7 @@
 // From the names that a user gives to the rows that they mean.
 #pragma once
 
-#include "dwarfcov/v1/service.pb.h"
+#include "metrics/model/runs.h"
 #include "server/store/database.h"
 
 namespace dwarfcov {
@@ -24,9 +24,5 @@ llvm::Expected<int64_t> find_commit(Transaction &tx, int64_t project,
 
 /// Selected by id, the run may have no results.
 llvm::Expected<v1::Run> select_run(Transaction &tx, const v1::RunSelector &selector);
-
-/// The variant of `run` that `name` means, in any letter case. Empty means stock. Fails if
-/// the run has no reports to read.
-llvm::Expected<std::string> select_variant(const v1::Run &run, const std::string &name);
 
 } // namespace dwarfcov

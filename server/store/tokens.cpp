@@ -1,8 +1,8 @@
 #include "server/store/tokens.h"
 
-#include "server/compile/digest.h"
-#include "server/limits.h"
 #include "server/store/commits.h"
+#include "support/digest.h"
+#include "support/limits.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/RandomNumberGenerator.h"
@@ -40,7 +40,7 @@ llvm::Expected<v1::CreateTokenResponse> create_token(Transaction &tx, const v1::
   // With 256 random bits there is nothing to guess, so a fast hash without salt will do.
   std::array<uint8_t, 32> random;
   if (std::error_code error = llvm::getRandomBytes(random.data(), random.size()))
-    return fail(Cause::internal, "cannot get random bytes: " + error.message());
+    return fail(ErrorKind::internal, "cannot get random bytes: " + error.message());
   v1::CreateTokenResponse response;
   response.set_secret("dwc_" + llvm::toHex(random, /*LowerCase=*/true));
   *response.mutable_token() = *load_token(

@@ -1,12 +1,13 @@
 #include "server/store/trend.h"
 
-#include "server/limits.h"
 #include "server/store/ancestry.h"
 #include "server/store/branches.h"
 #include "server/store/commits.h"
 #include "server/store/ranking.h"
 #include "server/store/runs.h"
 #include "server/store/selection.h"
+#include "support/limits.h"
+#include "toolchain/variant_table.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -24,7 +25,7 @@ using Conditions = std::array<std::string, 3>;
 constexpr std::array<const char *, 3> condition_names = {"compiler", "plugin", "flags"};
 
 Conditions conditions_of(const v1::Setup &setup, const v1::VariantResult &variant) {
-  bool uses_plugin = variant.debug_only() && variant.name() != "stock";
+  bool uses_plugin = variant.debug_only() && variant.name() != stock_variant;
   std::set<std::string> flags(setup.flags().begin(), setup.flags().end());
   return {setup.toolchain().digest(), uses_plugin ? setup.plugin_version() : "",
           llvm::join(flags, " ") + " " + llvm::join(variant.flags(), " ")};
@@ -98,8 +99,8 @@ public:
     for (const std::string &name : request.variants())
       if (llvm::none_of(llvm::make_first_range(previous),
                         [&](llvm::StringRef found) { return found.equals_insensitive(name); }))
-        return fail(Cause::not_found, "variant '" + name.substr(0, limits::name_bytes) +
-                                          "' was not measured at any of these commits");
+        return fail(ErrorKind::not_found, "variant '" + name.substr(0, limits::name_bytes) +
+                                              "' was not measured at any of these commits");
     return llvm::Error::success();
   }
 
@@ -160,7 +161,7 @@ llvm::Expected<v1::Trend> load_trend(Transaction &tx, const v1::GetTrendRequest 
       return error;
     return trend;
   }
-  return fail(Cause::not_found, "nothing is recorded on branch '" + request.branch() + "'");
+  return fail(ErrorKind::not_found, "nothing is recorded on branch '" + request.branch() + "'");
 }
 
 } // namespace dwarfcov

@@ -1,6 +1,6 @@
 #include "server/store/units.h"
 
-#include "server/failure.h"
+#include "support/error.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -38,7 +38,7 @@ llvm::Expected<std::vector<UnitReport>> load_reports(Transaction &tx, int64_t ru
       return within("run " + llvm::Twine(run) + ", " + rows.text(0), content.takeError());
     auto report = std::make_shared<v1::ObjectReport>();
     if (!report->ParseFromString(*content))
-      return fail(Cause::internal, "the stored report of " + rows.text(0) + " is damaged");
+      return fail(ErrorKind::internal, "the stored report of " + rows.text(0) + " is damaged");
     reports.push_back({rows.text(0), std::move(report)});
   }
   return reports;

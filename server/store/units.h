@@ -1,7 +1,7 @@
 // The results of single units, which runs share.
 #pragma once
 
-#include "metrics/run_report.h"
+#include "metrics/audit/merge.h"
 #include "server/store/blobs.h"
 
 namespace dwarfcov {
@@ -22,11 +22,6 @@ std::optional<int64_t> find_unit(Transaction &tx, const std::string &key);
 
 /// Returns its id, or that of the unit with the same key.
 int64_t store_unit(Transaction &tx, const UnitRecord &unit);
-
-struct UnitReport {
-  std::string unit;
-  std::shared_ptr<const v1::ObjectReport> report;
-};
 
 /// One variant of each unit of `run` that succeeded, in the same order for every variant.
 llvm::Expected<std::vector<UnitReport>> load_reports(Transaction &tx, int64_t run,

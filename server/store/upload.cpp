@@ -1,8 +1,8 @@
 #include "server/store/upload.h"
 
-#include "server/limits.h"
 #include "server/store/blobs.h"
 #include "server/store/commits.h"
+#include "support/limits.h"
 
 namespace dwarfcov {
 namespace {

@@ -2,7 +2,7 @@
 // goes, enforce it, so no request and no page token reaches past it.
 #pragma once
 
-#include "server/failure.h"
+#include "support/error.h"
 
 namespace dwarfcov {
 
@@ -18,9 +18,10 @@ struct Viewer {
 
   /// The same whether or not `what` exists.
   llvm::Error refuse(const llvm::Twine &what) const {
-    return has_token ? fail(Cause::denied, "the token may not read " + what + ", if there is one")
-                     : fail(Cause::unauthenticated,
-                            what + " is private or does not exist; a token is needed");
+    return has_token
+               ? fail(ErrorKind::denied, "the token may not read " + what + ", if there is one")
+               : fail(ErrorKind::unauthenticated,
+                      what + " is private or does not exist; a token is needed");
   }
 };
 

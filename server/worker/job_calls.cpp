@@ -1,9 +1,9 @@
 #include "server/worker/job_calls.h"
 
-#include "server/compile/digest.h"
-#include "server/limits.h"
-#include "server/pause.h"
 #include "server/rpc/chunks.h"
+#include "support/digest.h"
+#include "support/limits.h"
+#include "support/retry.h"
 
 #include <set>
 
@@ -12,29 +12,27 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// `also` is a further code that may pass.
-grpc::Status persist(const JobCalls &calls, grpc::StatusCode also,
-                     llvm::function_ref<grpc::Status(grpc::ClientContext &)> call) {
-  while (true) {
-    std::unique_ptr<grpc::ClientContext> context = calls.remote.context();
-    std::stop_callback on_stop(calls.stop, [&] { context->TryCancel(); });
-    grpc::Status status = call(*context);
-    // A server that is shutting down cancels the calls that are left.
-    bool may_pass =
-        is_busy(status) ||
-        llvm::is_contained({grpc::UNAVAILABLE, grpc::CANCELLED, also}, status.error_code());
-    if (!may_pass || !pause_for(250ms, calls.stop))
-      return status;
-  }
+/// Repeats a call while the server is down or busy, or fails with the kind `also`.
+llvm::Error persist(const JobCalls &calls, ErrorKind also, Remote::Call make_call) {
+  return retry([&] { return calls.remote.call(make_call, calls.stop); },
+               [&](const Failure &failure) {
+                 return llvm::is_contained({ErrorKind::busy, ErrorKind::unavailable, also},
+                                           failure.kind)
+                            ? RetryDelay(250ms)
+                            : std::nullopt;
+               },
+               calls.stop);
 }
 
 } // namespace
 
-grpc::Status JobCalls::take(v1::TakeJobResponse &response) const {
-  return stub.TakeJob(remote.context(60s).get(), request, &response);
+llvm::Error JobCalls::take(v1::TakeJobResponse &response) const {
+  return remote.call(
+      [&](grpc::ClientContext &context) { return stub.TakeJob(&context, request, &response); }, {},
+      60s);
 }
 
-grpc::Status JobCalls::fetch(const v1::Plan &plan, BlobCache &cache, Files &files) const {
+llvm::Error JobCalls::fetch(const v1::Plan &plan, BlobCache &cache, Files &files) const {
   std::set<std::string> missing;
   for (const v1::File &file : plan.files()) {
     files[file.digest()] = cache.find(file.digest());
@@ -64,7 +62,7 @@ grpc::Status JobCalls::fetch(const v1::Plan &plan, BlobCache &cache, Files &file
       if (!error) {
         content.shrink_to_fit();
         files[chunk.digest()] = std::make_shared<std::string>(std::exchange(content, {}));
-        cache.add(chunk.digest(), files[chunk.digest()]);
+        cache.add(chunk.digest(), files[chunk.digest()], cost_in_cache(*files[chunk.digest()]));
         missing.erase(chunk.digest());
       }
     }
@@ -74,18 +72,18 @@ grpc::Status JobCalls::fetch(const v1::Plan &plan, BlobCache &cache, Files &file
     reader->Finish();
     return {grpc::INTERNAL, llvm::toString(std::move(error))};
   };
-  grpc::Status status;
-  while (status.ok() && !missing.empty())
-    status = persist(*this, grpc::UNAVAILABLE, fetch_some);
-  return status;
+  while (!missing.empty())
+    if (llvm::Error error = persist(*this, ErrorKind::unavailable, fetch_some))
+      return error;
+  return llvm::Error::success();
 }
 
-grpc::Status JobCalls::finish(const v1::JobOutput &output) const {
+llvm::Error JobCalls::finish(const v1::JobOutput &output) const {
   std::string bytes = output.SerializeAsString();
   v1::JobResult first;
   *first.mutable_job() = request.job();
-  // A disk that fails to write is INTERNAL.
-  return persist(*this, grpc::INTERNAL, [&](grpc::ClientContext &context) {
+  // A disk that fails to write gives an internal error.
+  return persist(*this, ErrorKind::internal, [&](grpc::ClientContext &context) {
     v1::JobResponse response;
     context.set_initial_metadata_corked(true);
     auto writer = stub.FinishJob(&context, &response);
@@ -101,7 +99,9 @@ void JobCalls::release(const std::string &fault, bool killed) const {
   reason.set_fault(fault);
   reason.set_killed(killed);
   v1::JobResponse response;
-  stub.ReleaseJob(remote.context(5s).get(), reason, &response);
+  llvm::consumeError(remote.call(
+      [&](grpc::ClientContext &context) { return stub.ReleaseJob(&context, reason, &response); },
+      {}, 5s));
 }
 
 } // namespace dwarfcov

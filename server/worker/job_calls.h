@@ -4,20 +4,25 @@
 
 #include "dwarfcov/v1/worker.grpc.pb.h"
 #include "server/rpc/remote.h"
-#include "server/worker/blob_cache.h"
+#include "support/lru_cache.h"
 
 #include <map>
 #include <stop_token>
 
 namespace dwarfcov {
 
-using Files = std::map<std::string, BlobCache::Content>;
+/// The files that a worker has fetched, by digest.
+using BlobCache = LruCache<std::string>;
+using Files = std::map<std::string, BlobCache::Pointer>;
+
+/// In bytes, with the digests and nodes that it takes to keep a file.
+inline size_t cost_in_cache(const std::string &content) { return content.size() + 400; }
 
 struct JobCalls {
-  grpc::Status take(v1::TakeJobResponse &response) const;
+  llvm::Error take(v1::TakeJobResponse &response) const;
   /// Every file of `plan`, by digest, from the cache where it can.
-  grpc::Status fetch(const v1::Plan &plan, BlobCache &cache, Files &files) const;
-  grpc::Status finish(const v1::JobOutput &output) const;
+  llvm::Error fetch(const v1::Plan &plan, BlobCache &cache, Files &files) const;
+  llvm::Error finish(const v1::JobOutput &output) const;
   /// If this fails, the lease runs out instead.
   void release(const std::string &fault, bool killed) const;
 

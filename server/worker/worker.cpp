@@ -1,10 +1,10 @@
 #include "server/worker/worker.h"
 
-#include "server/compile/digest.h"
-#include "server/compile/messages.h"
-#include "server/failure.h"
-#include "server/pause.h"
 #include "server/worker/job_calls.h"
+#include "support/digest.h"
+#include "support/error.h"
+#include "support/retry.h"
+#include "support/text.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
@@ -125,13 +125,15 @@ llvm::Expected<bool> Worker::heartbeat(size_t slots) {
   }
   note_state(broker_is_up, "broker_state", "broker", request.fault());
   v1::HeartbeatResponse response;
-  grpc::Status status = stub->Heartbeat(remote.context(10s).get(), request, &response);
-  if (llvm::is_contained({grpc::UNAUTHENTICATED, grpc::PERMISSION_DENIED, grpc::FAILED_PRECONDITION,
-                          grpc::UNIMPLEMENTED, grpc::INVALID_ARGUMENT},
-                         status.error_code()))
-    return llvm::createStringError("the server refuses this worker: " + status.error_message());
-  note_state(server_is_up, "server_state", "server", status.ok() ? "" : explain_absence(status));
-  if (!status.ok())
+  llvm::Error error = remote.call(
+      [&](grpc::ClientContext &context) { return stub->Heartbeat(&context, request, &response); },
+      {}, 10s);
+  if (has_kind(error, {ErrorKind::unauthenticated, ErrorKind::denied, ErrorKind::not_ready,
+                       ErrorKind::bad_input}))
+    return llvm::createStringError("the server refuses this worker: " +
+                                   llvm::toString(std::move(error)));
+  note_state(server_is_up, "server_state", "server", llvm::toString(std::move(error)));
+  if (!server_is_up)
     return false;
   std::scoped_lock lock(mutex);
   for (const v1::JobTicket &ticket : response.ended())
@@ -191,9 +193,9 @@ llvm::Error Worker::report_until_drained() {
 
 llvm::Error Worker::run() {
   if (llvm::Error error = check_machine())
-    return error;
+    return reclassify(std::move(error), ErrorKind::not_ready, ErrorKind::bad_input);
   if (llvm::Error error = Broker::connect(settings.broker, /*may_be_down=*/true).moveInto(broker))
-    return error;
+    return llvm::createStringError(llvm::toString(std::move(error)));
   if (llvm::Error error = join(); error || drain.stop_requested())
     return error;
 
@@ -250,18 +252,19 @@ llvm::Expected<std::optional<v1::JobOutput>> Worker::compile(const JobCalls &cal
   if (!toolchain)
     return llvm::createStringError("its toolchain has changed");
   if (!job.source().empty())
-    cache.add(digest_of(job.source()), std::make_shared<std::string>(job.source()));
+    cache.add(digest_of(job.source()), std::make_shared<std::string>(job.source()),
+              cost_in_cache(job.source()));
   Files files;
-  grpc::Status status = calls.fetch(job.plan(), cache, files);
-  if (calls.stop.stop_requested() || status.error_code() == grpc::NOT_FOUND)
-    return std::nullopt;
   v1::JobOutput output;
-  if (status.error_code() == grpc::INTERNAL) {
-    output.set_error(as_message(status.error_message()));
+  if (llvm::Error error = calls.fetch(job.plan(), cache, files)) {
+    Failure failure = failure_of(std::move(error));
+    if (calls.stop.stop_requested() || failure.kind == ErrorKind::not_found)
+      return std::nullopt;
+    if (failure.kind != ErrorKind::internal)
+      return fail(failure.kind, failure.text);
+    output.set_error(as_message(failure.text));
     return output;
   }
-  if (!status.ok())
-    return llvm::createStringError(status.error_message());
   auto read_blob = [&](const std::string &digest) -> llvm::Expected<std::string> {
     return *files.at(digest);
   };
@@ -295,9 +298,8 @@ void Worker::handle(const Delivery &delivery) {
   };
 
   v1::TakeJobResponse taken;
-  grpc::Status status = calls.take(taken);
-  if (taken.outcome() == v1::TakeJobResponse::OUTCOME_DONE ||
-      status.error_code() == grpc::PERMISSION_DENIED)
+  bool is_denied = failure_of(calls.take(taken)).kind == ErrorKind::denied;
+  if (taken.outcome() == v1::TakeJobResponse::OUTCOME_DONE || is_denied)
     return delivery.acknowledge();
   if (taken.outcome() != v1::TakeJobResponse::OUTCOME_GRANTED)
     return delivery.postpone(later);
@@ -307,22 +309,22 @@ void Worker::handle(const Delivery &delivery) {
   int64_t run = job.ticket.run();
   std::optional<v1::JobOutput> output;
   llvm::Error error = compile(calls, taken).moveInto(output);
-  bool killed = error.isA<SandboxKilled>();
+  bool killed = has_kind(error, {ErrorKind::killed});
   std::string fault = llvm::toString(std::move(error));
-  if (output)
-    status = calls.finish(*output);
-  // It would be as large or as wrong the next time.
-  if (llvm::is_contained({grpc::INVALID_ARGUMENT, grpc::RESOURCE_EXHAUSTED}, status.error_code()) &&
-      !calls.stop.stop_requested()) {
-    output.emplace().set_error("its result was refused: " + status.error_message());
-    status = calls.finish(*output);
+  if (output) {
+    error = calls.finish(*output);
+    // It would be as large or as wrong the next time.
+    if (has_kind(error, {ErrorKind::bad_input, ErrorKind::over_limit})) {
+      output.emplace().set_error("its result was refused: " + llvm::toString(std::move(error)));
+      error = calls.finish(*output);
+    }
+    if (!error) {
+      log.write(Log::Level::debug, "job_done", "finished " + unit, {{"run", run}, {"unit", unit}});
+      return delivery.acknowledge();
+    }
+    std::string cause = llvm::toString(std::move(error));
+    fault = calls.stop.stop_requested() ? "" : "its result was refused: " + cause;
   }
-  if (output && status.ok()) {
-    log.write(Log::Level::debug, "job_done", "finished " + unit, {{"run", run}, {"unit", unit}});
-    return delivery.acknowledge();
-  }
-  if (output && !calls.stop.stop_requested())
-    fault = "its result was refused: " + status.error_message();
 
   // The server offers it again, with a new ticket.
   set_granted(false);

@@ -12,5 +12,5 @@ endfunction()
 
 add_fuzzer(reader dwarfcov_metrics)
 add_fuzzer(submission dwarfcov_client)
-add_fuzzer(lint dwarfcov_lint)
+add_fuzzer(lint dwarfcov_metrics)
 add_fuzzer(expression dwarfcov_verify LLVMDebugInfoDWARF)

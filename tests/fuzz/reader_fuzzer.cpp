@@ -1,8 +1,8 @@
 // Feeds bytes to everything in metrics/ that parses: binaries, the plugin's list of assigned lines,
 // and the reports that clients upload.
-#include "metrics/analyze.h"
-#include "metrics/assigned_lines.h"
-#include "metrics/compare.h"
+#include "metrics/compare/compare.h"
+#include "metrics/score/analyze.h"
+#include "metrics/score/assigned_lines.h"
 
 namespace dwarfcov {
 namespace {

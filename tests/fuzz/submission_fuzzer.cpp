@@ -1,9 +1,9 @@
 // The small parsers between a user's words and a compile: flags, variants, paths and make rules.
 
 #include "client/sources/header_scan.h"
-#include "server/compile/flags.h"
 #include "server/compile/source_tree.h"
-#include "server/compile/variants.h"
+#include "toolchain/flags.h"
+#include "toolchain/variants.h"
 
 #include "llvm/ADT/StringExtras.h"
 

@@ -1,7 +1,7 @@
 // Scoring, merging and comparing, on functions that are written out here instead of compiled.
-#include "metrics/compare.h"
-#include "metrics/scope_union.h"
-#include "metrics/scorer.h"
+#include "metrics/compare/compare.h"
+#include "metrics/score/scope_union.h"
+#include "metrics/score/scorer.h"
 
 #include <gmock/gmock.h>
 

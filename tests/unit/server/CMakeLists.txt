@@ -1,3 +1,3 @@
 add_unit_suite(server
-  SOURCES board_test.cpp planning_test.cpp store_test.cpp
+  SOURCES job_queue_test.cpp planning_test.cpp store_test.cpp
   LIBRARIES dwarfcov_client)

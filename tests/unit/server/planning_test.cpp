@@ -1,11 +1,11 @@
 // From what a user types to the commands that compile it.
 
 #include "client/sources/header_scan.h"
-#include "server/compile/files.h"
-#include "server/compile/flags.h"
 #include "server/compile/layout.h"
 #include "server/compile/source_tree.h"
-#include "server/compile/variants.h"
+#include "support/files.h"
+#include "toolchain/flags.h"
+#include "toolchain/variants.h"
 
 #include "llvm/ADT/StringExtras.h"
 

@@ -1,11 +1,11 @@
 // What the store and the job queue promise when things happen twice or fail halfway.
 
-#include "server/compile/files.h"
-#include "server/failure.h"
-#include "server/jobs/conclusion.h"
-#include "server/jobs/queue.h"
+#include "server/jobs/run_summary.h"
+#include "server/jobs/stored_jobs.h"
 #include "server/store/group_commit.h"
 #include "server/store/runs.h"
+#include "support/error.h"
+#include "support/files.h"
 
 #include <gmock/gmock.h>
 #include <thread>
@@ -79,7 +79,7 @@ TEST_F(Store, AFullDiskIsReportedAndLosesNothing) {
     tx.commit();
     return llvm::Error::success();
   }));
-  EXPECT_EQ(failure.cause, Cause::busy);
+  EXPECT_EQ(failure.kind, ErrorKind::busy);
   EXPECT_THAT(failure.text, testing::HasSubstr("full"));
   Transaction tx = database->read();
   EXPECT_THAT(pending_jobs(tx, run), testing::ElementsAre(0));

@@ -1,0 +1,111 @@
+#include "client/ci/judging.h"
+#include "client/ci/saved_file.h"
+#include "client/commands/commands.h"
+#include "client/sources/work_tree.h"
+#include "support/error.h"
+
+namespace dwarfcov {
+namespace {
+
+struct CompareOptions {
+  std::string base;
+  std::string head;
+  JudgeOptions judge;
+  QueryOptions query;
+};
+
+/// Uncommitted changes are recorded as "worktree". While the checkout has some, that run is the
+/// current one if it is later than HEAD's, or else the comparison would pass them over.
+llvm::Error prefer_work_tree(Connection &connection, const Identity &identity, Operand &head) {
+  if (!identity.checkout() || !identity.pipeline().commit.empty() ||
+      head.selector.commit() == worktree_commit)
+    return llvm::Error::success();
+  v1::RunSelector selector = head.selector;
+  selector.set_commit(std::string(worktree_commit));
+  auto edited = connection.find(&Connection::Stub::GetReport, selector);
+  if (!edited || !*edited || (*edited)->branch() != identity.branch())
+    return edited.takeError();
+  auto committed = connection.find(&Connection::Stub::GetReport, head.selector);
+  if (!committed || (*committed && (*committed)->id() > (*edited)->id()))
+    return committed.takeError();
+  llvm::Expected<WorkTreeChanges> changes = changes_since(identity.root(), head.selector.commit());
+  if (changes && !changes->tracked.empty())
+    head.selector = selector;
+  return changes.takeError();
+}
+
+llvm::Expected<v1::CompareResponse> find_and_compare(const CompareOptions &options,
+                                                     const Identity &identity) {
+  Operand base = Operand::named(options.base, identity);
+  Operand head = Operand::named(options.head, identity);
+  head.selector.set_series(options.query.identity.series);
+  if (!base.file.empty() && !head.file.empty())
+    return compare_operands(options.judge, nullptr, base, head);
+
+  llvm::Expected<Connection> connection = Connection::open(options.query.connection);
+  if (!connection)
+    return reclassify(connection.takeError(), ErrorKind::not_found, ErrorKind::base_missing);
+  if (options.head.empty())
+    if (llvm::Error error = prefer_work_tree(*connection, identity, head))
+      return error;
+  if (!options.base.empty())
+    return compare_operands(options.judge, &*connection, base, head);
+  head.selector.set_variant(options.judge.gate.variant);
+  llvm::Expected<v1::Run> run = connection->call(&Connection::Stub::GetReport, head.selector);
+  if (!run)
+    return run.takeError();
+  return compare_with_base(options.judge, *connection, identity.at(run->commit(), ""), *run);
+}
+
+llvm::Expected<ExitCode> compare(const CompareOptions &options) {
+  llvm::Expected<Identity> identity = Identity::find(options.query.identity);
+  if (!identity)
+    return identity.takeError();
+  llvm::Expected<v1::CompareResponse> response = find_and_compare(options, *identity);
+  if (!response)
+    return response.takeError();
+  response->set_pull_request(identity->pipeline().pull_request);
+  return deliver(options.judge, options.query.output.format, *response);
+}
+
+struct SaveOptions {
+  std::string file;
+  QueryOptions query;
+};
+
+llvm::Expected<ExitCode> save(const SaveOptions &options) {
+  if (options.file.empty())
+    return llvm::createStringError("name the file to write: dwarfcov save FILE");
+  llvm::Expected<Query> query = Query::open(options.query);
+  if (!query)
+    return query.takeError();
+  if (llvm::Error error = save_run(
+          query->connection, query->selector(options.query.identity.commit, ""), options.file))
+    return error;
+  return ExitCode::fine;
+}
+
+} // namespace
+
+void add_compare(Command program) {
+  auto options = std::make_shared<CompareOptions>();
+  Command command =
+      program.subcommand("compare", "Compare two commits or variants by matched variables");
+  command.option("BASE", options->base, "A commit, branch or saved run (default: the merge base)");
+  command.option("HEAD", options->head, "Another (default: the current commit)");
+  options->judge.add_to(command);
+  options->query.add_to(command, comparison_formats());
+  command.on_run([options] { return compare(*options); });
+}
+
+void add_save(Command program) {
+  auto options = std::make_shared<SaveOptions>();
+  Command command = program.subcommand("save", "Write a recorded run to a file for `compare`");
+  command.option("FILE", options->file, "Such as main.dwarfcov");
+  command.option("--commit", options->query.identity.commit, "By default the current one");
+  options->query.identity.add_for_reading(command);
+  options->query.connection.add_to(command);
+  command.on_run([options] { return save(*options); });
+}
+
+} // namespace dwarfcov

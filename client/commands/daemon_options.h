@@ -1,0 +1,41 @@
+// What `serve`, `worker` and `doctor` have in common.
+#pragma once
+
+#include "client/cli/command.h"
+#include "dwarfcov/v1/admin.pb.h"
+#include "server/broker/broker.h"
+#include "server/observe/log.h"
+
+#include <map>
+
+namespace dwarfcov {
+
+void add_broker_options(Command &command, BrokerSettings &settings, const std::string &help);
+
+struct ToolchainOptions {
+  std::vector<std::string> entries;
+
+  void add_to(Command &command);
+  /// By name.
+  std::map<std::string, std::string> programs() const;
+};
+
+struct LogOptions {
+  std::string format = "text";
+  std::string level = "info";
+
+  void add_to(Command &command);
+  /// Also sends gRPC's own messages there.
+  Log open() const;
+};
+
+struct RetentionOptions {
+  std::optional<double> sources_days;
+  std::optional<double> detail_days;
+  std::vector<std::string> branches;
+
+  void add_to(Command &command);
+  v1::ExpireRequest request() const;
+};
+
+} // namespace dwarfcov

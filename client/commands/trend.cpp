@@ -1,0 +1,99 @@
+#include "client/commands/commands.h"
+#include "client/connection/query.h"
+#include "toolchain/variants.h"
+
+namespace dwarfcov {
+namespace {
+
+struct TrendOptions {
+  std::vector<std::string> variants;
+  std::string audit;
+  uint64_t limit = 100;
+  QueryOptions query;
+};
+
+bool has_commit(const v1::Trend &trend, const std::string &commit) {
+  return std::ranges::count(trend.points(), commit, &v1::TrendPoint::commit) != 0;
+}
+
+/// Where the user named nothing, the current branch may have no runs, or lack HEAD's because that
+/// was measured on another. The result names the branch that it is about.
+llvm::Expected<v1::Trend> fetch(Query &query, v1::GetTrendRequest request, bool follows_head) {
+  if (!follows_head)
+    return query.connection.call(&Connection::Stub::GetTrend, request);
+  std::optional<v1::Trend> trend, own;
+  if (llvm::Error error =
+          query.connection.find(&Connection::Stub::GetTrend, request).moveInto(trend))
+    return error;
+  if (std::string head = query.identity.commit("");
+      head != worktree_commit && !(trend && has_commit(*trend, head))) {
+    v1::GetTrendRequest from_head = request;
+    from_head.set_commit(head);
+    if (llvm::Error error =
+            query.connection.find(&Connection::Stub::GetTrend, from_head).moveInto(own))
+      return error;
+  }
+  if (own &&
+      (trend ? !trend->points().empty() && has_commit(*own, trend->points().rbegin()->commit())
+             : !own->points().empty()))
+    return *own;
+  if (trend)
+    return *trend;
+  request.clear_branch();
+  return query.connection.call(&Connection::Stub::GetTrend, request);
+}
+
+llvm::Expected<ExitCode> trend(const TrendOptions &options) {
+  llvm::Expected<Query> query = Query::open(options.query);
+  if (!query)
+    return query.takeError();
+  const IdentityOptions &given = options.query.identity;
+  v1::GetTrendRequest request;
+  request.set_project(query->identity.project());
+  request.set_series(given.series);
+  request.set_branch(query->identity.branch());
+  if (!given.commit.empty())
+    request.set_commit(query->identity.commit(given.commit));
+  request.set_limit(std::min<uint64_t>(options.limit, UINT32_MAX));
+  for (llvm::StringRef variant : split_variant_list(options.variants))
+    request.add_variants(variant.split('=').first.trim().str());
+
+  v1::Trend result;
+  if (llvm::Error error =
+          fetch(*query, request, given.branch.empty() && given.commit.empty()).moveInto(result))
+    return error;
+  if (options.audit.empty()) {
+    options.query.output.print(result);
+    return ExitCode::fine;
+  }
+  auto &points = *result.mutable_points();
+  points.erase(llvm::remove_if(points,
+                               [&](const v1::TrendPoint &point) {
+                                 return std::ranges::count(point.audits(), options.audit,
+                                                           &v1::Audit::name) == 0;
+                               }),
+               points.end());
+  if (points.empty())
+    return llvm::createStringError("audit '" + options.audit +
+                                   "' was not made at any of these commits");
+  options.query.output.print(result, options.audit);
+  return ExitCode::fine;
+}
+
+} // namespace
+
+void add_trend(Command program) {
+  auto options = std::make_shared<TrendOptions>();
+  Command command = program.subcommand("trend", "Print a series over the commits of a branch");
+  command.option("--branch", options->query.identity.branch,
+                 "The branch (default: the current one)");
+  command.option("--commit", options->query.identity.commit,
+                 "End here (default: the branch's newest)");
+  command.option("--variants", options->variants, "Such as propagate,backup (default: all)");
+  command.option("--audit", options->audit, "Print this audit's counts instead of coverage");
+  command.option("--limit", options->limit, "How many commits, up to 1000");
+  options->query.add_to(command);
+  command.on_run([options] { return trend(*options); });
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,33 @@
+// `dwarfcov verify` hands over to a helper program, so that the other commands do not pay for
+// loading an emulator, and the binary that serves has no code that runs a user's program.
+#include "client/commands/commands.h"
+#include "client/commands/verify_options.h"
+#include "support/installation.h"
+#include "support/process.h"
+
+#include <algorithm>
+#include <cstring>
+#include <unistd.h>
+
+namespace dwarfcov {
+
+void add_verify(Command program) {
+  using verify::Options, verify::Settings;
+  verify::add_command(
+      program, Settings::read, [](const Options &options) -> llvm::Expected<ExitCode> {
+        std::string helper = private_file("dwarfcov-verify");
+        std::vector<std::string> words = command_line_of(options);
+        words.insert(words.begin(), helper);
+        std::vector<char *> arguments(words.size() + 1);
+        std::ranges::transform(words, arguments.begin(),
+                               [](std::string &word) { return word.data(); });
+
+        for (const char *name : secret_variables)
+          unsetenv(name);
+        execv(helper.c_str(), arguments.data());
+        return llvm::createStringError("cannot run " + helper + ": " + std::strerror(errno) +
+                                       "; build or install dwarfcov again");
+      });
+}
+
+} // namespace dwarfcov

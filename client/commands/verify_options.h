@@ -1,0 +1,19 @@
+// The command line of `dwarfcov verify`.
+#pragma once
+
+#include "client/cli/command.h"
+#include "verify/options.h"
+
+namespace dwarfcov::verify {
+
+/// The helper program gets all of its options from `dwarfcov`, which has read the settings.
+enum class Settings { read, ignore };
+
+/// Declares the command. `dwarfcov` and its helper program both do, with different actions.
+void add_command(Command program, Settings settings,
+                 llvm::Expected<ExitCode> (*action)(const Options &));
+
+/// The arguments that give the helper program these options.
+std::vector<std::string> command_line_of(const Options &options);
+
+} // namespace dwarfcov::verify

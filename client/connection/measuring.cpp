@@ -1,0 +1,172 @@
+#include "client/connection/measuring.h"
+
+#include "client/cli/compile_options.h"
+#include "client/cli/interrupts.h"
+#include "client/connection/submit.h"
+#include "client/sources/manifest.h"
+#include "metrics/audit/kinds.h"
+#include "support/files.h"
+
+#include <filesystem>
+
+namespace dwarfcov {
+namespace {
+
+llvm::Expected<ScanSettings> scan_settings(const MeasureCommandOptions &options,
+                                           Connection &connection) {
+  ScanSettings settings{.target = options.target,
+                        .limits = options.connection.local.compile.limits,
+                        .threads = options.connection.local.workers};
+  v1::GetToolchainRequest request;
+  request.set_name(options.toolchain);
+  if (llvm::Error error =
+          connection.call(&Connection::Stub::GetToolchain, request).moveInto(settings.toolchain))
+    return error;
+  if (llvm::Error error = check_audits(options.all_audits(), settings.toolchain))
+    return error;
+  if (llvm::Error error = parse_variants(options.variants, settings.toolchain.loads_plugin())
+                              .moveInto(settings.variants))
+    return error;
+  std::string program = !options.scanner.empty()            ? options.scanner
+                        : options.connection.server.empty() ? settings.toolchain.name()
+                                                            : settings.toolchain.program();
+  if (options.connection.named_by_checkout && options.scanner.empty() && !is_compiler_name(program))
+    return llvm::createStringError("a server that only the checkout names asks for the program '" +
+                                   program + "'; name the compiler with --scanner");
+  if (llvm::Error error = find_compiler(program).moveInto(settings.compiler))
+    return llvm::createStringError(llvm::toString(std::move(error)) +
+                                   ", which has to list the headers on this machine; install " +
+                                   settings.toolchain.version() + ", or name it with --scanner");
+  return settings;
+}
+
+RunInputs inputs_of(const ProjectOptions &options, const v1::Sources &sources) {
+  bool has_file_of_flags =
+      llvm::any_of(options.flags, [](llvm::StringRef flag) { return flag.starts_with("@"); });
+  RunInputs inputs;
+  for (const v1::File &file : sources.files())
+    inputs.files.push_back(file.path());
+  for (const v1::Unit &unit : sources.units()) {
+    // A unit that failed has no files.
+    inputs.files.push_back(unit.path());
+    for (const v1::Link &link : unit.links())
+      inputs.files.push_back(link.path());
+  }
+  if (!options.build_directory.empty() || has_file_of_flags)
+    inputs.kind = RunInputs::Kind::build;
+  inputs.build_directory = options.real_build_directory(std::filesystem::current_path());
+  return inputs;
+}
+
+} // namespace
+
+llvm::Expected<Connection> open_for_measuring(const MeasureCommandOptions &options) {
+  ConnectionOptions connection = options.connection;
+  if (llvm::Error error =
+          check_compile_options(connection.local.workers, connection.local.compile.limits))
+    return error;
+  if (options.no_sandbox && !connection.server.empty())
+    return llvm::createStringError("--no-sandbox is for local runs; a server always uses one");
+  connection.local.compile.sandboxed = !options.no_sandbox;
+  connection.local.create_database = true;
+  return Connection::open(connection);
+}
+
+llvm::Expected<v1::Run> measure_project(const MeasureCommandOptions &options,
+                                        const Project &project, const Identity &identity,
+                                        Connection &connection, const std::stop_token &stop) {
+  llvm::Expected<ScanSettings> settings = scan_settings(options, connection);
+  if (!settings)
+    return settings.takeError();
+  settings->stop = stop;
+  settings->relocate = options.project.relocate;
+  llvm::Expected<v1::Sources> manifest = build_manifest(project, *settings);
+  if (!manifest)
+    return manifest.takeError();
+
+  // Relocated sources are in a clone that we have checked out ourselves.
+  llvm::Expected<Placement> placement = options.record && !options.project.relocate
+                                            ? identity.place(inputs_of(options.project, *manifest))
+                                            : Placement{.origin = identity.origin()};
+  if (!placement)
+    return placement.takeError();
+
+  std::vector<Upload> uploads;
+  for (const v1::File &file : manifest->files())
+    uploads.push_back({.digest = file.digest(), .path = file.path()});
+
+  v1::SubmitRequest request;
+  *request.mutable_origin() = placement->origin;
+  request.mutable_variants()->Add(options.variants.begin(), options.variants.end());
+  for (const std::string &audit : options.all_audits())
+    request.add_audits(audit);
+  request.set_unrecorded(!options.record);
+  request.set_toolchain(options.toolchain);
+  request.set_target(options.target);
+  request.mutable_notes()->Add(project.notes.begin(), project.notes.end());
+  if (!placement->note.empty())
+    request.add_notes(placement->note);
+  request.set_named_files(!options.project.files.empty());
+  *request.mutable_sources() = std::move(*manifest);
+  return submit_and_watch(connection, std::move(request), std::move(uploads), stop);
+}
+
+llvm::Expected<Measurement> measure(const MeasureCommandOptions &options,
+                                    const std::stop_token &stop) {
+  llvm::Expected<Project> project = load_project(options.project, std::filesystem::current_path());
+  if (!project)
+    return project.takeError();
+  llvm::Expected<Identity> identity = Identity::find(options.identity, project->source_root);
+  if (!identity)
+    return identity.takeError();
+  llvm::Expected<Connection> connection = open_for_measuring(options);
+  if (!connection)
+    return connection.takeError();
+  llvm::Expected<v1::Run> run = measure_project(options, *project, *identity, *connection, stop);
+  if (!run)
+    return run.takeError();
+  return Measurement{std::move(*identity), std::move(*connection), std::move(*run)};
+}
+
+llvm::Expected<ExitCode> measure_then(MeasureCommandOptions &options, PrintRun print) {
+  Interrupts interrupts;
+  llvm::Expected<Measurement> measured = measure(options, interrupts.token());
+  if (!measured)
+    return measured.takeError();
+  return print(measured->connection, measured->run, tell_outcome(measured->run));
+}
+
+void MeasureCommandOptions::add_to(Command &command, const std::vector<std::string> &more_formats) {
+  project.add_to(command);
+  command.option("--target", target, "The triple to compile for");
+  command.option("--toolchain", toolchain,
+                 "One that the server names, or locally any compiler (default: clang-22)");
+  command.option("--scanner", scanner,
+                 "The compiler that lists headers here (default: the toolchain's)");
+  identity.add_for_recording(command);
+  connection.add_to(command);
+  output.add_to(command, more_formats);
+  add_compile_options(command, connection.local.workers, connection.local.compile.limits);
+  command.flag("--no-sandbox", no_sandbox, "Compile locally without bubblewrap");
+  command.only_on_command_line("--no-sandbox");
+}
+
+void MeasureCommandOptions::add_variants_and_audits(Command &command) {
+  command.option("--variants", variants,
+                 "Such as backup,stock, no-licm or small=-Os (default: all built-in ones)");
+  command.check("--variants", [](const std::string &entry) {
+    return parse_variants({entry}, /*compiler_loads_plugin=*/true).takeError();
+  });
+  for (const AuditKind &kind : audit_kinds())
+    command.flag("--" + kind.name, audit_flags[kind.name], kind.help);
+}
+
+std::vector<std::string> MeasureCommandOptions::all_audits() const {
+  std::vector<std::string> names = audits;
+  for (const auto &[name, is_wanted] : audit_flags)
+    if (is_wanted)
+      names.push_back(name);
+  return names;
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,56 @@
+// The steps from sources to a finished run, which all the commands that compile share.
+#pragma once
+
+#include "client/cli/output.h"
+#include "client/connection/connection.h"
+#include "client/sources/identity.h"
+#include "client/sources/project.h"
+
+namespace dwarfcov {
+
+struct MeasureCommandOptions {
+  ProjectOptions project;
+  std::vector<std::string> variants;
+  /// Those that the command makes in any case, and those that have a flag.
+  std::vector<std::string> audits;
+  std::map<std::string, bool> audit_flags;
+  /// Whether the run joins its series.
+  bool record = true;
+  std::string target;
+  std::string toolchain;
+  std::string scanner;
+  bool no_sandbox = false;
+  IdentityOptions identity;
+  ConnectionOptions connection;
+  OutputOptions output;
+
+  /// All but the variants, the audits and whether to record.
+  void add_to(Command &command, const std::vector<std::string> &more_formats = {});
+  void add_variants_and_audits(Command &command);
+  std::vector<std::string> all_audits() const;
+};
+
+llvm::Expected<Connection> open_for_measuring(const MeasureCommandOptions &options);
+
+/// Uploads and submits `project`, and waits for the run to end.
+llvm::Expected<v1::Run> measure_project(const MeasureCommandOptions &options,
+                                        const Project &project, const Identity &identity,
+                                        Connection &connection, const std::stop_token &stop);
+
+struct Measurement {
+  Identity identity;
+  Connection connection;
+  v1::Run run;
+};
+
+/// All the steps, for the sources in the work tree.
+llvm::Expected<Measurement> measure(const MeasureCommandOptions &options,
+                                    const std::stop_token &stop);
+
+/// Gets a run that has ended, and the exit code that it has earned so far.
+using PrintRun =
+    llvm::function_ref<llvm::Expected<ExitCode>(Connection &, const v1::Run &, ExitCode)>;
+
+llvm::Expected<ExitCode> measure_then(MeasureCommandOptions &options, PrintRun print);
+
+} // namespace dwarfcov

@@ -1,0 +1,149 @@
+#include "client/sources/work_tree.h"
+
+#include "support/files.h"
+#include "support/process.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Path.h"
+
+namespace dwarfcov {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t paths_per_command = 500;
+
+/// Runs git's reading commands in one repository.
+class Git {
+public:
+  static llvm::Expected<Git> in(const std::string &root) {
+    Git git(root);
+    git.set("core.fsmonitor", "false");
+    git.set("core.hooksPath", "/dev/null");
+    git.set("diff.autoRefreshIndex", "true");
+    llvm::Expected<std::vector<std::string>> entries =
+        git.list({"config", "--list", "--name-only", "--show-scope", "-z"});
+    if (!entries)
+      return entries.takeError();
+    for (size_t i = 0; i + 1 < entries->size(); i += 2)
+      if (const std::string &scope = (*entries)[i], &key = (*entries)[i + 1];
+          key.starts_with("filter.") && scope != "global" && scope != "system")
+        git.set(key, "");
+    return git;
+  }
+
+  /// The items that the command prints, each ended by `separator`.
+  llvm::Expected<std::vector<std::string>> list(const std::vector<std::string> &words,
+                                                char separator = '\0') const {
+    // Naming the repository skips git's check of its owner, who is another user in many containers.
+    Invocation invocation{.arguments = {"git", "--git-dir=.git", "--work-tree=."},
+                          .directory = root,
+                          .environment = environment,
+                          .max_output_bytes = size_t{1} << 30};
+    llvm::append_range(invocation.arguments, words);
+    invocation.environment->push_back("GIT_CONFIG_COUNT=" + std::to_string(settings));
+    llvm::Expected<Outcome> outcome = run_checked(invocation);
+    if (!outcome)
+      return outcome.takeError();
+    std::vector<std::string> items;
+    for (llvm::StringRef item : llvm::split(outcome->out, separator))
+      if (!item.empty())
+        items.push_back(item.str());
+    return items;
+  }
+
+private:
+  explicit Git(std::string root) : root(std::move(root)) {
+    // In a hook, git's variables describe the outer repository, and not a submodule.
+    environment = environment_without({"GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_CONFIG_COUNT",
+                                       "GIT_CONFIG_PARAMETERS", "GIT_ALLOW_PROTOCOL"});
+    environment.emplace_back("GIT_ALLOW_PROTOCOL=none");
+  }
+
+  void set(const std::string &key, const std::string &value) {
+    std::string number = std::to_string(settings++) + "=";
+    environment.insert(environment.end(),
+                       {"GIT_CONFIG_KEY_" + number + key, "GIT_CONFIG_VALUE_" + number + value});
+  }
+
+  std::string root;
+  std::vector<std::string> environment;
+  size_t settings = 0;
+};
+
+/// `files` has paths with the hashes that the index has for them.
+llvm::Error add_if_edited(const Git &git, const std::string &root,
+                          llvm::ArrayRef<std::pair<std::string, std::string>> files,
+                          WorkTreeChanges &changes) {
+  for (; !files.empty(); files = files.drop_front(std::min(files.size(), paths_per_command))) {
+    std::vector<std::string> words = {"hash-object", "--"};
+    llvm::append_range(words, llvm::make_first_range(files.take_front(paths_per_command)));
+    llvm::Expected<std::vector<std::string>> hashes = git.list(words, '\n');
+    if (!hashes)
+      return hashes.takeError();
+    for (const auto &[file, hash] : llvm::zip(files, *hashes))
+      if (file.second != hash)
+        changes.tracked.insert(absolute_from(root, file.first));
+  }
+  return llvm::Error::success();
+}
+
+llvm::Error add_changes(const std::string &root, const std::string &commit,
+                        WorkTreeChanges &changes) {
+  llvm::Expected<Git> git = Git::in(root);
+  if (!git)
+    return git.takeError();
+  auto add_listed = [&](const std::vector<std::string> &words, std::set<std::string> &paths) {
+    std::vector<std::string> listed;
+    llvm::Error error = git->list(words).moveInto(listed);
+    for (const std::string &path : listed)
+      paths.insert(absolute_from(root, path));
+    return error;
+  };
+  if (llvm::Error error = add_listed({"diff", "--name-only", "-z", "--no-renames", "--no-ext-diff",
+                                      "--no-textconv", "--ignore-submodules=dirty", commit, "--"},
+                                     changes.tracked))
+    return error;
+  if (llvm::Error error =
+          add_listed({"ls-files", "-z", "--others", "--exclude-standard"}, changes.untracked))
+    return error;
+
+  // An entry is "TAG MODE HASH STAGE", a tab and the path. The tag is H unless git has been told
+  // not to look at the file, by --assume-unchanged or a sparse checkout.
+  llvm::Expected<std::vector<std::string>> index = git->list({"ls-files", "-z", "-v", "--stage"});
+  if (!index)
+    return index.takeError();
+  std::vector<std::pair<std::string, std::string>> unwatched;
+  std::error_code ignored;
+  for (llvm::StringRef entry : *index) {
+    auto [mode, rest] = entry.drop_front(2).split(' ');
+    std::string path = rest.split('\t').second.str();
+    if (mode == "160000" && fs::exists(fs::path(root) / path / ".git", ignored)) {
+      if (llvm::Error error = add_changes(absolute_from(root, path), "HEAD", changes))
+        return error;
+    } else if (!entry.starts_with("H") &&
+               fs::is_regular_file(fs::symlink_status(fs::path(root) / path, ignored))) {
+      unwatched.emplace_back(path, rest.split(' ').first.str());
+    }
+  }
+  return add_if_edited(*git, root, unwatched, changes);
+}
+
+} // namespace
+
+llvm::Expected<WorkTreeChanges> changes_since(const std::string &root, const std::string &commit) {
+  WorkTreeChanges changes;
+  if (llvm::Error error = add_changes(root, commit, changes))
+    return llvm::createStringError("cannot tell whether " + root +
+                                   " has uncommitted changes: " + llvm::toString(std::move(error)));
+  return changes;
+}
+
+bool covers(const std::set<std::string> &paths, const std::string &file) {
+  for (llvm::StringRef path = file; !path.empty(); path = llvm::sys::path::parent_path(path))
+    if (paths.contains(path.str()))
+      return true;
+  return false;
+}
+
+} // namespace dwarfcov

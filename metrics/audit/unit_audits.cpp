@@ -1,0 +1,126 @@
+#include "metrics/audit/unit_audits.h"
+
+#include "dwarfcov/v1/explain.pb.h"
+#include "metrics/audit/amdgpu.h"
+#include "metrics/audit/kinds.h"
+#include "metrics/audit/losses.h"
+#include "metrics/codegen/difference.h"
+#include "metrics/codegen/divergence.h"
+#include "metrics/lint/lint.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "toolchain/variants.h"
+
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/FileSystem.h"
+
+#include <google/protobuf/util/json_util.h>
+
+namespace dwarfcov {
+namespace {
+
+llvm::Error read_json(const std::string &path, google::protobuf::Message &message) {
+  llvm::Expected<std::string> text = read_file(path);
+  if (!text)
+    return within("the plugin wrote no result", text.takeError());
+  if (auto status = google::protobuf::util::JsonStringToMessage(*text, &message); !status.ok())
+    return llvm::createStringError("cannot read the plugin's result: " + status.ToString());
+  return llvm::Error::success();
+}
+
+llvm::Error explain(const v1::UnitTask &task, v1::ObjectReport &stock) {
+  v1::PassLog log;
+  if (llvm::Error error = read_json(audit_file(task, "explain"), log))
+    return error;
+  llvm::Expected<RunReport> unit = RunReport::merge({std::make_shared<v1::ObjectReport>(stock)});
+  if (!unit)
+    return unit.takeError();
+  if (llvm::Error error = account_for_gap(*unit, log.losses()).moveInto(*stock.add_audits()))
+    return error;
+  *stock.add_audits() = audit_records(log.records());
+  return llvm::Error::success();
+}
+
+/// The trackers' objects come from stock's command, and have its code.
+bool has_own_command(const v1::UnitTask &task, const std::string &object) {
+  return llvm::any_of(task.commands(), [&](const v1::Arguments &command) {
+    return llvm::is_contained(command.words(), object);
+  });
+}
+
+class CodegenCheck {
+public:
+  CodegenCheck(const v1::UnitTask &task, RunCompiler run_compiler)
+      : task(task), run_compiler(run_compiler) {}
+
+  /// Both sides are written to one path, since --coverage puts that path into the object.
+  llvm::Expected<v1::Audit> run(const std::string &stock) {
+    object = stock;
+    std::string with_debug_info = audit_file(task, "check-codegen");
+    if (std::error_code error = llvm::sys::fs::rename(stock, with_debug_info))
+      return llvm::createFileError(stock, error);
+    // Later audits read stock's object where it was.
+    llvm::scope_exit put_back([&] { std::rename(with_debug_info.c_str(), stock.c_str()); });
+    if (llvm::Error error = compile({"-g0"}))
+      return within("without -g", std::move(error));
+    llvm::Expected<v1::Audit> audit = compare_code(object, with_debug_info);
+    if (!audit || !audit->failed() || task.plugin().empty())
+      return audit;
+    v1::CodeTrace without, with;
+    if (llvm::Error error = trace({"-g0"}, without))
+      return error;
+    if (llvm::Error error = trace({}, with))
+      return error;
+    name_diverging_passes(without, with, *audit);
+    return audit;
+  }
+
+private:
+  llvm::Error compile(const std::vector<std::string> &flags) {
+    std::vector<std::string> command(task.plain_command().words().begin(),
+                                     task.plain_command().words().end());
+    llvm::append_range(command, flags);
+    command.insert(command.end(), {"-o", object});
+    return run_compiler(command);
+  }
+
+  llvm::Error trace(std::vector<std::string> flags, v1::CodeTrace &result) {
+    std::string path = audit_file(task, "code-trace");
+    llvm::append_range(flags, plugin_flags(task.plugin(), {"-dwarfcov-code-trace=" + path}));
+    flags.push_back("-fpass-plugin=" + task.plugin());
+    if (llvm::Error error = compile(flags))
+      return within("while looking for the pass that changes the code", std::move(error));
+    return read_json(path, result);
+  }
+
+  const v1::UnitTask &task;
+  RunCompiler run_compiler;
+  std::string object;
+};
+
+} // namespace
+
+llvm::Error audit_unit(const v1::UnitTask &task, RunCompiler run_compiler, v1::UnitOutput &output) {
+  const LintOptions in_sandbox = {.reader = {.source_root = "/src"}, .system_root = "/host"};
+  auto wants = [&](const char *audit) { return llvm::is_contained(task.audits(), audit); };
+  for (auto [object, report] : llvm::zip(task.objects(), *output.mutable_reports())) {
+    bool is_stock = object.variant() == stock_variant;
+    if (report.architecture() == "amdgcn" && !task.plugin().empty() &&
+        has_own_command(task, object.path()))
+      if (llvm::Error error = audit_amdgpu(object.path()).moveInto(*report.add_audits()))
+        return error;
+    if (is_stock && wants("explain"))
+      if (llvm::Error error = explain(task, report))
+        return error;
+    if (is_stock && wants("check-codegen"))
+      if (llvm::Error error =
+              CodegenCheck(task, run_compiler).run(object.path()).moveInto(*report.add_audits()))
+        return error;
+    if (wants("lint"))
+      if (llvm::Error error = lint_file(object.path(), in_sandbox).moveInto(*report.add_audits()))
+        return error;
+  }
+  return llvm::Error::success();
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,18 @@
+// Compares two runs, or two variants of one, by matched variables.
+#pragma once
+
+#include "dwarfcov/v1/comparison.pb.h"
+#include "metrics/model/run_report.h"
+
+namespace dwarfcov {
+
+/// Whether a function counts, given it on each side; null on one that lacks it.
+using FunctionChoice =
+    llvm::function_ref<bool(const RunReport::Function *base, const RunReport::Function *head)>;
+
+/// Lists at most `max_changes` losses and as many gains; the scores and counts cover all of them.
+llvm::Expected<v1::Comparison> compare_reports(const RunReport &base, const RunReport &head,
+                                               const v1::Filter &filter, size_t max_changes,
+                                               FunctionChoice counts = nullptr);
+
+} // namespace dwarfcov

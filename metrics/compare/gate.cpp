@@ -1,0 +1,225 @@
+#include "metrics/compare/gate.h"
+
+#include "metrics/compare/compare.h"
+#include "metrics/model/filter.h"
+#include "support/limits.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <deque>
+
+namespace dwarfcov {
+namespace {
+
+using Function = RunReport::Function;
+using Patterns = google::protobuf::RepeatedPtrField<std::string>;
+
+constexpr size_t default_changes = 100;
+constexpr size_t max_changes = 1000;
+constexpr size_t max_patterns = 1000;
+constexpr size_t listed_function_reasons = 5;
+
+/// Tells whether any of several path patterns matches a file.
+class PathSet {
+public:
+  llvm::Error add(const Patterns &patterns) {
+    if (llvm::Error error = limits::check(patterns.size(), max_patterns, "path patterns"))
+      return error;
+    for (const std::string &pattern : patterns) {
+      filters.emplace_back().set_path(pattern);
+      llvm::Expected<Matcher> matcher = Matcher::create(filters.back());
+      if (!matcher)
+        return matcher.takeError();
+      matchers.push_back(std::move(*matcher));
+    }
+    return llvm::Error::success();
+  }
+
+  bool contains(const Function &function) {
+    auto [entry, is_new] = answers.try_emplace(function.key.file);
+    if (is_new)
+      entry->second = llvm::any_of(
+          matchers, [&](const Matcher &matcher) { return matcher.matches(function.key); });
+    return entry->second;
+  }
+
+  const std::string *first_without_match(llvm::ArrayRef<Function> functions) const {
+    for (const auto &[filter, matcher] : llvm::zip(filters, matchers))
+      if (llvm::none_of(functions, [&](const Function &f) { return matcher.matches(f.key); }))
+        return &filter.path();
+    return nullptr;
+  }
+
+private:
+  std::deque<v1::Filter> filters;
+  std::vector<Matcher> matchers;
+  llvm::StringMap<bool> answers;
+};
+
+/// The source of a run's functions, as hashes of their lines.
+class FunctionTexts {
+public:
+  explicit FunctionTexts(const ComparedRun &side) : side(side) {}
+
+  /// From its first line to the last with code, less blank ones. Empty if that is not known.
+  std::vector<uint32_t> of(const Function &function) {
+    auto [entry, is_new] = files.try_emplace(function.key.file);
+    if (is_new)
+      entry->second = side.line_hashes(function.key.file.str());
+    const std::vector<uint32_t> &lines = entry->second;
+    uint32_t first = function.key.line, last = std::max(first, function.last_line);
+    std::vector<uint32_t> text;
+    if (first != 0 && last <= lines.size())
+      std::remove_copy(lines.begin() + first - 1, lines.begin() + last, std::back_inserter(text),
+                       0);
+    return text;
+  }
+
+private:
+  const ComparedRun &side;
+  llvm::StringMap<std::vector<uint32_t>> files;
+};
+
+/// The margin keeps a drop of exactly the limit from failing by a rounding error.
+bool exceeds(const v1::Shift &shift, double limit) { return drop_points(shift) > limit + 1e-9; }
+
+void add_reasons(const v1::CompareRequest &request, v1::CompareResponse &response) {
+  const v1::Comparison &comparison = response.comparison();
+  if (request.has_max_drop() && exceeds(comparison.shift(), request.max_drop()))
+    response.add_reasons(llvm::formatv("Matched variables lost {0:f2} points; the limit is {1:f2}.",
+                                       drop_points(comparison.shift()), request.max_drop()));
+  if (comparison.head_totals().variables() == 0 && comparison.base_totals().variables() != 0 &&
+      comparison.function_losses().empty() && request.filter().ByteSizeLong() == 0)
+    response.add_reasons("No variable is left.");
+  bool may_lose_everything =
+      (request.has_max_function_drop() ? request.max_function_drop() : request.max_drop()) >= 100;
+  size_t failing = 0;
+  for (const v1::FunctionChange &function : comparison.function_losses()) {
+    std::string reason;
+    if (function.head().covered() == 0 && !may_lose_everything)
+      reason = "lost everything";
+    else if (request.has_max_function_drop() &&
+             exceeds(function.shift(), request.max_function_drop()))
+      reason = llvm::formatv("lost {0:f2} points; the limit is {1:f2}",
+                             drop_points(function.shift()), request.max_function_drop());
+    if (!reason.empty() && ++failing <= listed_function_reasons)
+      response.add_reasons("Function " + function.function() + " (" +
+                           place_text(function.file(), function.line()) + ") " + reason + ".");
+  }
+  if (failing > listed_function_reasons)
+    response.add_reasons("More functions fail likewise.");
+}
+
+void judge(const v1::CompareRequest &request, v1::CompareResponse &response) {
+  bool is_gated = request.has_max_drop() || request.has_max_function_drop();
+  if (is_gated)
+    add_reasons(request, response);
+  bool is_partial = response.base().state() == v1::Run::STATE_PARTIAL ||
+                    response.head().state() == v1::Run::STATE_PARTIAL;
+  response.set_verdict(!response.reasons().empty() ? v1::CompareResponse::VERDICT_REGRESSED
+                       : is_partial                ? v1::CompareResponse::VERDICT_PARTIAL
+                       : is_gated                  ? v1::CompareResponse::VERDICT_PASSED
+                                                   : v1::CompareResponse::VERDICT_NOT_GATED);
+}
+
+llvm::Error check_request(const ComparedRun &base, const ComparedRun &head,
+                          const v1::CompareRequest &request) {
+  if (!(request.max_drop() >= 0 && request.max_function_drop() >= 0))
+    return llvm::createStringError("the drop to allow must be a number of points, 0 or more");
+  if (base.run.setup().metric_version() != head.run.setup().metric_version())
+    return fail(ErrorKind::base_missing,
+                "base: it was measured with another version of the metrics; "
+                "measure it again");
+  return limits::check(request.max_changes(), max_changes, "changes to list");
+}
+
+} // namespace
+
+double drop_points(const v1::Shift &shift) {
+  return shift.total() == 0
+             ? 0
+             : 100.0 * shift.lost() / shift.total() - 100.0 * shift.gained() / shift.total();
+}
+
+void keep_first_changes(v1::Comparison &comparison, size_t limit) {
+  auto cut = [&](auto &list) {
+    if (static_cast<size_t>(list.size()) > limit)
+      list.erase(list.begin() + limit, list.end());
+  };
+  cut(*comparison.mutable_losses());
+  cut(*comparison.mutable_gains());
+  cut(*comparison.mutable_function_losses());
+  cut(*comparison.mutable_function_gains());
+}
+
+llvm::Expected<v1::CompareResponse> compare_and_judge(const ComparedRun &base,
+                                                      const ComparedRun &head,
+                                                      const v1::CompareRequest &request) {
+  if (llvm::Error error = check_request(base, head, request))
+    return error;
+  PathSet included, excluded;
+  if (llvm::Error error =
+          llvm::joinErrors(included.add(request.include()), excluded.add(request.exclude())))
+    return error;
+  auto is_in_paths = [&](const Function &function) {
+    return (request.include().empty() || included.contains(function)) &&
+           !excluded.contains(function);
+  };
+  // Or a mistyped path would make a gate that cannot fail.
+  if (!head.report.all_functions().empty() &&
+      llvm::none_of(head.report.all_functions(), is_in_paths))
+    return llvm::createStringError("the paths to include and exclude leave no file to compare");
+
+  if (const std::string *idle = included.first_without_match(head.report.all_functions()))
+    return llvm::createStringError("the path to include '" + *idle + "' matches no file");
+
+  FunctionTexts base_texts(base), head_texts(head);
+  bool lacks_text = false;
+  auto counts = [&](const Function *before, const Function *after) {
+    if (!is_in_paths(after ? *after : *before))
+      return false;
+    if (!request.changed_functions_only() || !before || !after)
+      return true;
+    std::vector<uint32_t> old_text = base_texts.of(*before), new_text = head_texts.of(*after);
+    lacks_text |= old_text.empty() || new_text.empty();
+    return old_text.empty() || old_text != new_text;
+  };
+
+  // The gate needs the worst functions even when the caller wants a short list.
+  v1::CompareResponse response;
+  size_t wanted = request.max_changes() != 0 ? request.max_changes() : default_changes;
+  if (llvm::Error error = compare_reports(base.report, head.report, request.filter(),
+                                          std::max(wanted, default_changes), counts)
+                              .moveInto(*response.mutable_comparison()))
+    return error;
+  const v1::Comparison &comparison = response.comparison();
+  if (request.filter().ByteSizeLong() != 0 && comparison.base_totals().variables() == 0 &&
+      comparison.head_totals().variables() == 0)
+    return llvm::createStringError("no variable on either side matches the filter");
+  *response.mutable_base() = base.run;
+  *response.mutable_head() = head.run;
+  response.set_base_variant(base.variant);
+  response.set_head_variant(head.variant);
+  judge(request, response);
+  keep_first_changes(*response.mutable_comparison(), wanted);
+
+  for (const std::string &note : base.run.notes())
+    if (note.starts_with("measured with uncommitted") || note.starts_with("the checkout was at"))
+      response.add_notes("For the base: " + note + ".");
+  if (head.run.progress().units() < base.run.progress().units())
+    response.add_notes("The base has " + count_text(base.run.progress().units(), "unit") +
+                       ", and the head only " + count_text(head.run.progress().units()) + ".");
+  if (!request.include().empty())
+    response.add_notes("Only these paths count: " + llvm::join(request.include(), ", ") + ".");
+  if (!request.exclude().empty())
+    response.add_notes("These paths do not count: " + llvm::join(request.exclude(), ", ") + ".");
+  if (request.changed_functions_only())
+    response.add_notes(lacks_text ? "Only changed functions count, and those whose source was not "
+                                    "submitted."
+                                  : "Only changed functions count.");
+  return response;
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,97 @@
+#include "metrics/dwarf/object_reader.h"
+
+#include "dwarfcov/v1/report.pb.h"
+#include "metrics/dwarf/function_index.h"
+#include "metrics/model/filter.h"
+#include "metrics/model/parallel.h"
+
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/SmallPtrSet.h"
+#include "llvm/TargetParser/Triple.h"
+
+namespace dwarfcov {
+
+ObjectReader::ObjectReader(Object object, const SearchPaths &search, FileNames &file_names,
+                           unsigned threads)
+    : info(std::move(object), search, threads),
+      architecture(llvm::Triple::getArchTypeName(info.binary().file->getArch())),
+      registers(architecture, info.binary().file->isCOFF()), file_names(file_names),
+      threads(threads) {}
+
+bool ObjectReader::has_full_debug_info() const {
+  auto has_types = [](const Unit *unit) { return unit->abbreviations->any_has(Slot::type); };
+  // A unit of void functions has no type either. But clang says that a function with code is
+  // external only with -g, and gcc, which always does, names its flags.
+  auto describes_functions = [](const Unit *unit) {
+    for (Cursor cursor = unit->cursor_at(unit->root); !cursor.at_end();) {
+      const Abbreviation *entry = unit->next(cursor);
+      if (entry && entry->has(Slot::external) && entry->has(Slot::high_pc))
+        return !unit->producer.contains(" -g1");
+      if (entry)
+        unit->skip_attributes(cursor, *entry);
+    }
+    return false;
+  };
+  return llvm::any_of(info.units(), has_types) || llvm::any_of(info.units(), describes_functions);
+}
+
+void ObjectReader::describe(v1::ObjectReport &report) const {
+  report.set_code_digest(digest_code(*info.binary().file));
+  report.set_architecture(architecture);
+  v1::Sizes &sizes = *report.mutable_sizes();
+  for (llvm::object::SectionRef section : info.binary().file->sections())
+    if (section.isText())
+      sizes.set_code_bytes(sizes.code_bytes() + section.getSize());
+  llvm::SmallPtrSet<const DebugFile *, 4> files;
+  for (const Unit *unit : info.units())
+    if (files.insert(unit->file).second)
+      for (Section lists : {Section::loc, Section::loclists})
+        sizes.set_location_list_bytes(sizes.location_list_bytes() +
+                                      unit->file->sections()[lists].size());
+  if (!info.code().is_linked() && !info.units().empty()) {
+    const Unit &unit = *info.units().front();
+    llvm::StringRef folder = (unit.skeleton ? *unit.skeleton : unit).directory;
+    bool is_whole = folder.empty() || unit.name.starts_with("/");
+    report.set_source(
+        as_text(file_names.name_of(is_whole ? unit.name.str() : (folder + "/" + unit.name).str())));
+  }
+}
+
+std::vector<std::string> ObjectReader::read(OnBody on_body, OnUnitEnd on_unit_end) const {
+  FunctionIndex index = index_functions(info, threads);
+  // Largest first, so that no thread is left alone with a large unit at the end.
+  std::vector<size_t> order;
+  for (size_t at = 0; at < info.units().size(); ++at)
+    if (!index.entries[at].empty())
+      order.push_back(at);
+  auto size_of = [&](size_t at) { return info.units()[at]->end - info.units()[at]->begin; };
+  llvm::sort(order, [&](size_t a, size_t b) {
+    return std::pair(size_of(b), a) < std::pair(size_of(a), b);
+  });
+
+  struct alignas(64) Scratch {
+    Body body;
+    LineRows lines;
+  };
+  std::vector<Scratch> scratch(threads);
+  std::vector<std::string> failures =
+      run_jobs(order.size(), threads, [&](size_t job, unsigned worker) {
+        const Unit &unit = *info.units()[order[job]];
+        reading(describe_unit(unit), [&] {
+          auto reader = std::make_unique<BodyReader>(unit, info.code(), registers, file_names,
+                                                     scratch[worker].lines);
+          llvm::scope_exit end([&] { on_unit_end(std::move(reader), worker); });
+          for (const char *entry : index.entries[order[job]]) {
+            reader->read(entry, scratch[worker].body);
+            on_body(scratch[worker].body, worker);
+          }
+        });
+      });
+
+  std::vector<std::string> problems = info.problems();
+  llvm::append_range(problems, index.problems);
+  llvm::append_range(problems, failures);
+  return problems;
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,41 @@
+// Reads every function of one object, unit by unit and on several threads.
+#pragma once
+
+#include "metrics/abi/registers.h"
+#include "metrics/dwarf/body_reader.h"
+#include "metrics/dwarf/debug_info.h"
+
+namespace dwarfcov {
+
+namespace v1 {
+class ObjectReport;
+}
+
+class ObjectReader {
+public:
+  /// Each is told which thread calls it.
+  using OnBody = llvm::function_ref<void(const Body &, unsigned worker)>;
+  /// Gets the owner of the declarations that the unit's bodies point to.
+  using OnUnitEnd = llvm::function_ref<void(std::unique_ptr<BodyReader>, unsigned worker)>;
+
+  ObjectReader(Object object, const SearchPaths &search, FileNames &file_names, unsigned threads);
+
+  const DebugInfo &debug_info() const { return info; }
+  /// False for line tables alone, as -g1 gives.
+  bool has_full_debug_info() const;
+
+  /// Fills what a report says of its object as a whole.
+  void describe(v1::ObjectReport &report) const;
+
+  /// Returns what could not be read.
+  [[nodiscard]] std::vector<std::string> read(OnBody on_body, OnUnitEnd on_unit_end) const;
+
+private:
+  DebugInfo info;
+  std::string architecture;
+  Registers registers;
+  FileNames &file_names;
+  unsigned threads;
+};
+
+} // namespace dwarfcov

@@ -1,0 +1,109 @@
+// What is counted for a variable, and what tells one source variable from another.
+//
+// No count is the sum of others, so any set of counts is consistent and two sets simply add.
+#pragma once
+
+#include "metrics/model/place.h"
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/SmallVector.h"
+#include "llvm/ADT/StringRef.h"
+
+#include <array>
+#include <numeric>
+#include <tuple>
+
+namespace dwarfcov {
+
+struct Counts {
+  /// The columns of ObjectReport.Variables.counts. Bytes come first, indexed by Kind.
+  enum Column { instances = 8, available_calls, missing_calls, without_lines, column_count };
+
+  std::array<uint64_t, column_count> values = {};
+
+  uint64_t &operator[](Column column) { return values[column]; }
+  uint64_t operator[](Column column) const { return values[column]; }
+  uint64_t &bytes(Kind kind) { return values[static_cast<size_t>(kind)]; }
+  uint64_t bytes(Kind kind) const { return values[static_cast<size_t>(kind)]; }
+
+  uint64_t scope_bytes() const { return std::reduce(values.begin(), values.begin() + instances); }
+  uint64_t covered_bytes() const { return scope_bytes() - bytes(Kind::none); }
+
+  void operator+=(const Counts &other) {
+    for (size_t column = 0; column < column_count; ++column)
+      values[column] += other.values[column];
+  }
+
+  /// For counts whose entry values turn out to have no caller that describes them.
+  void leave_unresolved() {
+    bytes(Kind::unresolved_entry_value) += std::exchange(bytes(Kind::entry_value), 0);
+    values[missing_calls] += std::exchange(values[available_calls], 0);
+  }
+};
+
+/// A variable on one line. A stop is an is_stmt address of that line.
+struct LineCounts {
+  uint32_t line = 0;
+  uint32_t available_stops = 0;
+  uint32_t missing_stops = 0;
+  Place place;
+
+  void operator+=(const LineCounts &other) {
+    available_stops += other.available_stops;
+    missing_stops += other.missing_stops;
+    place.merge(other.place);
+  }
+
+  void leave_unresolved() {
+    missing_stops += std::exchange(available_stops, 0);
+    place = place.with_kind(Kind::unresolved_entry_value);
+  }
+};
+
+/// Sorted by line, each line once.
+using LineList = llvm::SmallVector<LineCounts, 0>;
+
+inline void add_lines(LineList &lines, llvm::ArrayRef<LineCounts> added) {
+  if (lines.empty())
+    return lines.append(added.begin(), added.end());
+  size_t known = lines.size(), at = 0;
+  for (const LineCounts &counts : added) {
+    while (at < known && lines[at].line < counts.line)
+      ++at;
+    if (at < known && lines[at].line == counts.line)
+      lines[at] += counts;
+    else
+      lines.push_back(counts);
+  }
+  if (lines.size() > known)
+    std::sort(lines.begin(), lines.end(),
+              [](const LineCounts &a, const LineCounts &b) { return a.line < b.line; });
+}
+
+struct FunctionKey {
+  /// The linkage name, if there is one.
+  llvm::StringRef name;
+  llvm::StringRef file;
+  uint32_t line = 0;
+
+  bool operator==(const FunctionKey &) const = default;
+};
+
+struct VariableKey {
+  llvm::StringRef name;
+  uint32_t line = 0;
+  /// Counts the declarations of this name on this line, which a macro can repeat.
+  uint32_t repeat : 31 = 0;
+  uint32_t is_parameter : 1 = 0;
+
+  std::strong_ordering operator<=>(const VariableKey &other) const {
+    if (line != other.line)
+      return line <=> other.line;
+    if (int order = name.compare(other.name))
+      return order <=> 0;
+    return (repeat << 1 | is_parameter) <=> (other.repeat << 1 | other.is_parameter);
+  }
+  bool operator==(const VariableKey &) const = default;
+};
+
+} // namespace dwarfcov

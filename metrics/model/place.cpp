@@ -1,0 +1,38 @@
+#include "metrics/model/place.h"
+
+#include "metrics/abi/registers.h"
+
+namespace dwarfcov {
+
+std::string Place::describe(const Registers &registers) const {
+  std::string reg;
+  if (uint32_t field = packed >> 4 & 0x7ff)
+    reg = field - 1 == frame_base ? "frame" : registers.name(field - 1);
+  std::optional<int64_t> number;
+  if (int64_t field = packed >> 15)
+    number = field % 2 ? field / 2 : -field / 2;
+
+  switch (kind()) {
+  case Kind::none:
+    return "";
+  case Kind::in_register:
+    return reg.empty() ? "registers" : reg;
+  case Kind::memory:
+    if (reg.empty() || !number)
+      return reg.empty() ? "memory" : "memory through " + reg;
+    return "[" + reg + (*number > 0 ? "+" : "") + (*number ? std::to_string(*number) : "") + "]";
+  case Kind::computed:
+    return reg.empty() ? "computed" : "computed from " + reg;
+  case Kind::constant:
+    return number ? "constant " + std::to_string(*number) : "constant";
+  case Kind::entry_value:
+    return reg.empty() ? "entry value" : "entry value of " + reg;
+  case Kind::unresolved_entry_value:
+    return reg.empty() ? "unresolved entry value" : "unresolved entry value of " + reg;
+  case Kind::partial:
+    return "partial";
+  }
+  return "";
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,52 @@
+// Reads the tables of an ObjectReport. Reports come from clients, so nothing is indexed before
+// every length and index has been checked.
+#pragma once
+
+#include "dwarfcov/v1/report.pb.h"
+#include "metrics/model/counts.h"
+#include "metrics/model/entry_values.h"
+
+#include "llvm/Support/Error.h"
+
+#include <memory>
+
+namespace dwarfcov {
+
+class UnitTables {
+public:
+  /// `count_sum` adds up every count of the reports opened so far, so that no total can overflow.
+  static llvm::Expected<UnitTables> open(std::shared_ptr<const v1::ObjectReport> report,
+                                         uint64_t &count_sum);
+
+  const v1::ObjectReport &report() const { return *source; }
+  llvm::StringRef string(uint32_t index) const { return strings[index]; }
+
+  FunctionKey function_key(uint32_t function) const;
+  /// The rows of `function` end where those of the next begin.
+  uint32_t first_variable(uint32_t function) const { return variable_starts[function]; }
+  VariableKey variable_key(uint32_t variable, uint32_t function_line) const;
+
+  void add_supplies(std::vector<Supply> &supplies) const;
+  /// Decides which entry values resolve. Call it before the two below.
+  void settle_needs(const DescribedArguments &described);
+  Counts counts(uint32_t variable) const;
+  /// Replaces the contents of `lines`. False if the report is damaged there.
+  bool read_lines(uint32_t variable, LineList &lines) const;
+
+private:
+  /// The columns that are read most. Indexing a RepeatedField is a call into libprotobuf.
+  struct Columns {
+    llvm::ArrayRef<uint32_t> need;
+    std::array<llvm::ArrayRef<uint64_t>, Counts::column_count> counts;
+  };
+
+  bool is_unresolved(uint32_t variable) const { return unmet_needs[columns.need[variable]]; }
+
+  std::shared_ptr<const v1::ObjectReport> source;
+  Columns columns;
+  std::vector<llvm::StringRef> strings;
+  std::vector<uint32_t> variable_starts, line_starts;
+  std::vector<bool> unmet_needs;
+};
+
+} // namespace dwarfcov

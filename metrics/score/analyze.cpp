@@ -1,0 +1,137 @@
+#include "metrics/score/analyze.h"
+
+#include "metrics/dwarf/object_reader.h"
+#include "metrics/dwarfdump_statistics/counts.h"
+#include "metrics/model/filter.h"
+#include "metrics/model/parallel.h"
+#include "metrics/score/scorer.h"
+#include "toolchain/variant_table.h"
+
+namespace dwarfcov {
+namespace {
+
+constexpr size_t max_listed_problems = 20;
+
+[[noreturn]] void refuse_for_no_debug_info(const Input &input) {
+  refuse(input.name + ": has no debug info; compile with -g, and do not strip it");
+}
+
+struct Member {
+  v1::ObjectReport report;
+  std::vector<std::string> problems;
+  std::set<std::string> producers;
+  bool has_debug_info = false;
+  bool is_full = false;
+  bool has_code = false;
+};
+
+Member analyze_object(const Input &input, const AnalyzeOptions &options, FileNames &file_names,
+                      unsigned threads) {
+  Member analysis;
+  Tally tally;
+  bool is_linked = false;
+  {
+    // The sections go away before the report is written, which lowers the peak of memory.
+    ObjectReader reader(parse_object(input), {options.debug_directories, options.architecture},
+                        file_names, threads);
+    reader.describe(analysis.report);
+    analysis.has_debug_info = reader.debug_info().main_file();
+    analysis.is_full = reader.has_full_debug_info();
+    for (const Unit *unit : reader.debug_info().units())
+      if (!unit->producer.empty())
+        analysis.producers.insert(as_text(unit->producer));
+    analysis.has_code = !reader.debug_info().code().empty();
+    is_linked = reader.debug_info().code().is_linked();
+    AssignedLines from_declarations;
+    std::deque<Scorer> scorers;
+    for (unsigned worker = 0; worker < threads; ++worker)
+      scorers.emplace_back(tally, from_declarations);
+    analysis.problems =
+        reader.read([&](const Body &body, unsigned worker) { scorers[worker].score(body); },
+                    [&](std::unique_ptr<BodyReader>, unsigned worker) { scorers[worker].flush(); });
+  }
+  std::move(tally).write(analysis.report, is_linked, threads);
+  analysis.report.set_variant(stock_variant);
+  if (analysis.report.variables().name_size() > 0)
+    analysis.report.set_line_method(v1::LINE_METHOD_DECLARATION);
+  for (std::string &problem : analysis.problems)
+    problem.insert(0, input.name + ": ");
+  return analysis;
+}
+
+Analysis analyze_input(const Input &input, const AnalyzeOptions &options) {
+  std::vector<Input> members = reading(input.name, [&] { return members_of(input); });
+  FileNames file_names(options.source_root, "");
+  std::vector<Member> analyses(members.size());
+  unsigned threads_each = members.size() > 1 ? 1 : options.threads;
+  std::vector<std::string> problems =
+      run_jobs(members.size(), options.threads, [&](size_t at, unsigned) {
+        analyses[at] = reading(members[at].name, [&] {
+          return analyze_object(members[at], options, file_names, threads_each);
+        });
+      });
+
+  Analysis result;
+  std::vector<v1::ObjectReport> &reports = result.reports;
+  bool is_full = false, has_variables = false;
+  for (Member &analysis : analyses) {
+    llvm::append_range(problems, analysis.problems);
+    result.producers.merge(analysis.producers);
+    is_full |= analysis.is_full;
+    has_variables |= analysis.report.variables().name_size() > 0;
+    if (analysis.has_debug_info)
+      reports.push_back(std::move(analysis.report));
+  }
+  if (!problems.empty() && !has_variables)
+    refuse(problems.front());
+  if (!problems.empty() && !options.allow_partial)
+    refuse(problems.front() + " (--allow-partial measures the rest)");
+  if (reports.empty() && llvm::none_of(analyses, std::mem_fn(&Member::has_code)))
+    return result;
+  if (reports.empty())
+    refuse_for_no_debug_info(input);
+  if (!has_variables && !is_full)
+    refuse(input.name + ": its debug info describes no variables; compile with -g, not "
+                        "-g1 or -gline-tables-only");
+
+  for (const std::string &problem : llvm::ArrayRef(problems).take_front(max_listed_problems))
+    reports.front().add_problems(as_text(problem));
+  if (problems.size() > max_listed_problems)
+    reports.front().add_problems(as_text(input.name) + ": and " +
+                                 std::to_string(problems.size() - max_listed_problems) + " more");
+  return result;
+}
+
+Input open_input(const std::string &path, const AnalyzeOptions &options) {
+  if (options.contents)
+    return {.name = path, .bytes = *options.contents};
+  return reading(path, [&] { return map_input(path, options.architecture); });
+}
+
+} // namespace
+
+llvm::Expected<Analysis> analyze_file(const std::string &path, const AnalyzeOptions &options) try {
+  return analyze_input(open_input(path, options), options);
+} catch (const Unreadable &failure) {
+  return llvm::createStringError(failure.what());
+}
+
+llvm::Expected<std::string> llvm_statistics_of(const std::string &path,
+                                               const AnalyzeOptions &options) try {
+  Input input = open_input(path, options);
+  std::string text;
+  for (const Input &member : reading(path, [&] { return members_of(input); })) {
+    text += reading(member.name, [&] {
+      DebugInfo info(parse_object(member), {options.debug_directories, options.architecture},
+                     options.threads);
+      return info.main_file() ? to_json(peer::count(info, options.threads), info, member.name) : "";
+    });
+  }
+  if (text.empty())
+    refuse_for_no_debug_info(input);
+  return text;
+} catch (const Unreadable &failure) {
+  return llvm::createStringError(failure.what());
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,104 @@
+#include "metrics/score/measure.h"
+
+#include "metrics/dwarf/object_reader.h"
+#include "metrics/score/scope_union.h"
+#include "metrics/score/scorer.h"
+#include "toolchain/variant_table.h"
+
+#include "llvm/Support/FileSystem.h"
+
+#include <map>
+
+namespace dwarfcov {
+namespace {
+
+/// One variant's object, with all its functions in memory.
+class Variant {
+public:
+  Variant(const VariantObject &object, FileNames &file_names)
+      : reader(parse_object(map_input(object.path)), {}, file_names, /*threads=*/1) {
+    report.set_variant(object.variant);
+    reader.describe(report);
+    auto keep_body = [&](const Body &body, unsigned) { bodies[body.code().front().begin] = body; };
+    auto keep_unit = [&](std::unique_ptr<BodyReader> unit, unsigned) {
+      units.push_back(std::move(unit));
+    };
+    for (const std::string &problem : reader.read(keep_body, keep_unit))
+      refuse(problem);
+  }
+
+  v1::ObjectReport score(const Variant &stock, const AssignedLines &assigned) const {
+    Tally tally;
+    Scorer scorer(tally, assigned);
+    bool shares_code = this != &stock && report.code_digest() == stock.report.code_digest();
+    if (shares_code) {
+      for (const auto &[address, body] : stock.bodies) {
+        auto own = bodies.find(address);
+        scorer.score(unite_scopes(body, own == bodies.end() ? nullptr : &own->second));
+      }
+    }
+    for (const auto &[address, body] : bodies)
+      if (!shares_code || !stock.bodies.contains(address))
+        scorer.score(body);
+    scorer.flush();
+
+    v1::ObjectReport scored = report;
+    // A run chooses among the copies of a group by their sources, and must choose alike for all.
+    if (shares_code)
+      scored.set_source(stock.report.source());
+    std::move(tally).write(scored, reader.debug_info().code().is_linked());
+    return scored;
+  }
+
+private:
+  ObjectReader reader;
+  v1::ObjectReport report;
+  std::vector<std::unique_ptr<BodyReader>> units;
+  std::map<uint64_t, Body> bodies;
+};
+
+llvm::Expected<AssignedLines> load_assigned_lines(const std::string &path) {
+  auto file = llvm::MemoryBuffer::getFile(path);
+  if (!file)
+    return llvm::createFileError(path, file.getError());
+  return AssignedLines::parse((*file)->getBuffer());
+}
+
+} // namespace
+
+llvm::Expected<std::vector<v1::ObjectReport>>
+measure_variants(const std::vector<VariantObject> &objects, const std::string &source_root,
+                 const MeasureOptions &options) {
+  auto stock_object = llvm::find_if(
+      objects, [](const VariantObject &object) { return object.variant == stock_variant; });
+  if (stock_object == objects.end())
+    return llvm::createStringError("the variants to measure must include stock");
+  std::string assigned_path = assigned_lines_beside(stock_object->path);
+  bool from_front_end = llvm::sys::fs::is_regular_file(assigned_path);
+  llvm::Expected<AssignedLines> assigned =
+      from_front_end ? load_assigned_lines(assigned_path) : AssignedLines();
+  if (!assigned)
+    return assigned.takeError();
+
+  FileNames file_names(source_root, options.system_root);
+  auto read = [&](const VariantObject &object) {
+    return reading("the object of variant " + object.variant,
+                   [&] { return std::make_unique<Variant>(object, file_names); });
+  };
+  std::vector<v1::ObjectReport> reports;
+  try {
+    std::unique_ptr<Variant> stock = read(*stock_object);
+    for (const VariantObject &object : objects) {
+      v1::ObjectReport &report = reports.emplace_back(
+          (&object == &*stock_object ? *stock : *read(object)).score(*stock, *assigned));
+      if (report.variables().name_size() > 0)
+        report.set_line_method(from_front_end ? v1::LINE_METHOD_FRONT_END
+                                              : v1::LINE_METHOD_DECLARATION);
+    }
+  } catch (const Unreadable &failure) {
+    return llvm::createStringError(failure.what());
+  }
+  return reports;
+}
+
+} // namespace dwarfcov

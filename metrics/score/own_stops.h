@@ -1,0 +1,42 @@
+// A line table does not say which inlined copy a row belongs to, and its address does not either:
+// gcc puts a caller's statement at the first address of the callee, and a callee's statements
+// that have no code left among the caller's. So a stop belongs to the instance around it that is
+// declared in its file, nearest above its line.
+#pragma once
+
+#include "metrics/model/body.h"
+
+namespace dwarfcov {
+
+class OwnStops {
+public:
+  struct Stop {
+    uint64_t address;
+    uint32_t line;
+    /// Ascends with the line among the stops of one instance, and is below rank_limit().
+    uint32_t rank;
+  };
+
+  void assign(const Body &body);
+
+  /// Sorted by address.
+  llvm::ArrayRef<Stop> of(uint32_t instance) const {
+    return llvm::ArrayRef(stops).slice(starts[instance], starts[instance + 1] - starts[instance]);
+  }
+
+  size_t rank_limit() const { return ranks_per_stop * stops.size(); }
+
+private:
+  static constexpr uint32_t ranks_per_stop = 4;
+
+  void find_owners(const Body &body);
+  void rank_lines(llvm::MutableArrayRef<Stop> own);
+
+  std::vector<Stop> stops;
+  std::vector<uint32_t> starts, lines;
+  /// For each of the body's stops, an instance plus one, or 0.
+  std::vector<uint32_t> owners;
+  std::vector<std::pair<const char *, uint32_t>> declarations;
+};
+
+} // namespace dwarfcov

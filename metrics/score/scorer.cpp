@@ -1,0 +1,216 @@
+#include "metrics/score/scorer.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+#include <queue>
+
+namespace dwarfcov {
+namespace {
+
+using Location = Body::Location;
+
+/// Rows take ten times the memory of the tally's, so a large unit is handed over in parts.
+constexpr size_t max_rows = 1 << 14, max_lines_in_rows = 1 << 16;
+
+uint64_t address_of(uint64_t call) { return call; }
+uint64_t address_of(const OwnStops::Stop &stop) { return stop.address; }
+
+/// Removes from the front of `items` those below `address`, and returns how many they were.
+template <typename Item>
+[[gnu::always_inline]] inline size_t drop_below(llvm::ArrayRef<Item> &items, uint64_t address) {
+  auto is_below = [&](const Item &item) { return address_of(item) < address; };
+  if (items.empty() || !is_below(items.front()))
+    return 0;
+  // Most segments hold only a few, so the search widens from the front.
+  size_t count = 1, reach = 1;
+  for (; count + reach <= items.size() && is_below(items[count + reach - 1]); reach *= 2)
+    count += reach;
+  while (reach /= 2)
+    count += count + reach <= items.size() && is_below(items[count + reach - 1]) ? reach : 0;
+  items = items.drop_front(count);
+  return count;
+}
+
+/// Where locations overlap, a debugger takes the one that is listed first.
+void remove_overlaps(llvm::ArrayRef<Location> listed, std::vector<Location> &result) {
+  llvm::SmallVector<const Location *, 32> waiting(llvm::make_pointer_range(listed));
+  llvm::sort(waiting,
+             [](const Location *a, const Location *b) { return a->range.begin > b->range.begin; });
+  std::priority_queue<const Location *, llvm::SmallVector<const Location *, 8>, std::greater<>>
+      open;
+  result.clear();
+  for (uint64_t at = 0; !waiting.empty() || !open.empty();) {
+    if (open.empty())
+      at = waiting.back()->range.begin;
+    while (!waiting.empty() && waiting.back()->range.begin <= at)
+      open.push(waiting.pop_back_val());
+    uint64_t end =
+        std::min(open.top()->range.end, waiting.empty() ? UINT64_MAX : waiting.back()->range.begin);
+    if (at < end)
+      result.emplace_back(*open.top()).range = {std::exchange(at, end), end};
+    while (!open.empty() && open.top()->range.end <= at)
+      open.pop();
+  }
+}
+
+} // namespace
+
+void Scorer::score(const Body &body) {
+  if (body.group != group || row_count > max_rows || lines_in_rows > max_lines_in_rows)
+    flush_rows();
+  group = body.group;
+  if (!group.empty())
+    tally.add_group_code(group, size_bytes(body.code()));
+  for (const Supply &supply : body.supplies) {
+    if (supply.condition.registers || supply.arguments.function >= UINT64_MAX - 1)
+      supplies.push_back(supply);
+    else
+      supplied_registers[supply.arguments.function] |= supply.arguments.registers;
+  }
+  // A function without variables is kept too, so that a comparison can tell that it lost them.
+  for (const Body::Instance &instance : body.instances)
+    first_rows.try_emplace(instance.function, no_row);
+
+  own_stops.assign(body);
+  plain_lines.reserve(own_stops.rank_limit());
+  needing_lines.reserve(own_stops.rank_limit());
+  budget_lines(body);
+  for (const Body::Variable &variable : body.variables)
+    score_variable(body, variable);
+}
+
+void Scorer::budget_lines(const Body &body) {
+  spare_steps.assign(body.instances.size(), 0);
+  if (std::min(body.variables.size(), body.stops.size()) <= max_steps_per_item)
+    return;
+  for (auto [instance, spare] : llvm::enumerate(spare_steps))
+    spare = max_steps_per_item * own_stops.of(instance).size();
+  for (const Body::Variable &variable : body.variables) {
+    llvm::ArrayRef<OwnStops::Stop> stops = own_stops.of(variable.instance);
+    spare_steps[variable.instance] += max_steps_per_item;
+    for (Range range : body.ranges_of(variable.scope)) {
+      drop_below(stops, range.begin);
+      spare_steps[variable.instance] -= drop_below(stops, range.end);
+    }
+  }
+}
+
+void Scorer::order_locations(llvm::ArrayRef<Location> listed) {
+  auto is_misplaced = [](const Location &a, const Location &b) {
+    return b.range.begin < a.range.end;
+  };
+  locations = listed;
+  if (std::adjacent_find(listed.begin(), listed.end(), is_misplaced) != listed.end()) {
+    remove_overlaps(listed, reordered);
+    locations = reordered;
+  }
+}
+
+void Scorer::score_variable(const Body &body, const Body::Variable &variable) {
+  const SourceVariable &source = *variable.source;
+  uint32_t plain_row = row_of(source);
+  ++rows[plain_row].sums.counts[Counts::instances];
+  llvm::ArrayRef<uint32_t> unassigned = rows[plain_row].unassigned_lines;
+  uint32_t declaration_line = source.key.is_parameter ? 0 : source.key.line;
+
+  llvm::ArrayRef<uint64_t> calls = body.calls;
+  llvm::ArrayRef<OwnStops::Stop> stops = own_stops.of(variable.instance);
+  if (spare_steps[variable.instance] < 0) {
+    ++rows[plain_row].sums.counts[Counts::without_lines];
+    stops = {};
+  }
+  uint32_t needing_row = plain_row;
+  auto count_segment = [&](Range segment, const Location &location) {
+    if (location.needs && location.needs != rows[needing_row].sums.need.registers) {
+      needing_lines.move_to(rows[needing_row].sums.lines);
+      needing_row = row_of(source, {body.callee_hash, location.needs});
+    }
+    bool available = is_available(location.place.kind());
+    VariableTally &sums = rows[location.needs ? needing_row : plain_row].sums;
+    LineSums &lines = location.needs ? needing_lines : plain_lines;
+    sums.counts.bytes(location.place.kind()) += segment.end - segment.begin;
+    sums.counts[available && location.survives_calls ? Counts::available_calls
+                                                     : Counts::missing_calls] +=
+        drop_below(calls, segment.end);
+    const OwnStops::Stop *stop = stops.begin();
+    for (Place place = location.place; stop != stops.end() && stop->address < segment.end; ++stop)
+      if (stop->line > declaration_line &&
+          (unassigned.empty() || !llvm::binary_search(unassigned, stop->line)))
+        lines.add(stop->rank, {stop->line, available, !available, place});
+    stops = {stop, stops.end()};
+  };
+
+  order_locations(body.locations_of(variable));
+  const Location *next = locations.begin();
+  for (Range range : body.ranges_of(variable.scope)) {
+    drop_below(calls, range.begin);
+    drop_below(stops, range.begin);
+    for (uint64_t at = range.begin; at < range.end;) {
+      while (next != locations.end() && next->range.end <= at)
+        ++next;
+      bool is_covered = next != locations.end() && next->range.begin <= at;
+      uint64_t end = next == locations.end() ? range.end
+                     : is_covered            ? std::min(range.end, next->range.end)
+                                             : std::min(range.end, next->range.begin);
+      count_segment({std::exchange(at, end), end}, is_covered ? *next : Location());
+    }
+  }
+  LineList &lines = rows[plain_row].sums.lines;
+  size_t known = lines.size();
+  plain_lines.move_to(lines);
+  lines_in_rows += lines.size() - known;
+  needing_lines.move_to(rows[needing_row].sums.lines);
+}
+
+uint32_t Scorer::add_row(const SourceVariable &variable, Arguments need) {
+  if (row_count == rows.size())
+    rows.emplace_back();
+  Row &row = rows[row_count];
+  row.sums.key = variable.key;
+  row.sums.need = need;
+  row.sums.counts = {};
+  row.sums.lines.clear();
+  row.unassigned_lines = assigned.unassigned(variable);
+  row.next =
+      std::exchange(first_rows.try_emplace(variable.function, no_row).first->second, row_count);
+  return row_count++;
+}
+
+uint32_t Scorer::row_of(const SourceVariable &variable) {
+  auto [known, is_new] = plain_rows.try_emplace(&variable, row_count);
+  return is_new ? add_row(variable, {}) : known->second;
+}
+
+uint32_t Scorer::row_of(const SourceVariable &variable, Arguments need) {
+  auto [known, is_new] =
+      needing_rows.try_emplace({&variable, need.function, need.registers}, row_count);
+  return is_new ? add_row(variable, need) : known->second;
+}
+
+void Scorer::flush_rows() {
+  std::vector<const VariableTally *> variables;
+  for (auto [function, first] : first_rows) {
+    variables.clear();
+    for (uint32_t row = first; row != no_row; row = rows[row].next)
+      variables.push_back(&rows[row].sums);
+    tally.add_function(group, function->key, variables);
+  }
+  row_count = 0;
+  lines_in_rows = 0;
+  first_rows.clear();
+  plain_rows.clear();
+  needing_rows.clear();
+}
+
+void Scorer::flush() {
+  flush_rows();
+  for (auto [function, registers] : supplied_registers)
+    supplies.push_back({.arguments = {function, registers}});
+  llvm::sort(supplies);
+  supplies.erase(llvm::unique(supplies), supplies.end());
+  tally.add_supplies(supplies);
+  supplied_registers.clear();
+  supplies.clear();
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,72 @@
+// A variable's coverage is the share of its scope in which it has a location.
+//
+//   scope [0x10, 0x50), locations [0x00, 0x20) [0x18, 0x30)  ->  32 of 64 bytes
+//
+// Locations may overlap or leave the scope, so we first cut the scope into segments that each have
+// one location or none. Bytes, calls and lines are all counted from those, so no count can exceed
+// its scope, whatever the compiler emitted.
+#pragma once
+
+#include "metrics/model/body.h"
+#include "metrics/score/assigned_lines.h"
+#include "metrics/score/line_sums.h"
+#include "metrics/score/own_stops.h"
+#include "metrics/score/tally.h"
+
+namespace dwarfcov {
+
+/// Line coverage takes a step for each variable at each stop in its scope. To keep that linear, an
+/// instance is left out of it if the steps pass this many times its variables and stops together,
+/// as with 600 variables that are all in scope at 600 stops.
+constexpr uint64_t max_steps_per_item = 256;
+
+/// Serves one thread. It sums on its own, to take the tally's locks once for many instances.
+class Scorer {
+public:
+  Scorer(Tally &tally, const AssignedLines &assigned) : tally(tally), assigned(assigned) {}
+
+  void score(const Body &body);
+  /// Hands the sums to the tally. Call it before the bodies' declarations go away.
+  void flush();
+
+private:
+  static constexpr uint32_t no_row = UINT32_MAX;
+
+  struct Row {
+    VariableTally sums;
+    llvm::ArrayRef<uint32_t> unassigned_lines;
+    /// Of the same function.
+    uint32_t next = no_row;
+  };
+
+  void flush_rows();
+  void budget_lines(const Body &body);
+  void score_variable(const Body &body, const Body::Variable &variable);
+  void order_locations(llvm::ArrayRef<Body::Location> listed);
+  uint32_t add_row(const SourceVariable &variable, Arguments need);
+  uint32_t row_of(const SourceVariable &variable);
+  uint32_t row_of(const SourceVariable &variable, Arguments need);
+
+  Tally &tally;
+  const AssignedLines &assigned;
+  llvm::StringRef group;
+  /// Rows past `row_count` are spare, and keep their memory.
+  std::vector<Row> rows;
+  uint32_t row_count = 0;
+  size_t lines_in_rows = 0;
+  llvm::DenseMap<const SourceFunction *, uint32_t> first_rows;
+  llvm::DenseMap<const SourceVariable *, uint32_t> plain_rows;
+  llvm::DenseMap<std::tuple<const SourceVariable *, uint64_t, uint64_t>, uint32_t> needing_rows;
+  llvm::DenseMap<uint64_t, uint64_t> supplied_registers;
+  std::vector<Supply> supplies;
+
+  OwnStops own_stops;
+  LineSums plain_lines, needing_lines;
+  /// By instance. Negative for one that is left out of line coverage.
+  std::vector<int64_t> spare_steps;
+  /// Sorted, and without overlaps.
+  llvm::ArrayRef<Body::Location> locations;
+  std::vector<Body::Location> reordered;
+};
+
+} // namespace dwarfcov

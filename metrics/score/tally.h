@@ -1,0 +1,90 @@
+// The counts of one object, summed by source variable as the threads deliver them.
+//
+// Sums commute and the report is sorted, so it does not depend on who came first.
+#pragma once
+
+#include "metrics/model/counts.h"
+#include "metrics/model/entry_values.h"
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/DenseMap.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/Support/StringSaver.h"
+
+#include <deque>
+#include <mutex>
+
+namespace dwarfcov {
+
+namespace v1 {
+class ObjectReport;
+}
+
+struct VariableCounts {
+  VariableKey key;
+  /// If it has registers, these counts are the variable's entry values that need them.
+  Arguments need;
+  Counts counts;
+};
+
+struct VariableTally : VariableCounts {
+  LineList lines;
+};
+
+struct PackedVariable : VariableCounts {
+  /// The first `line_bytes` of `room` are its packed lines.
+  llvm::MutableArrayRef<char> room;
+  size_t line_bytes = 0;
+
+  llvm::StringRef lines() const { return {room.data(), line_bytes}; }
+};
+
+class Tally {
+public:
+  /// The adding functions are safe to call from several threads, and copy what they keep.
+  /// `group` names code that the linker keeps once, and is empty for other code.
+  void add_function(llvm::StringRef group, const FunctionKey &key,
+                    llvm::MutableArrayRef<const VariableTally *> variables);
+  void add_group_code(llvm::StringRef group, uint64_t code_bytes);
+  void add_supplies(llvm::ArrayRef<Supply> added);
+
+  /// Fills the tables of `report`. A linked binary has no callers elsewhere, so its entry values
+  /// are settled here.
+  void write(v1::ObjectReport &report, bool is_linked, unsigned threads = 1) &&;
+
+private:
+  struct Function {
+    llvm::StringRef group;
+    FunctionKey key;
+    uint64_t hash = 0;
+    /// Another function with this hash.
+    Function *next = nullptr;
+    /// Sorted by key and need.
+    llvm::SmallVector<PackedVariable, 0> variables;
+  };
+
+  struct Shard {
+    void add(PackedVariable &sum, const Counts &counts, llvm::ArrayRef<LineCounts> added);
+    void settle_needs(Function &function, const DescribedArguments &described, bool is_linked);
+
+    std::mutex mutex;
+    /// Scratch memory.
+    LineList lines, needing_lines;
+    llvm::SmallVector<char, 0> packed;
+    llvm::BumpPtrAllocator memory;
+    llvm::UniqueStringSaver shared_strings{memory};
+    std::deque<Function> functions;
+    llvm::DenseMap<uint64_t, Function *> by_hash;
+  };
+
+  std::vector<Function *> sorted_functions();
+  void write_names(llvm::ArrayRef<Function *> functions, size_t variable_count, bool is_linked,
+                   v1::ObjectReport &report) const;
+
+  std::array<Shard, 16> shards;
+  std::mutex mutex;
+  llvm::StringMap<uint64_t> group_bytes;
+  std::vector<Supply> supplies;
+};
+
+} // namespace dwarfcov

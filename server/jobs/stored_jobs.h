@@ -1,0 +1,38 @@
+// The jobs in the database: one for each unit that a running run still lacks.
+//
+// A job is deleted in the transaction that stores its result, so a crash at any moment leaves it
+// either done or still to do, and a job that is done twice counts once.
+#pragma once
+
+#include "dwarfcov/v1/job.pb.h"
+#include "server/store/units.h"
+#include "toolchain/toolchain.h"
+
+namespace dwarfcov {
+
+/// Gives `run` the units of `plan` that earlier runs have compiled, and queues the others.
+void enqueue_plan(Transaction &tx, int64_t run, const v1::Plan &plan);
+
+/// After an upgrade of dwarfcov, starts the run over, so that no result mixes two builds. If the
+/// compiler or the metrics have changed too, it fails the run instead, and returns false.
+bool move_to_build(Transaction &tx, int64_t run, v1::Plan &plan, const Toolchain &toolchain);
+
+std::vector<int64_t> runs_with_plans(Transaction &tx);
+/// Nothing if the run has ended, or its plan is damaged.
+std::optional<v1::Plan> load_plan(Transaction &tx, int64_t run);
+/// Positions in the plan's units.
+std::vector<int64_t> pending_jobs(Transaction &tx, int64_t run);
+bool has_job(Transaction &tx, int64_t run, int64_t position);
+/// Of all runs.
+size_t count_jobs(Transaction &tx);
+
+UnitRecord record_of(const v1::Plan &plan, const v1::PlannedUnit &unit,
+                     const v1::JobOutput &output);
+
+/// Returns false, having done nothing, if the job is gone. If a unit with its key is stored
+/// already, that one is used.
+bool finish_job(Transaction &tx, int64_t run, int64_t position, const UnitRecord &unit);
+/// The same, only if there is such a unit.
+bool reuse_for_job(Transaction &tx, int64_t run, int64_t position, const std::string &key);
+
+} // namespace dwarfcov

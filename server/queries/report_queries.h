@@ -1,0 +1,49 @@
+// Queries into the results of runs: drilling down, and comparing.
+#pragma once
+
+#include "dwarfcov/v1/service.pb.h"
+#include "metrics/model/run_report.h"
+#include "server/store/database.h"
+#include "support/lru_cache.h"
+
+namespace dwarfcov {
+
+struct PageCursor;
+
+class ReportQueries {
+public:
+  llvm::Expected<v1::ListFilesResponse> list_files(Transaction &tx,
+                                                   const v1::ListRowsRequest &request);
+  llvm::Expected<v1::ListFunctionsResponse> list_functions(Transaction &tx,
+                                                           const v1::ListRowsRequest &request);
+  llvm::Expected<v1::ListVariablesResponse> list_variables(Transaction &tx,
+                                                           const v1::ListRowsRequest &request);
+  llvm::Expected<v1::ListFindingsResponse> list_findings(Transaction &tx,
+                                                         const v1::ListFindingsRequest &request);
+  llvm::Expected<v1::CompareResponse> compare(Transaction &tx, const v1::CompareRequest &request);
+
+private:
+  struct Selected {
+    v1::Run run;
+    std::string variant;
+    std::shared_ptr<const RunReport> report;
+  };
+  template <typename Row>
+  using Lister = llvm::Expected<std::vector<Row>> (RunReport::*)(const v1::Filter &, Page) const;
+
+  llvm::Expected<Selected> select(Transaction &tx, const v1::RunSelector &selector);
+  /// Anchors a first page to the run that it finds, and gives a later one that same run.
+  llvm::Expected<Selected> select_for_page(Transaction &tx, v1::RunSelector selector,
+                                           PageCursor &cursor);
+
+  template <typename Response, typename Row>
+  llvm::Expected<Response> list(Transaction &tx, const v1::ListRowsRequest &request,
+                                Lister<Row> lister,
+                                google::protobuf::RepeatedPtrField<Row> *(Response::*page)());
+
+  // A run's results never change, and its next page is likely to be asked for.
+  LruCache<RunReport> reports{4};
+  LruCache<std::vector<v1::Finding>> findings{2};
+};
+
+} // namespace dwarfcov

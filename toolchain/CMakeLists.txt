@@ -1,0 +1,1 @@
+add_folder_library(toolchain dwarfcov_support dwarfcov_messages LLVMObject LLVMTargetParser)

@@ -1,0 +1,241 @@
+#include "toolchain/toolchain.h"
+
+#include "support/digest.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/installation.h"
+#include "support/process.h"
+#include "support/version.h"
+#include "toolchain/target.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Config/llvm-config.h"
+#include "llvm/Object/BuildID.h"
+#include "llvm/Object/ObjectFile.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/Process.h"
+#include "llvm/Support/Regex.h"
+#include "llvm/Support/StringSaver.h"
+
+#include <set>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace dwarfcov {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The first group of `pattern` in `text`, or nothing.
+std::string capture(llvm::StringRef pattern, llvm::StringRef text) {
+  llvm::SmallVector<llvm::StringRef, 2> groups;
+  return llvm::Regex(pattern, llvm::Regex::Newline).match(text, &groups) ? groups[1].str() : "";
+}
+
+std::string real_path(const std::string &path) {
+  std::error_code ignored;
+  return fs::weakly_canonical(path, ignored);
+}
+
+/// The linker's build id where there is one, which spares us hashing 200 MB of LLVM on each start.
+llvm::Expected<std::string> identify_build(const std::string &path) {
+  auto binary = llvm::object::ObjectFile::createObjectFile(path);
+  if (!binary) {
+    llvm::consumeError(binary.takeError());
+    return llvm::createStringError(path + " is missing or not a binary; for a compiler behind a "
+                                          "script, name the compiler itself");
+  }
+  llvm::object::BuildIDRef id = llvm::object::getBuildID(binary->getBinary());
+  return id.empty() ? digest_of(binary->getBinary()->getData()) : llvm::toHex(id, true);
+}
+
+/// Adds `program` and its shared libraries to `files`, and the compiler's own code to `identity`.
+llvm::Error add_program(const std::string &program, std::set<std::string> &files,
+                        KeyBuilder &identity) {
+  if (!files.insert(program).second)
+    return llvm::Error::success();
+  std::vector<std::string> own_code = {program};
+  llvm::Expected<Outcome> listing = run_process({.arguments = {"ldd", real_path(program)}});
+  if (!listing)
+    return listing.takeError();
+  for (llvm::StringRef line : llvm::split(listing->out, '\n')) {
+    std::string library = capture("[\t ](/.*) \\(0x", line);
+    if (library.empty())
+      continue;
+    library = absolute_from("/", library);
+    llvm::StringRef name = llvm::StringRef(library).rsplit('/').second;
+    if (files.insert(library).second &&
+        (name.starts_with("libLLVM") || name.starts_with("libclang")))
+      own_code.push_back(library);
+  }
+  for (const std::string &path : own_code) {
+    llvm::Expected<std::string> build = identify_build(path);
+    if (!build)
+      return build.takeError();
+    identity.add(*build);
+  }
+  return llvm::Error::success();
+}
+
+/// The programs in the output of -###, where each command is a line that starts with a space.
+llvm::Expected<std::vector<std::string>> programs_in(llvm::StringRef dry_run) {
+  std::vector<std::string> programs;
+  llvm::BumpPtrAllocator memory;
+  llvm::StringSaver saver(memory);
+  for (llvm::StringRef line : llvm::split(dry_run, '\n')) {
+    llvm::SmallVector<const char *> words;
+    if (line.starts_with(" ") && !line.starts_with(" ("))
+      llvm::cl::TokenizeGNUCommandLine(line, saver, words);
+    if (words.empty())
+      continue;
+    llvm::Expected<std::string> program = find_compiler(words[0]);
+    if (!program)
+      return program.takeError();
+    programs.push_back(*program);
+  }
+  return programs;
+}
+
+llvm::Error add_our_tools(Toolchain &toolchain, std::set<std::string> &files) {
+  KeyBuilder tools;
+  std::string reader = private_file(unit_program_file);
+  if (llvm::Error error = add_program(reader, files, tools))
+    return error;
+  files.erase(reader); // The sandbox has a place of its own for it.
+  if (toolchain.info.loads_plugin()) {
+    llvm::Expected<std::string> plugin = identify_build(private_file(plugin_file));
+    if (!plugin)
+      return plugin.takeError();
+    tools.add(*plugin);
+    toolchain.plugin_version = DWARFCOV_VERSION "+" + plugin->substr(0, 12);
+  }
+  toolchain.tools_digest = tools.finish();
+  return llvm::Error::success();
+}
+
+llvm::Expected<Toolchain> examine(const std::string &name, const std::string &program) {
+  llvm::Expected<std::string> found = find_compiler(program);
+  if (!found)
+    return found.takeError();
+  Toolchain toolchain{.executable = real_path(*found)};
+  llvm::Expected<Outcome> dry_run = run_checked(
+      {.arguments = {"env", "LC_ALL=C", toolchain.executable, "-###", "-c", "-xc", "/dev/null"},
+       .timeout = std::chrono::seconds(60)});
+  if (!dry_run)
+    return dry_run.takeError();
+
+  std::string clang_version = capture("clang version ([0-9][^ ]*)", dry_run->err);
+  std::string gcc_version = capture("^gcc version ([0-9][^ ]*)", dry_run->err);
+  if (clang_version.empty() && gcc_version.empty())
+    return llvm::createStringError(*found + " is neither clang nor gcc");
+  toolchain.is_clang = !clang_version.empty();
+  toolchain.info.set_name(name);
+  toolchain.info.set_program(fs::path(program).filename());
+  toolchain.info.set_version(toolchain.is_clang ? "clang " + clang_version : "gcc " + gcc_version);
+  toolchain.info.set_default_target(short_target(capture("^Target: (.*)$", dry_run->err)));
+  toolchain.info.set_loads_plugin(clang_version.starts_with(
+      std::to_string(LLVM_VERSION_MAJOR) + "." + std::to_string(LLVM_VERSION_MINOR) + "."));
+
+  llvm::Expected<std::vector<std::string>> programs = programs_in(dry_run->err);
+  if (!programs)
+    return programs.takeError();
+  std::set<std::string> files;
+  if (toolchain.is_clang) {
+    std::string resources = capture("\"-resource-dir\" \"([^\"]*)\"", dry_run->err);
+    toolchain.builtin_headers = real_path(resources + "/include");
+    if (fs::exists(resources + "/share")) // The sanitizers' default lists.
+      files.insert(absolute_from("/", resources + "/share"));
+  } else {
+    llvm::Expected<Outcome> headers =
+        run_checked({.arguments = {toolchain.executable, "-print-file-name=include"}});
+    if (!headers)
+      return headers.takeError();
+    toolchain.builtin_headers = real_path(llvm::StringRef(headers->out).trim().str());
+    if (!programs->empty() && fs::exists(programs->front() + "plus"))
+      programs->push_back(programs->front() + "plus"); // cc1plus stands beside cc1.
+  }
+  files.insert(toolchain.builtin_headers);
+
+  KeyBuilder identity;
+  programs->push_back(toolchain.executable);
+  for (const std::string &path : *programs)
+    if (llvm::Error error = add_program(path, files, identity))
+      return error;
+  toolchain.info.set_digest(identity.finish());
+  if (llvm::Error error = add_our_tools(toolchain, files))
+    return error;
+  toolchain.files.assign(files.begin(), files.end());
+  return toolchain;
+}
+
+/// Changes when a file of the toolchain does, or `program` comes to lead elsewhere.
+std::string stamp_of(const Toolchain &toolchain, const std::string &program) {
+  std::vector<std::string> paths = toolchain.files;
+  paths.insert(paths.end(), {private_file(plugin_file), private_file(unit_program_file),
+                             llvm::expectedToOptional(find_compiler(program)).value_or("")});
+  std::string stamp;
+  for (const std::string &path : paths) {
+    struct stat status{};
+    stat(path.c_str(), &status);
+    stamp += llvm::join_items(' ', std::to_string(status.st_ino), std::to_string(status.st_mtime),
+                              std::to_string(status.st_mtim.tv_nsec), "");
+  }
+  return stamp;
+}
+
+} // namespace
+
+std::string Toolchain::build() const {
+  return KeyBuilder().add(info.digest()).add(tools_digest).finish();
+}
+
+std::string Toolchain::description() const {
+  return info.name() + " (" + info.version() + ", dwarfcov " DWARFCOV_VERSION ", build " +
+         build().substr(0, 8) + ")";
+}
+
+llvm::Expected<std::string> find_compiler(const std::string &program) {
+  std::string search_path = program.find('/') != std::string::npos
+                                ? "."
+                                : llvm::sys::Process::GetEnv("PATH").value_or("");
+  for (llvm::StringRef directory : llvm::split(search_path, ':')) {
+    std::string path = absolute_from(fs::absolute(fs::path(".") / directory.str()), program);
+    if (access(path.c_str(), X_OK) == 0 && fs::is_regular_file(path) &&
+        !llvm::is_contained({"ccache", "distcc"}, fs::path(real_path(path)).filename()))
+      return path;
+  }
+  return llvm::createStringError("cannot find the compiler '" + program + "'");
+}
+
+Toolchains::Toolchains(std::map<std::string, std::string> programs, bool any_on_path)
+    : programs(std::move(programs)), any_on_path(any_on_path) {
+  this->programs.try_emplace(std::string(default_toolchain), default_toolchain);
+}
+
+std::vector<std::string> Toolchains::names() const {
+  auto names = llvm::make_first_range(programs);
+  return {names.begin(), names.end()};
+}
+
+llvm::Expected<std::shared_ptr<const Toolchain>> Toolchains::find(std::string name) {
+  if (name.empty())
+    name = default_toolchain;
+  auto program = programs.find(name);
+  if (program == programs.end() && !any_on_path)
+    return llvm::createStringError("unknown toolchain '" + name + "'; this server has " +
+                                   llvm::join(llvm::make_first_range(programs), ", "));
+
+  const std::string &path = program == programs.end() ? name : program->second;
+  std::scoped_lock lock(mutex);
+  if (auto entry = known.find(name);
+      entry != known.end() && entry->second.stamp == stamp_of(*entry->second.toolchain, path))
+    return entry->second.toolchain;
+  llvm::Expected<Toolchain> toolchain = examine(name, path);
+  if (!toolchain)
+    return fail(any_on_path ? ErrorKind::bad_input : ErrorKind::not_ready,
+                "toolchain '" + name + "': " + llvm::toString(toolchain.takeError()));
+  known[name] = {std::make_shared<Toolchain>(*toolchain), stamp_of(*toolchain, path)};
+  return known[name].toolchain;
+}
+
+} // namespace dwarfcov

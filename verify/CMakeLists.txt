@@ -1,0 +1,1 @@
+add_folder_library(verify dwarfcov_metrics LLVMDebugInfoDWARF PkgConfig::unicorn)

@@ -1,0 +1,17 @@
+// Which variants a check builds, and the flags that make each.
+#pragma once
+
+#include "toolchain/variants.h"
+#include "verify/options.h"
+
+namespace dwarfcov::verify {
+
+/// Whether the linker generates the code under `flags`. Our plugin then has no say in it.
+bool uses_lto(const std::vector<std::string> &flags);
+
+/// `compiler_macros` are the toolchain's predefined ones. Every variant that changes the code comes
+/// with all its flags. Fails for a variant that would silently be `stock`.
+llvm::Expected<std::vector<Variant>> choose_variants(const Options &options,
+                                                     llvm::StringRef compiler_macros);
+
+} // namespace dwarfcov::verify
