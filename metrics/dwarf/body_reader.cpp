@@ -7,10 +7,10 @@ namespace dwarfcov {
 
 using namespace llvm::dwarf;
 
-BodyReader::BodyReader(const Unit &unit, const CodeMap &code, const Registers &registers,
-                       FileNames &file_names, LineRows &lines)
-    : unit(unit), code(code), registers(registers), lines(lines), budget(unit),
-      declarations(unit, file_names, registers, budget), layouts(budget) {
+BodyReader::BodyReader(const Unit &unit, const CodeMap &code, const Abi &abi, FileNames &file_names,
+                       LineRows &lines)
+    : unit(unit), code(code), abi(abi), lines(lines), budget(unit),
+      declarations(unit, file_names, abi, budget), layouts(budget) {
   declarations.line_table(unit).read_rows(lines);
 }
 
@@ -176,7 +176,7 @@ bool BodyReader::add_locations(const Value &location, const DeclaredVariable &va
     budget.spend(1 + item.expression.size() / 16);
     if (item.range.begin >= item.range.end)
       continue;
-    Expression expression = read_expression(item.expression, unit, registers, located_bits);
+    Expression expression = read_expression(item.expression, unit, abi, located_bits);
     if (expression.is_static && location.is_block())
       return false;
     if (expression.place.kind() == Kind::none)
@@ -221,8 +221,7 @@ void BodyReader::read_call(const Entry &call, Cursor &cursor) {
       outright.registers |= pointee_argument;
     if (!argument.has(Slot::call_value) || !argument[Slot::call_value].is_block())
       continue;
-    Expression value =
-        read_expression(argument[Slot::call_value].block(), unit, registers, located_bits);
+    Expression value = read_expression(argument[Slot::call_value].block(), unit, abi, located_bits);
     // A debugger evaluates this in the caller's frame, once the callee has run for a while.
     if (value.place.kind() == Kind::none || !value.survives_calls)
       continue;

@@ -12,8 +12,8 @@ namespace dwarfcov {
 class BodyReader {
 public:
   /// `lines` is scratch memory, which the reader has to itself until its last read.
-  BodyReader(const Unit &unit, const CodeMap &code, const Registers &registers,
-             FileNames &file_names, LineRows &lines);
+  BodyReader(const Unit &unit, const CodeMap &code, const Abi &abi, FileNames &file_names,
+             LineRows &lines);
 
   void read(const char *function_entry, Body &result);
 
@@ -41,7 +41,7 @@ private:
 
   const Unit &unit;
   const CodeMap &code;
-  const Registers &registers;
+  const Abi &abi;
   LineRows &lines;
   Budget budget;
   Declarations declarations;

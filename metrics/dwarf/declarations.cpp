@@ -235,7 +235,7 @@ DeclaredVariable Declarations::describe(const Entry &entry, EntryRef at,
       variable.is_local = false;
     if (link.has(Slot::location) && link[Slot::location].is_block()) {
       RangeSet bits;
-      if (read_expression(link[Slot::location].block(), link.unit(), registers, bits).is_static)
+      if (read_expression(link[Slot::location].block(), link.unit(), abi, bits).is_static)
         variable.is_local = false;
     }
     return false;

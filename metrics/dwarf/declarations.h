@@ -55,8 +55,8 @@ void number_repeats(llvm::MutableArrayRef<DeclaredVariable *> variables);
 /// The declarations that one unit uses. They live as long as this does.
 class Declarations {
 public:
-  Declarations(const Unit &unit, FileNames &file_names, const Registers &registers, Budget &budget)
-      : own_unit(unit), file_names(file_names), registers(registers), budget(budget) {}
+  Declarations(const Unit &unit, FileNames &file_names, const Abi &abi, Budget &budget)
+      : own_unit(unit), file_names(file_names), abi(abi), budget(budget) {}
 
   /// The function that an entry with code is a copy of. If the entry has no abstract origin, the
   /// function has no variables: the entry declares them itself.
@@ -87,7 +87,7 @@ private:
 
   const Unit &own_unit;
   FileNames &file_names;
-  const Registers &registers;
+  const Abi &abi;
   Budget &budget;
   llvm::BumpPtrAllocator memory;
   llvm::DenseMap<const char *, const AbstractFunction *> functions;

@@ -62,10 +62,8 @@ std::optional<uint64_t> register_of(Cursor &cursor) {
 
 class ExpressionReader {
 public:
-  ExpressionReader(llvm::StringRef bytes, const Unit &unit, const Registers &registers,
-                   RangeSet &located_bits)
-      : cursor(bytes, 0, unit.little_endian), unit(unit), registers(registers),
-        located_bits(located_bits) {}
+  ExpressionReader(llvm::StringRef bytes, const Unit &unit, const Abi &abi, RangeSet &located_bits)
+      : cursor(bytes, 0, unit.little_endian), unit(unit), abi(abi), located_bits(located_bits) {}
 
   Expression read() {
     while (!cursor.at_end()) {
@@ -107,8 +105,8 @@ private:
   }
 
   void use_register(uint64_t number) {
-    number = registers.canonical(number);
-    result.survives_calls &= registers.survives_calls(number);
+    number = abi.resolve_alias(number);
+    result.survives_calls &= abi.counts_as_preserved(number);
     if (!piece.reg)
       piece.reg = number;
   }
@@ -263,7 +261,7 @@ private:
 
   Cursor cursor;
   const Unit &unit;
-  const Registers &registers;
+  const Abi &abi;
   RangeSet &located_bits;
   Expression result;
   Piece piece;
@@ -272,13 +270,12 @@ private:
 
 } // namespace
 
-Expression read_expression(llvm::StringRef bytes, const Unit &unit, const Registers &registers,
+Expression read_expression(llvm::StringRef bytes, const Unit &unit, const Abi &abi,
                            RangeSet &located_bits) {
   // Half of all locations are a single register.
   if (unsigned reg = bytes.size() == 1 ? bytes[0] - DW_OP_reg0 : 32; reg < 32)
-    return {.place = Place(Kind::in_register, reg),
-            .survives_calls = registers.survives_calls(reg)};
-  return ExpressionReader(bytes, unit, registers, located_bits).read();
+    return {.place = Place(Kind::in_register, reg), .survives_calls = abi.counts_as_preserved(reg)};
+  return ExpressionReader(bytes, unit, abi, located_bits).read();
 }
 
 uint64_t argument_of(llvm::StringRef bytes) {

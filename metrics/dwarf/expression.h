@@ -5,7 +5,7 @@
 //   DW_OP_piece 4 DW_OP_reg3 DW_OP_piece 4           rbx, for bits 32 to 64 only
 #pragma once
 
-#include "metrics/abi/registers.h"
+#include "metrics/abi/abi.h"
 #include "metrics/dwarf/unit.h"
 #include "metrics/model/place.h"
 #include "metrics/model/ranges.h"
@@ -26,7 +26,7 @@ struct Expression {
 };
 
 /// If the expression has pieces, `located_bits` becomes the bits that they give a location.
-Expression read_expression(llvm::StringRef bytes, const Unit &unit, const Registers &registers,
+Expression read_expression(llvm::StringRef bytes, const Unit &unit, const Abi &abi,
                            RangeSet &located_bits);
 
 /// The argument bit of the register that `bytes` names, as a call site's parameter or an entry

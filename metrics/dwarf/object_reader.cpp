@@ -15,7 +15,7 @@ ObjectReader::ObjectReader(Object object, const SearchPaths &search, FileNames &
                            unsigned threads)
     : info(std::move(object), search, threads),
       architecture(llvm::Triple::getArchTypeName(info.binary().file->getArch())),
-      registers(architecture, info.binary().file->isCOFF()), file_names(file_names),
+      abi(find_abi(architecture, info.binary().file->isCOFF())), file_names(file_names),
       threads(threads) {}
 
 bool ObjectReader::has_full_debug_info() const {
@@ -78,7 +78,7 @@ std::vector<std::string> ObjectReader::read(OnBody on_body, OnUnitEnd on_unit_en
       run_jobs(order.size(), threads, [&](size_t job, unsigned worker) {
         const Unit &unit = *info.units()[order[job]];
         reading(describe_unit(unit), [&] {
-          auto reader = std::make_unique<BodyReader>(unit, info.code(), registers, file_names,
+          auto reader = std::make_unique<BodyReader>(unit, info.code(), abi, file_names,
                                                      scratch[worker].lines);
           llvm::scope_exit end([&] { on_unit_end(std::move(reader), worker); });
           for (const char *entry : index.entries[order[job]]) {

@@ -1,7 +1,7 @@
 // Reads every function of one object, unit by unit and on several threads.
 #pragma once
 
-#include "metrics/abi/registers.h"
+#include "metrics/abi/abi.h"
 #include "metrics/dwarf/body_reader.h"
 #include "metrics/dwarf/debug_info.h"
 
@@ -33,7 +33,7 @@ public:
 private:
   DebugInfo info;
   std::string architecture;
-  Registers registers;
+  const Abi &abi;
   FileNames &file_names;
   unsigned threads;
 };

@@ -34,8 +34,7 @@ public:
       refuse(problem);
 
     MachineCode code(info);
-    Registers registers(llvm::Triple::getArchTypeName(code.file.getArch()), code.file.isCOFF());
-    LintContext context = {info.code(), code, registers, options.strict};
+    LintContext context = {info.code(), code, options.strict};
     std::deque<CodeReader> readers;
     for (unsigned worker = 0; worker < settings.threads; ++worker)
       readers.emplace_back(code);

@@ -13,24 +13,6 @@ namespace {
 using Kind = MachineCode::Stretch::Kind;
 using Part = RegisterChange::Part;
 
-const Convention *find_convention(llvm::StringRef architecture) {
-  static const std::vector<uint64_t> arm_results = {0,  1,  64, 65,  66,  67,  68,
-                                                    69, 70, 71, 256, 257, 258, 259};
-  static const Convention conventions[] = {
-      {"x86_64", 7, {0, 1, 17, 18, 33, 34}},
-      {"i386", 4, {0, 2, 11, 12, 21, 22}},
-      {"aarch64", 31, {0, 1, 64, 65, 66, 67}},
-      {"arm", 13, arm_results},
-      {"thumb", 13, arm_results},
-      {"riscv", 2, {10, 11, 42, 43}},
-      {"mips", 29, {2, 3, 32, 33, 34, 35}},
-  };
-  for (const Convention &convention : conventions)
-    if (architecture.starts_with(convention.architecture_prefix))
-      return &convention;
-  return nullptr;
-}
-
 /// Sorts out the changes of a function as its instructions pass by.
 class PartFinder {
 public:
@@ -63,7 +45,7 @@ private:
 
 MachineCode::MachineCode(const DebugInfo &info)
     : file(*info.binary().file),
-      convention(find_convention(llvm::Triple::getArchTypeName(file.getArch()))) {
+      abi(find_abi(llvm::Triple::getArchTypeName(file.getArch()), file.isCOFF())) {
   if (file.makeTriple().isARM() || file.makeTriple().isThumb()) {
     read_mapping_symbols(file, info.code());
     if (mapping.empty() && info.main_file())
@@ -144,7 +126,7 @@ CodeReader::decode(uint64_t address, const MachineCode::Stretch &stretch, uint64
   const llvm::MCInstrDesc &description = disassembler->opcodes().get(decoded.getOpcode());
   auto note_write = [&](unsigned reg) {
     uint64_t number = dwarf_numbers[reg];
-    result.writes_stack_pointer |= number == code.convention->stack_pointer;
+    result.writes_stack_pointer |= number == code.abi.stack_pointer;
     result.writes_frame_base |= number == frame_base;
     result.leaves |= reg != 0 && reg == registers.getProgramCounter();
   };
@@ -206,8 +188,8 @@ std::optional<FunctionCode> CodeReader::read(RangeSpan ranges, uint64_t entry,
         function.calls.push_back({instruction, !one->target});
       } else if (!one->leaves) {
         if (one->writes_stack_pointer)
-          parts.add(instruction, code.convention->stack_pointer);
-        if (one->writes_frame_base && frame_base != code.convention->stack_pointer)
+          parts.add(instruction, code.abi.stack_pointer);
+        if (one->writes_frame_base && frame_base != code.abi.stack_pointer)
           parts.add(instruction, frame_base);
       }
       if (one->is_call || one->is_branch || one->leaves)

@@ -3,6 +3,7 @@
 // says nothing of the stack pointer once there is a frame pointer, nor of ARM and MIPS epilogues.
 #pragma once
 
+#include "metrics/abi/abi.h"
 #include "metrics/dwarf/debug_info.h"
 
 #include <map>
@@ -12,14 +13,6 @@ class Disassembler;
 }
 
 namespace dwarfcov::lint {
-
-/// By DWARF numbers.
-struct Convention {
-  llvm::StringRef architecture_prefix;
-  uint64_t stack_pointer;
-  /// Those in which a call may return its result.
-  std::vector<uint64_t> results;
-};
 
 /// An instruction, with its delay slot, that writes a register and goes on to the next.
 struct RegisterChange {
@@ -55,11 +48,12 @@ public:
   explicit MachineCode(const DebugInfo &info);
 
   const llvm::object::ObjectFile &file;
-  /// Null for a target that we do not know.
-  const Convention *convention = nullptr;
+  const Abi &abi;
+
+  bool is_supported() const { return !abi.results.empty(); }
 
   /// False for a separate debug file, and for ARM code whose mapping symbols were stripped.
-  bool is_readable() const { return convention && !sections.empty(); }
+  bool is_readable() const { return is_supported() && !sections.empty(); }
 
   struct Stretch {
     enum class Kind { code, thumb, data };

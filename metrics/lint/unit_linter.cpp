@@ -209,7 +209,7 @@ private:
                "an argument" + name_of_argument(argument) + " of the call" +
                    (callee ? " of " + Declaration(Entry(callee)).name.str() : "") + " before " +
                    spell(call_sites.back().return_address) + " is read from " +
-                   context.registers.name(use.number) + ", which the callee may overwrite");
+                   context.code.abi.register_name(use.number) + ", which the callee may overwrite");
         break;
       }
     }
@@ -219,13 +219,13 @@ private:
     if (argument.has(Slot::location) && argument[Slot::location].is_block())
       for (RegisterUse use : check_expression(argument[Slot::location].block(), unit).registers)
         if (!use.offset)
-          return " in " + context.registers.name(use.number);
+          return " in " + context.code.abi.register_name(use.number);
     return "";
   }
 
   bool is_clobbered(RegisterUse use) const {
-    return context.code.convention && use.number != RegisterUse::frame_base &&
-           !context.registers.survives_calls(use.number);
+    return context.code.is_supported() && use.number != RegisterUse::frame_base &&
+           !context.code.abi.counts_as_preserved(use.number);
   }
 
   /// Decoding is the slow part, so it waits for a location that depends on it. Null if it fails.
@@ -233,8 +233,7 @@ private:
     if (!code) {
       code.emplace();
       if (context.code.is_readable())
-        code = reader.read(scopes[0], entry,
-                           frame_base.value_or(context.code.convention->stack_pointer));
+        code = reader.read(scopes[0], entry, frame_base.value_or(context.code.abi.stack_pointer));
       if (!*code)
         count(Counter::undecoded_functions);
     }
@@ -251,7 +250,7 @@ private:
       CheckedExpression expression = check(location.expression, variable.entry, variable.function);
       if (location.range.begin == location.range.end || expression.registers.empty())
         continue;
-      if (!context.code.convention) {
+      if (!context.code.is_supported()) {
         function_code(); // Counts the function as undecoded.
         continue;
       }
@@ -294,8 +293,7 @@ private:
   /// These two tell whether they reported something.
   bool check_base(const Variable &variable, Range range, RegisterUse use) {
     std::optional<uint64_t> base = use.number == RegisterUse::frame_base ? frame_base : use.number;
-    if (!use.offset || !base ||
-        (base != frame_base && base != context.code.convention->stack_pointer))
+    if (!use.offset || !base || (base != frame_base && base != context.code.abi.stack_pointer))
       return false;
     const FunctionCode *decoded = function_code();
     if (!decoded)
@@ -308,7 +306,7 @@ private:
                        (range == everywhere && change.part != RegisterChange::Part::body);
       if (is_strict_only && !context.strict)
         continue;
-      std::string name = context.registers.name(*base);
+      std::string name = context.code.abi.register_name(*base);
       report(Counter::stack_pointer, variable.entry, variable.function,
              "its place " + (use.number == *base ? name : "frame base (" + name + ")") +
                  (*use.offset < 0 ? "" : "+") + llvm::Twine(*use.offset) + " is claimed on both " +
@@ -343,7 +341,7 @@ private:
           !follows_convention(callee, call.is_indirect) || may_hold_result(use.number, callee))
         continue;
       report(Counter::clobbered_register, variable.entry, variable.function,
-             context.registers.name(use.number) + " is still claimed at " + spell(address) +
+             context.code.abi.register_name(use.number) + " is still claimed at " + spell(address) +
                  ", after a call that may overwrite it");
       return true;
     }
@@ -352,7 +350,7 @@ private:
 
   /// In `x = f(x)`, the ranges before and after the call are rightly joined.
   bool may_hold_result(uint64_t number, EntryRef callee) const {
-    if (!llvm::is_contained(context.code.convention->results, number))
+    if (!context.code.abi.results.contains(number))
       return false;
     // gcc leaves out the types of built-in functions, and a constructor may return `this`.
     return !callee || is_gcc || has_on_chain(callee, Slot::type) ||

@@ -1,7 +1,6 @@
 // Checks the locations and call sites of one unit's functions.
 #pragma once
 
-#include "metrics/abi/registers.h"
 #include "metrics/lint/machine_code.h"
 
 namespace dwarfcov::lint {
@@ -44,7 +43,6 @@ struct UnitFaults {
 struct LintContext {
   const CodeMap &code_map;
   const MachineCode &code;
-  const Registers &registers;
   bool strict = false;
 };
 

@@ -1,5 +1,5 @@
 // The totals and listings of a RunReport.
-#include "metrics/abi/registers.h"
+#include "metrics/abi/abi.h"
 #include "metrics/model/filter.h"
 #include "metrics/model/run_report.h"
 
@@ -207,7 +207,7 @@ v1::VariableRow RunReport::row_of(const Variable &variable, bool with_lines) con
   if (!with_lines)
     return row;
 
-  Registers registers(units[variable_rows[variable.first_row].unit].report().architecture());
+  const Abi &abi = find_abi(units[variable_rows[variable.first_row].unit].report().architecture());
   LineList lines;
   collect_lines(variable, lines);
   for (const LineCounts &line : lines) {
@@ -215,7 +215,7 @@ v1::VariableRow RunReport::row_of(const Variable &variable, bool with_lines) con
     added.set_line(line.line);
     added.set_stops(uint64_t{line.available_stops} + line.missing_stops);
     added.set_available_stops(line.available_stops);
-    added.set_location(line.place.describe(registers));
+    added.set_location(line.place.describe(abi));
     added.set_location_varies(line.place.varies());
   }
   return row;

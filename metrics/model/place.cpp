@@ -1,13 +1,13 @@
 #include "metrics/model/place.h"
 
-#include "metrics/abi/registers.h"
+#include "metrics/abi/abi.h"
 
 namespace dwarfcov {
 
-std::string Place::describe(const Registers &registers) const {
+std::string Place::describe(const Abi &abi) const {
   std::string reg;
   if (uint32_t field = packed >> 4 & 0x7ff)
-    reg = field - 1 == frame_base ? "frame" : registers.name(field - 1);
+    reg = field - 1 == frame_base ? "frame" : abi.register_name(field - 1);
   std::optional<int64_t> number;
   if (int64_t field = packed >> 15)
     number = field % 2 ? field / 2 : -field / 2;

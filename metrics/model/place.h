@@ -9,7 +9,7 @@
 
 namespace dwarfcov {
 
-class Registers;
+struct Abi;
 
 /// The values are stored. The available kinds come first.
 enum class Kind : uint8_t {
@@ -60,7 +60,7 @@ public:
   }
 
   /// Such as "[rsp+8]".
-  std::string describe(const Registers &registers) const;
+  std::string describe(const Abi &abi) const;
 
 private:
   static constexpr uint32_t varies_bit = 8;
