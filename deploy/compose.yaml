@@ -1,4 +1,4 @@
-# A server, a broker and two workers. docs/install.md has the three commands that start it.
+# A server, a broker and two workers. docs/guides/install.md has the three commands that start it.
 # The ports are published on loopback and without TLS: put a proxy in front, or add --tls-cert.
 name: dwarfcov
 

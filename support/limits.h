@@ -1,4 +1,4 @@
-// The largest input that the service takes. docs/api.md lists these for users.
+// The largest input that the service takes. docs/reference/api.md lists these for users.
 #pragma once
 
 #include "support/error.h"

@@ -1,4 +1,4 @@
-# kubectl apply -k deploy/kubernetes. docs/install.md has the steps around it.
+# kubectl apply -k deploy/kubernetes. docs/guides/install.md has the steps around it.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

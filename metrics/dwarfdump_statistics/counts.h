@@ -1,5 +1,5 @@
 // What `llvm-dwarfdump --statistics`, the peer, counts. These are its definitions, faults included,
-// so that a history that it began can go on. docs/from-llvm-dwarfdump.md says where ours differ.
+// so that a history that it began can go on. docs/guides/analyze.md says where ours differ.
 #pragma once
 
 #include "metrics/dwarf/debug_info.h"

@@ -1,4 +1,4 @@
-// The measures of coverage, and the kinds of location. docs/metrics.md defines them.
+// The measures of coverage, and the kinds of location. docs/reference/metrics.md defines them.
 
 import type { Int64, Totals } from "./messages";
 import { share } from "./wording";

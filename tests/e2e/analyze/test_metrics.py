@@ -91,8 +91,8 @@ def test_losing_a_variable_never_raises_the_score(shop, declared):
 
 
 def test_the_worked_example(shop):
-    """docs/metrics.md derives these figures from the listing."""
-    page = (ROOT / "docs/metrics.md").read_text()
+    """docs/reference/metrics.md derives these figures from the listing."""
+    page = (ROOT / "docs/reference/metrics.md").read_text()
     shop.write("scale.c", page.split("```c\n")[1].split("```")[0])
     totals = shop.totals(*shop.compile(CLANG, sources=["scale.c"]))
     assert {key: value for key, value in totals.items() if value} == {

@@ -25,7 +25,8 @@ def test_the_python_example_agrees_with_the_command(dwarfcov, server):
 
 
 def test_the_snippet_in_the_docs_runs(server):
-    snippet = re.search(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.S)[1]
+    page = (ROOT / "docs/reference/api.md").read_text()
+    snippet = re.search(r"```python\n(.*?)```", page, re.S)[1]
     printed = run_program(sys.executable, "-c", snippet.replace("127.0.0.1:50051", server.address),
                           env={"PYTHONPATH": BUILD / "python"}).stdout
     assert re.fullmatch(r"backup \d+ of \d+\nstock \d+ of \d+\n", printed)

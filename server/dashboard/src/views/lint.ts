@@ -1,4 +1,5 @@
-// Lint runs on every variant, so its counts read best side by side. docs/lint.md has the rules.
+// Lint runs on every variant, so its counts read best side by side.
+// docs/guides/verify.md has the rules.
 
 import { type Child, h } from "../dom";
 import type { Audit } from "../messages";
