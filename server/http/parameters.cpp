@@ -13,7 +13,7 @@ using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 
 /// Keeps protobuf from logging what a client got wrong.
-struct Silence : google::protobuf::io::ErrorCollector {
+struct SilentErrorCollector : google::protobuf::io::ErrorCollector {
   void AddError(int, int, const std::string &) override {}
 };
 
@@ -45,9 +45,9 @@ llvm::Error set_field(Message &message, llvm::StringRef path, const std::string 
       message.GetReflection()->SetString(&message, field, value);
     return llvm::Error::success();
   }
-  Silence silence;
+  SilentErrorCollector errors;
   google::protobuf::TextFormat::Parser parser;
-  parser.RecordErrorsTo(&silence);
+  parser.RecordErrorsTo(&errors);
   if (!parser.ParseFieldValueFromString(value, field, &message))
     return llvm::createStringError("'" + value + "' is not a valid " + field->type_name());
   return llvm::Error::success();
@@ -55,7 +55,7 @@ llvm::Error set_field(Message &message, llvm::StringRef path, const std::string 
 
 } // namespace
 
-llvm::Error fill_from(const Parameters &parameters, Message &request) {
+llvm::Error fill_request(const QueryParameters &parameters, Message &request) {
   for (const auto &[path, value] : parameters)
     if (llvm::Error error = set_field(request, path, value))
       return llvm::createStringError("parameter '" + path +

@@ -1,5 +1,5 @@
-// Fills a request message from a URL's query. Dots reach into messages, and a repeated field is
-// given repeatedly.
+// Fills a request message from a URL's query. A dotted name sets a field of a submessage, and a
+// repeated field takes one parameter for each element.
 //
 //   run.project=zlib&page.size=5  ->  {run: {project: "zlib"}, page: {size: 5}}
 #pragma once
@@ -14,8 +14,8 @@ class Message;
 
 namespace dwarfcov {
 
-using Parameters = std::multimap<std::string, std::string>;
+using QueryParameters = std::multimap<std::string, std::string>;
 
-llvm::Error fill_from(const Parameters &parameters, google::protobuf::Message &request);
+llvm::Error fill_request(const QueryParameters &parameters, google::protobuf::Message &request);
 
 } // namespace dwarfcov

@@ -20,80 +20,82 @@ namespace {
 using google::protobuf::Message;
 using Stub = v1::Dwarfcov::Stub;
 using Admin = v1::Admin::Stub;
-using Route = std::function<Reply(const Visit &)>;
+using Handler = std::function<HttpResponse(const HttpRequest &)>;
 
 constexpr const char *json_type = "application/json";
 constexpr const char *svg_type = "image/svg+xml";
 
-Reply as_json(const Message &, const Message &response) {
+HttpResponse as_json(const Message &, const Message &response) {
   return {.content_type = json_type, .body = to_json(response)};
 }
 
-Reply as_badge(const v1::RunSelector &selector, const v1::Run &run) {
+HttpResponse as_badge(const v1::RunSelector &selector, const v1::Run &run) {
   return {.content_type = svg_type,
           .body = to_badge(run, selector.variant().empty() ? stock_variant : selector.variant())};
 }
 
-Reply as_metrics(const Message &, const v1::GetMetricsResponse &response) {
+HttpResponse as_metrics(const Message &, const v1::GetMetricsResponse &response) {
   return {.content_type = "text/plain; version=0.0.4; charset=utf-8", .body = response.text()};
 }
 
-Reply as_readiness(const Message &, const v1::ServerStatus &status) {
-  return status.ready() ? Reply{.content_type = "text/plain", .body = "ready\n"}
-                        : refusal(503, "the server is stopping");
+HttpResponse as_readiness(const Message &, const v1::ServerStatus &status) {
+  return status.ready() ? HttpResponse{.content_type = "text/plain", .body = "ready\n"}
+                        : error_response(503, "the server is stopping");
 }
 
+/// Makes a handler that turns the query into a request, calls `method`, and renders its response.
 template <typename AnyStub, typename Request, typename Response,
           typename Render = decltype(&as_json)>
-Route call(const std::shared_ptr<AnyStub> &stub,
-           grpc::Status (AnyStub::*method)(grpc::ClientContext *, const Request &, Response *),
-           Render render = as_json) {
-  return [=](const Visit &visit) {
+Handler call(const std::shared_ptr<AnyStub> &stub,
+             grpc::Status (AnyStub::*method)(grpc::ClientContext *, const Request &, Response *),
+             Render render = as_json) {
+  return [=](const HttpRequest &http) {
     Request request;
-    if (llvm::Error error = fill_from(visit.parameters, request))
-      return refusal(400, llvm::toString(std::move(error)));
-    // gRPC takes no other bytes in a header. Other schemes are for a proxy in front of us.
-    if (!llvm::all_of(visit.authorization, llvm::isPrint))
-      return refusal(400, "the Authorization header is not printable ASCII");
+    if (llvm::Error error = fill_request(http.parameters, request))
+      return error_response(400, llvm::toString(std::move(error)));
+    // gRPC accepts only printable ASCII in metadata.
+    if (!llvm::all_of(http.authorization, llvm::isPrint))
+      return error_response(400, "the Authorization header is not printable ASCII");
     Response response;
     llvm::Error error = Remote().call([&](grpc::ClientContext &context) {
-      if (llvm::StringRef(visit.authorization).starts_with_insensitive("bearer "))
-        context.AddMetadata("authorization", visit.authorization.substr(0, 256));
-      context.AddMetadata("dwarfcov-address", visit.address);
+      // A header with another scheme is meant for a proxy in front of the server.
+      if (llvm::StringRef(http.authorization).starts_with_insensitive("bearer "))
+        context.AddMetadata("authorization", http.authorization.substr(0, 256));
+      context.AddMetadata("dwarfcov-address", http.client_address);
       return (*stub.*method)(&context, request, &response);
     });
     if (!error)
       return render(request, response);
     Failure failure = failure_of(std::move(error));
-    return refusal(mapping_of(failure.kind).http_status, failure.text);
+    return error_response(mapping_of(failure.kind).http_status, failure.text);
   };
 }
 
-Route file(const char *content_type, std::string_view content) {
-  return [reply = Reply{.content_type = content_type, .body = std::string(content)}](
-             const Visit &) { return reply; };
+Handler file(const char *content_type, std::string_view content) {
+  return [response = HttpResponse{.content_type = content_type, .body = std::string(content)}](
+             const HttpRequest &) { return response; };
 }
 
-std::string page_naming(int grpc_port) {
+std::string page_with_grpc_port(int grpc_port) {
   auto [before, after] = llvm::StringRef(dashboard::page()).split("@GRPC_PORT@");
   return (before + llvm::Twine(grpc_port) + after).str();
 }
 
 } // namespace
 
-Reply refusal(int status, llvm::StringRef message) {
-  Reply reply{.status = status, .content_type = json_type};
+HttpResponse error_response(int status, llvm::StringRef message) {
+  HttpResponse response{.status = status, .content_type = json_type};
   std::string text = as_text(message);
-  llvm::raw_string_ostream(reply.body)
+  llvm::raw_string_ostream(response.body)
       << llvm::json::Value(llvm::json::Object{{"message", std::move(text)}}) << '\n';
-  return reply;
+  return response;
 }
 
 Routes::Routes(const std::shared_ptr<grpc::Channel> &service, int grpc_port) {
   std::shared_ptr<Stub> stub = v1::Dwarfcov::NewStub(service);
   std::shared_ptr<Admin> admin = v1::Admin::NewStub(service);
-  by_path = {
-      {"/", file("text/html; charset=utf-8", page_naming(grpc_port))},
+  handlers = {
+      {"/", file("text/html; charset=utf-8", page_with_grpc_port(grpc_port))},
       {"/dashboard.js", file("text/javascript; charset=utf-8", dashboard::script())},
       {"/dashboard.css", file("text/css; charset=utf-8", dashboard::style())},
       {"/icon.svg", file(svg_type, dashboard::icon())},
@@ -117,11 +119,11 @@ Routes::Routes(const std::shared_ptr<grpc::Channel> &service, int grpc_port) {
   };
 }
 
-Reply Routes::get(const std::string &path, const Visit &visit) const {
-  auto route = by_path.find(path);
-  if (route == by_path.end())
-    return refusal(404, "there is nothing at " + path);
-  return route->second(visit);
+HttpResponse Routes::get(const std::string &path, const HttpRequest &http) const {
+  auto handler = handlers.find(path);
+  if (handler == handlers.end())
+    return error_response(404, "there is nothing at " + path);
+  return handler->second(http);
 }
 
 } // namespace dwarfcov

@@ -1,5 +1,5 @@
-// What each path answers: the dashboard's files, /api/v1/CALL for each call that only reads, and
-// what monitors ask for.
+// Maps each HTTP path to its handler. The paths are the dashboard's files, /api/v1/CALL for each
+// gRPC call that only reads, the badge, and the health checks and metrics for monitoring.
 #pragma once
 
 #include "server/http/parameters.h"
@@ -13,30 +13,30 @@ class Channel;
 
 namespace dwarfcov {
 
-struct Reply {
+struct HttpResponse {
   int status = 200;
   std::string content_type;
   std::string body;
 };
 
-struct Visit {
-  const Parameters &parameters;
-  /// The header, which the service checks as it does for any caller.
+struct HttpRequest {
+  const QueryParameters &parameters;
+  /// The Authorization header. The service checks its token as it does for a gRPC client.
   std::string authorization;
-  std::string address;
+  std::string client_address;
 };
 
-/// As JSON: {"message": ...}.
-Reply refusal(int status, llvm::StringRef message);
+/// The body is JSON of the form {"message": ...}.
+HttpResponse error_response(int status, llvm::StringRef message);
 
 class Routes {
 public:
   Routes(const std::shared_ptr<grpc::Channel> &service, int grpc_port);
 
-  Reply get(const std::string &path, const Visit &visit) const;
+  HttpResponse get(const std::string &path, const HttpRequest &http) const;
 
 private:
-  std::map<std::string, std::function<Reply(const Visit &)>> by_path;
+  std::map<std::string, std::function<HttpResponse(const HttpRequest &)>> handlers;
 };
 
 } // namespace dwarfcov

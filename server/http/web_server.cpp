@@ -8,21 +8,22 @@ namespace dwarfcov {
 namespace {
 
 /// A page may load nothing from elsewhere, run no inline code and turn no string into markup.
-constexpr const char *content_policy =
+constexpr const char *content_security_policy =
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'";
 
-/// A site can point its own name at 127.0.0.1 and have a visitor's browser read us as that site.
-/// The Host header then gives it away. Any port will do, for the sake of SSH tunnels.
+/// Guards against DNS rebinding, in which a site points its own name at 127.0.0.1 so that its
+/// scripts can read this server. The Host header then has that name. Any port is accepted, since
+/// an SSH tunnel may change it.
 bool is_addressed_to_loopback(const httplib::Request &request) {
   std::string header = llvm::StringRef(request.get_header_value("Host")).lower();
   return is_loopback(header) || is_loopback(llvm::StringRef(header).rsplit(':').first);
 }
 
-/// httplib acts on these headers after the handler, and has no setting for either. It would serve
-/// ranges, which nobody needs here, and prefer Brotli at its slowest level.
-void keep_replies_plain(const httplib::Request &received) {
+/// httplib acts on Range and Accept-Encoding after the handler, and has no setting for either. It
+/// would serve ranges, which no client needs here, and prefer Brotli at its slowest level.
+void disable_ranges_and_brotli(const httplib::Request &received) {
   auto &request = const_cast<httplib::Request &>(received);
   request.ranges.clear();
   bool takes_gzip = request.get_header_value("Accept-Encoding").find("gzip") != std::string::npos;
@@ -33,15 +34,15 @@ void keep_replies_plain(const httplib::Request &received) {
 
 } // namespace
 
-struct WebServer::Parts {
-  Reply reply_to(const httplib::Request &request) const {
+struct WebServer::State {
+  HttpResponse respond_to(const httplib::Request &request) const {
     if (loopback_only && !is_addressed_to_loopback(request))
-      return refusal(403, "this server answers only to localhost and loopback addresses");
+      return error_response(403, "this server answers only to localhost and loopback addresses");
     if (request.method != "GET" && request.method != "HEAD")
-      return refusal(405, "HTTP is read-only here; submit over gRPC");
+      return error_response(405, "HTTP is read-only here; submit over gRPC");
     return routes.get(request.path, {.parameters = request.params,
                                      .authorization = request.get_header_value("Authorization"),
-                                     .address = request.remote_addr});
+                                     .client_address = request.remote_addr});
   }
 
   Routes routes;
@@ -54,42 +55,42 @@ struct WebServer::Parts {
 WebServer::WebServer() = default;
 
 WebServer::~WebServer() {
-  if (!parts->listener.joinable())
+  if (!state->listener.joinable())
     return;
-  parts->server->stop();
-  parts->listener.join();
+  state->server->stop();
+  state->listener.join();
 }
 
 llvm::Expected<std::unique_ptr<WebServer>>
 WebServer::start(llvm::StringRef host, int port, const TlsFiles &tls,
                  const std::shared_ptr<grpc::Channel> &service, int grpc_port) {
   std::unique_ptr<WebServer> web(new WebServer);
-  web->parts.reset(
-      new Parts{.routes = Routes(service, grpc_port), .loopback_only = is_loopback(host)});
-  Parts &parts = *web->parts;
-  parts.server =
+  web->state.reset(
+      new State{.routes = Routes(service, grpc_port), .loopback_only = is_loopback(host)});
+  State &state = *web->state;
+  state.server =
       tls ? std::make_unique<httplib::SSLServer>(tls.certificate.c_str(), tls.key.c_str())
           : std::make_unique<httplib::Server>();
-  httplib::Server &server = *parts.server;
+  httplib::Server &server = *state.server;
 
-  server.set_default_headers({{"Content-Security-Policy", content_policy},
+  server.set_default_headers({{"Content-Security-Policy", content_security_policy},
                               {"X-Content-Type-Options", "nosniff"},
                               {"Referrer-Policy", "no-referrer"},
                               {"Cache-Control", "no-cache"},
                               {"Allow", "GET, HEAD"}});
   server.set_pre_routing_handler(
-      [&parts](const httplib::Request &request, httplib::Response &response) {
-        keep_replies_plain(request);
-        Reply reply = parts.reply_to(request);
+      [&state](const httplib::Request &request, httplib::Response &response) {
+        disable_ranges_and_brotli(request);
+        HttpResponse reply = state.respond_to(request);
         response.status = reply.status;
         if (reply.status == 401)
           response.set_header("WWW-Authenticate", "Bearer");
         response.set_content(reply.body, reply.content_type);
         return httplib::Server::HandlerResponse::Handled;
       });
-  // We read no body, so one must never be taken for a second request.
+  // The server reads no request body, so with keep-alive it would take one for a second request.
   server.set_keep_alive_max_count(1);
-  // Browsers open connections ahead of need, and each holds a thread until it speaks.
+  // Browsers open connections ahead of need, and each idle one holds a thread.
   server.set_keep_alive_timeout(2);
   server.new_task_queue = [] { return new httplib::ThreadPool(32); };
   server.set_tcp_nodelay(true);
@@ -101,19 +102,19 @@ WebServer::start(llvm::StringRef host, int port, const TlsFiles &tls,
 
   std::string address = host.trim("[]").str();
   if (port == 0)
-    parts.port = server.bind_to_any_port(address);
+    state.port = server.bind_to_any_port(address);
   else if (server.bind_to_port(address, port))
-    parts.port = port;
-  if (parts.port <= 0)
+    state.port = port;
+  if (state.port <= 0)
     return llvm::createStringError("cannot listen on " + host + ":" + llvm::Twine(port) +
                                    "; the port is in use, or the address is not this machine's");
-  parts.listener = std::thread([&server] { server.listen_after_bind(); });
-  // Until then, stop() would do nothing.
+  state.listener = std::thread([&server] { server.listen_after_bind(); });
+  // stop() does nothing until the server is running.
   while (!server.is_running())
     std::this_thread::yield();
   return web;
 }
 
-int WebServer::port() const { return parts->port; }
+int WebServer::port() const { return state->port; }
 
 } // namespace dwarfcov

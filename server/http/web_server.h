@@ -1,5 +1,5 @@
-// The dashboard and the API's read-only calls, over HTTP. It is one more client of the gRPC
-// service, so the two cannot disagree.
+// Serves the dashboard and the API's read-only calls over HTTP. The web server is a client of the
+// gRPC service, so HTTP and gRPC cannot give different answers.
 #pragma once
 
 #include "server/rpc/tls.h"
@@ -24,9 +24,9 @@ public:
   int port() const;
 
 private:
-  struct Parts;
+  struct State;
   WebServer();
-  std::unique_ptr<Parts> parts;
+  std::unique_ptr<State> state;
 };
 
 } // namespace dwarfcov
