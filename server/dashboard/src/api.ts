@@ -1,6 +1,6 @@
 // Calls the server's JSON routes.
 
-import type { Responses } from "./messages";
+import type { Responses } from "generated/messages";
 
 export interface Request {
   [field: string]: Request | string | number | boolean | undefined;
@@ -9,7 +9,7 @@ export interface Request {
 /** The most rows that the server lists at once. */
 export const maxPage = 10_000;
 
-export class Refusal extends Error {
+export class HttpError extends Error {
   constructor(
     message: string,
     readonly status: number,
@@ -18,7 +18,7 @@ export class Refusal extends Error {
   }
 }
 
-/** A header and not a cookie, so no other site can have the browser send it. */
+/** The token goes in a header and not a cookie, so no other site can have the browser send it. */
 export const storedToken = {
   get: () => localStorage.getItem("token") ?? "",
   set: (token: string) => localStorage.setItem("token", token),
@@ -45,20 +45,20 @@ export async function call<Name extends keyof Responses>(
   });
   if (response.ok) return (await response.json()) as Responses[Name];
   // A proxy in between may answer with something other than JSON.
-  const refusal = (await response.json().catch(() => ({}))) as { message?: string };
-  throw new Refusal(refusal.message ?? `the server answered ${response.status}`, response.status);
+  const body = (await response.json().catch(() => ({}))) as { message?: string };
+  throw new HttpError(body.message ?? `the server answered ${response.status}`, response.status);
 }
 
-/** For `catch`: what is not recorded becomes undefined, and any other error stays one. */
-export function unlessMissing(error: unknown): undefined {
-  if (error instanceof Refusal && error.status === 404) return undefined;
+/** A handler for `catch` that turns a 404 into undefined, and throws any other error again. */
+export function ignoreNotFound(error: unknown): undefined {
+  if (error instanceof HttpError && error.status === 404) return undefined;
   throw error;
 }
 
-/** A glob that matches `text` itself. The end of a name too long for a URL matches anything. */
-export function literally(text: string): string {
+/** Returns a glob that matches `text`. A wildcard replaces what is too long for a URL. */
+export function exactGlob(text: string): string {
   const kept = text.slice(0, 1500);
   return kept.replace(/[\\*?[\]{}]/g, "\\$&") + (kept === text ? "" : "*");
 }
 
-export const containing = (text: string) => text && `*${literally(text)}*`;
+export const substringGlob = (text: string) => text && `*${exactGlob(text)}*`;

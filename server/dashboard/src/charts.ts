@@ -1,4 +1,4 @@
-// Chart.js, in the page's colours: lines over commits, and histograms.
+// Draws line charts over commits and histograms, with Chart.js in the page's colours.
 
 import {
   BarController,
@@ -14,10 +14,12 @@ import {
   Tooltip,
 } from "chart.js";
 
+import type { Totals } from "generated/messages";
+import { type Commit, describeCommit } from "./commits";
 import { h } from "./dom";
-import type { Totals } from "./messages";
 import type { Page } from "./page";
-import { swatch } from "./widgets";
+import { legend, swatch } from "./widgets";
+import { shortCommit } from "./wording";
 
 Chart.register(
   BarController,
@@ -33,7 +35,7 @@ Chart.defaults.animation = false;
 Chart.defaults.maintainAspectRatio = false;
 Chart.defaults.font.family = "system-ui, sans-serif";
 
-/** A canvas cannot use the style sheet's variables, so it is told what they come to. */
+/** Returns the colour of a CSS variable, since a canvas cannot use the variable itself. */
 function resolve(variable: string): string {
   const probe = document.body.appendChild(h("i", { style: `color: var(${variable})` }));
   const { color } = getComputedStyle(probe);
@@ -47,7 +49,7 @@ function draw<Type extends "line" | "bar">(
   config: ChartConfiguration<Type>,
 ) {
   Chart.defaults.color = resolve("--muted");
-  Chart.defaults.borderColor = resolve("--rule");
+  Chart.defaults.borderColor = resolve("--border");
   const canvas = h("canvas", { role: "img", "aria-label": label });
   const frame = h("div", { class: "chart" }, canvas);
   const chart = new Chart(canvas, config);
@@ -59,9 +61,9 @@ function draw<Type extends "line" | "bar">(
 export interface Line {
   name: string;
   colour: string;
-  values: number[];
-  /** Per commit: the run was partial, which is drawn hollow. */
-  partial?: boolean[];
+  /** A point is drawn hollow where this variant's run was partial. */
+  variant: string;
+  value: (commit: Commit) => number;
 }
 
 export interface Mark {
@@ -71,36 +73,34 @@ export interface Mark {
 
 export interface CommitChart {
   label: string;
-  commits: string[];
+  commits: Commit[];
   lines: Line[];
   format: (value: number) => string;
-  /** What to say of a commit, a line each. */
-  describe: (index: number) => string[];
-  open: (index: number) => void;
-  zoom?: (first: number, last: number) => void;
+  open: (commit?: string) => void;
+  zoom?: (first?: string, last?: string) => void;
 }
 
 /** Draws the marks, the cursor and the range being chosen. */
 function overlay(marks: Mark[], range: () => [number, number] | undefined): Plugin<"line"> {
-  const [bad, quiet, accent] = [resolve("--loss"), resolve("--muted"), resolve("--accent")];
+  const [loss, muted, accent] = [resolve("--loss"), resolve("--muted"), resolve("--accent")];
   return {
     id: "overlay",
     beforeDatasetsDraw({ ctx, chartArea: { top, height }, scales, tooltip }) {
       const x = (index: number) => scales.x?.getPixelForValue(index) ?? 0;
-      const rule = (index: number, colour: string, dash: number[]) => {
+      const verticalLine = (index: number, colour: string, dash: number[]) => {
         ctx.strokeStyle = colour;
         ctx.setLineDash(dash);
         ctx.stroke(new Path2D(`M${x(index)} ${top}v${height}`));
       };
       ctx.save();
       for (const { index, kind } of marks) {
-        if (kind === "change") rule(index, quiet, [4, 4]);
-        else rule(index, bad, []);
-        ctx.fillStyle = bad;
+        if (kind === "change") verticalLine(index, muted, [4, 4]);
+        else verticalLine(index, loss, []);
+        ctx.fillStyle = loss;
         if (kind === "regression") ctx.fill(new Path2D(`M${x(index) - 6} ${top - 9}h12l-6 9z`));
       }
       const active = tooltip?.getActiveElements()[0];
-      if (active) rule(active.index, accent, []);
+      if (active) verticalLine(active.index, accent, []);
       const chosen = range();
       if (chosen) {
         ctx.globalAlpha = 0.15;
@@ -115,29 +115,32 @@ function overlay(marks: Mark[], range: () => [number, number] | undefined): Plug
 /** A click or Enter opens a commit; a drag, or Shift with the arrows and then Enter, zooms. */
 export function commitChart(page: Page, spec: CommitChart) {
   const marks: Mark[] = [];
-  const last = spec.commits.length - 1;
+  const { commits } = spec;
+  const lines = spec.lines.map((line) => ({ ...line, values: commits.map(line.value) }));
+  const last = commits.length - 1;
   let cursor = last;
-  let anchor: number | undefined;
+  let rangeStart: number | undefined;
   const range = (): [number, number] | undefined =>
-    anchor === undefined || anchor === cursor
+    rangeStart === undefined || rangeStart === cursor
       ? undefined
-      : [Math.min(anchor, cursor), Math.max(anchor, cursor)];
+      : [Math.min(rangeStart, cursor), Math.max(rangeStart, cursor)];
 
-  const paper = resolve("--paper");
+  const hollow = resolve("--surface");
   const { frame, chart } = draw(page, spec.label, {
     type: "line",
     data: {
-      labels: spec.commits,
-      datasets: spec.lines.map(({ name, colour, values, partial }) => {
-        const ink = resolve(colour);
+      labels: commits.map(({ id }) => shortCommit(id)),
+      datasets: lines.map(({ name, colour, variant, values }) => {
+        const partial = commits.map(({ points }) => points.get(variant)?.partial);
+        const solid = resolve(colour);
         return {
           label: name,
           data: values,
-          borderColor: ink,
-          backgroundColor: ink,
+          borderColor: solid,
+          backgroundColor: solid,
           borderWidth: 2,
-          pointBackgroundColor: values.map((_, index) => (partial?.[index] ? paper : ink)),
-          pointRadius: values.map((_, index) => (partial?.[index] ? 5 : last < 60 ? 2 : 0)),
+          pointBackgroundColor: partial.map((isPartial) => (isPartial ? hollow : solid)),
+          pointRadius: partial.map((isPartial) => (isPartial ? 5 : last < 60 ? 2 : 0)),
           spanGaps: true,
         };
       }),
@@ -157,7 +160,7 @@ export function commitChart(page: Page, spec: CommitChart) {
         tooltip: {
           itemSort: (a, b) => b.parsed.y - a.parsed.y,
           callbacks: {
-            title: ([item]) => spec.describe(item?.dataIndex ?? 0),
+            title: ([item]) => describeCommit(commits[item?.dataIndex ?? 0]),
             label: (item) => ` ${item.dataset.label ?? ""}  ${spec.format(item.parsed.y)}`,
           },
         },
@@ -167,73 +170,73 @@ export function commitChart(page: Page, spec: CommitChart) {
   });
 
   const { canvas } = chart;
-  const spoken = frame.appendChild(h("span", { class: "unseen", "aria-live": "polite" }));
+  const liveRegion = frame.appendChild(
+    h("span", { class: "visually-hidden", "aria-live": "polite" }),
+  );
   const moveTo = (index: number) => {
     cursor = Math.max(0, Math.min(last, index));
-    const active = spec.lines.flatMap(({ values }, datasetIndex) =>
+    const active = lines.flatMap(({ values }, datasetIndex) =>
       Number.isNaN(values[cursor]) ? [] : [{ datasetIndex, index: cursor }],
     );
     chart.tooltip?.setActiveElements(active, { x: 0, y: 0 });
     chart.render();
   };
-  const act = () => {
+  const openOrZoom = () => {
     const chosen = range();
-    anchor = undefined;
-    if (chosen) spec.zoom?.(...chosen);
-    else spec.open(cursor);
+    rangeStart = undefined;
+    if (chosen) spec.zoom?.(...chosen.map((index) => commits[index]?.id));
+    else spec.open(commits[cursor]?.id);
   };
   const follow = (event: PointerEvent) =>
     moveTo(chart.scales.x?.getValueForPixel(event.offsetX) ?? 0);
   canvas.addEventListener("pointerdown", (event) => {
     if (event.button !== 0) return;
     follow(event);
-    anchor = cursor;
+    rangeStart = cursor;
     canvas.setPointerCapture(event.pointerId);
   });
   canvas.addEventListener("pointermove", (event) => {
-    if (anchor !== undefined && spec.zoom) follow(event);
+    if (rangeStart !== undefined && spec.zoom) follow(event);
   });
   canvas.addEventListener("pointerup", () => {
-    if (anchor !== undefined) act();
+    if (rangeStart !== undefined) openOrZoom();
   });
-  canvas.addEventListener("pointercancel", () => (anchor = undefined));
+  canvas.addEventListener("pointercancel", () => (rangeStart = undefined));
   canvas.tabIndex = 0;
   canvas.dataset.focus = spec.label;
   canvas.addEventListener("keydown", (event) => {
     const step = { ArrowLeft: -1, ArrowRight: 1, Home: -last, End: last }[event.key];
-    if (event.key === "Enter") act();
+    if (event.key === "Enter") openOrZoom();
     if (step === undefined || event.altKey) return;
     event.preventDefault();
-    anchor = event.shiftKey && spec.zoom ? (anchor ?? cursor) : undefined;
+    rangeStart = event.shiftKey && spec.zoom ? (rangeStart ?? cursor) : undefined;
     moveTo(cursor + step);
-    const values = spec.lines.map(
-      (line) => `${line.name} ${spec.format(line.values[cursor] ?? NaN)}`,
-    );
-    spoken.textContent = [...spec.describe(cursor), ...values].join(", ");
+    const values = lines.map((line) => `${line.name} ${spec.format(line.values[cursor] ?? NaN)}`);
+    liveRegion.textContent = [...describeCommit(commits[cursor]), ...values].join(", ");
   });
 
   const mark = (added: Mark) => {
     marks.push(added);
-    if (!page.left) chart.render();
+    if (!page.hasLeft) chart.render();
   };
   return { element: frame, mark };
 }
 
 const buckets = ["0", ...Array.from({ length: 10 }, (_, tenth) => `<${10 * tenth + 10}`), "100"];
 
-/** Source variables by their byte coverage. */
-export function histogram(page: Page, sides: { name: string; colour: string; totals: Totals }[]) {
-  const spoken = sides.map(
+/** Draws a histogram of source variables by their byte coverage. */
+export function histogram(page: Page, sides: { name: string; colour: string; totals?: Totals }[]) {
+  const descriptions = sides.map(
     ({ name, totals }) =>
-      `${name}: ${buckets.map((bucket, index) => `${bucket}% ${totals.histogram[index] ?? 0}`).join(", ")}`,
+      `${name}: ${buckets.map((bucket, index) => `${bucket}% ${totals?.histogram[index] ?? 0}`).join(", ")}`,
   );
-  const { frame } = draw(page, `Variables by byte coverage. ${spoken.join(". ")}`, {
+  const { frame } = draw(page, `Variables by byte coverage. ${descriptions.join(". ")}`, {
     type: "bar",
     data: {
       labels: buckets,
       datasets: sides.map(({ name, colour, totals }) => ({
         label: name,
-        data: totals.histogram.map(Number),
+        data: totals?.histogram.map(Number) ?? [],
         backgroundColor: resolve(colour),
         borderRadius: 2,
       })),
@@ -251,6 +254,6 @@ export function histogram(page: Page, sides: { name: string; colour: string; tot
     },
   });
   frame.classList.add("low");
-  const legend = sides.map(({ name, colour }) => swatch(colour, name));
-  return [frame, sides.length > 1 && h("p", { class: "legend" }, legend)];
+  const swatches = sides.map(({ name, colour }) => swatch(colour, name));
+  return [frame, sides.length > 1 && legend(swatches)];
 }

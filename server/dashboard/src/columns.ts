@@ -1,9 +1,9 @@
 // The columns that tables of coverage share.
 
-import type { Totals } from "./messages";
+import type { Totals } from "generated/messages";
 import { metrics } from "./metrics";
 import type { Column } from "./table";
-import { change, kindBar } from "./widgets";
+import { change, kindBar, sourcePosition } from "./widgets";
 import { percent } from "./wording";
 
 export function percentColumn<Row>(title: string, value: (row: Row) => number): Column<Row> {
@@ -18,7 +18,13 @@ export function changeColumn<Row>(
   return { title, value, cell: (row) => change(value(row), digits) };
 }
 
-export function coverageColumns<Row extends { totals: Totals }>(): Column<Row>[] {
+export const declaredColumn = {
+  title: "Declared",
+  class: "muted name optional",
+  value: sourcePosition,
+};
+
+export function coverageColumns<Row extends { totals?: Totals }>(): Column<Row>[] {
   return [
     { title: "Locations by kind", class: "bars", cell: (row) => kindBar(row.totals) },
     ...metrics.map(({ title, meaning, of }) => ({

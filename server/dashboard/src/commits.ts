@@ -1,8 +1,9 @@
-// A trend arrives as one point for each commit and variant; views want it by commit.
+// Groups a trend, which has one point for each commit and variant, by commit.
 
-import type { Run, Trend, TrendPoint } from "./messages";
+import type { Run, Trend, TrendPoint } from "generated/messages";
+import { stockVariant } from "generated/variants";
 import type { Page } from "./page";
-import { shortCommit, when } from "./wording";
+import { dateTime, shortCommit } from "./wording";
 
 export interface Commit {
   id: string;
@@ -11,7 +12,7 @@ export interface Commit {
   points: Map<string, TrendPoint>;
 }
 
-/** Oldest first. */
+/** Returns the commits, oldest first. */
 export function commitsOf(trend: Trend): Commit[] {
   const commits = new Map<string, Commit>();
   for (const point of trend.points) {
@@ -23,7 +24,7 @@ export function commitsOf(trend: Trend): Commit[] {
   return [...commits.values()];
 }
 
-/** Where a commit's figures may not be comparable with the one's before. */
+/** Lists the reasons why a commit's figures may not be comparable with the previous commit's. */
 export function caveats(commit: Commit): string[] {
   const all = [...commit.points.values()].flatMap((point) => [
     ...point.changes.map((what) => `new ${what}`),
@@ -36,12 +37,12 @@ export function caveats(commit: Commit): string[] {
 export function describeCommit(commit: Commit | undefined): string[] {
   if (!commit) return [];
   const title = `${shortCommit(commit.id)} ${commit.subject.slice(0, 60)}`;
-  return [title, when(commit.time), caveats(commit).join(", ")].filter(Boolean);
+  return [title, dateTime(commit.time), caveats(commit).join(", ")].filter(Boolean);
 }
 
-/** The run's own commit and the measured ones before it, newest first. */
+/** Returns the run's own commit and the measured ones before it, newest first. */
 export async function historyOf(page: Page, run: Run, limit: number): Promise<Commit[]> {
   const { project, series, branch, commit } = run;
-  const request = { project, series, branch, commit, limit, variants: "stock" };
+  const request = { project, series, branch, commit, limit, variants: stockVariant };
   return commitsOf(await page.call("GetTrend", request)).reverse();
 }

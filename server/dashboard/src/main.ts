@@ -1,8 +1,8 @@
 // Shows the view that the URL names, under a bar that leads to the others.
 
-import { Refusal } from "./api";
+import { HttpError } from "./api";
 import { button, type Child, fill, h } from "./dom";
-import { failure, link, loading, Page, reload } from "./page";
+import { errorNotice, link, loading, Page, reload } from "./page";
 import { accountLink, accountView, signIn } from "./views/account";
 import { auditsView } from "./views/audits";
 import { commitView } from "./views/commit";
@@ -12,12 +12,12 @@ import { gainsView } from "./views/gains";
 import { projectsView } from "./views/projects";
 import { runsView } from "./views/runs";
 import { trendView } from "./views/trend";
-import { tabs } from "./widgets";
+import { anchor, tabs } from "./widgets";
 
 interface View {
   title: string;
   show: (page: Page) => Promise<Child>;
-  /** The tab that it belongs under, if it has none of its own. */
+  /** The tab to highlight, for a view that has none of its own. */
   under?: string;
 }
 
@@ -38,7 +38,7 @@ function themeButton(): HTMLElement {
   const system = matchMedia("(prefers-color-scheme: dark)");
   const systemTheme = () => (system.matches ? "dark" : "light");
   root.style.colorScheme = localStorage.getItem("theme") ?? "";
-  // Charts are painted, so they have to be drawn again.
+  // A canvas keeps its colours, so the charts have to be drawn again.
   system.addEventListener("change", reload);
   const toggle = () => {
     const next = (root.style.colorScheme || systemTheme()) === "dark" ? "light" : "dark";
@@ -66,24 +66,23 @@ function navigation(page: Page): Child {
   ];
 }
 
-/** The tabs would carry along a commit or series that is not recorded. */
-function waysOut(page: Page): Child {
+/** Links away from an error, since the tabs would keep a commit or series that is not recorded. */
+function recoveryLinks(page: Page): Child {
   const { project, series, commit, run_id } = page.selector;
   return h(
     "p",
     { class: "controls" },
-    (series || commit || run_id) &&
-      h("a", { href: link("commit", { project }) }, "The project's latest run"),
-    h("a", { href: link("") }, "All projects"),
+    (series || commit || run_id) && anchor(link("commit", { project }), "The project's latest run"),
+    anchor(link(""), "All projects"),
   );
 }
 
-function refused(page: Page, error: unknown): Child {
-  const wantsToken = error instanceof Refusal && error.status === 401;
-  return wantsToken ? signIn(error.message) : [failure(error), waysOut(page)];
+function errorView(page: Page, error: unknown): Child {
+  const wantsToken = error instanceof HttpError && error.status === 401;
+  return wantsToken ? signIn(error.message) : [errorNotice(error), recoveryLinks(page)];
 }
 
-const places = h("div", { class: "places" });
+const navigationBar = h("div", { class: "navigation" });
 const main = h("main", { tabindex: -1 });
 let current: Page | undefined;
 
@@ -94,7 +93,7 @@ async function contentOf(page: Page): Promise<Child> {
   return view.show(page);
 }
 
-async function visit(): Promise<void> {
+async function showCurrentUrl(): Promise<void> {
   const page = new Page(location.hash);
   const sameView = current?.view === page.view;
   current?.leave();
@@ -104,11 +103,11 @@ async function visit(): Promise<void> {
   const focus = document.activeElement?.getAttribute("data-focus");
   main.style.minHeight = sameView ? `${scrollY + innerHeight - main.offsetTop}px` : "";
   main.ariaBusy = "true";
-  fill(places, navigation(page));
+  fill(navigationBar, navigation(page));
   if (!sameView) fill(main, loading());
 
-  const content = await contentOf(page).catch((error: unknown) => refused(page, error));
-  if (page.left) return;
+  const content = await contentOf(page).catch((error: unknown) => errorView(page, error));
+  if (page.hasLeft) return;
   fill(main, content);
   main.ariaBusy = null;
   const control = focus
@@ -123,6 +122,9 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
   search.focus();
 });
-addEventListener("hashchange", () => void visit());
-document.body.append(h("header", { class: "top" }, places, accountLink(), themeButton()), main);
-void visit();
+addEventListener("hashchange", () => void showCurrentUrl());
+document.body.append(
+  h("header", { class: "top" }, navigationBar, accountLink(), themeButton()),
+  main,
+);
+void showCurrentUrl();

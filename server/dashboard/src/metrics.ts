@@ -1,19 +1,21 @@
 // The measures of coverage, and the kinds of location. docs/reference/metrics.md defines them.
 
-import type { Int64, Totals } from "./messages";
+import type { Count, Int64, Totals } from "generated/messages";
 import { share } from "./wording";
 
-type Field = Exclude<keyof Totals, "histogram">;
+/** The fields of Totals that hold one count. */
+type Field = { [Name in keyof Totals]-?: Totals[Name] extends Int64 ? Name : never }[keyof Totals];
 
 export interface Metric {
   id: string;
   title: string;
   meaning: string;
-  of: (totals: Totals) => number;
+  /** Returns a percentage, or NaN if nothing was measured. */
+  of: (totals?: Totals) => number;
 }
 
 function metric(id: string, title: string, part: Field, whole: Field, meaning: string): Metric {
-  return { id, title, meaning, of: (totals) => share(totals[part], totals[whole]) };
+  return { id, title, meaning, of: (totals) => share(totals?.[part], totals?.[whole]) };
 }
 
 export const bytes = metric(
@@ -51,20 +53,16 @@ export const metrics = [
 
 export const metricNamed = (id: string) => metrics.find((known) => known.id === id) ?? bytes;
 
-export const missingBytes = (totals: Totals) =>
-  Number(totals.scope_bytes) - Number(totals.covered_bytes);
+/** Returns a count of an audit or a finding. */
+export const countOf = ({ counts }: { counts: Count[] }, name: string, otherwise = 0) =>
+  Number(counts.find((known) => known.name === name)?.value ?? otherwise);
 
-export interface Kind {
-  /** Also a class, which sets --kind to its colour. */
-  id: string;
-  title: string;
-  bytes: (totals: Totals) => Int64;
-  /** Matches LineRow.location. */
-  spelling: RegExp;
-}
+export const missingBytes = (totals?: Totals) =>
+  Number(totals?.scope_bytes) - Number(totals?.covered_bytes);
 
-function kind(id: string, title: string, field: Field, spelling: RegExp): Kind {
-  return { id, title, spelling, bytes: (totals) => totals[field] };
+/** `id` names the kind's colour in theme.css, and `spelling` matches LineRow.location. */
+function kind(id: string, title: string, field: Field, spelling: RegExp) {
+  return { id, title, field, spelling };
 }
 
 export const kinds = [
@@ -77,21 +75,7 @@ export const kinds = [
   kind("partial", "partial", "partial_bytes", /^partial/),
 ];
 
-/** Whatever is spelled like no other kind names a register. */
+/** A location that matches no other kind is the name of a register. */
 export function kindOf(location: string): string {
   return kinds.filter((known) => known.spelling.test(location)).pop()?.id ?? "nowhere";
-}
-
-/** The variants that change debug info only, from the least tracking to the most. */
-export const ladder = ["off", "propagate", "copies", "backup-local", "backup", "stock", "best"];
-
-export function inLadderOrder<Item>(items: Item[], name: (item: Item) => string): Item[] {
-  const rank = (item: Item) => [...ladder, name(item)].indexOf(name(item));
-  return [...items].sort((a, b) => rank(a) - rank(b));
-}
-
-/** A variant keeps its colour in every chart. `others` are the variants beside it. */
-export function variantColour(name: string, others: string[]): string {
-  if (ladder.includes(name)) return `--${name}`;
-  return `--extra-${others.filter((other) => !ladder.includes(other)).indexOf(name) % 4}`;
 }

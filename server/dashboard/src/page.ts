@@ -1,9 +1,11 @@
-// One visit to one URL, such as #/trend?project=zlib. All that a view shows follows from its URL.
+// A Page holds the state of one URL, such as #/trend?project=zlib, for as long as it is shown.
+// All that a view shows follows from its URL.
 
+import type { Responses } from "generated/messages";
+import { stockVariant } from "generated/variants";
 import { call, type Request } from "./api";
 import { button, type Child, fill, h } from "./dom";
-import type { Responses } from "./messages";
-import { capitalized } from "./wording";
+import { errorText } from "./wording";
 
 export type Parameters = Record<string, string | number | undefined>;
 
@@ -13,17 +15,16 @@ export function link(view: string, parameters: Parameters = {}): string {
   return `#/${view}?${query.toString()}`.replace(/\?$/, "");
 }
 
-/** What shows the URL afresh. */
+/** Shows the current URL again, with fresh data. */
 export function reload(): void {
   dispatchEvent(new HashChangeEvent("hashchange"));
 }
 
-export function failure(error: unknown): HTMLElement {
-  const message = error instanceof Error ? error.message : String(error);
+export function errorNotice(error: unknown): HTMLElement {
   return h(
     "div",
     { class: "notice bad", role: "alert" },
-    h("span", {}, capitalized(message)),
+    h("span", {}, errorText(error)),
     button("Try again", reload),
   );
 }
@@ -41,7 +42,7 @@ export class Page {
     this.parameters = Object.fromEntries(new URLSearchParams(query));
   }
 
-  /** Empty if the URL does not say. */
+  /** Returns a parameter of the URL, or the empty string if it is absent. */
   get(name: string): string {
     return String(this.parameters[name] ?? "");
   }
@@ -56,7 +57,12 @@ export class Page {
     };
   }
 
-  /** This view's URL with some parameters changed. */
+  /** The variant that the URL names, or else the default one. */
+  get variant(): string {
+    return this.get("variant") || stockVariant;
+  }
+
+  /** Returns this view's URL with some parameters changed. */
   with(changes: Parameters): string {
     return link(this.view, { ...this.parameters, ...changes });
   }
@@ -65,9 +71,9 @@ export class Page {
     location.hash = this.with(changes);
   }
 
-  /** Notes in the URL what the view has already changed in place. */
-  remember(changes: Parameters): void {
-    if (this.left) return;
+  /** Changes parameters of the URL without drawing the view again or adding to the history. */
+  updateUrl(changes: Parameters): void {
+    if (this.hasLeft) return;
     Object.assign(this.parameters, changes);
     history.replaceState(null, "", this.with({}));
   }
@@ -76,28 +82,28 @@ export class Page {
     return call(name, request, this.leaving.signal);
   }
 
-  /** A place that shows "Loading", and then the content or its error, without holding up the rest. */
-  later(content: Promise<Child>): HTMLElement {
-    const place = h("div", { class: "later" }, loading());
+  /** Returns a placeholder that shows "Loading" until the content or its error arrives. */
+  deferred(content: Promise<Child>): HTMLElement {
+    const placeholder = h("div", {}, loading());
     content.then(
-      (child) => fill(place, child),
-      (error: unknown) => fill(place, failure(error)),
+      (child) => fill(placeholder, child),
+      (error: unknown) => fill(placeholder, errorNotice(error)),
     );
-    return place;
+    return placeholder;
   }
 
-  /** Runs `action` in a while, unless the user has left by then. */
-  soon(action: () => void): void {
+  /** Runs `action` after the polling interval, unless the user has left by then. */
+  schedulePoll(action: () => void): void {
     const timer = setTimeout(action, 1500);
     this.onLeave(() => clearTimeout(timer));
   }
 
-  get left(): boolean {
+  get hasLeft(): boolean {
     return this.leaving.signal.aborted;
   }
 
   onLeave(action: () => void): void {
-    if (this.left) action();
+    if (this.hasLeft) action();
     else this.leaving.signal.addEventListener("abort", action);
   }
 

@@ -1,15 +1,16 @@
 // A table that sorts and searches, and keeps both in the URL.
 
+import type { Int64 } from "generated/messages";
 import { maxPage } from "./api";
 import { button, type Child, fill, h } from "./dom";
-import { failure, type Page } from "./page";
+import { errorNotice, type Page } from "./page";
 import { count } from "./wording";
 
 export interface Column<Row> {
   title: string;
-  /** What it sorts by. Text is searched too, and numbers align right. */
+  /** The value that the column sorts by. Text is searched too, and numbers align right. */
   value?: (row: Row) => string | number;
-  /** By default the value. */
+  /** The content of a cell, which is by default the value. */
   cell?: (row: Row) => Child;
   meaning?: string;
   class?: string;
@@ -17,22 +18,22 @@ export interface Column<Row> {
 
 export interface Rows<Row> {
   rows: Row[];
-  /** More than there are rows, if the server cut the list. */
-  total?: number;
+  /** The length of the whole list, which exceeds that of `rows` if the server cut it. */
+  total?: Int64 | number;
 }
 
 export interface Table<Row> extends Rows<Row> {
-  /** Names it for screen readers, and its state in the URL. */
+  /** Labels the table for screen readers, and prefixes its parameters in the URL. */
   name: string;
   columns: Column<Row>[];
-  /** Asks the server, which a list that was cut needs in order to be searched whole. */
+  /** Fetches matching rows from the server, so that a search also covers rows that were cut. */
   fetch?: (search: string, size: number) => Promise<Rows<Row>>;
   shown?: number;
   searchable?: boolean;
 }
 
 /** How many rows to ask the server for at first. */
-export const firstFetch = 500;
+export const firstFetchSize = 500;
 
 const collator = new Intl.Collator(undefined, { numeric: true });
 
@@ -41,7 +42,7 @@ function sorted<Row>(rows: Row[], value: (row: Row) => string | number, sign: nu
     const [a, b] = [value(rowA), value(rowB)];
     if (typeof a === "string" || typeof b === "string")
       return sign * collator.compare(String(a), String(b));
-    // What was not measured comes last in either order.
+    // A value that was not measured comes last in either order.
     return Number(Number.isNaN(a)) - Number(Number.isNaN(b)) || sign * (a - b);
   });
 }
@@ -82,11 +83,11 @@ class TableView<Row> {
       this.footer,
     );
     this.draw();
-    if (this.searchesServer && this.state("search")) this.fetch(firstFetch);
+    if (this.searchesServer && this.state("search")) this.fetch(firstFetchSize);
   }
 
   private get isCut(): boolean {
-    return this.loaded.rows.length < (this.loaded.total ?? 0);
+    return this.loaded.rows.length < Number(this.loaded.total);
   }
 
   private state(name: "search" | "sort"): string {
@@ -94,7 +95,7 @@ class TableView<Row> {
   }
 
   private setState(name: "search" | "sort", value: string): void {
-    this.page.remember({ [`${this.table.name}.${name}`]: value });
+    this.page.updateUrl({ [`${this.table.name}.${name}`]: value });
   }
 
   private classOf(index: number): string {
@@ -119,17 +120,17 @@ class TableView<Row> {
     input.addEventListener("input", () => {
       this.setState("search", input.value);
       clearTimeout(timer);
-      if (this.searchesServer) timer = setTimeout(() => this.fetch(firstFetch), 150);
+      if (this.searchesServer) timer = setTimeout(() => this.fetch(firstFetchSize), 150);
       else this.draw();
     });
     return input;
   }
 
   private fetch(size: number): void {
-    const mine = ++this.fetches;
+    const ownFetch = ++this.fetches;
     this.element.ariaBusy = "true";
     const settle = (show: () => void) => {
-      if (mine !== this.fetches) return;
+      if (ownFetch !== this.fetches) return;
       this.element.ariaBusy = null;
       show();
     };
@@ -139,7 +140,7 @@ class TableView<Row> {
           this.loaded = loaded;
           this.draw();
         }),
-      (error: unknown) => settle(() => fill(this.footer, failure(error))),
+      (error: unknown) => settle(() => fill(this.footer, errorNotice(error))),
     );
   }
 

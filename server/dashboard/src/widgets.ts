@@ -1,7 +1,7 @@
 // The small pieces that several views share.
 
+import type { FunctionRow, Run, Totals } from "generated/messages";
 import { type Child, h } from "./dom";
-import type { FunctionRow, Run, Totals } from "./messages";
 import { kinds, metricNamed, metrics } from "./metrics";
 import { link, type Page, type Parameters } from "./page";
 import { count, counted, enumName, percent, share, shortCommit, signed } from "./wording";
@@ -11,22 +11,25 @@ export function section(title: Child, hint: Child, ...content: Child[]): HTMLEle
   return h("section", {}, head, content);
 }
 
-export function heading(title: Child, ...controls: Child[]): HTMLElement {
-  return h(
-    "div",
-    { class: "heading" },
-    h("h1", {}, title),
-    h("div", { class: "controls" }, controls),
-  );
+export const controls = (...entries: Child[]) => h("div", { class: "controls" }, entries);
+
+export function heading(title: Child, ...entries: Child[]): HTMLElement {
+  return h("div", { class: "heading" }, h("h1", {}, title), controls(entries));
 }
 
 export const notice = (...text: Child[]) => h("div", { class: "notice" }, h("span", {}, text));
 export const muted = (...text: Child[]) => h("span", { class: "muted" }, text);
 export const code = (...text: Child[]) => h("code", {}, text);
+export const anchor = (href: string, ...text: Child[]) => h("a", { href }, text);
+export const legend = (...entries: Child[]) => h("p", { class: "legend" }, entries);
+export const figures = (...entries: Child[]) => h("div", { class: "figures" }, entries);
 
 export function figure(title: string, value: Child, detail: Child): HTMLElement {
   return h("div", { class: "figure" }, muted(title), h("strong", {}, value), muted(detail));
 }
+
+export const labelled = (label: string, input: Child) =>
+  h("label", {}, h("span", {}, label), input);
 
 /** Each option is a value, or a value and its title. */
 export function choice(
@@ -43,7 +46,7 @@ export function choice(
     pairs.map(([value, title]) => h("option", { value, selected: value === chosen }, title)),
   );
   select.addEventListener("change", () => choose(select.value));
-  return h("label", {}, h("span", {}, label), select);
+  return labelled(label, select);
 }
 
 export function metricChoice(page: Page): HTMLElement {
@@ -51,6 +54,9 @@ export function metricChoice(page: Page): HTMLElement {
   const chosen = metricNamed(page.get("metric")).id;
   return choice("Metric", options, chosen, (metric) => page.go({ metric }));
 }
+
+export const variantChoice = (page: Page, names: string[], chosen: string) =>
+  choice("Variant", names, chosen, (variant) => page.go({ variant }));
 
 export function tabs(label: string, items: { title: Child; href: string; current: boolean }[]) {
   return h(
@@ -62,7 +68,7 @@ export function tabs(label: string, items: { title: Child; href: string; current
   );
 }
 
-/** A change, in green if it is for the better. */
+/** Shows a signed number, in green for a gain and in red for a loss. */
 export function change(value: number, digits = 2): HTMLElement {
   return h(
     "span",
@@ -89,11 +95,11 @@ export function bar(segments: Segment[]): HTMLElement {
   );
 }
 
-/** A scope's bytes by the kind of location. What stays empty has none. */
-export function kindBar(totals: Totals): HTMLElement {
+/** Draws a scope's bytes by kind of location. The empty part of the bar has no location. */
+export function kindBar(totals?: Totals): HTMLElement {
   return bar(
     kinds.map((kind) => {
-      const part = share(kind.bytes(totals), totals.scope_bytes);
+      const part = share(totals?.[kind.field], totals?.scope_bytes);
       return { colour: `--${kind.id}`, title: `${kind.title} ${percent(part)}`, percent: part };
     }),
   );
@@ -105,31 +111,33 @@ export function swatch(colour: string, title: string): HTMLElement {
 
 export function kindLegend(...more: Child[]): HTMLElement {
   const swatches = kinds.map((kind) => swatch(`--${kind.id}`, kind.title));
-  return h("p", { class: "legend" }, swatches, more);
+  return legend(swatches, more);
 }
 
-export const pill = (mood: string, text: string) => h("span", { class: `pill ${mood}` }, text);
+export const pill = (state: string, text: string) => h("span", { class: `pill ${state}` }, text);
 
 export const statePill = (run: Run) => pill(enumName(run.state), enumName(run.state));
 
+export const progressOf = (run: Run) =>
+  run.progress ?? { units: 0, finished: 0, failed: 0, reused: 0 };
+
 export function progress(run: Run): Child {
-  const { finished, units } = run.progress;
+  const { finished, units } = progressOf(run);
   const text = `${count(finished)} of ${counted(units, "unit")}`;
   const holdUp = run.hold_up && h("span", { class: "loss" }, ` Waiting: ${run.hold_up}`);
   return [h("progress", { value: finished, max: units, "aria-label": text }), " ", text, holdUp];
 }
 
-/** The parameters that name a run in a URL. */
+/** Returns the parameters that name a run in a URL. */
 export function runParameters(run: Run): Parameters {
   return { project: run.project, series: run.series, commit: run.commit, run: run.id };
 }
 
-export function runLink(run: Run): HTMLElement {
-  return h("a", { href: link("commit", runParameters(run)) }, code(shortCommit(run.commit)));
-}
+export const commitLink = (href: string, commit: string) => anchor(href, code(shortCommit(commit)));
+export const runLink = (run: Run) => commitLink(link("commit", runParameters(run)), run.commit);
 
 export function partialNotice(run: Run): Child {
-  const units = run.progress.failed ? counted(run.progress.failed, "failed unit") : "some input";
+  const units = run.progress?.failed ? counted(run.progress.failed, "failed unit") : "some input";
   return [
     run.state === "STATE_PARTIAL" &&
       notice("The run of ", runLink(run), ` is partial: its figures leave out ${units}.`),
@@ -148,5 +156,4 @@ export function functionHref(
 
 export const codeLink = (href: string, text: string) => h("a", { href, class: "name" }, code(text));
 
-export const place = (row: { file: string; line: number }) =>
-  row.line ? `${row.file}:${row.line}` : row.file;
+export const sourcePosition = ({ file = "", line = 0 } = {}) => (line ? `${file}:${line}` : file);

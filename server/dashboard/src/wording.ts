@@ -1,6 +1,6 @@
-// Numbers and names as the dashboard prints them.
+// Formats numbers, names and errors for display.
 
-import type { Int64, VariableRow } from "./messages";
+import type { Int64, VariableRow } from "generated/messages";
 
 const grouped = new Intl.NumberFormat("en-US");
 
@@ -10,8 +10,8 @@ export function counted(value: Int64 | number, noun: string): string {
   return `${count(value)} ${noun}${Number(value) === 1 ? "" : "s"}`;
 }
 
-/** NaN where there is nothing to measure, so that it never reads as 0%. */
-export function share(part: Int64 | number, whole: Int64 | number): number {
+/** Returns a percentage, or NaN where there is nothing to measure, so that it never reads as 0%. */
+export function share(part?: Int64 | number, whole?: Int64 | number): number {
   return Number(whole) === 0 ? NaN : (100 * Number(part)) / Number(whole);
 }
 
@@ -32,7 +32,7 @@ export function signed(value: number, digits = 2): string {
 export const shortCommit = (commit: string) =>
   /^[0-9a-f]{40,}$/.test(commit) ? commit.slice(0, 8) : commit;
 
-export function when(seconds: Int64): string {
+export function dateTime(seconds: Int64): string {
   if (Number(seconds) === 0) return "";
   return new Date(Number(seconds) * 1000).toLocaleString(undefined, {
     dateStyle: "medium",
@@ -44,7 +44,10 @@ export function variableName(row: VariableRow): string {
   return (row.name || "(unnamed)") + (row.ordinal ? ` #${row.ordinal + 1}` : "");
 }
 
-/** "CAUSE_SCOPE_GREW" is "scope grew". */
+/** Turns "CAUSE_SCOPE_GREW" into "scope grew". */
 export const enumName = (name: string) => name.split("_").slice(1).join(" ").toLowerCase();
 
 export const capitalized = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
+
+export const errorText = (error: unknown) =>
+  capitalized(error instanceof Error ? error.message : String(error));

@@ -1,12 +1,12 @@
-// Which line of a function at one commit is which at another: those that a diff would keep.
+// Matches a function's lines at two commits by their longest common subsequence, as diff does.
 
 import type { Source } from "./source";
 
-/** From the base's line numbers to the head's. A line that was edited or removed is absent. */
+/** Maps the base's line numbers to the head's. A line that was edited or removed is absent. */
 export function align(base: Source, head: Source): Map<number, number> {
   const trimmed = ({ lines }: Source) => lines.map((text) => text.trim());
   const [before, after] = [trimmed(base), trimmed(head)];
-  // How many lines the rest of each side has in common, from each pair of positions on.
+  // For each pair of positions, this counts the lines that the two sides share from there on.
   const common = new Uint16Array((before.length + 1) * (after.length + 1));
   const cell = (b: number, a: number) => b * (after.length + 1) + a;
   const from = (b: number, a: number) => common[cell(b, a)] ?? 0;

@@ -1,11 +1,12 @@
 // Fetches one function of one run and variant: its variables line by line, and its text.
 
-import { literally, maxPage, unlessMissing } from "../api";
-import type { Finding, FunctionRow, Run, VariableRow } from "../messages";
+import type { Finding, FunctionRow, Run, VariableRow } from "generated/messages";
+import { exactGlob, ignoreNotFound, maxPage } from "../api";
 import type { Page } from "../page";
+import { variantOf } from "../variants";
 import type { Source } from "./source";
 
-export interface Loaded {
+export interface FunctionDetail {
   row: FunctionRow;
   variables: VariableRow[];
   source?: Source;
@@ -13,15 +14,15 @@ export interface Loaded {
 
 /** #line directives can put a function's lines far apart. */
 const maxLines = 5000;
-/** How far past the last stop the closing brace is looked for. */
-const maxTail = 12;
+/** The closing brace is looked for in this many lines past the last stop. */
+const maxLinesPastLastStop = 12;
 
 function filterFor(page: Page) {
   const [file, name] = [page.get("file"), page.get("function")];
   return {
-    filter: { path: literally(file), function: literally(name) },
+    filter: { path: exactGlob(file), function: exactGlob(name) },
     // A pattern also matches overloads, and the files below a folder.
-    isOurs: (row: { file: string; linkage_name: string }) =>
+    isExactMatch: (row: { file: string; linkage_name: string }) =>
       row.file === file && row.linkage_name === name,
   };
 }
@@ -38,9 +39,9 @@ async function loadSource(page: Page, run_id: string, row: FunctionRow, variable
     run: { run_id },
     path: row.file,
     first_line: first,
-    line_count: length + maxTail,
+    line_count: length + maxLinesPastLastStop,
   };
-  const lines = (await page.call("GetSource", request).catch(unlessMissing))?.lines;
+  const lines = (await page.call("GetSource", request).catch(ignoreNotFound))?.lines;
   if (!lines?.length) return undefined;
   const indent = /^\s*/.exec(lines[0] ?? "")?.[0] ?? "";
   const closing = lines.findIndex(
@@ -49,36 +50,36 @@ async function loadSource(page: Page, run_id: string, row: FunctionRow, variable
   return { first, lines: lines.slice(0, closing < 0 ? length : closing + 1) };
 }
 
-/** Undefined if that run and variant lack the function. */
+/** Returns undefined if that run and variant lack the function. */
 export async function loadFunction(
   page: Page,
   run_id: string,
   variant: string,
   withSource: boolean,
 ) {
-  const { filter, isOurs } = filterFor(page);
+  const { filter, isExactMatch } = filterFor(page);
   const request = { run: { run_id, variant }, page: { size: maxPage } };
   const [{ functions }, listed] = await Promise.all([
     page.call("ListFunctions", { ...request, filter }),
     page.call("ListVariables", { ...request, filter: { ...filter, with_lines: true } }),
   ]);
-  const row = functions.find(isOurs);
+  const row = functions.find(isExactMatch);
   if (!row) return undefined;
-  const loaded: Loaded = { row, variables: listed.variables.filter(isOurs) };
+  const loaded: FunctionDetail = { row, variables: listed.variables.filter(isExactMatch) };
   if (withSource) loaded.source = await loadSource(page, run_id, row, loaded.variables);
   return loaded;
 }
 
-/** Which pass lost which lines in `variant`, if the run was asked to explain. */
+/** Fetches which pass lost which lines in `variant`, if the run was asked to explain. */
 export async function loadLosses(page: Page, run: Run, variant: string): Promise<Finding[]> {
-  const audits = run.variants.find(({ name }) => name === variant)?.audits ?? [];
+  const audits = variantOf(run, variant)?.audits ?? [];
   if (!audits.some(({ name }) => name === "explain")) return [];
-  const { filter, isOurs } = filterFor(page);
+  const { filter, isExactMatch } = filterFor(page);
   const request = {
     run: { run_id: run.id, variant },
     audit: "explain",
     filter,
     page: { size: maxPage },
   };
-  return (await page.call("ListFindings", request)).findings.filter(isOurs);
+  return (await page.call("ListFindings", request)).findings.filter(isExactMatch);
 }

@@ -1,17 +1,25 @@
-// The function's text, each line with the variables that a debugger could print there.
+// Shows the function's text, each line with the variables that a debugger could print there.
 
 import { type Child, fill, h } from "../dom";
 import { kindOf } from "../metrics";
 import { muted } from "../widgets";
-import { colour } from "./syntax";
-import { describe, inSource, isAvailable, stateOf, states, type Track } from "./tracks";
+import { highlight } from "./syntax";
+import {
+  isAvailable,
+  locationText,
+  sortedLines,
+  sourceName,
+  stateOf,
+  states,
+  type Track,
+} from "./tracks";
 
 export interface Source {
   first: number;
   lines: string[];
 }
 
-/** The panel beside the source has the rest. */
+/** A line lists at most this many variables. The panel beside the source has them all. */
 const maxChips = 10;
 
 function chip(track: Track, line: number, text: string): HTMLElement {
@@ -21,7 +29,7 @@ function chip(track: Track, line: number, text: string): HTMLElement {
     "span",
     {
       class: `chip ${state ?? ""} kind-${kind}`,
-      title: `${track.name}, ${state ?? ""}: ${describe(row)}`,
+      title: `${track.name}, ${state ?? ""}: ${locationText(row)}`,
     },
     text,
   );
@@ -37,10 +45,10 @@ function chips(tracks: Track[], line: number): Child {
   ];
 }
 
-/** One variable's location, and the base's where that differs. */
-function whereabouts(track: Track, line: number): Child {
+/** Shows one variable's location, and the base's where that differs. */
+function locationChip(track: Track, line: number): Child {
   if (!track.head.has(line)) return false;
-  const [before, after] = [describe(track.base?.get(line)), describe(track.head.get(line))];
+  const [before, after] = [locationText(track.base?.get(line)), locationText(track.head.get(line))];
   return [chip(track, line, after), track.base && before !== after && muted(`was ${before}`)];
 }
 
@@ -51,14 +59,12 @@ export function sourceView(
   pick: (line: number) => void,
 ) {
   const text = source
-    ? colour(source.lines, new Set(tracks.map(({ name }) => inSource(name))))
+    ? highlight(source.lines, new Set(tracks.map(({ name }) => sourceName(name))))
     : [];
   const first = source?.first ?? 0;
   const stops = new Set(lines);
   const rows = new Map<number, { row: HTMLElement; notes: HTMLElement }>();
-  const shown = [...new Set([...text.map((_, index) => first + index), ...lines])].sort(
-    (a, b) => a - b,
-  );
+  const shown = sortedLines([...text.map((_, index) => first + index), ...lines]);
   const element = h(
     "div",
     {
@@ -84,7 +90,10 @@ export function sourceView(
         h("span", { class: "gutter" }, String(line)),
         h(
           "span",
-          { class: "tally", style: `--heat: ${100 - (100 * available) / (here.length || 1)}%` },
+          {
+            class: "availability",
+            style: `--missing-share: ${100 - (100 * available) / (here.length || 1)}%`,
+          },
           here.length > 0 && `${available}/${here.length}`,
         ),
         h("code", {}, text[line - first]),
@@ -115,9 +124,9 @@ export function sourceView(
   const annotate = (variable: string) => {
     const chosen = tracks.find(({ name }) => name === variable);
     for (const [line, { notes }] of rows)
-      fill(notes, chosen ? whereabouts(chosen, line) : chips(tracks, line));
+      fill(notes, chosen ? locationChip(chosen, line) : chips(tracks, line));
     for (const use of element.querySelectorAll<HTMLElement>("[data-variable]"))
-      use.classList.toggle("lit", use.dataset.variable === inSource(variable));
+      use.classList.toggle("highlighted", use.dataset.variable === sourceName(variable));
   };
   const show = (line: number, variable: string) => {
     if (variable !== current.variable) annotate(variable);
@@ -127,7 +136,7 @@ export function sourceView(
     if (!row) return;
     row.ariaSelected = "true";
     element.setAttribute("aria-activedescendant", row.id);
-    // Scrolls the source alone, so that the timeline stays in sight. It may not be laid out yet.
+    // Scrolls the source alone, so that the timeline stays in sight. It waits for the layout.
     requestAnimationFrame(() => {
       const top = row.offsetTop - element.scrollTop;
       const context = element.clientHeight / 6;

@@ -1,4 +1,4 @@
-// Just enough colouring of C and C++ to find one's way.
+// Highlights the keywords, comments and literals of C and C++.
 
 import { type Child, h } from "../dom";
 
@@ -19,8 +19,8 @@ function classOf(text: string): string | undefined {
   return keywords.has(text) ? "keyword" : undefined;
 }
 
-/** The pieces of each line. Names in `variables` are tagged, so that they can be lit up. */
-export function colour(lines: string[], variables: Set<string>): Child[][] {
+/** Returns the tokens of each line. Names in `variables` are tagged for later highlighting. */
+export function highlight(lines: string[], variables: Set<string>): Child[][] {
   const coloured: Child[][] = [[]];
   for (const [text] of lines.join("\n").matchAll(token)) {
     const attributes = { class: classOf(text), "data-variable": variables.has(text) && text };

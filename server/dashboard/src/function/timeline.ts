@@ -1,14 +1,22 @@
-// Each variable's locations along the function, coloured by kind. With two variants the base runs
-// as a thin lane above the head, and a rule under both marks where they differ.
+// Draws each variable's locations along the function, coloured by kind. With two variants the base
+// is a thin lane above the head, and a line under both marks where they differ.
 
 import { button, h } from "../dom";
 import { kindOf } from "../metrics";
 import { change } from "../widgets";
-import { describe, isAvailable, isPatchy, type Lane, stateOf, type Track } from "./tracks";
+import {
+  isAvailable,
+  isIntermittent,
+  type Lane,
+  locationText,
+  stateOf,
+  type Track,
+} from "./tracks";
 
-export interface Timeline {
-  element: HTMLElement;
-  show: (line: number, variable: string) => void;
+/** The labels of the two sides. That of the base is empty if there is no base. */
+export interface SideNames {
+  head: string;
+  base: string;
 }
 
 /** Cuts `lines` into stretches of equal key, and draws those that have one. */
@@ -40,8 +48,8 @@ function laneOf(lane: Lane, lines: number[], variant: string, role: string): HTM
     const location = row?.location ?? "";
     const span = first === last ? `line ${first}` : `lines ${first}–${last}`;
     const attributes = {
-      class: `kind-${kindOf(location)} ${isPatchy(row) ? "patchy" : ""}`,
-      title: `${variant}, ${span}: ${describe(row)}`,
+      class: `kind-${kindOf(location)} ${isIntermittent(row) ? "intermittent" : ""}`,
+      title: `${variant}, ${span}: ${locationText(row)}`,
     };
     return h("span", attributes, h("span", {}, location));
   };
@@ -63,9 +71,9 @@ const availableLines = (lane: Lane) => [...lane.values()].filter(isAvailable).le
 export function timeline(
   tracks: Track[],
   lines: number[],
-  names: { head: string; base: string },
+  names: SideNames,
   pick: (choice: { line?: number; variable?: string }) => void,
-): Timeline {
+) {
   const every = Math.ceil(lines.length / (innerWidth < 700 ? 4 : 20));
   const ticks = lines.map(
     (line, index) =>
@@ -119,7 +127,7 @@ export function timeline(
   );
   return {
     element,
-    show(line, variable) {
+    show(line: number, variable: string) {
       element.style.setProperty("--cursor", String(lines.indexOf(line)));
       for (const [name, toggle] of buttons) toggle.ariaPressed = String(name === variable);
       // The variable that a link chose may lie below the rows that fit.

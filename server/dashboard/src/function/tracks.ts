@@ -1,11 +1,11 @@
-// Where each variable of a function is on each line, in one variant or in two laid over each other.
+// A track holds one variable's location on each line of a function, in one variant or in two.
 
-import type { LineRow, VariableRow } from "../messages";
+import type { LineRow, VariableRow } from "generated/messages";
 import { variableName } from "../wording";
 import { align } from "./alignment";
-import type { Loaded } from "./load";
+import type { FunctionDetail } from "./load";
 
-/** By line. A line is absent where the variable is out of scope, or not yet assigned. */
+/** One variant's rows by line. A line is absent if the variable is out of scope or unassigned. */
 export type Lane = Map<number, LineRow>;
 
 export interface Track {
@@ -17,10 +17,10 @@ export interface Track {
 /** A variable counts as available on a line only if it is at every stop there. */
 export const isAvailable = (row: LineRow | undefined) => !!row && row.available_stops === row.stops;
 
-export const isPatchy = (row: LineRow | undefined) =>
+export const isIntermittent = (row: LineRow | undefined) =>
   Number(row?.available_stops) > 0 && !isAvailable(row);
 
-/** In the order in which a line lists them. */
+/** A source line lists its variables in this order of their states. */
 export const states = ["gained", "lost", "missing", "available"] as const;
 export type State = (typeof states)[number];
 
@@ -31,9 +31,10 @@ export function stateOf({ head, base }: Track, line: number): State | undefined 
   return isAvailable(before) ? "lost" : "missing";
 }
 
-export function describe(row: LineRow | undefined): string {
+export function locationText(row: LineRow | undefined): string {
   if (!row) return "–";
-  if (isPatchy(row)) return `${row.location}, at ${row.available_stops} of ${row.stops} stops`;
+  if (isIntermittent(row))
+    return `${row.location}, at ${row.available_stops} of ${row.stops} stops`;
   return (
     (row.location || "optimized out") + (row.location_varies && row.location ? " and others" : "")
   );
@@ -41,7 +42,7 @@ export function describe(row: LineRow | undefined): string {
 
 /** `renumber` gives the line under which to show each line, if any. */
 function lanesOf(
-  { variables }: Loaded,
+  { variables }: FunctionDetail,
   renumber: (line: number) => number | undefined,
 ): Map<string, Lane> {
   const laneOf = ({ lines }: VariableRow): Lane =>
@@ -57,36 +58,36 @@ function lanesOf(
   return new Map(inOrder.map((row) => [variableName(row), laneOf(row)]));
 }
 
-/** Names that are declared twice end in " #2". */
-export const inSource = (name: string) => name.replace(/ #\d+$/, "");
+/** Removes the suffix, such as " #2", that tells apart declarations of one name. */
+export const sourceName = (name: string) => name.replace(/ #\d+$/, "");
 
 /**
- * The lane of a variable that one side's debug info does not mention. It is missing wherever the
- * other side has it, unless that side's text does not mention it either.
+ * Makes the lane of a variable that one side's debug info does not mention. It is missing wherever
+ * the other side has it, unless that side's text does not mention it either.
  */
-function unmentioned(name: string, side: Loaded, other: Lane | undefined): Lane {
-  if (side.source && !side.source.lines.join(" ").split(/\W+/).includes(inSource(name)))
+function laneOfAbsentVariable(name: string, side: FunctionDetail, other: Lane | undefined): Lane {
+  if (side.source && !side.source.lines.join(" ").split(/\W+/).includes(sourceName(name)))
     return new Map();
   return new Map(
     [...(other ?? [])].map(([line, row]) => [line, { ...row, available_stops: "0", location: "" }]),
   );
 }
 
-/** A base without its text must be of the same commit. */
-export function tracksOf(head: Loaded, base: Loaded | undefined): Track[] {
+/** If `base` lacks its source text, it must be of the same commit as `head`. */
+export function tracksOf(head: FunctionDetail, base: FunctionDetail | undefined): Track[] {
   const after = lanesOf(head, (line) => line);
   if (!base) return [...after].map(([name, lane]) => ({ name, head: lane }));
   const kept = base.source && head.source && align(base.source, head.source);
   const before = lanesOf(base, (line) => (kept ? kept.get(line) : line));
   return [...new Set([...after.keys(), ...before.keys()])].map((name) => ({
     name,
-    head: after.get(name) ?? unmentioned(name, head, before.get(name)),
-    base: before.get(name) ?? unmentioned(name, base, after.get(name)),
+    head: after.get(name) ?? laneOfAbsentVariable(name, head, before.get(name)),
+    base: before.get(name) ?? laneOfAbsentVariable(name, base, after.get(name)),
   }));
 }
 
-/** The lines on which a debugger stops with some variable in scope, in order. */
-export function linesOf(tracks: Track[]): number[] {
-  const all = tracks.flatMap(({ head }) => [...head.keys()]);
-  return [...new Set(all)].sort((a, b) => a - b);
-}
+export const sortedLines = (lines: number[]) => [...new Set(lines)].sort((a, b) => a - b);
+
+/** Returns the lines on which a debugger stops with some variable in scope, in order. */
+export const linesOf = (tracks: Track[]) =>
+  sortedLines(tracks.flatMap(({ head }) => [...head.keys()]));

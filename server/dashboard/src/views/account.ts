@@ -1,10 +1,10 @@
-// Signing in with a token, and out again.
+// Signs the user in with a token, and out again.
 
 import { call, storedToken } from "../api";
 import { button, type Child, fill, h } from "../dom";
 import { link, type Page } from "../page";
-import { code, heading, section } from "../widgets";
-import { capitalized } from "../wording";
+import { anchor, code, heading, labelled, section } from "../widgets";
+import { capitalized, errorText } from "../wording";
 
 /** Loads the page afresh, so that nothing read with the old token stays. */
 function switchTo(token: string): void {
@@ -27,15 +27,13 @@ export function signIn(reason: string): Child {
   const form = h(
     "form",
     { class: "controls" },
-    h("label", {}, h("span", {}, "Token"), input),
+    labelled("Token", input),
     h("button", {}, "Sign in"),
     storedToken.get() && signOut(),
   );
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    tryToken(input.value.trim()).catch((error: unknown) =>
-      fill(problem, capitalized(error instanceof Error ? error.message : String(error))),
-    );
+    tryToken(input.value.trim()).catch((error: unknown) => fill(problem, errorText(error)));
   });
   const command = code("dwarfcov token create --project NAME --scope read");
   const hint = ["An admin makes a token with ", command, ". It is kept in this browser."];
@@ -51,21 +49,21 @@ export async function accountView(page: Page): Promise<Child> {
     section(
       token.name || `Token ${token.id}`,
       rights,
-      h("p", { class: "controls" }, h("a", { href: link("") }, "Projects"), signOut()),
+      h("p", { class: "controls" }, anchor(link(""), "Projects"), signOut()),
     ),
   ];
 }
 
-/** For the bar. It stays hidden on a server without tokens. */
+/** Makes the top bar's link to the account. It stays hidden on a server without tokens. */
 export function accountLink(): HTMLElement {
-  const anchor = h("a", { class: "account", href: link("account"), hidden: true });
+  const element = h("a", { class: "account", href: link("account"), hidden: true });
   call("GetStatus", {}).then(
     ({ requires_tokens, token }) => {
-      fill(anchor, token ? "Account" : "Sign in");
-      anchor.hidden = !requires_tokens;
+      fill(element, token ? "Account" : "Sign in");
+      element.hidden = !requires_tokens;
     },
     // The view shows the same failure.
-    () => anchor.remove(),
+    () => element.remove(),
   );
-  return anchor;
+  return element;
 }

@@ -1,32 +1,36 @@
-// What a run's audits found: the passes that lose variables, lint findings, code differences.
-// Any audit shows, by its counts and findings alone.
+// Shows what a run's audits found, such as the passes that lose variables. An audit that this file
+// does not know is shown too, from its counts and findings.
 
-import { containing } from "../api";
+import type { Audit, Finding, Run } from "generated/messages";
+import { stockVariant } from "generated/variants";
+import { substringGlob } from "../api";
 import { percentColumn } from "../columns";
 import { type Child, h } from "../dom";
-import type { Audit, Finding, Run } from "../messages";
-import { inLadderOrder } from "../metrics";
+import { countOf } from "../metrics";
 import type { Page } from "../page";
-import { seriesChoice, seriesOf } from "../series";
-import { type Column, firstFetch, table } from "../table";
+import { runAndSeries, seriesChoice } from "../series";
+import { type Column, firstFetchSize, table } from "../table";
+import { sortedVariants } from "../variants";
 import {
   bar,
-  choice,
   code,
   codeLink,
   figure,
+  figures,
   functionHref,
   heading,
+  legend,
   muted,
   notice,
   partialNotice,
   pill,
-  place,
   runLink,
   runParameters,
   section,
+  sourcePosition,
   swatch,
   tabs,
+  variantChoice,
 } from "../widgets";
 import { capitalized, count, share } from "../wording";
 import { lintSummary } from "./lint";
@@ -38,7 +42,7 @@ const titles = new Map([
   ["lint", "Lint"],
 ]);
 
-const spaced = (name: string) => capitalized(name.replaceAll("_", " "));
+const countTitle = (name: string) => capitalized(name.replaceAll("_", " "));
 
 /** Ranks the counts that are named PASS/KIND. */
 function ranking(page: Page, audit: Audit): Child {
@@ -56,7 +60,7 @@ function ranking(page: Page, audit: Audit): Child {
   const most = sum(rows[0]?.own ?? []);
   const explains = audit.name === "explain";
   // The lines that no pass is blamed for are part of the gap too.
-  const whole = Number(audit.counts.find(({ name }) => name === "gap_lines")?.value ?? sum(parts));
+  const whole = countOf(audit, "gap_lines", sum(parts));
   return section(
     explains ? "Passes that lose variables" : "By pass",
     explains && "In pairs of a variable and a line on which it is missing.",
@@ -83,16 +87,12 @@ function ranking(page: Page, audit: Audit): Child {
         },
       ],
     }),
-    h(
-      "p",
-      { class: "legend" },
-      kinds.map((kind) => swatch(colour(kind), kind)),
-    ),
+    legend(kinds.map((kind) => swatch(colour(kind), kind))),
   );
 }
 
 function details({ message, listing }: Finding): Child {
-  const mood = (line: string) =>
+  const diffClass = (line: string) =>
     line.startsWith("+") ? "gain" : line.startsWith("-") ? "loss" : undefined;
   return [
     message,
@@ -100,7 +100,7 @@ function details({ message, listing }: Finding): Child {
       h(
         "pre",
         {},
-        listing.map((line) => h("span", { class: mood(line) }, `${line}\n`)),
+        listing.map((line) => h("span", { class: diffClass(line) }, `${line}\n`)),
       ),
   ];
 }
@@ -110,13 +110,13 @@ async function findings(page: Page, run: Run, variant: string, audit: Audit): Pr
     const request = {
       run: { run_id: run.id, variant },
       audit: audit.name,
-      filter: { function: containing(search) },
+      filter: { function: substringGlob(search) },
       page: { size },
     };
     const { findings: rows, total } = await page.call("ListFindings", request);
-    return { rows, total: Number(total) };
+    return { rows, total };
   };
-  const first = await fetch("", firstFetch);
+  const first = await fetch("", firstFetchSize);
   if (first.rows.length === 0) return muted("Nothing was found.");
   const functionCell = (row: Finding) => {
     const context = { ...runParameters(run), variant, variable: row.variable, line: row.lines[0] };
@@ -124,17 +124,21 @@ async function findings(page: Page, run: Run, variant: string, audit: Audit): Pr
       ? codeLink(functionHref(row, context), row.function)
       : code(row.function);
   };
-  const counted = [...new Set(first.rows.flatMap((row) => row.counts.map(({ name }) => name)))];
+  const countNames = [...new Set(first.rows.flatMap((row) => row.counts.map(({ name }) => name)))];
   const columns: Column<Finding>[] = [
     { title: "Function", value: (row) => row.function, cell: functionCell },
     { title: "Variable", class: "mono name", value: (row) => row.variable },
-    { title: "Place", class: "muted name", value: (row) => (row.file ? place(row) : row.unit) },
+    {
+      title: "Place",
+      class: "muted name",
+      value: (row) => (row.file ? sourcePosition(row) : row.unit),
+    },
     { title: "Kind", value: (row) => row.kind },
     { title: "Pass", class: "mono name", value: (row) => row.pass },
     { title: "Lines", value: (row) => row.lines.length },
-    ...counted.map((name) => ({
-      title: spaced(name),
-      value: (row: Finding) => Number(row.counts.find((known) => known.name === name)?.value ?? 0),
+    ...countNames.map((name) => ({
+      title: countTitle(name),
+      value: (row: Finding) => countOf(row, name),
     })),
     {
       title: "Details",
@@ -148,11 +152,8 @@ async function findings(page: Page, run: Run, variant: string, audit: Audit): Pr
 }
 
 export async function auditsView(page: Page): Promise<Child> {
-  const [run, allSeries] = await Promise.all([
-    page.call("GetReport", page.selector),
-    seriesOf(page),
-  ]);
-  const all = inLadderOrder(run.variants, ({ name }) => name).flatMap(({ name: variant, audits }) =>
+  const [run, allSeries] = await runAndSeries(page);
+  const all = sortedVariants(run).flatMap(({ name: variant, audits }) =>
     audits.map((audit) => ({ variant, audit })),
   );
   const named = (name?: string) => all.filter(({ audit }) => audit.name === name);
@@ -162,18 +163,17 @@ export async function auditsView(page: Page): Promise<Child> {
   const variants = named(names.find((name) => name === page.get("audit")) ?? names[0]);
   const chosen =
     variants.find(({ variant }) => variant === page.get("variant")) ??
-    variants.find(({ variant }) => variant === "stock") ??
+    variants.find(({ variant }) => variant === stockVariant) ??
     variants[0];
   const top = heading(
     ["Audits ", muted("at ", runLink(run))],
     seriesChoice(page, allSeries, run.series),
     chosen &&
       variants.length > 1 &&
-      choice(
-        "Variant",
+      variantChoice(
+        page,
         variants.map(({ variant }) => variant),
         chosen.variant,
-        (variant) => page.go({ variant }),
       ),
   );
   if (!chosen)
@@ -204,16 +204,12 @@ export async function auditsView(page: Page): Promise<Child> {
     ),
     audit.name === "lint"
       ? lintSummary(page, variants, chosen)
-      : h(
-          "div",
-          { class: "figures" },
-          sums.map(({ name, value }) => figure(spaced(name), count(value), "")),
-        ),
+      : figures(sums.map(({ name, value }) => figure(countTitle(name), count(value), ""))),
     ranking(page, audit),
     section(
       `Findings in ${variant}`,
       audit.name === "explain" && "The variables that lost most come first.",
-      page.later(findings(page, run, variant, audit)),
+      page.deferred(findings(page, run, variant, audit)),
     ),
   ];
 }

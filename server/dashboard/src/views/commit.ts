@@ -1,19 +1,22 @@
-// One run: how it went, its variants, and where its locations are missing.
+// Shows one run: its state, its variants, and where its locations are missing.
 
-import { unlessMissing } from "../api";
+import type { Run, VariantResult } from "generated/messages";
+import { stockVariant } from "generated/variants";
+import { ignoreNotFound } from "../api";
 import { histogram } from "../charts";
 import { coverageColumns } from "../columns";
 import { historyOf } from "../commits";
 import { type Child, h } from "../dom";
-import type { Run, VariantResult } from "../messages";
-import { inLadderOrder, metrics } from "../metrics";
+import { metrics } from "../metrics";
 import { link, type Page, reload } from "../page";
-import { seriesChoice, seriesOf } from "../series";
+import { runAndSeries, seriesChoice } from "../series";
 import { table } from "../table";
+import { sortedVariants, variantNames, variantOf } from "../variants";
 import {
-  choice,
+  anchor,
   code,
   figure,
+  figures,
   heading,
   kindLegend,
   muted,
@@ -21,24 +24,26 @@ import {
   partialNotice,
   pill,
   progress,
+  progressOf,
   runParameters,
   section,
   statePill,
+  variantChoice,
 } from "../widgets";
-import { count, counted, percent, shortCommit, when } from "../wording";
+import { count, counted, dateTime, percent, shortCommit } from "../wording";
 import { listings } from "./listings";
 
-async function facts(page: Page, run: Run): Promise<Child> {
+async function runDetails(page: Page, run: Run): Promise<Child> {
   const [own, previous] = run.variants.length
-    ? ((await historyOf(page, run, 2).catch(unlessMissing)) ?? [])
+    ? ((await historyOf(page, run, 2).catch(ignoreNotFound)) ?? [])
     : [];
   const { project, series, commit, setup } = run;
   const parts = [
     run.branch,
     setup?.toolchain?.version,
     setup?.target,
-    counted(run.progress.units, "unit"),
-    when(run.submitted_time),
+    counted(progressOf(run).units, "unit"),
+    dateTime(run.submitted_time),
   ];
   return [
     own?.subject && h("p", { class: "subject" }, own.subject),
@@ -51,9 +56,8 @@ async function facts(page: Page, run: Run): Promise<Child> {
         setup.flags.length > 0 &&
         h("code", { class: "name", title: setup.flags.join(" ") }, setup.flags.join(" ")),
       previous &&
-        h(
-          "a",
-          { href: link("compare", { project, series, commit, base: previous.id }) },
+        anchor(
+          link("compare", { project, series, commit, base: previous.id }),
           "Compare with the commit before",
         ),
     ),
@@ -66,7 +70,7 @@ async function failedUnits(page: Page, run: Run): Promise<Child> {
   return table(page, {
     name: "failed units",
     rows: units,
-    total: run.progress.failed,
+    total: run.progress?.failed,
     shown: 5,
     searchable: units.length > 5,
     columns: [
@@ -82,33 +86,27 @@ async function failedUnits(page: Page, run: Run): Promise<Child> {
 }
 
 function variantTable(page: Page, run: Run, chosen: VariantResult): HTMLElement {
-  const stock = run.variants.find(({ name }) => name === "stock");
+  const stock = variantOf(run, stockVariant);
   const codeCell = (variant: VariantResult) => {
     if (variant.code_mismatches.length > 0)
       return pill("failed", `changed in ${variant.code_mismatches.join(", ")}`);
     return (
       variant !== stock &&
-      muted(variant.code_digest === stock?.code_digest ? "as stock" : "differs")
+      muted(variant.code_digest === stock?.code_digest ? `as ${stockVariant}` : "differs")
     );
   };
   return table(page, {
     name: "variants",
-    rows: inLadderOrder(run.variants, ({ name }) => name),
+    rows: sortedVariants(run),
     searchable: false,
     columns: [
       {
         title: "Variant",
         value: ({ name }) => name,
-        cell: ({ name, flags }) =>
-          h(
-            "a",
-            {
-              href: page.with({ variant: name }),
-              title: flags.join(" "),
-              "aria-current": name === chosen.name,
-            },
-            code(name),
-          ),
+        cell: ({ name, flags }) => {
+          const [href, title] = [page.with({ variant: name }), flags.join(" ")];
+          return h("a", { href, title, "aria-current": name === chosen.name }, code(name));
+        },
       },
       ...coverageColumns<VariantResult>(),
       ...(run.variants.length > 1 ? [{ title: "Code", class: "name", cell: codeCell }] : []),
@@ -116,7 +114,7 @@ function variantTable(page: Page, run: Run, chosen: VariantResult): HTMLElement 
   });
 }
 
-/** One for each audit, with a link for each variant in which it failed. */
+/** Makes a notice for each audit that failed, with a link for each variant in which it failed. */
 function faultNotices(run: Run): Child {
   const faults = run.variants.flatMap(({ name: variant, audits }) =>
     audits.filter(({ failed }) => failed).map(({ name: audit }) => ({ audit, variant })),
@@ -128,7 +126,7 @@ function faultNotices(run: Run): Child {
         .filter(({ audit }) => audit === name)
         .map((fault, index) => [
           index > 0 && ", ",
-          h("a", { href: link("audits", { ...runParameters(run), ...fault }) }, fault.variant),
+          anchor(link("audits", { ...runParameters(run), ...fault }), fault.variant),
         ]),
       ".",
     ),
@@ -139,18 +137,14 @@ function results(page: Page, run: Run, chosen: VariantResult): Child {
   const { totals } = chosen;
   return [
     faultNotices(run),
-    h(
-      "div",
-      { class: "figures" },
-      metrics.map(({ title, meaning, of }) => figure(title, percent(of(totals)), meaning)),
-    ),
+    figures(metrics.map(({ title, meaning, of }) => figure(title, percent(of(totals)), meaning))),
     h(
       "div",
       { class: "beside" },
       section("Variants", "", variantTable(page, run, chosen), kindLegend()),
       section(
         "Variables by byte coverage",
-        `${count(totals.source_variables)} in ${chosen.name}`,
+        `${count(totals?.source_variables ?? 0)} in ${chosen.name}`,
         histogram(page, [{ name: chosen.name, colour: "--accent", totals }]),
       ),
     ),
@@ -161,25 +155,19 @@ function results(page: Page, run: Run, chosen: VariantResult): Child {
 }
 
 export async function commitView(page: Page): Promise<Child> {
-  const wanted = page.get("variant") || "stock";
-  const [run, allSeries] = await Promise.all([
-    page.call("GetReport", { ...page.selector, variant: wanted }),
-    seriesOf(page),
-  ]);
+  const wanted = page.variant;
+  const [run, allSeries] = await runAndSeries(page, wanted);
   const running = run.state === "STATE_RUNNING";
-  if (running) page.soon(reload);
-  const names = inLadderOrder(
-    run.variants.map(({ name }) => name),
-    (name) => name,
-  );
-  const chosen = run.variants.find(({ name }) => name === wanted);
+  if (running) page.schedulePoll(reload);
+  const names = variantNames(run);
+  const chosen = variantOf(run, wanted);
   return [
     heading(
       ["Commit ", code(shortCommit(run.commit))],
       seriesChoice(page, allSeries, run.series),
-      names.length > 0 && choice("Variant", names, wanted, (variant) => page.go({ variant })),
+      names.length > 0 && variantChoice(page, names, wanted),
     ),
-    await facts(page, run),
+    await runDetails(page, run),
     running && section("Running", "Its results appear here when it ends.", progress(run)),
     partialNotice(run),
     run.notes.length > 0 &&
@@ -193,7 +181,7 @@ export async function commitView(page: Page): Promise<Child> {
           run.notes.map((note) => h("li", {}, note)),
         ),
       ),
-    run.progress.failed > 0 && section("Failed units", "", await failedUnits(page, run)),
+    progressOf(run).failed > 0 && section("Failed units", "", await failedUnits(page, run)),
     chosen
       ? results(page, run, chosen)
       : names.length > 0 && notice(`Variant '${wanted}' was not measured in this run.`),

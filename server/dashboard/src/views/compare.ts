@@ -1,8 +1,11 @@
-// Any two sides, each a series, a commit and a variant.
+// Compares any two sides, each a series, a commit and a variant.
 
+import type { Comparison, Int64, Run, Score, Totals } from "generated/messages";
+import { stockVariant } from "generated/variants";
 import {
+  type ComparedRuns,
+  compareRuns,
   functionChanges,
-  maxChanges,
   pointsOf,
   scoreOf,
   unitOf,
@@ -11,18 +14,20 @@ import {
 import { histogram } from "../charts";
 import { type Commit, historyOf } from "../commits";
 import { type Child, h } from "../dom";
-import type { CompareResponse, Comparison, Run, Score, Totals } from "../messages";
-import { bytes, inLadderOrder, lines, metrics } from "../metrics";
+import { bytes, lines, metrics } from "../metrics";
 import type { Page } from "../page";
 import { seriesOf } from "../series";
 import { table } from "../table";
+import { variantNames } from "../variants";
 import {
   change,
   choice,
   figure,
+  figures,
   heading,
   kindBar,
   kindLegend,
+  labelled,
   notice,
   partialNotice,
   section,
@@ -43,7 +48,7 @@ function textField(
 ): HTMLElement {
   const input = h("input", { ...attributes, value, spellcheck: "false", "data-focus": label });
   input.addEventListener("change", () => enter(input.value.trim()));
-  return h("label", {}, h("span", {}, label), input);
+  return labelled(label, input);
 }
 
 function picker(
@@ -53,12 +58,12 @@ function picker(
   allSeries: string[],
   pick: (side: Side) => void,
 ) {
-  const variants = inLadderOrder(run?.variants.map(({ name }) => name) ?? [], (name) => name);
+  const variants = variantNames(run);
   return h(
     "section",
     { class: "controls", "aria-label": title },
     choice(`${title} series`, allSeries, side.series, (series) =>
-      pick({ ...side, series, variant: "stock" }),
+      pick({ ...side, series, variant: stockVariant }),
     ),
     textField(
       `${title} commit or branch`,
@@ -73,24 +78,16 @@ function picker(
 function summary(comparison: Comparison): HTMLElement {
   const [before, after] = [scoreOf(comparison.base), scoreOf(comparison.head)];
   const why = comparison.same_code ? "the code is the same" : "the code differs";
-  return h(
-    "div",
-    { class: "figures" },
+  const changed = (verb: string, variables: Int64, functions: Int64) =>
+    figure(`Variables that ${verb}`, count(variables), `Functions: ${count(functions)}`);
+  return figures(
     figure(
       "Change in matched variables",
       [change(pointsOf(comparison)), " points"],
       `${percent(before)} → ${percent(after)} of ${unitOf(comparison)}s; ${why}`,
     ),
-    figure(
-      "Variables that lose",
-      count(comparison.loss_count),
-      `Functions: ${count(comparison.function_loss_count)}`,
-    ),
-    figure(
-      "Variables that gain",
-      count(comparison.gain_count),
-      `Functions: ${count(comparison.function_gain_count)}`,
-    ),
+    changed("lose", comparison.loss_count, comparison.function_loss_count),
+    changed("gain", comparison.gain_count, comparison.function_gain_count),
     figure(
       "Matched",
       count(comparison.matched_variables),
@@ -99,10 +96,10 @@ function summary(comparison: Comparison): HTMLElement {
   );
 }
 
-/** The matched variables' share is near that of all variables, and seldom the same. */
+/** Explains why the matched variables' coverage differs from that of all variables, if it does. */
 function whyScoresDiffer(comparison: Comparison): Child {
   const metric = comparison.basis === "BASIS_LINES" ? lines : bytes;
-  const same = (score: Score, totals: Totals) =>
+  const same = (score?: Score, totals?: Totals) =>
     percent(scoreOf(score)) === percent(metric.of(totals));
   if (
     same(comparison.base, comparison.base_totals) &&
@@ -137,12 +134,17 @@ function totalsTable(page: Page, { base_totals: base, head_totals: head }: Compa
   ];
 }
 
-function results(page: Page, response: CompareResponse): Child {
+function results(page: Page, response: ComparedRuns): Child {
   const { comparison, base, head } = response;
-  const { losses, gains, function_losses, function_gains } = comparison;
   const sides = [
-    { name: "base", colour: "--kept", totals: comparison.base_totals },
+    { name: "base", colour: "--unchanged", totals: comparison.base_totals },
     { name: "head", colour: "--accent", totals: comparison.head_totals },
+  ];
+  const changes = (side: "losses" | "gains", verb: string) => [
+    comparison[side].length > 0 &&
+      section(`Variables that ${verb}`, "", variableChanges(page, response, side)),
+    comparison[`function_${side}`].length > 0 &&
+      section(`Functions that ${verb}`, "", functionChanges(page, response, side)),
   ];
   return [
     partialNotice(head),
@@ -156,19 +158,14 @@ function results(page: Page, response: CompareResponse): Child {
       section("All variables", "Matched or not.", totalsTable(page, comparison)),
       section("Variables by byte coverage", "", histogram(page, sides)),
     ),
-    losses.length > 0 &&
-      section("Variables that lose", "", variableChanges(page, response, "losses")),
-    function_losses.length > 0 &&
-      section("Functions that lose", "", functionChanges(page, response, "losses")),
-    gains.length > 0 &&
-      section("Variables that gain", "", variableChanges(page, response, "gains")),
-    function_gains.length > 0 &&
-      section("Functions that gain", "", functionChanges(page, response, "gains")),
-    losses.length + gains.length === 0 && notice("No matched variable changed."),
+    changes("losses", "lose"),
+    changes("gains", "gain"),
+    comparison.losses.length + comparison.gains.length === 0 &&
+      notice("No matched variable changed."),
   ];
 }
 
-/** Unless the URL says: the commit before, or failing that the lowest rung of the same commit. */
+/** The default base is the previous commit, or else this commit's first variant in the ladder. */
 function baseOf(page: Page, head: Side, run: Run | undefined, history: Commit[]): Side {
   const [series, commit, variant] = [
     page.get("base_series"),
@@ -182,21 +179,14 @@ function baseOf(page: Page, head: Side, run: Run | undefined, history: Commit[])
       variant: variant || head.variant,
     };
   if (history[1]) return { ...head, commit: history[1].id };
-  return {
-    ...head,
-    variant: inLadderOrder(run?.variants ?? [], ({ name }) => name)[0]?.name ?? "stock",
-  };
+  return { ...head, variant: variantNames(run)[0] ?? stockVariant };
 }
 
 export async function compareView(page: Page): Promise<Child> {
   const project = page.get("project");
   // The pickers must show even when a side is wrong. The comparison then says why.
   const find = (side: Side) => page.call("GetReport", { project, ...side }).catch(() => undefined);
-  const asked = {
-    series: page.get("series"),
-    commit: page.get("commit"),
-    variant: page.get("variant") || "stock",
-  };
+  const asked = { series: page.get("series"), commit: page.get("commit"), variant: page.variant };
   const [headRun, allSeries] = await Promise.all([find(asked), seriesOf(page)]);
   const head = {
     ...asked,
@@ -206,13 +196,12 @@ export async function compareView(page: Page): Promise<Child> {
   const history = headRun ? await historyOf(page, headRun, 100) : [];
   const base = baseOf(page, head, headRun, history);
   const filter = { path: page.get("path"), function: page.get("function") };
-  const comparing = page.call("Compare", {
+  const comparing = compareRuns(page, {
     base: { project, ...base },
     head: { project, ...head },
     filter,
-    max_changes: maxChanges,
   });
-  const shown = page.later(comparing.then((response) => results(page, response)));
+  const shown = page.deferred(comparing.then((response) => results(page, response)));
 
   const sides = (from: Side, to: Side) => ({
     ...to,

@@ -1,14 +1,17 @@
-// One function: a timeline of its variables, its source, and what a debugger shows on one line.
+// Shows one function: a timeline of its variables, its source, and the locals on one line.
 
+import type { Finding, Run } from "generated/messages";
+import { stockVariant } from "generated/variants";
 import { type Child, fill, h } from "../dom";
-import { type Loaded, loadFunction, loadLosses } from "../function/load";
+import { type FunctionDetail, loadFunction, loadLosses } from "../function/load";
 import { sourceView } from "../function/source";
-import { timeline } from "../function/timeline";
-import { describe, linesOf, stateOf, type Track, tracksOf } from "../function/tracks";
-import type { Finding, Run } from "../messages";
-import { inLadderOrder, kindOf, metrics } from "../metrics";
+import { type SideNames, timeline } from "../function/timeline";
+import { linesOf, locationText, stateOf, type Track, tracksOf } from "../function/tracks";
+import { kindOf, metrics } from "../metrics";
 import { link, type Page } from "../page";
+import { gainPairs, variantNames } from "../variants";
 import {
+  anchor,
   change,
   choice,
   code,
@@ -16,23 +19,19 @@ import {
   kindLegend,
   muted,
   notice,
-  place,
   runLink,
   runParameters,
   section,
+  sourcePosition,
   swatch,
+  variantChoice,
 } from "../widgets";
 import { percent, shortCommit } from "../wording";
 
-interface Names {
-  head: string;
-  base: string;
-}
-
-/** Like a debugger's list of locals. */
-function locals(tracks: Track[], line: number, names: Names, losses: Finding[]): Child {
-  const cell = (row: Parameters<typeof describe>[0]) =>
-    h("td", { class: `kind-${kindOf(row?.location ?? "")}` }, describe(row));
+/** Lists the variables on one line, as a debugger lists its locals. */
+function locals(tracks: Track[], line: number, names: SideNames, losses: Finding[]): Child {
+  const cell = (row: Parameters<typeof locationText>[0]) =>
+    h("td", { class: `kind-${kindOf(row?.location ?? "")}` }, locationText(row));
   const rows = tracks
     .filter(({ head }) => head.has(line))
     .map((track) => {
@@ -53,24 +52,12 @@ function locals(tracks: Track[], line: number, names: Names, losses: Finding[]):
       );
     });
   const titles = [`Line ${line}`, names.base, names.head].filter(Boolean);
-  return h(
-    "table",
-    {},
-    h(
-      "thead",
-      {},
-      h(
-        "tr",
-        {},
-        titles.map((title) => h("th", { scope: "col" }, title)),
-      ),
-    ),
-    h("tbody", {}, rows),
-  );
+  const headers = titles.map((title) => h("th", { scope: "col" }, title));
+  return h("table", {}, h("thead", {}, h("tr", {}, headers)), h("tbody", {}, rows));
 }
 
-/** Where two variants first part, for the chosen variable if there is one. */
-function mostTelling(tracks: Track[], lines: number[], variable: string): number {
+/** Finds the first line on which the variants differ, for the chosen variable if there is one. */
+function initialLine(tracks: Track[], lines: number[], variable: string): number {
   const chosen = tracks.filter(({ name }) => name === variable);
   const firstWith = (...wanted: string[]) =>
     lines.find((line) =>
@@ -83,9 +70,9 @@ function mostTelling(tracks: Track[], lines: number[], variable: string): number
 
 function explorer(
   page: Page,
-  head: Loaded,
-  base: Loaded | undefined,
-  names: Names,
+  head: FunctionDetail,
+  base: FunctionDetail | undefined,
+  names: SideNames,
   losses: Finding[],
 ): Child {
   const tracks = tracksOf(head, base);
@@ -94,7 +81,7 @@ function explorer(
     return notice("No line of this function has code with an assigned variable in scope.");
 
   const state = { variable: page.get("variable"), line: Number(page.get("line")) };
-  if (!lines.includes(state.line)) state.line = mostTelling(tracks, lines, state.variable);
+  if (!lines.includes(state.line)) state.line = initialLine(tracks, lines, state.variable);
   const panel = h("div", {
     class: "locals",
     tabindex: 0,
@@ -107,7 +94,7 @@ function explorer(
     fill(panel, locals(tracks, state.line, names, losses));
   };
   const pick = ({ line = state.line, variable = state.variable }) => {
-    page.remember(Object.assign(state, { line, variable }));
+    page.updateUrl(Object.assign(state, { line, variable }));
     show();
   };
   const lanes = timeline(tracks, lines, names, pick);
@@ -122,7 +109,7 @@ function explorer(
       lanes.element,
       kindLegend(
         swatch("--nowhere", "optimized out"),
-        h("span", { class: "swatch" }, h("i", { class: "patchy" }), "at some stops only"),
+        h("span", { class: "swatch" }, h("i", { class: "intermittent" }), "at some stops only"),
         base && [swatch("--gain", "gained"), swatch("--loss", "lost")],
       ),
     ),
@@ -138,12 +125,12 @@ function explorer(
   ];
 }
 
-function scores(run: Run, { row }: Loaded, base: Loaded | undefined): HTMLElement {
+function scores(run: Run, { row }: FunctionDetail, base: FunctionDetail | undefined): HTMLElement {
   const file = link("commit", { ...runParameters(run), path: row.file });
   return h(
     "p",
     { class: "facts" },
-    h("span", {}, h("a", { href: file }, place(row)), muted(" at "), runLink(run)),
+    h("span", {}, anchor(file, sourcePosition(row)), muted(" at "), runLink(run)),
     metrics.map(({ title, meaning, of }) =>
       h(
         "span",
@@ -157,25 +144,20 @@ function scores(run: Run, { row }: Loaded, base: Loaded | undefined): HTMLElemen
   );
 }
 
-/** The variant that shows best what `variant` adds. */
-function usualBase(variant: string, measured: string[]): string {
-  const base = variant === "backup" ? "propagate" : "stock";
+/** Picks the base that best shows what `variant` adds. */
+function defaultBase(variant: string, measured: string[]): string {
+  const base = gainPairs.find(({ to }) => to === variant)?.from ?? stockVariant;
   return base !== variant && measured.includes(base) ? base : "none";
 }
 
 export async function functionView(page: Page): Promise<Child> {
-  const variant = page.get("variant") || "stock";
+  const variant = page.variant;
   const [run, otherRun] = await Promise.all([
     page.call("GetReport", { ...page.selector, variant }),
     page.get("base_run") ? page.call("GetReport", { run_id: page.get("base_run") }) : undefined,
   ]);
   const baseRun = otherRun ?? run;
-  const variantsOf = ({ variants }: Run) =>
-    inLadderOrder(
-      variants.map(({ name }) => name),
-      (name) => name,
-    );
-  const baseVariant = page.get("base_variant") || usualBase(variant, variantsOf(baseRun));
+  const baseVariant = page.get("base_variant") || defaultBase(variant, variantNames(baseRun));
   const [head, other, losses] = await Promise.all([
     loadFunction(page, run.id, variant, true),
     baseVariant === "none" ? undefined : loadFunction(page, baseRun.id, baseVariant, !!otherRun),
@@ -189,7 +171,7 @@ export async function functionView(page: Page): Promise<Child> {
     base_variant: "none",
     line: "",
   });
-  const baseLink = h("a", { href: atBase }, "Show the base's.");
+  const baseLink = anchor(atBase, "Show the base's.");
   if (!head)
     return notice(
       `Function '${page.get("function")}' of '${page.get("file")}' has no variables in ${variant} at `,
@@ -208,10 +190,10 @@ export async function functionView(page: Page): Promise<Child> {
   return [
     heading(
       code(head.row.function),
-      choice("Base", ["none", ...variantsOf(baseRun)], baseVariant, (base_variant) =>
+      choice("Base", ["none", ...variantNames(baseRun)], baseVariant, (base_variant) =>
         page.go({ base_variant }),
       ),
-      choice("Variant", variantsOf(run), variant, (chosen) => page.go({ variant: chosen })),
+      variantChoice(page, variantNames(run), variant),
     ),
     scores(run, head, other),
     other &&

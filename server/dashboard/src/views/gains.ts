@@ -1,21 +1,32 @@
-// What each step of location tracking is worth, where, and at what cost.
+// Shows how much coverage each step of location tracking adds, where, and at what cost in size.
 
-import { unlessMissing } from "../api";
-import { functionChanges, maxChanges, variableChanges } from "../changes";
+import type { Run, VariantResult } from "generated/messages";
+import { ladder, stockVariant } from "generated/variants";
+import { ignoreNotFound } from "../api";
+import { compareRuns, functionChanges, variableChanges } from "../changes";
 import { commitChart } from "../charts";
-import { commitsOf, describeCommit } from "../commits";
-import { type Child, h } from "../dom";
-import type { Run, Totals, VariantResult } from "../messages";
-import { inLadderOrder, ladder, type Metric, metricNamed } from "../metrics";
+import { commitsOf } from "../commits";
+import type { Child } from "../dom";
+import { type Metric, metricNamed } from "../metrics";
 import type { Page } from "../page";
-import { seriesChoice, seriesOf } from "../series";
+import { runAndSeries, seriesChoice } from "../series";
 import { table } from "../table";
+import {
+  gainOf,
+  type GainPair,
+  gainPairs,
+  sortedVariants,
+  variantColour,
+  variantOf,
+} from "../variants";
 import {
   bar,
   change,
   code,
   figure,
+  figures,
   heading,
+  legend,
   metricChoice,
   muted,
   notice,
@@ -25,30 +36,20 @@ import {
   swatch,
   tabs,
 } from "../widgets";
-import { count, counted, percent, share, shortCommit, signed } from "../wording";
+import { count, counted, percent, share, signed } from "../wording";
 
-const meanings: Record<string, string> = {
+const descriptions: Record<string, string> = {
   off: "No tracking",
   propagate: "Carries locations across blocks",
   copies: "Follows copies and spills",
   "backup-local": "Keeps backups within a block",
   backup: "Keeps backups across blocks",
-  stock: "The compiler as shipped",
+  [stockVariant]: "The compiler as shipped",
   best: "All that can be proved",
 };
 
-const pairs = [
-  { id: "backup", title: "Backup gain", from: "propagate", to: "backup" },
-  { id: "best", title: "Best over stock", from: "stock", to: "best" },
-];
-type Pair = (typeof pairs)[number];
-
-const variantOf = (run: Run, name: string) => run.variants.find((variant) => variant.name === name);
+const ladderOf = (run: Run) => sortedVariants(run).filter(({ name }) => ladder.includes(name));
 const listBytes = (variant?: VariantResult) => Number(variant?.sizes?.location_list_bytes ?? NaN);
-
-function gainOf(metric: Metric, from?: { totals: Totals }, to?: { totals: Totals }): number {
-  return from && to ? metric.of(to.totals) - metric.of(from.totals) : NaN;
-}
 
 function growth(from: VariantResult | undefined, to: VariantResult | undefined): string {
   const added = share(listBytes(to) - listBytes(from), listBytes(from));
@@ -56,16 +57,13 @@ function growth(from: VariantResult | undefined, to: VariantResult | undefined):
 }
 
 function ladderTable(page: Page, run: Run, metric: Metric): HTMLElement {
-  const rungs = inLadderOrder(
-    run.variants.filter(({ name }) => ladder.includes(name)),
-    ({ name }) => name,
-  );
-  const below = (rung: VariantResult) => rungs[rungs.indexOf(rung) - 1];
-  const stepBar = (rung: VariantResult) => {
-    const value = metric.of(rung.totals);
-    const step = gainOf(metric, below(rung), rung) || 0;
+  const rows = ladderOf(run);
+  const previous = (row: VariantResult) => rows[rows.indexOf(row) - 1];
+  const stepBar = (row: VariantResult) => {
+    const value = metric.of(row.totals);
+    const step = gainOf(metric, previous(row), row) || 0;
     return bar([
-      { colour: "--kept", title: percent(value), percent: Math.min(value, value - step) },
+      { colour: "--unchanged", title: percent(value), percent: Math.min(value, value - step) },
       {
         colour: step > 0 ? "--gain" : "--loss",
         title: `${signed(step)} points`,
@@ -75,20 +73,20 @@ function ladderTable(page: Page, run: Run, metric: Metric): HTMLElement {
   };
   return table(page, {
     name: `ladder of ${run.series}`,
-    rows: rungs,
+    rows,
     searchable: false,
     columns: [
       { title: "Variant", cell: ({ name }) => code(name) },
-      { title: "Tracking", class: "muted optional", cell: ({ name }) => meanings[name] },
+      { title: "Tracking", class: "muted optional", cell: ({ name }) => descriptions[name] },
       { title: metric.title, class: "bars widest", cell: stepBar },
       { title: "Total", class: "number", cell: ({ totals }) => percent(metric.of(totals)) },
-      { title: "Step", class: "number", cell: (rung) => change(gainOf(metric, below(rung), rung)) },
+      { title: "Step", class: "number", cell: (row) => change(gainOf(metric, previous(row), row)) },
       {
         title: "Location lists",
         class: "number",
-        cell: (rung) => (listBytes(rung) >= 0 ? `${count(listBytes(rung))} B` : "–"),
+        cell: (row) => (listBytes(row) >= 0 ? `${count(listBytes(row))} B` : "–"),
       },
-      { title: "Cost of step", class: "number muted", cell: (rung) => growth(below(rung), rung) },
+      { title: "Cost of step", class: "number muted", cell: (row) => growth(previous(row), row) },
     ],
   });
 }
@@ -103,12 +101,12 @@ function ladderSection(page: Page, run: Run, metric: Metric): HTMLElement {
   );
 }
 
-const hasLadder = (run: Run) => run.variants.filter(({ name }) => ladder.includes(name)).length > 1;
+const hasLadder = (run: Run) => ladderOf(run).length > 1;
 
-/** At the same commit where it was measured, and otherwise at the latest. */
+/** Shows each other series at the same commit if that was measured, or else at its latest. */
 async function otherLadders(page: Page, run: Run, all: string[], metric: Metric): Promise<Child> {
   const find = (series: string, commit: string) =>
-    page.call("GetReport", { project: run.project, series, commit }).catch(unlessMissing);
+    page.call("GetReport", { project: run.project, series, commit }).catch(ignoreNotFound);
   const others = all.filter((series) => series !== run.series);
   const runs = await Promise.all(
     others.map(async (series) => (await find(series, run.commit)) ?? find(series, "")),
@@ -116,10 +114,8 @@ async function otherLadders(page: Page, run: Run, all: string[], metric: Metric)
   return runs.map((other) => other && hasLadder(other) && ladderSection(page, other, metric));
 }
 
-function figures(run: Run, measured: Pair[], metric: Metric): HTMLElement {
-  return h(
-    "div",
-    { class: "figures" },
+function gainFigures(run: Run, measured: GainPair[], metric: Metric): HTMLElement {
+  return figures(
     measured.map(({ title, from, to }) => {
       const [before, after] = [variantOf(run, from), variantOf(run, to)];
       const added = signed(listBytes(after) - listBytes(before), 0);
@@ -131,39 +127,36 @@ function figures(run: Run, measured: Pair[], metric: Metric): HTMLElement {
   );
 }
 
-async function overTime(page: Page, run: Run, measured: Pair[], metric: Metric): Promise<Child> {
+async function overTime(
+  page: Page,
+  run: Run,
+  measured: GainPair[],
+  metric: Metric,
+): Promise<Child> {
   const { project, series, branch } = run;
   const commits = commitsOf(await page.call("GetTrend", { project, series, branch }));
   const chart = commitChart(page, {
     label: "Gains by commit. Arrow keys move, and Enter shows a commit's gains.",
-    commits: commits.map(({ id }) => shortCommit(id)),
+    commits,
     lines: measured.map(({ title, from, to }) => ({
       name: title,
-      colour: `--${to}`,
-      values: commits.map(({ points }) => gainOf(metric, points.get(from), points.get(to))),
-      partial: commits.map(({ points }) => points.get(to)?.partial ?? false),
+      colour: variantColour(to, [to]),
+      variant: to,
+      value: ({ points }) => gainOf(metric, points.get(from), points.get(to)),
     })),
-    format: (value) => signed(value),
-    describe: (index) => describeCommit(commits[index]),
-    open: (index) => page.go({ series, commit: commits[index]?.id, run: "" }),
+    format: signed,
+    open: (commit) => page.go({ series, commit, run: "" }),
   });
   chart.element.classList.add("low");
   return [
     chart.element,
-    h(
-      "p",
-      { class: "legend" },
-      measured.map(({ title, to }) => swatch(`--${to}`, title)),
-    ),
+    legend(measured.map(({ title, to }) => swatch(variantColour(to, [to]), title))),
   ];
 }
 
-async function whereItGains(page: Page, run: Run, { from, to }: Pair): Promise<Child> {
-  const response = await page.call("Compare", {
-    base: { run_id: run.id, variant: from },
-    head: { run_id: run.id, variant: to },
-    max_changes: maxChanges,
-  });
+async function largestChanges(page: Page, run: Run, { from, to }: GainPair): Promise<Child> {
+  const side = (variant: string) => ({ run_id: run.id, variant });
+  const response = await compareRuns(page, { base: side(from), head: side(to) });
   const { gain_count, loss_count } = response.comparison;
   return [
     section(
@@ -186,12 +179,9 @@ async function whereItGains(page: Page, run: Run, { from, to }: Pair): Promise<C
 }
 
 export async function gainsView(page: Page): Promise<Child> {
-  const [run, allSeries] = await Promise.all([
-    page.call("GetReport", { ...page.selector, variant: "backup" }),
-    seriesOf(page),
-  ]);
+  const [run, allSeries] = await runAndSeries(page, "backup");
   const metric = metricNamed(page.get("metric"));
-  const measured = pairs.filter(({ from, to }) => variantOf(run, from) && variantOf(run, to));
+  const measured = gainPairs.filter(({ from, to }) => variantOf(run, from) && variantOf(run, to));
   const chosen = measured.find(({ id }) => id === page.get("gain")) ?? measured[0];
   return [
     heading(
@@ -200,19 +190,19 @@ export async function gainsView(page: Page): Promise<Child> {
       metricChoice(page),
     ),
     chosen
-      ? figures(run, measured, metric)
+      ? gainFigures(run, measured, metric)
       : notice(
           "This run has no gain to show. That takes ",
           code("dwarfcov measure"),
           " with clang 22, and the variants propagate and backup, or best.",
         ),
     hasLadder(run) && ladderSection(page, run, metric),
-    page.later(otherLadders(page, run, allSeries, metric)),
+    page.deferred(otherLadders(page, run, allSeries, metric)),
     chosen && [
       section(
         "Gain over time",
         `In points of ${metric.title.toLowerCase()}.`,
-        page.later(overTime(page, run, measured, metric)),
+        page.deferred(overTime(page, run, measured, metric)),
       ),
       tabs(
         "Gain",
@@ -222,7 +212,7 @@ export async function gainsView(page: Page): Promise<Child> {
           current: pair === chosen,
         })),
       ),
-      page.later(whereItGains(page, run, chosen)),
+      page.deferred(largestChanges(page, run, chosen)),
     ],
   ];
 }

@@ -1,8 +1,9 @@
 // Lint runs on every variant, so its counts read best side by side.
 // docs/guides/verify.md has the rules.
 
+import type { Audit } from "generated/messages";
 import { type Child, h } from "../dom";
-import type { Audit } from "../messages";
+import { countOf } from "../metrics";
 import type { Page } from "../page";
 import { table } from "../table";
 import { code, muted, section } from "../widgets";
@@ -21,11 +22,8 @@ const rules = Object.entries({
   malformed: "An expression cannot be evaluated",
 });
 
-const countOf = ({ audit }: VariantAudit, name: string) =>
-  Number(audit.counts.find((known) => known.name === name)?.value ?? 0);
-
 export function lintSummary(page: Page, rows: VariantAudit[], chosen: VariantAudit): Child {
-  const undecoded = countOf(chosen, "undecoded-functions");
+  const undecoded = countOf(chosen.audit, "undecoded-functions");
   return section(
     "Locations that cannot be right",
     "Findings of each kind. Choose a variant to list them.",
@@ -36,31 +34,24 @@ export function lintSummary(page: Page, rows: VariantAudit[], chosen: VariantAud
       columns: [
         {
           title: "Variant",
-          cell: (row) =>
-            h(
-              "a",
-              {
-                href: page.with({ audit: "lint", variant: row.variant }),
-                "aria-current": row === chosen,
-              },
-              code(row.variant),
-            ),
+          cell: (row) => {
+            const href = page.with({ audit: "lint", variant: row.variant });
+            return h("a", { href, "aria-current": row === chosen }, code(row.variant));
+          },
         },
         ...rules.map(([title, meaning]) => ({
           title,
           meaning,
           class: "number",
-          cell: (row: VariantAudit) =>
-            h(
-              "span",
-              { class: countOf(row, title) ? "loss" : "muted" },
-              count(countOf(row, title)),
-            ),
+          cell: ({ audit }: VariantAudit) => {
+            const found = countOf(audit, title);
+            return h("span", { class: found ? "loss" : "muted" }, count(found));
+          },
         })),
         {
           title: "Locations checked",
           class: "number",
-          cell: (row) => count(countOf(row, "locations")),
+          cell: (row) => count(countOf(row.audit, "locations")),
         },
       ],
     }),

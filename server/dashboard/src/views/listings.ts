@@ -1,18 +1,18 @@
-// A run's files, functions or variables, worst first, as a treemap and a table.
+// Shows a run's files, functions or variables, worst first, as a treemap and a table.
 
-import { containing, literally, type Request } from "../api";
-import { coverageColumns } from "../columns";
-import { type Child, h } from "../dom";
-import type { FileRow, FunctionRow, Run, VariableRow } from "../messages";
+import type { FileRow, FunctionRow, Run, VariableRow } from "generated/messages";
+import { exactGlob, type Request, substringGlob } from "../api";
+import { coverageColumns, declaredColumn } from "../columns";
+import type { Child } from "../dom";
 import { bytes, missingBytes } from "../metrics";
 import type { Page } from "../page";
-import { type Column, firstFetch, type Rows, table } from "../table";
+import { type Column, firstFetchSize, type Rows, table } from "../table";
 import {
+  anchor,
   code,
   codeLink,
   functionHref,
   kindLegend,
-  place,
   runParameters,
   section,
   tabs,
@@ -25,14 +25,14 @@ interface Listing<Row> {
   title: string;
   nameOf: (row: Row) => string;
   href: (row: Row) => string;
-  /** Between the name and the figures. */
+  /** The columns between the name and the coverage figures. */
   columns: Column<Row>[];
   fetch: (search: string, size: number) => Promise<Rows<Row>>;
 }
 
 async function show<Row extends FileRow>(page: Page, listing: Listing<Row>): Promise<Child> {
   const { name, title, nameOf, href, fetch } = listing;
-  const first = await fetch("", firstFetch);
+  const first = await fetch("", firstFetchSize);
   const boxes = first.rows.slice(0, 40).map((row) => ({
     title: nameOf(row),
     detail: `${count(missingBytes(row.totals))} missing, ${percent(bytes.of(row.totals))} covered`,
@@ -62,10 +62,9 @@ export function listings(page: Page, run: Run, variant: string): HTMLElement {
   const context = { ...runParameters(run), variant };
   const request = (filter: Request, size: number) => ({
     run: { run_id: run.id, variant },
-    filter: { path: literally(path), ...filter },
+    filter: { path: exactGlob(path), ...filter },
     page: { size },
   });
-  const declared = { title: "Declared", class: "muted name optional", value: place };
   const lists = {
     files: () =>
       show<FileRow>(page, {
@@ -73,13 +72,11 @@ export function listings(page: Page, run: Run, variant: string): HTMLElement {
         title: "File",
         nameOf: (row) => row.file,
         href: (row) => page.with({ list: "functions", path: row.file }),
-        columns: [{ title: "Variables", value: (row) => Number(row.totals.source_variables) }],
+        columns: [{ title: "Variables", value: (row) => Number(row.totals?.source_variables) }],
         fetch: async (search, size) => {
-          const { files, total } = await page.call(
-            "ListFiles",
-            request(search ? { path: containing(search) } : {}, size),
-          );
-          return { rows: files, total: Number(total) };
+          const filter = search ? { path: substringGlob(search) } : {};
+          const { files, total } = await page.call("ListFiles", request(filter, size));
+          return { rows: files, total };
         },
       }),
     functions: () =>
@@ -88,13 +85,11 @@ export function listings(page: Page, run: Run, variant: string): HTMLElement {
         title: "Function",
         nameOf: (row) => row.function,
         href: (row) => functionHref(row, context),
-        columns: [declared],
+        columns: [declaredColumn],
         fetch: async (search, size) => {
-          const { functions, total } = await page.call(
-            "ListFunctions",
-            request({ function: containing(search) }, size),
-          );
-          return { rows: functions, total: Number(total) };
+          const filter = { function: substringGlob(search) };
+          const { functions, total } = await page.call("ListFunctions", request(filter, size));
+          return { rows: functions, total };
         },
       }),
     variables: () =>
@@ -105,14 +100,12 @@ export function listings(page: Page, run: Run, variant: string): HTMLElement {
         href: (row) => functionHref(row, { ...context, variable: variableName(row) }),
         columns: [
           { title: "Function", class: "mono name", value: (row) => row.function },
-          declared,
+          declaredColumn,
         ],
         fetch: async (search, size) => {
-          const { variables, total } = await page.call(
-            "ListVariables",
-            request({ variable: containing(search) }, size),
-          );
-          return { rows: variables, total: Number(total) };
+          const filter = { variable: substringGlob(search) };
+          const { variables, total } = await page.call("ListVariables", request(filter, size));
+          return { rows: variables, total };
         },
       }),
   };
@@ -122,7 +115,7 @@ export function listings(page: Page, run: Run, variant: string): HTMLElement {
     ["Where locations are missing", path && [" in ", code(path)]],
     [
       `In ${variant}. A box's area is its missing bytes, and the redder it is, the lower its coverage. `,
-      path && h("a", { href: page.with({ path: "" }) }, "All files"),
+      path && anchor(page.with({ path: "" }), "All files"),
     ],
     tabs(
       "Listing",
@@ -132,6 +125,6 @@ export function listings(page: Page, run: Run, variant: string): HTMLElement {
         current: list === chosen,
       })),
     ),
-    page.later(lists[chosen]()),
+    page.deferred(lists[chosen]()),
   );
 }

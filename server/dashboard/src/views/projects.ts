@@ -1,13 +1,16 @@
-// The first page: every project's series at their latest run, or else how to get one.
+// The first page lists every project's series at their latest run, or says how to submit a run.
 
-import { unlessMissing } from "../api";
+import type { Project } from "generated/messages";
+import { stockVariant } from "generated/variants";
+import { ignoreNotFound } from "../api";
 import { type Child, h } from "../dom";
-import type { Project, Run } from "../messages";
 import { bytes, lines } from "../metrics";
 import { link, type Page, reload } from "../page";
 import { projectsOf } from "../series";
 import { table } from "../table";
+import { gainOf, type GainPair, gainPairs, variantOf } from "../variants";
 import {
+  anchor,
   change,
   heading,
   kindBar,
@@ -17,7 +20,7 @@ import {
   section,
   statePill,
 } from "../widgets";
-import { percent, when } from "../wording";
+import { dateTime, percent } from "../wording";
 import { signIn } from "./account";
 import { runningRuns } from "./runs";
 
@@ -26,7 +29,7 @@ function howToSubmit(page: Page): Child {
   const tls = location.protocol === "https:" ? " --tls" : "";
   const server = `--server ${location.hostname}:${port}${tls}`;
   const watch = () =>
-    page.soon(() => {
+    page.schedulePoll(() => {
       projectsOf(page).then((projects) => (projects.length ? reload() : watch()), watch);
     });
   watch();
@@ -45,28 +48,22 @@ function howToSubmit(page: Page): Child {
   ];
 }
 
-function difference(run: Run | undefined, from: string, to: string): number {
-  const coverage = (name: string) => {
-    const variant = run?.variants.find((known) => known.name === name);
-    return variant ? bytes.of(variant.totals) : NaN;
-  };
-  return coverage(to) - coverage(from);
-}
-
 async function seriesTable(page: Page, { name: project, series: names }: Project): Promise<Child> {
   const rows = await Promise.all(
     names.map(async (series) => {
-      const run = await page.call("GetReport", { project, series }).catch(unlessMissing);
-      return { series, run, stock: run?.variants.find(({ name }) => name === "stock")?.totals };
+      const run = await page.call("GetReport", { project, series }).catch(ignoreNotFound);
+      return { series, run, stock: variantOf(run, stockVariant)?.totals };
     }),
   );
   type Row = (typeof rows)[number];
-  const gainColumn = (title: string, from: string, to: string) => ({
+  const gainColumn = ({ title, from, to }: GainPair) => ({
     title,
     class: "number",
     meaning: `Byte coverage of ${to} less ${from}, in points`,
-    cell: ({ run, series }: Row) =>
-      h("a", { href: link("gains", { project, series }) }, change(difference(run, from, to))),
+    cell: ({ run, series }: Row) => {
+      const gain = gainOf(bytes, variantOf(run, from), variantOf(run, to));
+      return anchor(link("gains", { project, series }), change(gain));
+    },
   });
   return table(page, {
     name: `series of ${project}`,
@@ -77,7 +74,7 @@ async function seriesTable(page: Page, { name: project, series: names }: Project
         title: "Series",
         class: "series",
         cell: ({ series, run }) =>
-          h("a", { href: link(run ? "trend" : "runs", { project, series }) }, series),
+          anchor(link(run ? "trend" : "runs", { project, series }), series),
       },
       {
         title: "Latest run",
@@ -87,14 +84,14 @@ async function seriesTable(page: Page, { name: project, series: names }: Project
             ? [
                 runLink(run),
                 " ",
-                muted(when(run.submitted_time)),
+                muted(dateTime(run.submitted_time)),
                 " ",
                 run.state === "STATE_PARTIAL" && statePill(run),
               ]
             : muted("no results yet"),
       },
       {
-        title: "Locations in stock",
+        title: `Locations in ${stockVariant}`,
         class: "bars optional",
         cell: ({ stock }) => stock && kindBar(stock),
       },
@@ -104,8 +101,7 @@ async function seriesTable(page: Page, { name: project, series: names }: Project
         class: "number",
         cell: ({ stock }: Row) => stock && percent(of(stock)),
       })),
-      gainColumn("Backup gain", "propagate", "backup"),
-      gainColumn("Best over stock", "stock", "best"),
+      ...gainPairs.map(gainColumn),
     ],
   });
 }
@@ -118,12 +114,12 @@ export async function projectsView(page: Page): Promise<Child> {
   }
   // Each summary costs a call for each series, so a large server gets a list for the rest.
   const [summarized, rest] = [projects.slice(0, 20), projects.slice(20)];
-  const title = ({ name }: Project) => h("a", { href: link("trend", { project: name }) }, name);
+  const title = ({ name }: Project) => anchor(link("trend", { project: name }), name);
   return [
     heading("Projects"),
     runningRuns(page),
     summarized.map((project) =>
-      section(title(project), "", page.later(seriesTable(page, project))),
+      section(title(project), "", page.deferred(seriesTable(page, project))),
     ),
     h("div", { class: "optional" }, kindLegend()),
     rest.length > 0 &&

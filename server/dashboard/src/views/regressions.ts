@@ -3,15 +3,15 @@
 // Totals move whenever code comes or goes, so a dip in the chart proves nothing. Each commit is
 // compared with the one before by matched variables instead, the likeliest first.
 
-import { pointsOf, variableLink } from "../changes";
+import type { TrendPoint } from "generated/messages";
+import { type ComparedRuns, compareRuns, pointsOf, variableLink } from "../changes";
 import { changeColumn } from "../columns";
 import type { Commit } from "../commits";
 import { button, type Child, fill, h } from "../dom";
-import type { CompareResponse, TrendPoint } from "../messages";
 import { lines } from "../metrics";
 import { link, type Page } from "../page";
 import { table } from "../table";
-import { code, muted } from "../widgets";
+import { commitLink, muted } from "../widgets";
 import { count, counted, shortCommit } from "../wording";
 
 interface Step {
@@ -21,16 +21,16 @@ interface Step {
 }
 
 interface Regression extends Step {
-  response: CompareResponse;
+  response: ComparedRuns;
 }
 
 /** How many comparisons to ask of the server before the user asks for more. */
-const batch = 100;
+const batchSize = 100;
 
-/** A run's results never change, so zooming need not ask again. */
-const answers = new Map<string, CompareResponse>();
+/** A run's results never change, so zooming reuses the comparisons. */
+const cachedComparisons = new Map<string, ComparedRuns>();
 
-function suspects(commits: Commit[], variant: string): Step[] {
+function candidateSteps(commits: Commit[], variant: string): Step[] {
   const steps: Step[] = [];
   let base: TrendPoint | undefined;
   commits.forEach((commit, index) => {
@@ -43,7 +43,7 @@ function suspects(commits: Commit[], variant: string): Step[] {
   return steps.sort((a, b) => rise(a) - rise(b));
 }
 
-async function compare(page: Page, { base, head }: Step): Promise<CompareResponse> {
+async function compare(page: Page, { base, head }: Step): Promise<ComparedRuns> {
   const request = {
     base: { run_id: base.run_id },
     head: { run_id: head.run_id, variant: head.variant },
@@ -51,8 +51,8 @@ async function compare(page: Page, { base, head }: Step): Promise<CompareRespons
     max_drop: page.get("drop") || "0",
   };
   const key = JSON.stringify(request);
-  const response = answers.get(key) ?? (await page.call("Compare", request));
-  answers.set(key, response);
+  const response = cachedComparisons.get(key) ?? (await compareRuns(page, request));
+  cachedComparisons.set(key, response);
   return response;
 }
 
@@ -60,11 +60,7 @@ function regressionTable(page: Page, found: Regression[]): HTMLElement {
   const comparisonLink = ({ base, head, response }: Regression) => {
     const { project, series } = response.head;
     const sides = { commit: head.commit, base: base.commit, variant: head.variant };
-    return h(
-      "a",
-      { href: link("compare", { project, series, ...sides }) },
-      code(shortCommit(head.commit)),
-    );
+    return commitLink(link("compare", { project, series, ...sides }), head.commit);
   };
   const lost = ({ response }: Regression): Child => {
     const { losses, loss_count } = response.comparison;
@@ -73,7 +69,7 @@ function regressionTable(page: Page, found: Regression[]): HTMLElement {
       losses.map((loss, index) => [
         index > 0 && ", ",
         variableLink(response, loss),
-        muted(` in ${loss.variable.function}`),
+        muted(` in ${loss.variable?.function ?? ""}`),
       ]),
       more > 0 && muted(` and ${count(more)} more`),
     ];
@@ -92,21 +88,21 @@ function regressionTable(page: Page, found: Regression[]): HTMLElement {
   });
 }
 
-/** Fills in as the answers come, and tells `mark` of each regression. */
+/** The table grows as the comparisons arrive, and `mark` is called for each regression. */
 export function regressions(
   page: Page,
   commits: Commit[],
   variant: string,
   mark: (index: number) => void,
 ): Child {
-  const waiting = suspects(commits, variant);
+  const waiting = candidateSteps(commits, variant);
   const found: Regression[] = [];
   const problems: string[] = [];
   const list = h("div");
   const status = h("div", { class: "table-footer", role: "status" });
 
   const check = async () => {
-    for (const step of waiting.splice(0, batch)) {
+    for (const step of waiting.splice(0, batchSize)) {
       fill(status, h("span", { class: "loading" }, `Comparing ${shortCommit(step.head.commit)}…`));
       try {
         const response = await compare(page, step);
@@ -115,7 +111,7 @@ export function regressions(
         mark(step.index);
         fill(list, regressionTable(page, found));
       } catch (error) {
-        if (page.left) return;
+        if (page.hasLeft) return;
         problems.push((error as Error).message);
       }
     }

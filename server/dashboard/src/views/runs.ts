@@ -1,11 +1,20 @@
-// Runs, newest first, and the progress of those that are still going.
+// Lists runs, newest first, and the progress of those that are still going.
 
+import type { Run } from "generated/messages";
 import { type Child, fill, h } from "../dom";
-import type { Run } from "../messages";
-import { failure, link, type Page, reload } from "../page";
+import { errorNotice, link, type Page, reload } from "../page";
 import { type Column, table } from "../table";
-import { heading, progress, runLink, runParameters, section, statePill } from "../widgets";
-import { counted, when } from "../wording";
+import {
+  anchor,
+  heading,
+  progress,
+  progressOf,
+  runLink,
+  runParameters,
+  section,
+  statePill,
+} from "../widgets";
+import { counted, dateTime } from "../wording";
 
 const columns: Column<Run>[] = [
   { title: "Run", value: (run) => Number(run.id) },
@@ -13,33 +22,33 @@ const columns: Column<Run>[] = [
   { title: "State", value: (run) => run.state, cell: statePill },
   { title: "Branch", class: "name", value: (run) => run.branch },
   { title: "Series", class: "name", value: (run) => run.series },
-  { title: "Units", value: (run) => run.progress.units },
+  { title: "Units", value: (run) => progressOf(run).units },
   {
     title: "Reused",
     meaning: "Units taken from an earlier run",
-    value: (run) => run.progress.reused,
+    value: (run) => progressOf(run).reused,
   },
   {
     title: "Failed",
-    value: (run) => run.progress.failed,
+    value: (run) => progressOf(run).failed,
     cell: (run) =>
-      run.progress.failed > 0 &&
+      progressOf(run).failed > 0 &&
       h(
         "a",
         { class: "loss", href: link("commit", runParameters(run)) },
-        counted(run.progress.failed, "unit"),
+        counted(progressOf(run).failed, "unit"),
       ),
   },
   {
     title: "Submitted",
     value: (run) => Number(run.submitted_time),
-    cell: (run) => when(run.submitted_time),
+    cell: (run) => dateTime(run.submitted_time),
   },
 ];
 
 /** Follows the running runs of the page's project, or of all. The page reloads when one ends. */
 export function runningRuns(page: Page): HTMLElement {
-  const place = h("div");
+  const container = h("div");
   // Only the progress is redrawn while the runs stay the same, so that their links keep the focus.
   const cells = new Map<string, HTMLElement>();
   const show = (runs: Run[]) => {
@@ -50,7 +59,7 @@ export function runningRuns(page: Page): HTMLElement {
     if (runs.length !== cells.size || runs.length === 0) {
       for (const run of runs) cells.set(run.id, h("span"));
       fill(
-        place,
+        container,
         runs.length > 0 &&
           section(
             "Running",
@@ -68,17 +77,17 @@ export function runningRuns(page: Page): HTMLElement {
           ),
       );
     }
-    for (const run of runs) fill(cells.get(run.id) ?? place, progress(run));
-    page.soon(poll);
+    for (const run of runs) fill(cells.get(run.id) ?? container, progress(run));
+    page.schedulePoll(poll);
   };
   const poll = () => {
     page.call("ListRuns", { project: page.get("project"), running_only: true }).then(
       ({ runs }) => show(runs),
-      (error: unknown) => fill(place, failure(error)),
+      (error: unknown) => fill(container, errorNotice(error)),
     );
   };
   poll();
-  return place;
+  return container;
 }
 
 export async function runsView(page: Page): Promise<Child> {
@@ -95,8 +104,8 @@ export async function runsView(page: Page): Promise<Child> {
       h(
         "p",
         { class: "controls" },
-        page.get("page") && h("a", { href: page.with({ page: "" }) }, "Newest runs"),
-        next_page_token && h("a", { href: page.with({ page: next_page_token }) }, "Older runs"),
+        page.get("page") && anchor(page.with({ page: "" }), "Newest runs"),
+        next_page_token && anchor(page.with({ page: next_page_token }), "Older runs"),
       ),
     ),
   ];

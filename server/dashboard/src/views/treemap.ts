@@ -1,5 +1,5 @@
-// Boxes whose areas are in proportion to their weights, kept near to square (Bruls, Huizing and
-// van Wijk's layout).
+// Draws a squarified treemap (Bruls, Huizing and van Wijk): each box's area is in proportion to its
+// weight, and its shape is kept near to square.
 
 import { h } from "../dom";
 
@@ -8,7 +8,7 @@ export interface Box {
   detail: string;
   href: string;
   weight: number;
-  /** From 0 to 100; lower is hotter. */
+  /** The percentage that is covered. The lower it is, the redder the box. */
   coverage: number;
 }
 
@@ -55,7 +55,7 @@ function layOut(boxes: Box[], free: Area): [Box, Area][] {
   return [...placed, ...layOut(boxes.slice(taken), rest)];
 }
 
-/** The table beside it has the same links, so the keyboard skips these. */
+/** The table below has the same links, so the keyboard skips the treemap. */
 export function treemap(boxes: Box[]): HTMLElement {
   // Labels are wide, so the boxes are laid out as squares and then stretched.
   const width = innerWidth < 700 ? 60 : 130;
@@ -69,7 +69,7 @@ export function treemap(boxes: Box[]): HTMLElement {
     placed.map(([{ title, detail, href, coverage }, area]) => {
       const style =
         `left: ${(100 * area.x) / width}%; width: ${(100 * area.width) / width}%;` +
-        `top: ${area.y}%; height: ${area.height}%; --heat: ${100 - coverage}%`;
+        `top: ${area.y}%; height: ${area.height}%; --missing-share: ${100 - coverage}%`;
       return h(
         "a",
         { href, style, tabindex: -1, title: `${title}\n${detail}` },

@@ -1,24 +1,36 @@
-// One series over its commits, a line for each variant.
+// Charts one series over its commits, with a line for each variant.
 
 import { commitChart } from "../charts";
 import { percentColumn } from "../columns";
-import { caveats, type Commit, commitsOf, describeCommit } from "../commits";
+import { caveats, type Commit, commitsOf } from "../commits";
 import { type Child, h } from "../dom";
-import { inLadderOrder, type Metric, metricNamed, variantColour } from "../metrics";
+import { type Metric, metricNamed } from "../metrics";
 import { link, type Page } from "../page";
 import { seriesChoice, seriesOf } from "../series";
 import { table } from "../table";
-import { choice, code, heading, metricChoice, muted, pill, section, swatch } from "../widgets";
-import { shortCommit, when } from "../wording";
+import { inLadderOrder, variantColour } from "../variants";
+import {
+  anchor,
+  choice,
+  commitLink,
+  controls,
+  heading,
+  legend,
+  metricChoice,
+  muted,
+  pill,
+  section,
+  swatch,
+  variantChoice,
+} from "../widgets";
+import { dateTime } from "../wording";
 import { regressions } from "./regressions";
 
-function valueAt(commit: Commit, variant: string, metric: Metric): number {
-  const point = commit.points.get(variant);
-  return point ? metric.of(point.totals) : NaN;
-}
+const valueAt = (commit: Commit, variant: string, metric: Metric) =>
+  metric.of(commit.points.get(variant)?.totals);
 
-/** A check box for each line. */
-function legend(page: Page, variants: string[], hidden: string[]): HTMLElement {
+/** Makes a legend in which a check box shows or hides each line. */
+function variantLegend(page: Page, variants: string[], hidden: string[]): HTMLElement {
   const toggles = variants.map((name) => {
     const box = h("input", {
       type: "checkbox",
@@ -35,14 +47,14 @@ function legend(page: Page, variants: string[], hidden: string[]): HTMLElement {
     h("span", { class: "loss" }, "▼"),
     " regression  ┊ new compiler, plugin or flags  ○ partial run",
   );
-  return h("p", { class: "legend" }, toggles, marks);
+  return legend(toggles, marks);
 }
 
 function commitTable(
   page: Page,
   commits: Commit[],
   variants: string[],
-  href: (commit: Commit) => string,
+  href: (commit: string) => string,
 ) {
   const metric = metricNamed(page.get("metric"));
   return table(page, {
@@ -53,7 +65,7 @@ function commitTable(
       {
         title: "Commit",
         value: ({ id }) => id,
-        cell: (row) => h("a", { href: href(row) }, code(shortCommit(row.id))),
+        cell: ({ id }) => commitLink(href(id), id),
       },
       {
         title: "Subject",
@@ -65,7 +77,7 @@ function commitTable(
         title: "Date",
         class: "muted optional",
         value: ({ time }) => Number(time),
-        cell: ({ time }) => when(time),
+        cell: ({ time }) => dateTime(time),
       },
       ...variants.map((name) => percentColumn(name, (row: Commit) => valueAt(row, name, metric))),
     ],
@@ -101,28 +113,23 @@ export async function trendView(page: Page): Promise<Child> {
   );
   const commits = loaded.slice(start);
   const metric = metricNamed(page.get("metric"));
-  const variants = inLadderOrder(
-    [...new Set(trend.points.map((point) => point.variant))],
-    (name) => name,
-  );
+  const variants = inLadderOrder([...new Set(trend.points.map((point) => point.variant))]);
   const hidden = page.get("hide").split(",").filter(Boolean);
   const shown = variants.filter((name) => !hidden.includes(name));
-  const gated = page.get("variant") || "stock";
-  const href = (commit?: Commit) => link("commit", { project, series, commit: commit?.id });
+  const href = (commit?: string) => link("commit", { project, series, commit });
 
   const chart = commitChart(page, {
     label: `${metric.title} by commit. Arrow keys move, and Enter opens a commit.`,
-    commits: commits.map(({ id }) => shortCommit(id)),
+    commits,
     lines: shown.map((name) => ({
       name,
       colour: variantColour(name, variants),
-      values: commits.map((commit) => valueAt(commit, name, metric)),
-      partial: commits.map((commit) => commit.points.get(name)?.partial ?? false),
+      variant: name,
+      value: (commit) => valueAt(commit, name, metric),
     })),
     format: (value) => `${Number(value.toFixed(2))}%`,
-    describe: (index) => describeCommit(commits[index]),
-    open: (index) => (location.hash = href(commits[index])),
-    zoom: (first, last) => page.go({ series, from: commits[first]?.id, to: commits[last]?.id }),
+    open: (commit) => (location.hash = href(commit)),
+    zoom: (from, to) => page.go({ series, from, to }),
   });
   commits.forEach((commit, index) => {
     if ([...commit.points.values()].some((point) => point.changes.length > 0))
@@ -144,22 +151,20 @@ export async function trendView(page: Page): Promise<Child> {
       [
         `${metric.meaning}. Click to open a commit, drag to zoom. `,
         trend.truncated && [
-          h("a", { href: page.with({ from: "", to: loaded[0]?.id }) }, "Older commits"),
+          anchor(page.with({ from: "", to: loaded[0]?.id }), "Older commits"),
           " ",
         ],
         (page.get("from") || page.get("to")) &&
-          h("a", { href: page.with({ from: "", to: "" }) }, "Reset zoom"),
+          anchor(page.with({ from: "", to: "" }), "Reset zoom"),
       ],
       chart.element,
-      legend(page, variants, hidden),
+      variantLegend(page, variants, hidden),
     ),
     section(
       "Regressions",
       "Commits whose matched variables lost coverage, as the gate judges it.",
-      h(
-        "div",
-        { class: "controls" },
-        choice("Variant", variants, gated, (variant) => page.go({ variant })),
+      controls(
+        variantChoice(page, variants, page.variant),
         choice(
           "Allowed drop, in points",
           ["0", "0.01", "0.1", "0.5", "1"],
@@ -167,7 +172,9 @@ export async function trendView(page: Page): Promise<Child> {
           (drop) => page.go({ drop }),
         ),
       ),
-      regressions(page, commits, gated, (index) => chart.mark({ index, kind: "regression" })),
+      regressions(page, commits, page.variant, (index) =>
+        chart.mark({ index, kind: "regression" }),
+      ),
     ),
     section("Commits", "", commitTable(page, commits, shown, href)),
   ];
