@@ -69,7 +69,7 @@ llvm::Error replace_precompiled_headers(Flags &flags) {
     bool is_included = llvm::any_of(flags.flags, [](const Flag &flag) {
       return flag.rule->role == FlagRule::Role::forced_include;
     });
-    if (!is_included && !fs::is_regular_file(source))
+    if (std::error_code ignored; !is_included && !fs::is_regular_file(source, ignored))
       return llvm::createStringError("cannot find the source of the precompiled header " +
                                      precompiled + "; name it after \"--\" with -include");
     if (!is_included)
@@ -230,7 +230,8 @@ llvm::Expected<std::vector<std::string>> extra_flags(const ProjectOptions &optio
   llvm::append_range(project.notes, flags->notes);
   words.clear();
   for (Flag &flag : flags->flags) {
-    if (flag.rule->role == FlagRule::Role::forced_include && fs::is_regular_file(flag.value))
+    if (std::error_code ignored; flag.rule->role == FlagRule::Role::forced_include &&
+                                 fs::is_regular_file(flag.value, ignored))
       flag.value = fs::path(here) / flag.value;
     llvm::append_range(words, flag.words());
   }
@@ -257,7 +258,7 @@ std::string find_source_root(const Project &project, const std::string &build,
       continue;
     if (shared.empty())
       shared = unit.file;
-    while (!is_within(unit.file, shared) || shared == unit.file)
+    while (shared != "/" && (!is_within(unit.file, shared) || shared == unit.file))
       shared = fs::path(shared).parent_path();
   }
   std::string configured = build.empty() ? "" : cmake_source_directory(build);

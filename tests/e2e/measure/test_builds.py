@@ -95,6 +95,18 @@ def test_a_bad_database_is_named_with_the_cause(dwarfcov, text, message):
     assert "build/compile_commands.json" in error and message in error
 
 
+def test_a_precompiled_header_with_too_long_a_name_is_an_error(dwarfcov):
+    dwarfcov.write("a.c", function("f"))
+    write_database(dwarfcov, {"file": "../a.c", "command": f"cc -include-pch {'a' * 300}.pch"})
+    assert "cannot find the source of the precompiled header" in dwarfcov(
+        "measure", "-p", "build", code=2).stderr
+
+
+def test_an_entry_whose_file_is_the_root_directory_is_an_error(dwarfcov):
+    write_database(dwarfcov, {"file": "/", "command": "cc -x c"})
+    assert "Is a directory" in dwarfcov("measure", "-p", "build", *STOCK, code=3).stderr
+
+
 def test_zlib_through_cmake_and_a_server(dwarfcov, server, zlib):
     shutil.copytree(zlib, dwarfcov.cwd, dirs_exist_ok=True)
     run("cmake", "-S", dwarfcov.cwd, "-B", dwarfcov.cwd / "build",
