@@ -30,13 +30,16 @@ llvm::Expected<v1::SavedRun> fetch_run(Connection &connection, const v1::RunSele
   return saved;
 }
 
+std::string pack_saved_run(const v1::SavedRun &saved) {
+  return (format_name + format_number + compress(saved.SerializeAsString())).str();
+}
+
 llvm::Error save_run(Connection &connection, const v1::RunSelector &selector,
                      const std::string &path) {
   llvm::Expected<v1::SavedRun> saved = fetch_run(connection, selector);
   if (!saved)
     return saved.takeError();
-  std::string packed = compress(saved->SerializeAsString());
-  return write_output_file(path, (format_name + format_number + packed).str());
+  return write_output_file(path, pack_saved_run(*saved));
 }
 
 llvm::Expected<v1::SavedRun> read_saved_run(const std::string &path) {

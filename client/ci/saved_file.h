@@ -7,6 +7,9 @@ namespace dwarfcov {
 
 llvm::Expected<v1::SavedRun> fetch_run(Connection &connection, const v1::RunSelector &selector);
 
+/// Returns the content of the file that holds `saved`.
+std::string pack_saved_run(const v1::SavedRun &saved);
+
 llvm::Error save_run(Connection &connection, const v1::RunSelector &selector,
                      const std::string &path);
 

@@ -1,4 +1,4 @@
-// The small parsers between a user's words and a compile: flags, variants, paths and make rules.
+// Feeds text to the small parsers of a submission: flags, variants, paths and make rules.
 
 #include "client/sources/header_scan.h"
 #include "server/compile/source_tree.h"
