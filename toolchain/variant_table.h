@@ -15,6 +15,8 @@ enum class Tracking { off, propagate, copies, backup_local, backup, stock, best 
 
 struct BuiltInVariant {
   llvm::StringRef name;
+  /// What the plugin's help says of it.
+  llvm::StringRef summary;
   Tracking tracking = Tracking::stock;
   /// For a variant that changes the code: a target of the one architecture that it is for. Such a
   /// variant takes a compile of its own, and runs only if it is asked for.
@@ -29,20 +31,21 @@ struct BuiltInVariant {
   }
 };
 
-/// In the order in which reports list them.
-constexpr BuiltInVariant built_in_variants[] = {
-    {"off", Tracking::off},
-    {"propagate", Tracking::propagate},
-    {"copies", Tracking::copies},
-    {"backup-local", Tracking::backup_local},
-    {"backup", Tracking::backup},
-    {stock_variant},
-    {"best", Tracking::best},
-    {"split-and", Tracking::stock, "aarch64-linux-gnu"},
-    {"return-pair", Tracking::stock, "amdgcn-amd-amdhsa"},
+/// Reports list the variants in this order. One that changes the code also needs a file in
+/// passes/ that registers a CodeVariant under its name.
+inline constexpr BuiltInVariant built_in_variants[] = {
+    {"off", "no tracking", Tracking::off},
+    {"propagate", "across blocks", Tracking::propagate},
+    {"copies", "and after moves and spills", Tracking::copies},
+    {"backup-local", "backups within a block", Tracking::backup_local},
+    {"backup", "backups across blocks", Tracking::backup},
+    {stock_variant, "the compiler as shipped"},
+    {"best", "all that can be proved", Tracking::best},
+    {"split-and", "AArch64: split an AND's constant", Tracking::stock, "aarch64-linux-gnu"},
+    {"return-pair", "amdgcn: return by any pair", Tracking::stock, "amdgcn-amd-amdhsa"},
 };
 
-/// Null if there is none of that name, in any letter case.
+/// Returns the variant of that name, in any letter case, or null if there is none.
 inline const BuiltInVariant *find_built_in_variant(llvm::StringRef name) {
   for (const BuiltInVariant &variant : built_in_variants)
     if (name.equals_insensitive(variant.name))

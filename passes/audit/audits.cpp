@@ -1,13 +1,13 @@
+// Feeds each pass's result to the audits that are on, and writes their files at the end.
 #include "passes/audit/audits.h"
 
+#include "passes/audit/blame_history.h"
 #include "passes/audit/code_trace.h"
-#include "passes/audit/ledger.h"
 #include "passes/audit/record_growth.h"
 #include "passes/diagnostics.h"
 
 #include "llvm/IR/Function.h"
 #include "llvm/Support/CommandLine.h"
-#include "llvm/Support/JSON.h"
 #include "llvm/Target/RegisterTargetPassConfigCallback.h"
 
 namespace dwarfcov {
@@ -34,49 +34,45 @@ void write_json(llvm::LLVMContext &context, const std::string &path,
 
 class Audits {
 public:
-  /// The optimizer and the back end reach the plugin apart, and must find the same one.
+  /// The optimizer and the back end enter the plugin separately, and must share one instance.
   static Audits &of_this_compile() {
     static Audits audits;
     return audits;
   }
   static bool are_wanted() { return !explain_path.empty() || !trace_path.empty(); }
 
-  static void watch(const Step &step) { of_this_compile().update(step); }
+  static void observe(const PassRun &run) { of_this_compile().update(run); }
   static void end(llvm::LLVMContext &context) {
     of_this_compile().write(context);
     of_this_compile() = {};
   }
 
 private:
-  void update(const Step &step) {
+  void update(const PassRun &run) {
     if (!trace_path.empty())
-      trace.update(step);
-    if (explain_path.empty() || !step.function.getSubprogram() || !(step.changed || step.is_last))
+      trace.update(run);
+    if (explain_path.empty() || !run.function.getSubprogram() || !(run.changed || run.is_last))
       return;
-    Sketch sketch;
-    if (step.machine)
-      sketch_machine_code(step, sketch);
+    Snapshot snapshot;
+    if (run.machine)
+      snapshot_machine_code(run, snapshot);
     else
-      sketch_ir(step.function, sketch);
-    ledger.update(step, sketch);
-    growth.update(step, sketch);
+      snapshot_ir(run.function, snapshot);
+    blame.update(run, snapshot);
+    growth.update(run, snapshot);
   }
 
   void write(llvm::LLVMContext &context) const {
     write_json(context, trace_path, [&](llvm::json::OStream &out) { trace.write(out); });
     write_json(context, explain_path, [&](llvm::json::OStream &out) {
       out.object([&] {
-        out.attributeBegin("losses");
-        ledger.write(out);
-        out.attributeEnd();
-        out.attributeBegin("records");
-        growth.write(out);
-        out.attributeEnd();
+        out.attributeArray("losses", [&] { blame.write(out); });
+        out.attributeArray("records", [&] { growth.write(out); });
       });
     });
   }
 
-  Ledger ledger;
+  BlameHistory blame;
   RecordGrowth growth;
   CodeTrace trace;
 };
@@ -85,14 +81,14 @@ const llvm::RegisterTargetPassConfigCallback hook([](llvm::TargetMachine & /*mac
                                                      llvm::legacy::PassManagerBase &manager,
                                                      llvm::TargetPassConfig * /*config*/) {
   if (Audits::are_wanted())
-    watch_back_end(manager, Audits::watch, Audits::end);
+    instrument_back_end(manager, Audits::observe, Audits::end);
 });
 
 } // namespace
 
 void add_optimizer_audits(llvm::PassInstrumentationCallbacks &callbacks) {
   if (Audits::are_wanted())
-    watch_optimizer(callbacks, Audits::watch);
+    instrument_optimizer(callbacks, Audits::observe);
 }
 
 } // namespace dwarfcov

@@ -1,13 +1,11 @@
-// The plugin's audits, which watch a compile and change nothing in it. Each is off without its
+// The plugin's audits, which observe a compile and change nothing in it. Each is off without its
 // option, and needs -fpass-plugin as well as -fplugin to see the optimizer.
 //
 //   -dwarfcov-explain=FILE      which pass lost which variable, and which added useless records
 //   -dwarfcov-code-trace=FILE   each function's code after each pass, as a hash
 #pragma once
 
-namespace llvm {
-class PassInstrumentationCallbacks;
-}
+#include "llvm/IR/PassInstrumentation.h"
 
 namespace dwarfcov {
 

@@ -1,13 +1,12 @@
+// Hashes IR and machine code in a way that debug info cannot affect.
 #include "passes/audit/code_trace.h"
 
-#include "passes/audit/change.h"
+#include "passes/audit/quick_hash.h"
 
 #include "llvm/CodeGen/MachineFrameInfo.h"
-#include "llvm/CodeGen/MachineFunction.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/Function.h"
 #include "llvm/IR/StructuralHash.h"
-#include "llvm/Support/JSON.h"
 #include "llvm/Support/xxhash.h"
 
 namespace dwarfcov {
@@ -32,7 +31,7 @@ public:
           hash.add(operand.getType()).add(value_of(operand));
       }
     }
-    // Shrink-wrapping changes no instruction: it leaves word for the prologue's inserter.
+    // Shrink-wrapping changes no instruction, but sets the points where the prologue will go.
     const llvm::MachineFrameInfo &frame = function.getFrameInfo();
     for (const llvm::SaveRestorePoints *points :
          {&frame.getSavePoints(), &frame.getRestorePoints()}) {
@@ -72,16 +71,16 @@ private:
 
 } // namespace
 
-void CodeTrace::update(const Step &step) {
-  auto [number, is_new] = pass_numbers.try_emplace(step.pass, passes.size());
+void CodeTrace::update(const PassRun &run) {
+  auto [number, is_new] = pass_numbers.try_emplace(run.pass, passes.size());
   if (is_new)
     passes.push_back(number->getKey());
-  Function &function = functions[step.function.getName().str()];
+  Function &function = functions[run.function.getName().str()];
   function.passes.push_back(number->second);
-  if (!step.machine && !step.changed)
+  if (!run.machine && !run.changed)
     return;
-  uint64_t hash = step.machine ? MachineHasher().hash_of(*step.machine)
-                               : llvm::StructuralHash(step.function, /*DetailedHash=*/true);
+  uint64_t hash = run.machine ? MachineHasher().hash_of(*run.machine)
+                              : llvm::StructuralHash(run.function, /*DetailedHash=*/true);
   if (function.changes.empty() || function.changes.back().hash != hash)
     function.changes.push_back({static_cast<uint32_t>(function.passes.size() - 1), hash, ++time});
 }

@@ -1,25 +1,22 @@
-// A hash of each function's code after each pass, blind to debug info. The traces of two compiles,
-// with and without -g, part at the pass that lets debug info change the code.
+// Records a hash of each function's code after each pass, leaving out debug info. The traces of two
+// compiles, with and without -g, first differ at the pass that lets debug info change the code.
 #pragma once
 
-#include "passes/audit/watch.h"
+#include "passes/audit/instrumentation.h"
 
 #include "llvm/ADT/StringMap.h"
+#include "llvm/Support/JSON.h"
 
 #include <map>
 #include <vector>
-
-namespace llvm::json {
-class OStream;
-}
 
 namespace dwarfcov {
 
 class CodeTrace {
 public:
-  void update(const Step &step);
+  void update(const PassRun &run);
 
-  /// A CodeTrace of explain.proto.
+  /// Writes the JSON form of the message CodeTrace in explain.proto.
   void write(llvm::json::OStream &out) const;
 
 private:

@@ -1,14 +1,14 @@
+// Reads a function's variables from its debug info, and their padding from their types.
 #include "passes/audit/declarations.h"
 
 #include "llvm/BinaryFormat/Dwarf.h"
-#include "llvm/IR/DebugInfoMetadata.h"
 
 namespace dwarfcov {
 namespace {
 
 using Variable = Declarations::Variable;
 
-/// Past this, a variable is in memory or nowhere, and its padding does not matter.
+/// A larger variable is in memory or nowhere, so its padding does not matter.
 constexpr uint64_t largest_split_bits = 1 << 14;
 
 void add_data(Variable &variable, const llvm::DIType *type, uint64_t offset, uint64_t size) {

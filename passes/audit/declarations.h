@@ -1,16 +1,7 @@
-// The variables that a source function declares, numbered, and what each needs to be whole.
+// Numbers the variables that a source function declares, and finds which of their bits hold data.
 #pragma once
 
-#include "llvm/ADT/ArrayRef.h"
-#include "llvm/ADT/DenseMap.h"
-
-#include <vector>
-
-namespace llvm {
-class DILocalScope;
-class DILocalVariable;
-class DISubprogram;
-} // namespace llvm
+#include "llvm/IR/DebugInfoMetadata.h"
 
 namespace dwarfcov {
 
@@ -30,7 +21,7 @@ public:
 
   llvm::ArrayRef<Variable> variables() const { return all; }
   std::optional<uint32_t> number_of(const llvm::DILocalVariable *variable) const;
-  /// Good until the next call.
+  /// The numbers of the variables in scope. The result is valid until the next call.
   llvm::ArrayRef<uint32_t> visible_in(const llvm::DILocalScope *scope);
 
 private:

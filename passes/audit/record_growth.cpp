@@ -1,32 +1,31 @@
+// Counts a function's duplicate and redundant records after each pass, and compares the counts.
 #include "passes/audit/record_growth.h"
 
-#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Function.h"
-#include "llvm/Support/JSON.h"
 
 namespace dwarfcov {
 namespace {
 
 using Counts = RecordGrowth::Counts;
-using Record = Sketch::Record;
+using Record = Snapshot::Record;
 
 /// How many records of a variable's other pieces to look past for the one that a record follows.
 constexpr int max_pieces_passed = 64;
-/// What one run of a pass must add to a function for a blow-up.
+/// One run of a pass must add so many records to a function to count as a blow-up.
 constexpr int64_t blow_up_wasted = 100;
 constexpr int64_t blow_up_records = 1000;
 
-Counts count_records(const Sketch &sketch) {
-  Counts counts{.instructions = std::ssize(sketch.instructions),
-                .records = std::ssize(sketch.records)};
+Counts count_records(const Snapshot &snapshot) {
+  Counts counts{.instructions = std::ssize(snapshot.instructions),
+                .records = std::ssize(snapshot.records)};
   // Each record's predecessor for the same variable, within the block.
-  llvm::DenseMap<std::pair<const void *, const void *>, const Record *> last(sketch.records.size() /
-                                                                             2);
-  std::vector<const Record *> previous(sketch.records.size());
-  std::vector<char> is_counted(sketch.records.size());
-  auto index_of = [&](const Record *record) { return record - sketch.records.data(); };
+  llvm::DenseMap<std::pair<const void *, const void *>, const Record *> last(
+      snapshot.records.size() / 2);
+  std::vector<const Record *> previous(snapshot.records.size());
+  std::vector<char> is_counted(snapshot.records.size());
+  auto index_of = [&](const Record *record) { return record - snapshot.records.data(); };
 
-  for (const Record &record : sketch.records) {
+  for (const Record &record : snapshot.records) {
     const Record *earlier = std::exchange(last[{record.variable, record.inlined_at}], &record);
     if (!earlier || earlier->block != record.block)
       continue;
@@ -35,8 +34,8 @@ Counts count_records(const Sketch &sketch) {
       earlier = ++passed < max_pieces_passed ? previous[index_of(earlier)] : nullptr;
     if (!earlier)
       continue;
-    if (earlier->spelling == record.spelling &&
-        sketch.operands_of(*earlier) == sketch.operands_of(record)) {
+    if (earlier->text_hash == record.text_hash &&
+        snapshot.operands_of(*earlier) == snapshot.operands_of(record)) {
       ++(earlier->position == record.position ? counts.duplicate : counts.redundant);
       is_counted[index_of(&record)] = true;
     } else if (earlier->position == record.position && !earlier->is_home && !record.is_home &&
@@ -66,20 +65,20 @@ llvm::json::Object count(const char *name, int64_t value) {
 
 } // namespace
 
-void RecordGrowth::update(const Step &step, const Sketch &sketch) {
-  Counts after = count_records(sketch);
-  auto [known, is_new] = latest.try_emplace(step.function.getSubprogram(), after);
+void RecordGrowth::update(const PassRun &run, const Snapshot &snapshot) {
+  Counts after = count_records(snapshot);
+  auto [known, is_new] = latest.try_emplace(run.function.getSubprogram(), after);
   Counts before = std::exchange(known->second, after);
-  if (step.is_last) {
+  if (run.is_last) {
     emitted.records += after.records;
     emitted.duplicate += after.duplicate;
     emitted.redundant += after.redundant;
   }
-  bool blows_up = is_blow_up(before, after, step.is_tracked);
+  bool blows_up = is_blow_up(before, after, run.is_tracked);
   if (after.wasted() <= before.wasted() && !blows_up)
     return;
 
-  auto [entry, is_first] = growths.try_emplace({step.function.getName().str(), step.pass.str()});
+  auto [entry, is_first] = growths.try_emplace({run.function.getName().str(), run.pass.str()});
   Growth &growth = entry->second;
   growth.duplicate += std::max<int64_t>(0, after.duplicate - before.duplicate);
   growth.redundant += std::max<int64_t>(0, after.redundant - before.redundant);
@@ -90,7 +89,6 @@ void RecordGrowth::update(const Step &step, const Sketch &sketch) {
 
 void RecordGrowth::write(llvm::json::OStream &out) const {
   using llvm::json::Array;
-  out.arrayBegin();
   out.value(llvm::json::Object{
       {"kind", "emitted"},
       {"counts", Array{count("records", emitted.records), count("duplicate", emitted.duplicate),
@@ -103,7 +101,6 @@ void RecordGrowth::write(llvm::json::OStream &out) const {
         {"counts", Array{count("duplicate", growth.duplicate), count("redundant", growth.redundant),
                          count("records_before", growth.before.records),
                          count("records_after", growth.after.records)}}});
-  out.arrayEnd();
 }
 
 } // namespace dwarfcov

@@ -1,4 +1,4 @@
-// Debug records that say nothing, and the passes that add them.
+// Counts the debug records that say nothing, and finds the passes that add them.
 //
 //   x = %a
 //   x = %a      a duplicate: the same record at the same point
@@ -8,16 +8,11 @@
 //   y = %b
 #pragma once
 
-#include "passes/audit/sketch.h"
+#include "passes/audit/snapshot.h"
+
+#include "llvm/Support/JSON.h"
 
 #include <map>
-
-namespace llvm {
-class DISubprogram;
-namespace json {
-class OStream;
-}
-} // namespace llvm
 
 namespace dwarfcov {
 
@@ -32,10 +27,10 @@ public:
     int64_t wasted() const { return duplicate + redundant; }
   };
 
-  void update(const Step &step, const Sketch &sketch);
+  void update(const PassRun &run, const Snapshot &snapshot);
 
-  /// An array of {linkage_name, pass, kind, counts}. Each pass that added waste to a function has
-  /// one of the kind "growth" or "blow-up", and one of the kind "emitted" has the unit's final
+  /// Writes objects {linkage_name, pass, kind, counts}. Each pass that added waste to a function
+  /// has one of the kind "growth" or "blow-up", and the one of the kind "emitted" has the final
   /// sums.
   void write(llvm::json::OStream &out) const;
 
@@ -44,12 +39,12 @@ private:
     int64_t duplicate = 0;
     int64_t redundant = 0;
     bool is_blow_up = false;
-    /// Around the pass's worst run.
+    /// The counts before and after the pass's worst run.
     Counts before, after;
   };
 
   llvm::DenseMap<const llvm::DISubprogram *, Counts> latest;
-  /// By function and pass.
+  /// The key is the name of the function and that of the pass.
   std::map<std::pair<std::string, std::string>, Growth> growths;
   Counts emitted;
 };

@@ -1,12 +1,11 @@
+// Turns instructions into effects on registers and slots, and finds the live range of each value.
 #include "passes/audit/register_values.h"
+
+#include "passes/machine/instructions.h"
 
 #include "llvm/ADT/BitVector.h"
 #include "llvm/CodeGen/MachineFrameInfo.h"
-#include "llvm/CodeGen/MachineFunction.h"
-#include "llvm/CodeGen/PseudoSourceValue.h"
-#include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/CodeGen/TargetLowering.h"
-#include "llvm/CodeGen/TargetRegisterInfo.h"
 
 namespace dwarfcov {
 namespace {
@@ -21,11 +20,9 @@ bool is_register(const MachineOperand &operand) {
 std::optional<int> spill_slot_of(const MachineInstr &instruction) {
   if (!instruction.hasOneMemOperand())
     return std::nullopt;
-  const auto *slot = llvm::dyn_cast_if_present<llvm::FixedStackPseudoSourceValue>(
-      instruction.memoperands().front()->getPseudoValue());
-  if (!slot || !instruction.getMF()->getFrameInfo().isSpillSlotObjectIndex(slot->getFrameIndex()))
-    return std::nullopt;
-  return slot->getFrameIndex();
+  std::optional<int> slot = frame_index_of(*instruction.memoperands().front());
+  return slot && instruction.getMF()->getFrameInfo().isSpillSlotObjectIndex(*slot) ? slot
+                                                                                   : std::nullopt;
 }
 
 /// The register that a spill stores or a reload fills; none for arithmetic on the slot.
@@ -54,10 +51,10 @@ bool becomes_code(const MachineInstr &instruction) {
   return !instruction.isMetaInstruction() && !instruction.isBundle() && !instruction.isPHI();
 }
 
-RegisterValues::RegisterValues(const Sketch &sketch,
+RegisterValues::RegisterValues(const Snapshot &snapshot,
                                llvm::ArrayRef<const llvm::MachineBasicBlock *> blocks,
                                bool follows_copies)
-    : sketch(sketch), instruction_info(*blocks[0]->getParent()->getSubtarget().getInstrInfo()),
+    : snapshot(snapshot), instruction_info(*blocks[0]->getParent()->getSubtarget().getInstrInfo()),
       register_info(*blocks[0]->getParent()->getSubtarget().getRegisterInfo()),
       stack_pointer(blocks[0]
                         ->getParent()
@@ -79,19 +76,19 @@ RegisterValues::RegisterValues(const Sketch &sketch,
   }
   starts.emplace_back(effects.size(), position);
 
-  flow.solve(
-      sketch.graph, 0, blocks.size(), cells,
-      [&](uint32_t block, Flow::Row row) {
-        if (sketch.graph[block].empty())
+  dataflow.solve(
+      snapshot.graph, 0, blocks.size(), cells,
+      [&](uint32_t block, Dataflow::Row row) {
+        if (snapshot.graph[block].empty())
           for (uint32_t cell = 0; cell < cells; ++cell)
-            row[cell] = flow.entry(block)[cell] = entry_value(block, cell);
+            row[cell] = dataflow.entry(block)[cell] = entry_value(block, cell);
         for (size_t effect = starts[block].first; effect < starts[block + 1].first; ++effect)
           row[effects[effect].cell] = result_of(effect, row);
       },
       [&](uint32_t block, size_t cell, llvm::ArrayRef<uint32_t> /*incoming*/) {
         return entry_value(block, cell);
       });
-  note_holdings();
+  find_live_ranges();
 }
 
 uint32_t RegisterValues::slot_cell(int slot) {
@@ -143,14 +140,14 @@ bool RegisterValues::keeps_frame_locations(const MachineInstr &instruction,
 }
 
 void RegisterValues::add_effects(const MachineInstr &instruction, uint32_t position) {
-  auto note = [&](const MachineOperand &operand) {
+  auto read_operand = [&](const MachineOperand &operand) {
     uint32_t cell = cell_of(operand);
     effects.push_back({cell, cell, position, &operand});
   };
   if (instruction.isDebugInstr()) {
     for (const MachineOperand &operand : instruction.operands())
       if (is_register(operand) || (operand.isFI() && instruction.isDebugPHI()))
-        note(operand);
+        read_operand(operand);
     return;
   }
   if (instruction.isBundle())
@@ -174,16 +171,16 @@ void RegisterValues::add_effects(const MachineInstr &instruction, uint32_t posit
   if (instruction.peekDebugInstrNum() != 0)
     for (const MachineOperand &operand : instruction.all_defs())
       if (is_register(operand))
-        note(operand);
+        read_operand(operand);
 }
 
-uint32_t RegisterValues::result_of(size_t effect, Flow::Row row) const {
+uint32_t RegisterValues::result_of(size_t effect, Dataflow::Row row) const {
   uint32_t source = effects[effect].source;
-  return source != none ? row[source] : entry_value(sketch.graph.size(), 0) + effect;
+  return source != none ? row[source] : entry_value(snapshot.graph.size(), 0) + effect;
 }
 
-void RegisterValues::note_holdings() {
-  size_t values = entry_value(sketch.graph.size(), 0) + effects.size();
+void RegisterValues::find_live_ranges() {
+  size_t values = entry_value(snapshot.graph.size(), 0) + effects.size();
   std::vector<uint32_t> holders(values);
   std::vector<uint32_t> held_since(values);
   std::vector<uint32_t> row(cells);
@@ -194,11 +191,11 @@ void RegisterValues::note_holdings() {
     if (holders[value]++ == 0)
       held_since[value] = position;
     if (old != 0 && --holders[old] == 0 && held_since[old] != position)
-      holdings.push_back({old, held_since[old], position});
+      live_ranges.push_back({old, held_since[old], position});
   };
-  for (uint32_t block = 0; block < sketch.graph.size(); ++block) {
+  for (uint32_t block = 0; block < snapshot.graph.size(); ++block) {
     for (uint32_t cell = 0; cell < cells; ++cell)
-      write(cell, flow.entry(block)[cell], starts[block].second);
+      write(cell, dataflow.entry(block)[cell], starts[block].second);
     for (size_t index = starts[block].first; index < starts[block + 1].first; ++index) {
       const Effect &effect = effects[index];
       write(effect.cell, result_of(index, row), effect.position);
@@ -213,31 +210,31 @@ void RegisterValues::note_holdings() {
   for (uint32_t value : llvm::make_second_range(operand_values))
     is_named.set(value);
   // A join may name a value that no record does, but only one that a block starts with.
-  llvm::erase_if(holdings, [&](const Holding &holding) {
-    return !is_named[holding.value] && holding.value >= entry_value(sketch.graph.size(), 0);
+  llvm::erase_if(live_ranges, [&](const LiveRange &range) {
+    return !is_named[range.value] && range.value >= entry_value(snapshot.graph.size(), 0);
   });
-  llvm::sort(holdings, [](const Holding &a, const Holding &b) {
+  llvm::sort(live_ranges, [](const LiveRange &a, const LiveRange &b) {
     return std::tie(a.value, a.from) < std::tie(b.value, b.from);
   });
 }
 
-Sketch::Value RegisterValues::merge(uint32_t block, llvm::ArrayRef<Sketch::Value> incoming) {
+Snapshot::Value RegisterValues::merge(uint32_t block, llvm::ArrayRef<Snapshot::Value> incoming) {
   for (uint32_t cell = 0; cell < cells; ++cell)
-    if (flow.entry(block)[cell] == entry_value(block, cell) &&
-        llvm::all_of(llvm::zip(sketch.graph[block], incoming), [&](const auto &edge) {
+    if (dataflow.entry(block)[cell] == entry_value(block, cell) &&
+        llvm::all_of(llvm::zip(snapshot.graph[block], incoming), [&](const auto &edge) {
           auto [from, value] = edge;
-          return value == 0 || flow.exit(from)[cell] == value;
+          return value == 0 || dataflow.exit(from)[cell] == value;
         }))
       return entry_value(block, cell);
   return 0;
 }
 
-Status RegisterValues::status_of(Sketch::Value value, uint32_t position) const {
-  auto next = llvm::partition_point(holdings, [&](const Holding &holding) {
-    return holding.value < value || (holding.value == value && holding.from <= position);
+Status RegisterValues::status_of(Snapshot::Value value, uint32_t position) const {
+  auto next = llvm::partition_point(live_ranges, [&](const LiveRange &range) {
+    return range.value < value || (range.value == value && range.from <= position);
   });
-  if (next == holdings.begin() || std::prev(next)->value != value)
-    return next != holdings.end() && next->value == value ? Status::early : Status::overwritten;
+  if (next == live_ranges.begin() || std::prev(next)->value != value)
+    return next != live_ranges.end() && next->value == value ? Status::early : Status::overwritten;
   return position < std::prev(next)->to ? Status::available : Status::overwritten;
 }
 

@@ -1,55 +1,48 @@
 // After register allocation, a variable is available while its value is in some register or spill
-// slot. This numbers the values, follows them through copies, and notes where each is held.
+// slot. This numbers the values, follows them through copies, and finds where each is held.
 //
 //   $rbx = COPY $rdi      the argument is in two places
 //   CALL f                now only in $rbx
 //   $rbx = MOV64ri 0      overwritten
 //
-// It is an upper bound on what LiveDebugValues can find, and works before the frame is laid out.
+// The result bounds what LiveDebugValues can find, and needs no frame layout.
 #pragma once
 
-#include "passes/audit/sketch.h"
+#include "passes/audit/snapshot.h"
 
-#include "llvm/MC/MCRegister.h"
-
-namespace llvm {
-class MachineBasicBlock;
-class MachineInstr;
-class MachineOperand;
-class TargetInstrInfo;
-class TargetRegisterInfo;
-} // namespace llvm
+#include "llvm/CodeGen/TargetInstrInfo.h"
+#include "llvm/CodeGen/TargetRegisterInfo.h"
 
 namespace dwarfcov {
 
-/// Whether the instruction has a position in a sketch.
+/// Whether the instruction has a position in a snapshot.
 bool becomes_code(const llvm::MachineInstr &instruction);
 
 class RegisterValues {
 public:
   /// Without `follows_copies`, each write makes a new value.
-  RegisterValues(const Sketch &sketch, llvm::ArrayRef<const llvm::MachineBasicBlock *> blocks,
+  RegisterValues(const Snapshot &snapshot, llvm::ArrayRef<const llvm::MachineBasicBlock *> blocks,
                  bool follows_copies);
 
-  /// What the register or frame index holds once its instruction has run. Known for the operands
-  /// of debug instructions, and the definitions of the instructions that they refer to.
-  Sketch::Value value_of(const llvm::MachineOperand &operand) const {
+  /// What the register or frame index holds once its instruction has run. This is known for the
+  /// operands of debug instructions, and the definitions of the instructions that they refer to.
+  Snapshot::Value value_of(const llvm::MachineOperand &operand) const {
     return operand_values.lookup(&operand);
   }
-  Sketch::Value merge(uint32_t block, llvm::ArrayRef<Sketch::Value> incoming);
-  Status status_of(Sketch::Value value, uint32_t position) const;
+  Snapshot::Value merge(uint32_t block, llvm::ArrayRef<Snapshot::Value> incoming);
+  Status status_of(Snapshot::Value value, uint32_t position) const;
 
 private:
   static constexpr uint32_t none = UINT32_MAX;
 
-  /// Gives `cell` the value of `source`, or else a new one; or only notes it for `operand`.
+  /// Gives `cell` the value of `source`, or else a new one. With `operand`, it only reads the cell.
   struct Effect {
     uint32_t cell;
     uint32_t source = none;
     uint32_t position = 0;
     const llvm::MachineOperand *operand = nullptr;
   };
-  struct Holding {
+  struct LiveRange {
     uint32_t value, from, to;
   };
 
@@ -60,15 +53,15 @@ private:
   Effect find_move(const llvm::MachineInstr &instruction);
   llvm::ArrayRef<uint32_t> cells_clobbered_by(const uint32_t *mask);
   uint32_t entry_value(uint32_t block, uint32_t cell) const { return 1 + block * cells + cell; }
-  uint32_t result_of(size_t effect, Flow::Row row) const;
-  void note_holdings();
+  uint32_t result_of(size_t effect, Dataflow::Row row) const;
+  void find_live_ranges();
 
-  const Sketch &sketch;
+  const Snapshot &snapshot;
   const llvm::TargetInstrInfo &instruction_info;
   const llvm::TargetRegisterInfo &register_info;
   llvm::MCRegister stack_pointer;
   bool follows_copies;
-  /// A register goes by its lowest unit.
+  /// The number of cells. A register has the cell of its lowest unit.
   uint32_t cells = 0;
   std::vector<uint32_t> unit_cells;
   llvm::DenseMap<int, uint32_t> slot_cells;
@@ -76,9 +69,9 @@ private:
   std::vector<Effect> effects;
   /// For each block and the end, its first effect and its first position.
   std::vector<std::pair<uint32_t, uint32_t>> starts;
-  Flow flow;
+  Dataflow dataflow;
   llvm::DenseMap<const llvm::MachineOperand *, uint32_t> operand_values;
-  std::vector<Holding> holdings;
+  std::vector<LiveRange> live_ranges;
 };
 
 } // namespace dwarfcov

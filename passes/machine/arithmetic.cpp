@@ -1,22 +1,14 @@
+// Reduces the operations of the instruction tables to sums, binary operators and insertions.
 #include "passes/machine/arithmetic.h"
 
 #include "llvm/BinaryFormat/Dwarf.h"
-#include "llvm/CodeGen/MachineInstr.h"
 
 namespace dwarfcov {
 namespace {
 
 using namespace llvm::dwarf;
 
-/// input * scale + constant, where one of the two parts is zero.
-struct Operand {
-  Input input;
-  uint64_t scale = 1;
-  uint64_t constant = 0;
-
-  bool is_constant() const { return input.cell == none; }
-  Operand times(uint64_t factor) const { return {input, scale * factor, constant * factor}; }
-};
+using Operand = SourceOperand;
 
 Operand number(uint64_t constant) { return {.constant = constant}; }
 
@@ -42,7 +34,7 @@ std::optional<Effect> binary(unsigned opcode, Operand left, Operand right) {
   if (left.constant != 0 || (left.scale != 1 && !left.is_constant()) ||
       (right.scale != 1 && !right.is_constant()))
     return std::nullopt;
-  // Copies in disguise: `or a, zero`, `or a, a` and a shift by nothing.
+  // These are really copies: `or a, zero`, `or a, a` and a shift by nothing.
   bool adds_nothing = right.is_constant() && right.constant == 0;
   if ((adds_nothing && opcode != DW_OP_and && opcode != DW_OP_mul) ||
       (opcode == DW_OP_or && !left.is_constant() && left.input.cell == right.input.cell))
@@ -52,18 +44,6 @@ std::optional<Effect> binary(unsigned opcode, Operand left, Operand right) {
                 .left = left.input,
                 .right = right.input,
                 .constant = right.constant};
-}
-
-/// AArch64 encodes a mask as a run of ones, rotated within an element that repeats.
-uint64_t decode_bitmask(uint64_t encoded) {
-  unsigned ones = encoded & 63;
-  unsigned element_bits = encoded >> 12 & 1 ? 64 : llvm::bit_floor(~ones & 63);
-  unsigned rotation = (encoded >> 6) & (element_bits - 1);
-  uint64_t run = llvm::maskTrailingOnes<uint64_t>((ones & (element_bits - 1)) + 1);
-  uint64_t mask = 0;
-  for (unsigned position = 0; position < 64; position += element_bits)
-    mask |= run << position;
-  return llvm::rotr(mask, rotation);
 }
 
 std::optional<Effect> bit_field(Operand source, unsigned rotation, unsigned top, unsigned bits,
@@ -76,40 +56,6 @@ std::optional<Effect> bit_field(Operand source, unsigned rotation, unsigned top,
   if (rotation > top)
     return sum({}, source.times(uint64_t(1) << (bits - rotation)));
   return binary(upper == Upper::sign ? DW_OP_shra : DW_OP_shr, source, number(rotation));
-}
-
-// ARM packs the kind of a shift into three bits, under its amount.
-enum ArmShift { arm_asr = 1, arm_lsl = 2, arm_lsr = 3 };
-
-/// Folds a trailing operand that modifies another into that one.
-bool apply_encoding(const Semantics &row, llvm::SmallVectorImpl<Operand> &operands) {
-  bool is_unary = row.operation == Operation::move || row.operation == Operation::complement;
-  size_t last = is_unary ? 0 : 1;
-  if (row.encoding == Encoding::plain)
-    return true;
-  if (operands.size() < last + (row.encoding == Encoding::aarch64_bitmask ? 1 : 2))
-    return false;
-  Operand &operand = operands[last];
-  if (row.encoding == Encoding::aarch64_bitmask) {
-    operand.constant = decode_bitmask(operand.constant);
-    return true;
-  }
-
-  uint64_t modifier = operands[last + 1].constant;
-  unsigned left_shift = modifier;
-  if (row.encoding == Encoding::aarch64_extend) {
-    operand.input.bits = 8 << (modifier >> 3 & 3);
-    operand.input.upper = modifier >> 5 & 1 ? Upper::sign : Upper::zero;
-    left_shift = modifier & 7;
-  } else if (row.encoding == Encoding::arm_shift && modifier != 0) {
-    if (is_unary || (modifier & 7) != arm_lsl)
-      return false;
-    left_shift = modifier >> 3;
-  }
-  if (left_shift >= 64) // AArch64's other kinds of shift.
-    return false;
-  operand = operand.times(uint64_t(1) << left_shift);
-  return true;
 }
 
 std::optional<Effect> shift(unsigned opcode, Operand source, Operand amount, unsigned bits) {
@@ -166,13 +112,6 @@ std::optional<Effect> decode(const Semantics &row, llvm::ArrayRef<Operand> opera
     return shift(DW_OP_shr, a, b, bits);
   case Operation::shift_right_signed:
     return shift(DW_OP_shra, a, b, bits);
-  case Operation::shifted_move: {
-    unsigned kind = b.constant & 7;
-    if (kind < arm_asr || kind > arm_lsr || b.constant >> 3 == 0)
-      return std::nullopt;
-    unsigned opcode = kind == arm_asr ? DW_OP_shra : kind == arm_lsl ? DW_OP_shl : DW_OP_shr;
-    return shift(opcode, a, number(b.constant >> 3), bits);
-  }
   case Operation::insert_half: {
     uint64_t position = row.amount ? row.amount : operands.size() > 2 ? operands[2].constant : bits;
     if (!b.is_constant() || position >= bits)
@@ -207,9 +146,9 @@ std::optional<Effect> decode(const Semantics &row, llvm::ArrayRef<Operand> opera
 
 } // namespace
 
-std::optional<Effect> decode_arithmetic(const llvm::MachineInstr &instruction, const Semantics &row,
+std::optional<Effect> decode_arithmetic(const llvm::MachineInstr &instruction, Semantics row,
                                         const Cells &cells, Target &target) {
-  // The operands up to the first that we cannot read.
+  // We collect the operands up to the first that we cannot read.
   llvm::SmallVector<Operand, 6> operands;
   for (const llvm::MachineOperand &operand : instruction.explicit_operands()) {
     if (operand.isImm()) {
@@ -229,7 +168,7 @@ std::optional<Effect> decode_arithmetic(const llvm::MachineInstr &instruction, c
     else
       break;
   }
-  if (operands.empty() || !apply_encoding(row, operands))
+  if (operands.empty() || (row.decode_operands && !row.decode_operands(row, operands)))
     return std::nullopt;
   operands[0].input.bits = row.source_bits;
   operands[0].input.upper = row.source_upper;

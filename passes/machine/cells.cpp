@@ -1,11 +1,8 @@
+// Makes a cell for each register that a function mentions, and for each slot that only it writes.
 #include "passes/machine/cells.h"
-
-#include "passes/amdgpu/moves.h"
-#include "passes/amdgpu/registers.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/CodeGen/MachineFrameInfo.h"
-#include "llvm/CodeGen/MachineFunction.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
 #include "llvm/CodeGen/TargetFrameLowering.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -50,8 +47,8 @@ Cells::Cells(const llvm::MachineFunction &function, Target &target) : target(tar
       for (const llvm::MachineOperand &operand : instruction.operands())
         if (operand.isReg() && operand.getReg().isPhysical())
           add_register(operand.getReg());
-      if (target.is_amdgpu)
-        add_amdgpu_cells(instruction);
+      if (target.architecture->lanes)
+        add_lanes(instruction, *target.architecture->lanes);
       if (instruction.isDebugPHI())
         ++phi_counts[instruction.getOperand(1).getImm()];
     }
@@ -103,17 +100,17 @@ Cell Cells::add_register(llvm::MCRegister reg) {
   return cell;
 }
 
-void Cells::add_amdgpu_cells(const llvm::MachineInstr &instruction) {
+void Cells::add_lanes(const llvm::MachineInstr &instruction, const LaneModel &lanes) {
   for (const llvm::MachineOperand &operand : instruction.operands())
     if (operand.isReg() && operand.getReg().isPhysical() && of_register(operand.getReg()) == none)
-      for (llvm::MCRegister part : amdgpu::parts_of(target.registers, operand.getReg()))
+      for (llvm::MCRegister part : lanes.parts_of(target.registers, operand.getReg()))
         add_register(part);
-  for (auto [to, from] : amdgpu::moves_of(instruction))
+  for (auto [to, from] : lanes.moves_of(instruction))
     for (auto [reg, lane] : {to, from})
       if (lane && by_lane.try_emplace({reg.id(), *lane}, cells.size()).second)
         cells.push_back({.kind = CellInfo::Kind::slot,
-                         .bits = amdgpu::register_bits,
-                         .members = {{reg, amdgpu::register_bits}},
+                         .bits = lanes.bits,
+                         .members = {{reg, lanes.bits}},
                          .base = of_register(reg),
                          .offset = *lane});
 }
@@ -160,8 +157,8 @@ Cell Cells::of_register(llvm::MCRegister reg) const {
   return by_register.lookup_or(reg.id(), none);
 }
 
-std::vector<Damage> Cells::damage(llvm::function_ref<bool(llvm::MCRegister)> is_written) const {
-  std::vector<Damage> result;
+std::vector<Clobber> Cells::clobbers(llvm::function_ref<bool(llvm::MCRegister)> is_written) const {
+  std::vector<Clobber> result;
   for (auto [cell, info] : llvm::enumerate(cells)) {
     unsigned kept_bits = 0;
     for (CellInfo::Member member : info.members) {
@@ -175,18 +172,18 @@ std::vector<Damage> Cells::damage(llvm::function_ref<bool(llvm::MCRegister)> is_
   return result;
 }
 
-llvm::ArrayRef<Damage> Cells::damage_by_write(llvm::MCRegister reg) {
-  auto [entry, is_new] = write_damage.try_emplace(reg.id());
+llvm::ArrayRef<Clobber> Cells::clobbered_by_write(llvm::MCRegister reg) {
+  auto [entry, is_new] = write_clobbers.try_emplace(reg.id());
   if (is_new)
-    entry->second =
-        damage([&](llvm::MCRegister member) { return target.registers.regsOverlap(member, reg); });
+    entry->second = clobbers(
+        [&](llvm::MCRegister member) { return target.registers.regsOverlap(member, reg); });
   return entry->second;
 }
 
-llvm::ArrayRef<Damage> Cells::damage_by_call(const uint32_t *preserved_mask) {
-  auto [entry, is_new] = call_damage.try_emplace(preserved_mask);
+llvm::ArrayRef<Clobber> Cells::clobbered_by_call(const uint32_t *preserved_mask) {
+  auto [entry, is_new] = call_clobbers.try_emplace(preserved_mask);
   if (is_new)
-    entry->second = damage([&](llvm::MCRegister member) {
+    entry->second = clobbers([&](llvm::MCRegister member) {
       return of_register(member) != stack_pointer &&
              llvm::MachineOperand::clobbersPhysReg(preserved_mask, member);
     });

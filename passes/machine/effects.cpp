@@ -1,15 +1,12 @@
+// Decodes instructions into effects, from the architecture's table and LLVM's hooks.
 #include "passes/machine/effects.h"
 
-#include "passes/amdgpu/moves.h"
 #include "passes/machine/arithmetic.h"
+#include "passes/machine/instructions.h"
 
-#include "llvm/CodeGen/MachineFrameInfo.h"
-#include "llvm/CodeGen/PseudoSourceValue.h"
 #include "llvm/CodeGen/TargetFrameLowering.h"
-#include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/CodeGen/TargetLowering.h"
 #include "llvm/IR/Function.h"
-#include "llvm/MC/MCDwarf.h"
 
 namespace dwarfcov {
 namespace {
@@ -26,7 +23,7 @@ public:
   Decoder(const llvm::MachineFunction &function, Cells &cells, Target &target,
           std::vector<Effect> &effects)
       : function(function), subtarget(function.getSubtarget()), cells(cells), target(target),
-        effects(effects),
+        architecture(*target.architecture), effects(effects),
         moves_stack_for_calls(!subtarget.getFrameLowering()->hasReservedCallFrame(function)) {}
 
   void decode_step(const MachineInstr &head) {
@@ -41,24 +38,23 @@ public:
         effect.in_delay_slot = true;
       decode(head, true);
     } else {
-      // The members may run in parallel, so we only note what they overwrite.
-      auto first = head.getIterator();
-      for (const MachineInstr &member : llvm::make_range(first, llvm::getBundleEnd(first)))
+      // The members of a bundle may run in parallel, so we only record what they overwrite.
+      for (const MachineInstr &member : bundle_members(head))
         decode(member, false);
     }
   }
 
 private:
-  void decode(const MachineInstr &instruction, bool understand) {
+  void decode(const MachineInstr &instruction, bool runs_alone) {
     start = effects.size();
     if (instruction.isDebugPHI())
-      note_reference(instruction);
+      decode_debug_phi(instruction);
     // A conditional return changes nothing on the path that stays in the function.
     if (instruction.isMetaInstruction() || instruction.isReturn(MachineInstr::IgnoreBundle))
       return;
-    if (understand && target.is_amdgpu && decode_amdgpu(instruction))
+    if (runs_alone && architecture.lanes && decode_moves(instruction))
       return;
-    if (understand && !target.is_amdgpu && !subtarget.getInstrInfo()->isPredicated(instruction))
+    if (runs_alone && !architecture.lanes && !subtarget.getInstrInfo()->isPredicated(instruction))
       decode_known(instruction);
     overwrite_registers(instruction);
     if (instruction.mayStore(MachineInstr::IgnoreBundle))
@@ -78,8 +74,8 @@ private:
     effects.push_back(reads_too_much ? Effect{.cell = effect.cell} : effect);
   }
 
-  void add(llvm::ArrayRef<Damage> damages) {
-    for (auto [cell, kept_bits] : damages)
+  void add(llvm::ArrayRef<Clobber> clobbered) {
+    for (auto [cell, kept_bits] : clobbered)
       add(kept_bits ? copy(cell, cell, kept_bits) : Effect{.cell = cell});
   }
 
@@ -98,11 +94,11 @@ private:
     for (llvm::Register reg : {lowering.getExceptionPointerRegister(personality),
                                lowering.getExceptionSelectorRegister(personality)})
       if (reg)
-        add(cells.damage_by_write(reg));
+        add(cells.clobbered_by_write(reg));
     if (pad.isEHFuncletEntry())
-      add(cells.damage_by_call(target.registers.getNoPreservedMask()));
+      add(cells.clobbered_by_call(target.registers.getNoPreservedMask()));
     if (const uint32_t *mask = target.registers.getCustomEHPadPreservedMask(function))
-      add(cells.damage_by_call(mask));
+      add(cells.clobbered_by_call(mask));
     // The unwinder pops the arguments that were pushed for the call.
     if (moves_stack_for_calls && cells.stack_pointer != none)
       add({.cell = cells.stack_pointer,
@@ -110,7 +106,7 @@ private:
                                                             : Effect::Kind::unknown});
   }
 
-  void note_reference(const MachineInstr &phi) {
+  void decode_debug_phi(const MachineInstr &phi) {
     Cell reference = cells.of_reference(phi.getOperand(1).getImm());
     const MachineOperand &place = phi.getOperand(0);
     Cell source = place.isFI()    ? cells.of_frame_index(place.getIndex())
@@ -123,27 +119,27 @@ private:
     if (const Semantics *row = target.semantics(instruction.getOpcode())) {
       decode_row(instruction, *row);
     } else if (instruction.isCall(MachineInstr::IgnoreBundle)) {
-      if (int64_t bytes = bytes_popped_by_callee(instruction))
+      if (int64_t bytes = architecture.bytes_popped_by_callee(instruction, cells, target))
         move_stack_pointer(bytes);
-    } else if (!subtarget.getTargetTriple().isMIPS()) {
-      // MIPS also counts reading the upper half of a register as a copy.
+    } else if (architecture.has_reliable_copy_hook) {
       if (auto pair = subtarget.getInstrInfo()->isCopyInstr(instruction))
         decode_copy(pair->Destination->getReg(), pair->Source->getReg());
     }
 
     // MIPS can leave a truncated value unextended, so only zeros are relied on.
-    if (target.upper_half == Upper::zero && !instruction.isInlineAsm() && !instruction.isPseudo())
+    if (architecture.upper_half == Upper::zero && !instruction.isInlineAsm() &&
+        !instruction.isPseudo())
       for (const MachineOperand &result : instruction.defs())
         if (result.isReg() && result.getReg() && target.shape(result.getReg()).integer &&
             target.shape(result.getReg()).bits == 32)
           add({.cell = cells.of_register(result.getReg()), .upper = Upper::zero, .bits = 32});
   }
 
-  bool decode_amdgpu(const MachineInstr &instruction) {
-    auto cell_of = [&](amdgpu::Place place) {
+  bool decode_moves(const MachineInstr &instruction) {
+    auto cell_of = [&](Move::Place place) {
       return place.lane ? cells.of_lane(place.reg, *place.lane) : cells.of_register(place.reg);
     };
-    for (auto [to, from] : amdgpu::moves_of(instruction)) {
+    for (auto [to, from] : architecture.lanes->moves_of(instruction)) {
       if (cell_of(from) != none)
         add(copy(cell_of(to), cell_of(from), cells[cell_of(from)].bits));
       else
@@ -151,7 +147,7 @@ private:
       if (to.lane)
         add({.cell = cells.of_register(to.reg)});
       else
-        add(cells.damage_by_write(to.reg));
+        add(cells.clobbered_by_write(to.reg));
     }
     return effects.size() > start;
   }
@@ -173,9 +169,9 @@ private:
     case Operation::pop:
       return move_stack_pointer(row.bits / 8);
     case Operation::load:
+      return transfer(instruction, row, operands.take_front(1));
     case Operation::store:
-      return transfer(instruction, row,
-                      operands.slice(row.encoding == Encoding::x86_store ? 5 : 0, 1));
+      return transfer(instruction, row, operands.slice(architecture.stored_operand, 1));
     case Operation::load_pair:
     case Operation::store_pair:
       return transfer(instruction, row, operands.take_front(2));
@@ -192,19 +188,12 @@ private:
     }
   }
 
-  static std::optional<int> frame_index(const llvm::MachineMemOperand &access) {
-    if (auto *object =
-            llvm::dyn_cast_or_null<llvm::FixedStackPseudoSourceValue>(access.getPseudoValue()))
-      return object->getFrameIndex();
-    return std::nullopt;
-  }
-
   /// The slots that an instruction moves `count` values to or from, by address, or else nothing.
   llvm::SmallVector<Cell, 2> slots_accessed(const MachineInstr &instruction, size_t count,
                                             unsigned bits) const {
     llvm::SmallVector<Cell, 2> slots;
     for (const llvm::MachineMemOperand *access : instruction.memoperands()) {
-      std::optional<int> index = frame_index(*access);
+      std::optional<int> index = frame_index_of(*access);
       Cell slot = index && access->getOffset() == 0 ? cells.of_frame_index(*index) : none;
       if (slot == none || (function.getDataLayout().isBigEndian() && cells[slot].bits != bits))
         return {};
@@ -245,33 +234,6 @@ private:
     }
   }
 
-  /// On 32-bit x86 a callee may pop arguments. Only what the frame lowering put after the call
-  /// still shows that.
-  int64_t bytes_popped_by_callee(const MachineInstr &call) const {
-    if (!subtarget.getTargetTriple().isX86())
-      return 0;
-    auto end = call.getParent()->instr_end();
-    auto next = llvm::next_nodbg(call.getIterator(), end);
-    while (next != end && next->isEHLabel())
-      next = llvm::next_nodbg(next, end);
-    if (next == end)
-      return 0;
-    if (next->isCFIInstruction()) {
-      const llvm::MCCFIInstruction &rule =
-          function.getFrameInstructions()[next->getOperand(0).getCFIIndex()];
-      bool adjusts = rule.getOperation() == llvm::MCCFIInstruction::OpAdjustCfaOffset;
-      return adjusts && rule.getOffset() < 0 ? -rule.getOffset() : 0;
-    }
-    const Semantics *row = target.semantics(next->getOpcode());
-    if (moves_stack_for_calls || !row || next->getFlag(MachineInstr::FrameSetup) ||
-        !next->modifiesRegister(target.stack_pointer, &target.registers))
-      return 0;
-    if (row->operation == Operation::push)
-      return row->bits / 8;
-    std::optional<Effect> effect = decode_arithmetic(*next, *row, cells, target);
-    return effect && int64_t(effect->constant) < 0 ? -effect->constant : 0;
-  }
-
   void overwrite_registers(const MachineInstr &instruction) {
     bool is_call = instruction.isCall(MachineInstr::IgnoreBundle);
     auto is_written = [&](const MachineOperand &operand) {
@@ -281,13 +243,14 @@ private:
     for (const MachineOperand &operand : instruction.operands())
       if (is_written(operand))
         add({.cell = cells.of_register(operand.getReg())});
-    // Each operand may damage another part of the same cell, so these effects pile up.
+    // Each operand may clobber another part of the same cell, so a cell can get several effects.
     size_t replaced_end = effects.size();
     for (const MachineOperand &operand : instruction.operands()) {
       if (!operand.isRegMask() && !is_written(operand))
         continue;
-      for (auto [cell, kept_bits] : operand.isRegMask() ? cells.damage_by_call(operand.getRegMask())
-                                                        : cells.damage_by_write(operand.getReg()))
+      for (auto [cell, kept_bits] : operand.isRegMask()
+                                        ? cells.clobbered_by_call(operand.getRegMask())
+                                        : cells.clobbered_by_write(operand.getReg()))
         if (std::none_of(effects.begin() + start, effects.begin() + replaced_end,
                          [&](const Effect &effect) { return effect.cell == cell; }))
           effects.push_back(kept_bits ? copy(cell, cell, kept_bits) : Effect{.cell = cell});
@@ -296,7 +259,7 @@ private:
 
   void overwrite_slots(const MachineInstr &instruction) {
     for (const llvm::MachineMemOperand *access : instruction.memoperands())
-      if (std::optional<int> index = frame_index(*access); index && access->isStore())
+      if (std::optional<int> index = frame_index_of(*access); index && access->isStore())
         add({.cell = cells.of_frame_index(*index)});
 
     // A pass may have dropped the description of a store into the frame.
@@ -313,28 +276,16 @@ private:
     if (!is_undescribed)
       return;
     for (Cell cell : llvm::seq(cells.size()))
-      if (cells[cell].kind == CellInfo::Kind::slot && may_store_to(instruction, cells[cell]))
+      if (cells[cell].is_slot() &&
+          (moves_stack_for_calls || architecture.may_store_to(instruction, cells[cell], cells)))
         effects.push_back({.cell = cell});
-  }
-
-  /// x86 has many such stores, for converting numbers, but they start with their address.
-  bool may_store_to(const MachineInstr &store, const CellInfo &slot) const {
-    if (!subtarget.getTargetTriple().isX86() || moves_stack_for_calls ||
-        store.getNumExplicitOperands() < 5)
-      return true;
-    const MachineOperand &base = store.getOperand(0);
-    const MachineOperand &index = store.getOperand(2);
-    const MachineOperand &offset = store.getOperand(3);
-    if (!base.isReg() || base.isDef() || cells.of_register(base.getReg()) != slot.base ||
-        !index.isReg() || index.getReg() || !offset.isImm())
-      return true;
-    return uint64_t(offset.getImm() - slot.offset) < slot.bits / 8;
   }
 
   const llvm::MachineFunction &function;
   const llvm::TargetSubtargetInfo &subtarget;
   Cells &cells;
   Target &target;
+  const Architecture &architecture;
   std::vector<Effect> &effects;
   const bool moves_stack_for_calls;
   /// The first effect of the current instruction.

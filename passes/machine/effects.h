@@ -12,9 +12,9 @@
 namespace dwarfcov {
 
 struct Input {
-  /// `none` stands for zero.
+  /// The cell `none` stands for the number zero.
   Cell cell = none;
-  /// If not 0, only so many bits are read, and extended by `upper`.
+  /// If this is not 0, only so many bits are read, and extended by `upper`.
   uint8_t bits = 0;
   Upper upper = Upper::unknown;
 };
@@ -62,7 +62,7 @@ struct Effects {
   auto indices(Step begin, Step end) const { return llvm::seq(first[begin], first[end]); }
 
   std::vector<Effect> all;
-  /// By step, with one more entry at the end.
+  /// For each step, the index of its first effect, with one more entry at the end.
   std::vector<unsigned> first;
   /// For each frame register, the last effect of the prologue on it.
   llvm::SmallDenseMap<Cell, unsigned> end_of_prologue;

@@ -1,6 +1,5 @@
+// Cuts blocks into nodes, ranks those in reverse post-order, and finds the loops.
 #include "passes/machine/flow_graph.h"
-
-#include "llvm/CodeGen/MachineFunction.h"
 
 namespace dwarfcov {
 namespace {

@@ -10,17 +10,8 @@
 // Hence every edge leaves its node after the node's last step.
 #pragma once
 
-#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/Sequence.h"
-#include "llvm/ADT/SmallVector.h"
-
-#include <vector>
-
-namespace llvm {
-class MachineBasicBlock;
-class MachineFunction;
-class MachineInstr;
-} // namespace llvm
+#include "llvm/CodeGen/MachineFunction.h"
 
 namespace dwarfcov {
 
@@ -37,7 +28,7 @@ struct Node {
   unsigned rank = none;
   /// The loop that this node heads, if any.
   unsigned loop = none;
-  /// Those that can be reached, by rank. So the first never arrives over a back edge.
+  /// The reachable predecessors, by rank. So the first never arrives over a back edge.
   llvm::SmallVector<NodeId, 2> predecessors;
   llvm::SmallVector<NodeId, 2> successors;
 
@@ -56,11 +47,11 @@ struct FlowGraph {
 
   std::vector<llvm::MachineInstr *> instructions;
   std::vector<NodeId> node_of_step;
-  /// In layout order, after an empty node 0 that stands for the function's entry.
+  /// The nodes are in layout order, after an empty node 0 that stands for the function's entry.
   std::vector<Node> nodes;
   /// The nodes that can be reached, by rank.
   std::vector<NodeId> order;
-  /// By the rank of their headers.
+  /// The loops are ordered by the rank of their headers.
   std::vector<Loop> loops;
 };
 

@@ -1,20 +1,7 @@
+// Builds the analyses of a function's machine code, and replays their results for a cursor.
 #include "passes/machine/machine.h"
 
-#include "llvm/CodeGen/MachineFunction.h"
-#include "llvm/IR/Function.h"
-#include "llvm/Target/TargetMachine.h"
-
 namespace dwarfcov {
-namespace {
-
-unsigned red_zone_of(const llvm::MachineFunction &function) {
-  const llvm::Triple &triple = function.getTarget().getTargetTriple();
-  bool has_one = triple.isX86_64() && !triple.isOSWindows() &&
-                 !function.getFunction().hasFnAttribute(llvm::Attribute::NoRedZone);
-  return has_one ? 128 : 0;
-}
-
-} // namespace
 
 Machine::Machine(llvm::MachineFunction &function, const FlowGraph &graph, Cells &cells,
                  Target &target)
@@ -22,8 +9,8 @@ Machine::Machine(llvm::MachineFunction &function, const FlowGraph &graph, Cells 
       effects(function, graph, cells, target), values(target.word_bits),
       numbering(graph, cells, effects, values),
       address_bits(function.getDataLayout().getPointerSizeInBits()),
-      is_big_endian(function.getDataLayout().isBigEndian()), red_zone_bytes(red_zone_of(function)) {
-}
+      is_big_endian(function.getDataLayout().isBigEndian()),
+      red_zone_bytes(target.architecture->red_zone_bytes(function)) {}
 
 void Cursor::set(Cell cell, Term term) {
   contents[cell] = term;
@@ -49,7 +36,7 @@ void Cursor::enter(NodeId node) {
     set(phi.cell, machine.numbering.at_start(phi));
 }
 
-void Cursor::pass(Step step) {
+void Cursor::advance(Step step) {
   for (unsigned index : machine.effects.indices(step, step + 1))
     set(machine.effects.all[index].cell, machine.numbering.after_effect(index));
 }

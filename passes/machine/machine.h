@@ -9,6 +9,12 @@ namespace dwarfcov {
 struct Machine {
   Machine(llvm::MachineFunction &function, const FlowGraph &graph, Cells &cells, Target &target);
 
+  /// The cell in which `value` enters the function, or `none`.
+  Cell entry_cell(Value value) const {
+    Cell cell = value - numbering.at_entry(0).value;
+    return cell < cells.size() ? cell : none;
+  }
+
   llvm::MachineFunction &function;
   const FlowGraph &graph;
   const Cells &cells;
@@ -23,11 +29,6 @@ struct Machine {
   const unsigned red_zone_bytes;
 };
 
-struct Address {
-  Cell base;
-  int64_t offset;
-};
-
 /// What the cells hold just before some step.
 class Cursor {
 public:
@@ -35,7 +36,7 @@ public:
       : machine(machine), contents(machine.cells.size()), cores(machine.cells.size()) {}
 
   void enter(NodeId node);
-  void pass(Step step);
+  void advance(Step step);
 
   Term operator[](Cell cell) const { return contents[cell]; }
 
@@ -60,5 +61,17 @@ private:
   std::vector<Value> cores;
   std::vector<unsigned> holder_counts;
 };
+
+/// Calls `visit(step, instruction, cursor)` just before each step that can be reached.
+template <class Visitor> void for_each_step(const Machine &machine, Visitor visit) {
+  Cursor cursor(machine);
+  for (NodeId node : machine.graph.order) {
+    cursor.enter(node);
+    for (Step step : machine.graph.nodes[node].steps()) {
+      visit(step, *machine.graph.instructions[step], std::as_const(cursor));
+      cursor.advance(step);
+    }
+  }
+}
 
 } // namespace dwarfcov

@@ -1,3 +1,4 @@
+// Builds SSA form over the cells, and evaluates effects and phis until nothing changes.
 #include "passes/machine/numbering.h"
 
 #include "llvm/ADT/BitVector.h"
@@ -17,7 +18,7 @@ constexpr unsigned optimistic_rounds = 10;
 struct Numbering::Join {
   Phi *phi;
   llvm::SmallVector<Term, 2> incoming;
-  /// The fewest bits that any of them was extended from.
+  /// The fewest bits that any incoming term was extended from.
   unsigned narrow_bits;
   /// Joins that agree in any bits have the same signature.
   size_t signature = 0;
@@ -31,23 +32,23 @@ Numbering::Numbering(const FlowGraph &graph, const Cells &cells, const Effects &
   build_ssa();
   own_values.resize(terms.size());
   for (Cell cell : llvm::seq(cells.size()))
-    terms[cell] = opaque(cell, 0);
+    terms[cell] = opaque(cell);
 
-  // Effects are functions of what precedes them, so all stands once the phis do.
+  // Effects are functions of what precedes them, so everything is stable once the phis are.
   for (unsigned round = 0, changed = true; changed; ++round) {
     changed = false;
     for (NodeId id : graph.order) {
       const Node &node = graph.nodes[id];
       changed |= number_phis(id, round) && !graph.loops.empty();
       for (unsigned index : effects.indices(node.begin, node.end))
-        terms[name_of_effect(index)] = evaluate(index, node.rank);
+        terms[name_of_effect(index)] = evaluate(index);
     }
   }
 }
 
-Numbering::Name Numbering::name_in_body(Cell base) const {
+Term Numbering::in_body(Cell base) const {
   auto effect = effects.end_of_prologue.find(base);
-  return effect == effects.end_of_prologue.end() ? base : name_of_effect(effect->second);
+  return effect == effects.end_of_prologue.end() ? at_entry(base) : after_effect(effect->second);
 }
 
 void Numbering::place_phis(NodeId id) {
@@ -95,16 +96,13 @@ void Numbering::build_ssa() {
   }
 }
 
-Term Numbering::opaque(Name name, unsigned rank) {
-  if (!own_values[name]) {
+Term Numbering::opaque(Name name) {
+  if (!own_values[name])
     own_values[name] = values.opaque().value;
-    ranks.resize(values.size());
-    ranks.back() = rank;
-  }
   return {own_values[name]};
 }
 
-Term Numbering::evaluate(unsigned index, unsigned rank) {
+Term Numbering::evaluate(unsigned index) {
   const Effect &effect = effects.all[index];
   Name name = name_of_effect(index);
   auto read = [&](Name source, Input input) {
@@ -119,7 +117,7 @@ Term Numbering::evaluate(unsigned index, unsigned rank) {
   case Effect::Kind::frame_restored:
     return in_body(effect.cell);
   case Effect::Kind::unknown:
-    result = opaque(name, rank);
+    result = opaque(name);
     if (effect.upper == Upper::unknown)
       return result;
     break;
@@ -139,11 +137,11 @@ Term Numbering::evaluate(unsigned index, unsigned rank) {
   const CellInfo &cell = cells[effect.cell];
   if (effect.bits >= cell.bits)
     return values.narrow(result, cell.bits);
-  bool is_integer = cell.kind == CellInfo::Kind::integer_register;
+  bool is_integer = cell.is_integer();
   return values.extend(result, effect.bits, is_integer ? effect.upper : Upper::unknown, name);
 }
 
-Term Numbering::merge(const Join &join, llvm::ArrayRef<Join> earlier, unsigned rank) {
+Term Numbering::merge(const Join &join, llvm::ArrayRef<Join> earlier) {
   Name name = join.phi->name;
   unsigned cell_bits = cells[join.phi->cell].bits;
   auto known_upper = [&](unsigned bits) {
@@ -181,8 +179,8 @@ Term Numbering::merge(const Join &join, llvm::ArrayRef<Join> earlier, unsigned r
   }
   for (unsigned bits : {join.narrow_bits, 32U})
     if (bits < cell_bits && known_upper(bits) != Upper::unknown)
-      return widen(opaque(name, rank), bits);
-  return opaque(name, rank);
+      return widen(opaque(name), bits);
+  return opaque(name);
 }
 
 bool Numbering::number_phis(NodeId id, unsigned round) {
@@ -193,7 +191,7 @@ bool Numbering::number_phis(NodeId id, unsigned round) {
       return;
     changed = true;
     phi.is_settled = round >= optimistic_rounds && node.loop != none;
-    terms[phi.name] = phi.is_settled ? opaque(phi.name, node.rank) : term;
+    terms[phi.name] = phi.is_settled ? opaque(phi.name) : term;
   };
 
   llvm::SmallVector<Join, 16> joins;
@@ -221,7 +219,7 @@ bool Numbering::number_phis(NodeId id, unsigned round) {
   for (auto [position, join] : llvm::enumerate(joins)) {
     if (joins[group].signature != join.signature)
       group = position;
-    update(*join.phi, merge(join, llvm::ArrayRef(joins).slice(group, position - group), node.rank));
+    update(*join.phi, merge(join, llvm::ArrayRef(joins).slice(group, position - group)));
   }
   return changed;
 }

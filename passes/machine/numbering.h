@@ -1,8 +1,8 @@
-// Which term every cell holds at every step.
+// Value numbering, which finds the term that every cell holds at every step.
 //
 // We put the cells in SSA form, then number the values optimistically: a loop is first assumed to
-// change nothing, and the numbering is repeated until it stands. Cells that are equal on every edge
-// into a join, or differ by the same constant, stay so after it:
+// change nothing, and the numbering is repeated until it is stable. Cells that are equal on every
+// edge into a join, or differ by the same constant, stay so after it:
 //
 //   x0 = a, slot = a + 4   |   x0 = b, slot = b + 4   ->   x0 = phi, slot = phi + 4
 //
@@ -22,7 +22,7 @@ public:
   Term after_effect(unsigned index) const { return terms[name_of_effect(index)]; }
   Term at_end(NodeId node, Cell cell) const { return terms[names_at_end(node)[cell]]; }
   /// What a frame register holds between the prologue and the epilogue.
-  Term in_body(Cell base) const { return terms[name_in_body(base)]; }
+  Term in_body(Cell base) const;
 
   /// A cell that is written on some path to a join. Any other is as the predecessors left it.
   struct Phi {
@@ -33,16 +33,12 @@ public:
   llvm::ArrayRef<Phi> phis(NodeId node) const { return phis_by_node[node]; }
   Term at_start(const Phi &phi) const { return terms[phi.name]; }
 
-  /// The rank of the node that defines an opaque value.
-  unsigned rank_of(Value value) const { return value < ranks.size() ? ranks[value] : 0; }
-
 private:
   /// Names are the cells on entry, then the effects, then the phis.
   using Name = unsigned;
   struct Join;
 
   Name name_of_effect(unsigned index) const { return cells.size() + index; }
-  Name name_in_body(Cell base) const;
   llvm::ArrayRef<Name> names_at_end(NodeId node) const {
     return llvm::ArrayRef(end_names).slice(size_t(node) * cells.size(), cells.size());
   }
@@ -50,9 +46,9 @@ private:
   void place_phis(NodeId id);
   void build_ssa();
   bool number_phis(NodeId id, unsigned round);
-  Term merge(const Join &join, llvm::ArrayRef<Join> earlier, unsigned rank);
-  Term evaluate(unsigned index, unsigned rank);
-  Term opaque(Name name, unsigned rank);
+  Term merge(const Join &join, llvm::ArrayRef<Join> earlier);
+  Term evaluate(unsigned index);
+  Term opaque(Name name);
 
   const FlowGraph &graph;
   const Cells &cells;
@@ -63,7 +59,6 @@ private:
   std::vector<std::vector<Phi>> phis_by_node;
   std::vector<Term> terms;
   std::vector<Value> own_values;
-  std::vector<unsigned> ranks;
 };
 
 } // namespace dwarfcov

@@ -1,16 +1,22 @@
+// Finds a subtarget's architecture, resolves its opcode names, and classifies its registers.
 #include "passes/machine/target.h"
-
-#include "passes/amdgpu/registers.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/CodeGen/TargetLowering.h"
-#include "llvm/CodeGen/TargetSubtargetInfo.h"
 
 namespace dwarfcov {
 
+std::unique_ptr<Architecture> Architecture::create(const llvm::Triple &triple) {
+  for (const Architectures::entry &entry : Architectures::entries())
+    if (entry.getName() == llvm::Triple::getArchTypePrefix(triple.getArch()))
+      return entry.instantiate();
+  return std::make_unique<Architecture>();
+}
+
 Target::Target(const llvm::TargetSubtargetInfo &subtarget)
-    : registers(*subtarget.getRegisterInfo()) {
+    : architecture(Architecture::create(subtarget.getTargetTriple())),
+      registers(*subtarget.getRegisterInfo()) {
   const llvm::TargetLowering &lowering = *subtarget.getTargetLowering();
   stack_pointer = lowering.getStackPointerRegisterToSaveRestore().asMCReg();
   for (llvm::MVT type : {llvm::MVT::i8, llvm::MVT::i16, llvm::MVT::i32, llvm::MVT::i64}) {
@@ -20,15 +26,10 @@ Target::Target(const llvm::TargetSubtargetInfo &subtarget)
     }
   }
 
-  const llvm::Triple &triple = subtarget.getTargetTriple();
-  is_amdgpu = triple.isAMDGCN();
-  if (triple.isX86() || triple.isAArch64())
-    upper_half = Upper::zero;
-  else if (triple.isMIPS())
-    upper_half = Upper::sign;
-
+  if (architecture->instructions.empty())
+    return;
   llvm::DenseMap<llvm::StringRef, const Semantics *> by_name;
-  for (const Semantics &row : semantics_table(triple))
+  for (const Semantics &row : architecture->instructions)
     for (llvm::StringRef name : llvm::split(row.names, ' '))
       by_name[name] = &row;
   const llvm::TargetInstrInfo &instructions = *subtarget.getInstrInfo();
@@ -65,9 +66,9 @@ RegisterShape Target::shape(llvm::MCRegister reg) {
   RegisterShape &shape = entry->second;
   if (!is_new)
     return shape;
-  if (is_amdgpu) {
-    if (amdgpu::numbered(registers, reg))
-      shape = {.lowest = reg, .integer = reg, .bits = amdgpu::register_bits};
+  if (const std::optional<LaneModel> &lanes = architecture->lanes) {
+    if (llvm::is_contained(lanes->parts_of(registers, reg), reg))
+      shape = {.lowest = reg, .integer = reg, .bits = lanes->bits};
     return shape;
   }
 

@@ -1,3 +1,4 @@
+// Simplifies each computation to a canonical form before interning it.
 #include "passes/machine/values.h"
 
 #include "llvm/BinaryFormat/Dwarf.h"

@@ -49,7 +49,7 @@ struct Definition {
   Upper upper = Upper::unknown;
   uint8_t opcode = 0;
   uint16_t bits = 0;
-  /// This value less all its extensions. Values that agree in some low bits share it.
+  /// The core is this value without its extensions. Values that agree in some low bits share it.
   Value core = 0;
   Term left;
   Term right;
@@ -69,7 +69,7 @@ public:
   /// The simplest term that has the same low `bits`.
   Term narrow(Term term, unsigned bits) const;
 
-  /// `site` tells apart unknown upper bits that come from different places.
+  /// Extends the low `bits` of `term`. `site` tells apart unknown upper bits of different origin.
   Term extend(Term term, unsigned bits, Upper upper, unsigned site = 0);
 
   /// Whether the bits of `term` above `bits` are known to be `upper`.

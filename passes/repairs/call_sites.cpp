@@ -1,14 +1,12 @@
+// Predicts how the assembly printer will describe each argument, and corrects what it is given.
 #include "passes/repairs/call_sites.h"
 
-#include "passes/machine/machine.h"
+#include "passes/machine/instructions.h"
+#include "passes/variables/form.h"
 
-#include "llvm/BinaryFormat/Dwarf.h"
 #include "llvm/CodeGen/AsmPrinter.h"
 #include "llvm/CodeGen/AsmPrinterHandler.h"
 #include "llvm/CodeGen/MachineInstrBuilder.h"
-#include "llvm/CodeGen/TargetInstrInfo.h"
-#include "llvm/IR/DebugInfoMetadata.h"
-#include "llvm/IR/LegacyPassManagers.h"
 
 namespace dwarfcov {
 namespace {
@@ -24,23 +22,23 @@ public:
   CallSite(const Machine &machine, const MachineInstr &call, Step step)
       : machine(machine), registers(machine.target.registers), call(call), step(step) {
     if (call.hasDelaySlot(MachineInstr::IgnoreBundle) && call.isBundledWithSucc())
-      lead_up.push_back(call.getNextNode());
+      preceding.push_back(call.getNextNode());
     for (const MachineInstr *earlier = call.getPrevNode(); earlier;
          earlier = earlier->getPrevNode()) {
       if (earlier->isBundle() || earlier->isDebugInstr())
         continue;
       if (earlier->isCall())
         return;
-      lead_up.push_back(earlier);
+      preceding.push_back(earlier);
     }
     starts_function = call.getParent()->isEntryBlock();
   }
 
   /// Follows `argument` back through the instructions that the printer can describe.
-  Description judge(MCRegister argument) const {
+  Description check_description(MCRegister argument) const {
     const llvm::TargetInstrInfo &instructions = *machine.function.getSubtarget().getInstrInfo();
     bool is_sound = true;
-    for (auto [distance, instruction] : llvm::enumerate(lead_up)) {
+    for (auto [distance, instruction] : llvm::enumerate(preceding)) {
       if (!instruction->modifiesRegister(argument, &registers))
         continue;
       std::optional<llvm::ParamLoadedValue> value =
@@ -48,7 +46,7 @@ public:
       if (!value || (!value->first.isReg() && !value->first.isImm()))
         return Description::missing;
       is_sound &= (!instructions.isPredicated(*instruction) || runs_if_call_does(distance)) &&
-                  (!value->second || reads_what_lasts(*value->second, distance));
+                  (!value->second || reads_only_preserved(*value->second, distance));
       if (value->first.isImm())
         return is_sound ? Description::sound : Description::wrong;
       argument = value->first.getReg();
@@ -79,7 +77,7 @@ public:
     MCRegister copy;
     cursor.for_each_holder(machine.values.core(wanted), [&](Cell holder) {
       const CellInfo &info = machine.cells[holder];
-      if (info.kind != CellInfo::Kind::integer_register || info.bits < bits ||
+      if (!info.is_integer() || info.bits < bits ||
           machine.values.narrow(cursor[holder], bits) != wanted || !is_preserved(holder))
         return;
       MCRegister reg = info.register_for(info.bits);
@@ -107,16 +105,17 @@ private:
            });
   }
 
-  /// By one of the last `count` instructions before the callee starts.
+  /// Whether one of the last `count` instructions before the callee starts writes `reg`.
   bool is_written(MCRegister reg, size_t count) const {
-    return llvm::any_of(llvm::ArrayRef(lead_up).take_front(count), [&](const MachineInstr *later) {
-      return later->modifiesRegister(reg, &registers);
-    });
+    return llvm::any_of(
+        llvm::ArrayRef(preceding).take_front(count),
+        [&](const MachineInstr *later) { return later->modifiesRegister(reg, &registers); });
   }
 
-  /// As in `movge r0, 7; blge f`. A predicate is a condition and the register that it tests.
+  /// Whether the call and the instruction at `distance` have one condition, as `movge r0, 7; blge
+  /// f`.
   bool runs_if_call_does(size_t distance) const {
-    const MachineInstr &instruction = *lead_up[distance];
+    const MachineInstr &instruction = *preceding[distance];
     int own = instruction.findFirstPredOperandIdx();
     int calls = call.findFirstPredOperandIdx();
     if (own < 0 || calls < 0 || !machine.function.getSubtarget().getInstrInfo()->isPredicated(call))
@@ -130,23 +129,24 @@ private:
   bool is_plain_load(const MachineInstr &instruction) const {
     const Semantics *row = machine.target.semantics(instruction.getOpcode());
     return row && row->operation == Operation::load && row->source_upper != Upper::sign &&
-           (row->upper != Upper::sign || machine.target.upper_half != Upper::zero);
+           (row->upper != Upper::sign || machine.target.architecture->upper_half != Upper::zero);
   }
 
   bool is_stored_to(const MachineInstr &load, size_t count) const {
-    return llvm::any_of(llvm::ArrayRef(lead_up).take_front(count), [&](const MachineInstr *later) {
-      return llvm::any_of(later->memoperands(), [&](const llvm::MachineMemOperand *access) {
-        return access->isStore() && load.hasOneMemOperand() &&
-               access->getPseudoValue() == load.memoperands()[0]->getPseudoValue();
-      });
-    });
+    return llvm::any_of(
+        llvm::ArrayRef(preceding).take_front(count), [&](const MachineInstr *later) {
+          return llvm::any_of(later->memoperands(), [&](const llvm::MachineMemOperand *access) {
+            return access->isStore() && load.hasOneMemOperand() &&
+                   access->getPseudoValue() == load.memoperands()[0]->getPseudoValue();
+          });
+        });
   }
 
-  bool reads_what_lasts(const llvm::DIExpression &expression, size_t distance) const {
-    for (llvm::DIExpression::ExprOperand op : expression.expr_ops()) {
-      if (op.getOp() == DW_OP_deref || op.getOp() == DW_OP_deref_size) {
-        if (call.isReturn() || !is_plain_load(*lead_up[distance]) ||
-            is_stored_to(*lead_up[distance], distance))
+  bool reads_only_preserved(const llvm::DIExpression &expression, size_t distance) const {
+    for (Operator op : expression.expr_ops()) {
+      if (is_load(op)) {
+        if (call.isReturn() || !is_plain_load(*preceding[distance]) ||
+            is_stored_to(*preceding[distance], distance))
           return false;
       } else if (op.getOp() == DW_OP_bregx ||
                  (op.getOp() >= DW_OP_breg0 && op.getOp() <= DW_OP_breg31)) {
@@ -164,8 +164,8 @@ private:
   const llvm::TargetRegisterInfo &registers;
   const MachineInstr &call;
   const Step step;
-  /// What runs between the callee's start and the call or block start before it, last first.
-  llvm::SmallVector<const MachineInstr *, 16> lead_up;
+  /// The instructions from the previous call or the block's start up to the callee, last first.
+  llvm::SmallVector<const MachineInstr *, 16> preceding;
   bool starts_function = false;
 };
 
@@ -177,7 +177,7 @@ void repair_call(const Machine &machine, const MachineInstr &call, Step step, co
   llvm::MachineFunction::CallSiteInfo info = found->second;
   CallSite site(machine, call, step);
   llvm::erase_if(info.ArgRegPairs, [&](const llvm::MachineFunction::ArgRegPair &pair) {
-    Description description = site.judge(pair.Reg);
+    Description description = site.check_description(pair.Reg);
     if (description == Description::sound)
       return false;
     MCRegister copy = site.find_copy(pair.Reg, cursor);
@@ -221,58 +221,20 @@ private:
   std::shared_ptr<KeptArguments> kept;
 };
 
-class KeptArgumentsPass final : public llvm::MachineFunctionPass {
-public:
-  static inline char ID = 0;
-  explicit KeptArgumentsPass(std::shared_ptr<KeptArguments> kept)
-      : MachineFunctionPass(ID), kept(std::move(kept)) {}
-
-  llvm::StringRef getPassName() const override { return "Describe kept arguments"; }
-  void getAnalysisUsage(llvm::AnalysisUsage &usage) const override {
-    usage.setPreservesAll();
-    MachineFunctionPass::getAnalysisUsage(usage);
-  }
-
-  bool runOnMachineFunction(llvm::MachineFunction & /*function*/) override {
-    if (!kept || kept->empty())
-      return false;
-    auto &manager = static_cast<llvm::FPPassManager &>(getResolver()->getPMDataManager());
-    for (unsigned index : llvm::seq(manager.getNumContainedPasses())) {
-      llvm::FunctionPass *pass = manager.getContainedPass(index);
-      if (!pass->getPassName().ends_with("Assembly Printer"))
-        continue;
-      auto &printer = static_cast<llvm::AsmPrinter &>(*pass);
-      printer.addAsmPrinterHandler(std::make_unique<CopyInserter>(printer, kept));
-    }
-    kept.reset();
-    return false;
-  }
-
-private:
-  /// Until the printer has them.
-  std::shared_ptr<KeptArguments> kept;
-};
-
 } // namespace
 
 void repair_call_sites(const Machine &machine, KeptArguments &kept) {
   if (machine.function.getCallSitesInfo().empty())
     return;
-  Cursor cursor(machine);
-  for (NodeId node : machine.graph.order) {
-    cursor.enter(node);
-    for (Step step : machine.graph.nodes[node].steps()) {
-      auto first = machine.graph.instructions[step]->getIterator();
-      for (const MachineInstr &member : llvm::make_range(first, llvm::getBundleEnd(first)))
-        if (member.isCall(MachineInstr::IgnoreBundle))
-          repair_call(machine, member, step, cursor, kept);
-      cursor.pass(step);
-    }
-  }
+  for_each_step(machine, [&](Step step, const MachineInstr &head, const Cursor &cursor) {
+    for (const MachineInstr &member : bundle_members(head))
+      if (member.isCall(MachineInstr::IgnoreBundle))
+        repair_call(machine, member, step, cursor, kept);
+  });
 }
 
-llvm::Pass *create_kept_arguments_pass(std::shared_ptr<KeptArguments> kept) {
-  return new KeptArgumentsPass(std::move(kept));
+void describe_kept_arguments(llvm::AsmPrinter &printer, std::shared_ptr<KeptArguments> kept) {
+  printer.addAsmPrinterHandler(std::make_unique<CopyInserter>(printer, std::move(kept)));
 }
 
 } // namespace dwarfcov

@@ -1,21 +1,18 @@
+// Evaluates a DWARF expression symbolically, over terms instead of numbers.
 #include "passes/trackers/fold.h"
 
 namespace dwarfcov {
 namespace {
 
 using namespace llvm::dwarf;
-using Op = llvm::DIExpression::ExprOperand;
 
 /// Reads postfix operators from the end, so that each knows how many of its bits are wanted.
 class Folder {
 public:
   Folder(Machine &machine, const Form &form, const Assignment &assignment)
-      : values(machine.values), upper_half(machine.target.upper_half),
-        address_bits(machine.address_bits), form(form), assignment(assignment) {
-    for (llvm::DIExpression::expr_op_iterator op(form.ops.begin()); op.getBase() != form.ops.end();
-         ++op)
-      ops.push_back(*op);
-  }
+      : values(machine.values), upper_half(machine.target.architecture->upper_half),
+        address_bits(machine.address_bits), form(form), assignment(assignment),
+        ops(operators(form.ops)) {}
 
   std::optional<Term> fold_all(unsigned bits) {
     std::optional<Term> term = take(bits ? std::max(bits, width_of_last_steps()) : 0);
@@ -27,7 +24,7 @@ private:
   /// bits from above it, so we need the width at which it ran. This is 0 if it does not matter.
   unsigned width_of_last_steps() const {
     bool looks_up = false;
-    for (Op op : llvm::reverse(ops)) {
+    for (Operator op : llvm::reverse(ops)) {
       if (op.getOp() == DW_OP_LLVM_convert)
         return looks_up ? op.getArg(0) : 0;
       looks_up |= llvm::is_contained<uint64_t>({DW_OP_shr, DW_OP_shra, DW_OP_div}, op.getOp());
@@ -38,7 +35,7 @@ private:
   std::optional<Term> take(unsigned bits) {
     if (ops.empty() || bits == 0 || bits > address_bits)
       return std::nullopt;
-    Op op = ops.pop_back_val();
+    Operator op = ops.pop_back_val();
     switch (op.getOp()) {
     case DW_OP_LLVM_arg:
       return operand(op.getArg(0), bits);
@@ -88,13 +85,15 @@ private:
   }
 
   /// Conversions come in pairs: from one width, to another.
-  std::optional<Term> conversion(Op to, unsigned bits) {
+  std::optional<Term> conversion(Operator to, unsigned bits) {
     if (ops.empty() || ops.back().getOp() != DW_OP_LLVM_convert)
       return std::nullopt;
-    auto upper = [](Op op) { return op.getArg(1) == DW_ATE_signed ? Upper::sign : Upper::zero; };
-    Op from = ops.pop_back_val();
+    auto upper = [](Operator op) {
+      return op.getArg(1) == DW_ATE_signed ? Upper::sign : Upper::zero;
+    };
+    Operator from = ops.pop_back_val();
     std::optional<Term> term = take(from.getArg(0));
-    for (Op step : {from, to})
+    for (Operator step : {from, to})
       if (term && step.getArg(0) < bits)
         term = values.extend(*term, step.getArg(0), upper(step));
     return term;
@@ -116,12 +115,12 @@ private:
   std::optional<Term> comparison(unsigned opcode) {
     if (ops.empty() || form.operands.empty())
       return std::nullopt;
-    Op right = ops.back();
+    Operator right = ops.back();
     bool is_equality = opcode == DW_OP_eq || opcode == DW_OP_ne;
     if (!is_equality && right.getOp() != DW_OP_consts && right.getOp() != DW_OP_constu)
       return std::nullopt;
     unsigned bits = form.operands[0].bits;
-    for (Op op : ops)
+    for (Operator op : ops)
       if (op.getOp() == DW_OP_LLVM_convert)
         bits = op.getArg(0);
     return binary(opcode, bits, right.getOp() == DW_OP_consts ? Upper::sign : Upper::zero);
@@ -132,7 +131,7 @@ private:
   const unsigned address_bits;
   const Form &form;
   const Assignment &assignment;
-  llvm::SmallVector<Op, 8> ops;
+  llvm::SmallVector<Operator, 8> ops;
 };
 
 } // namespace

@@ -1,7 +1,7 @@
+// Builds the DWARF expression of a location, operand by operand.
 #include "passes/trackers/location.h"
 
 #include "llvm/CodeGen/TargetRegisterInfo.h"
-#include "llvm/IR/DebugInfoMetadata.h"
 
 namespace dwarfcov {
 
@@ -9,8 +9,7 @@ using namespace llvm::dwarf;
 
 void Location::push_register(const Machine &machine, Cell cell, unsigned bits) {
   const CellInfo &info = machine.cells[cell];
-  llvm::MCRegister reg =
-      info.register_for(info.kind == CellInfo::Kind::integer_register ? info.bits : bits);
+  llvm::MCRegister reg = info.register_for(info.is_integer() ? info.bits : bits);
   cells.push_back(cell);
   // A record with an entry value has room for no other operand.
   if (is_entry_value) {
@@ -47,7 +46,7 @@ bool Location::push_slot_address(const Machine &machine, const Cursor &cursor, C
 }
 
 bool Location::push_cell(const Machine &machine, const Cursor &cursor, Cell cell, unsigned bits) {
-  if (machine.cells[cell].kind != CellInfo::Kind::slot) {
+  if (!machine.cells[cell].is_slot()) {
     push_register(machine, cell, bits);
     return true;
   }
@@ -62,23 +61,19 @@ bool Location::push_cell(const Machine &machine, const Cursor &cursor, Cell cell
 }
 
 bool Location::place_in(const Machine &machine, const Cursor &cursor, Cell cell, unsigned bits) {
-  if (machine.cells[cell].kind != CellInfo::Kind::slot) {
+  if (!machine.cells[cell].is_slot()) {
     push_register(machine, cell, bits);
     return true;
   }
-  kind = Kind::memory;
+  is_memory = true;
   return push_slot_address(machine, cursor, cell, llvm::alignTo(bits, 8));
 }
 
-size_t Location::last_op() const {
-  size_t last = none;
-  for (llvm::DIExpression::expr_op_iterator op(ops.begin()); op.getBase() != ops.end(); ++op)
-    last = op.getBase() - ops.begin();
-  return last;
-}
-
 bool Location::ends_in_load_of(unsigned bits) const {
-  return !ops.empty() && ops[last_op()] == DW_OP_deref_size && ops.back() * 8 == bits;
+  bool result = false;
+  for (Operator op : operators(ops))
+    result = op.getOp() == DW_OP_deref_size && op.getArg(0) * 8 == bits;
+  return result;
 }
 
 void Location::add(int64_t offset) { llvm::DIExpression::appendOffset(ops, offset); }
@@ -95,17 +90,16 @@ void Location::extend(const Machine &machine, unsigned bits, Upper upper) {
 
 bool Location::fill_in(const Machine &machine, const Cursor &cursor, const Form &form,
                        llvm::function_ref<bool(unsigned)> push_operand) {
-  kind = form.is_memory ? Kind::memory : Kind::value;
+  is_memory = form.is_memory;
   literal = form.literal;
-  for (llvm::DIExpression::expr_op_iterator op(form.ops.begin()); op.getBase() != form.ops.end();
-       ++op) {
-    if (op->getOp() != DW_OP_LLVM_arg) {
-      op->appendToVector(ops);
+  for (Operator op : operators(form.ops)) {
+    if (op.getOp() != DW_OP_LLVM_arg) {
+      op.appendToVector(ops);
       continue;
     }
-    const Form::Operand &operand = form.operands[op->getArg(0)];
+    const Form::Operand &operand = form.operands[op.getArg(0)];
     if (operand.frame_base == none) {
-      if (!push_operand(op->getArg(0)))
+      if (!push_operand(op.getArg(0)))
         return false;
     } else if (auto address = cursor.reach({operand.frame_base, operand.frame_offset}, false)) {
       push_address(machine, *address);

@@ -7,25 +7,21 @@
 namespace dwarfcov {
 
 struct Location {
-  enum class Kind : uint8_t {
-    /// `ops` computes the value. If it only pushes a register, the variable is in that register.
-    value,
-    /// `ops` computes the address.
-    memory,
-  };
-  Kind kind = Kind::value;
+  /// `ops` computes the address rather than the value. If it is not set and `ops` only pushes a
+  /// register, the variable is in that register.
+  bool is_memory = false;
   /// Whether the first register stands for what it held on entry to the function.
   bool is_entry_value = false;
   /// DW_OP_LLVM_arg N pushes registers[N].
   Ops ops;
   llvm::SmallVector<llvm::MCRegister, 2> registers;
   const llvm::Constant *literal = nullptr;
-  /// It holds until one of these is written.
+  /// The location is valid until one of these cells is written.
   llvm::SmallVector<Cell, 2> cells;
 
   void push_register(const Machine &machine, Cell cell, unsigned bits);
   void push_address(const Machine &machine, Address address);
-  /// This can only come first.
+  /// An entry value can only come first in an expression.
   void push_entry_value(const Machine &machine, Cell cell, unsigned bits);
   /// Pushes a value whose low `bits` are those of `cell`; above them, a slot gives zeros.
   /// This and the next fail for a slot that cannot be reached.
@@ -46,8 +42,6 @@ struct Location {
   bool operator==(const Location &) const = default;
 
 private:
-  /// The position of the last operator, or `none`.
-  size_t last_op() const;
   bool push_slot_address(const Machine &machine, const Cursor &cursor, Cell slot, unsigned bits);
 };
 

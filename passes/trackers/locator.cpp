@@ -1,3 +1,4 @@
+// Searches, within a limit on its effort, for an expression that computes a term from the cells.
 #include "passes/trackers/locator.h"
 
 namespace dwarfcov {
@@ -25,7 +26,7 @@ Locator::Locator(const Machine &machine)
 void Locator::find_lifetimes() {
   const Values &values = machine.values;
   std::vector<bool> is_ever_held(values.size());
-  auto note_held = [&](Term term, const Node &node) {
+  auto mark_held = [&](Term term, const Node &node) {
     Value core = values.core(term);
     last_ranks[core] = std::max(last_ranks[core], node.rank);
     is_ever_held[core] = true;
@@ -36,20 +37,20 @@ void Locator::find_lifetimes() {
     if (node.rank == none)
       continue;
     cursor.enter(id);
-    auto note = [&](Cell cell, Term term, Step step) {
+    auto update = [&](Cell cell, Term term, Step step) {
       if (values.narrow(before[cell], 8) != values.narrow(term, 8))
         changes[cell].push_back(step);
       before[cell] = term;
     };
     for (Cell cell : llvm::seq(machine.cells.size())) {
       if (before[cell] != cursor[cell])
-        note(cell, cursor[cell], node.begin);
-      note_held(machine.numbering.at_end(id, cell), node);
+        update(cell, cursor[cell], node.begin);
+      mark_held(machine.numbering.at_end(id, cell), node);
     }
     for (Step step : node.steps()) {
       for (unsigned index : machine.effects.indices(step, step + 1)) {
-        note(machine.effects.all[index].cell, machine.numbering.after_effect(index), step + 1);
-        note_held(machine.numbering.after_effect(index), node);
+        update(machine.effects.all[index].cell, machine.numbering.after_effect(index), step + 1);
+        mark_held(machine.numbering.after_effect(index), node);
       }
     }
   }
@@ -83,25 +84,25 @@ Step Locator::end_of_life(Cell cell, Step step) const {
 }
 
 Cell Locator::entry_register(Value value) const {
-  Cell cell = value - machine.numbering.at_entry(0).value;
-  return cell < machine.cells.size() && machine.cells[cell].has_entry_value ? cell : none;
+  Cell cell = machine.entry_cell(value);
+  return cell != none && machine.cells[cell].has_entry_value ? cell : none;
 }
 
-Cell Locator::best_holder(Term term, unsigned bits, const Query &query, bool as_it_stands) const {
+Cell Locator::best_holder(Term term, unsigned bits, const Query &query, bool must_be_exact) const {
   Cell best = none;
-  std::tuple<bool, Step, bool> best_merit;
+  std::tuple<bool, Step, bool> best_score;
   query.cursor.for_each_holder(machine.values.core(term), [&](Cell cell) {
     const CellInfo &info = machine.cells[cell];
     Term content = machine.values.narrow(query.cursor[cell], bits);
-    bool is_slot = info.kind == CellInfo::Kind::slot;
+    bool is_slot = info.is_slot();
     if (info.bits < bits || content.value != term.value ||
-        (as_it_stands ? content != term : info.kind == CellInfo::Kind::other_register) ||
+        (must_be_exact ? content != term : info.kind == CellInfo::Kind::other_register) ||
         llvm::is_contained(query.avoided, cell) || (is_slot && !query.cursor.reach_slot(cell)))
       return;
-    std::tuple merit(cell == query.preferred, end_of_life(cell, query.step), !is_slot);
-    if (best == none || merit > best_merit) {
+    std::tuple score(cell == query.preferred, end_of_life(cell, query.step), !is_slot);
+    if (best == none || score > best_score) {
       best = cell;
-      best_merit = merit;
+      best_score = score;
     }
   });
   return best;
@@ -173,7 +174,7 @@ struct Locator::Search {
   bool push_entry_value(Value value) {
     Cell cell = locator.entry_register(value);
     if (!query.may_use_entry_value || cell == none || !location.ops.empty() ||
-        machine.cells[cell].kind != CellInfo::Kind::integer_register)
+        !machine.cells[cell].is_integer())
       return false;
     location.push_entry_value(machine, cell, machine.address_bits);
     return true;

@@ -14,19 +14,19 @@ namespace dwarfcov {
 
 class Locator {
 public:
-  /// All values must exist by now.
+  /// All values must exist before the locator is made.
   explicit Locator(const Machine &machine);
 
   struct Query {
     const Cursor &cursor;
     Step step;
     llvm::ArrayRef<Cell> avoided;
-    /// Among equals, staying in this cell saves an entry of the location list.
+    /// Of equally good cells this one is chosen, since staying in it saves a location list entry.
     Cell preferred = none;
     bool may_use_entry_value = false;
   };
 
-  /// Makes `location` that of a variable that is in some cell as it stands.
+  /// Makes `location` name a cell that holds exactly `term`, or else its entry value.
   bool place(Location &location, Term term, unsigned bits, const Query &query) const;
   /// Pushes a value whose low `bits` are those of `term`, in at most `effort` steps.
   bool push(Location &location, Term term, unsigned bits, const Query &query, int effort) const;
@@ -41,7 +41,7 @@ private:
   void find_last_ranks();
   /// The first step from `step` on, in layout order, that ends what `cell` holds.
   Step end_of_life(Cell cell, Step step) const;
-  Cell best_holder(Term term, unsigned bits, const Query &query, bool as_it_stands) const;
+  Cell best_holder(Term term, unsigned bits, const Query &query, bool must_be_exact) const;
   /// The register that `value` arrived in, if a debugger can ask the caller for it.
   Cell entry_register(Value value) const;
 

@@ -1,14 +1,13 @@
+// Runs the tracker of `best` beside two ideal ones, and compares them at each instruction.
 #include "passes/trackers/losses.h"
 
-#include "passes/trackers/best.h"
-
-#include "llvm/CodeGen/MachineFunction.h"
+#include "passes/trackers/value_tracker.h"
 
 namespace dwarfcov {
 namespace {
 
-/// Knows only that a variable is assigned.
-class Ceiling final : public Tracker {
+/// An ideal tracker, which knows only whether a variable is assigned.
+class CeilingTracker final : public Tracker {
 public:
   using Tracker::Tracker;
 
@@ -28,17 +27,18 @@ private:
 
 void print_losses(Machine &machine, const Variables &variables, const Assignments &given,
                   const Assignments &repaired) {
-  Ceiling ceiling(machine, variables, given);
-  Ceiling sound(machine, variables, repaired);
-  std::unique_ptr<Tracker> best = make_best_tracker(machine, variables, repaired, DeadValues::keep);
+  CeilingTracker ceiling(machine, variables, given);
+  CeilingTracker sound(machine, variables, repaired);
+  std::unique_ptr<Tracker> best =
+      make_value_tracker(machine, variables, repaired, DeadValues::keep);
   const std::array<Tracker *, 3> trackers = {&ceiling, &sound, best.get()};
   for (Tracker *tracker : trackers)
     tracker->solve();
 
-  enum Fate : uint8_t { shown, withdrawn, at_join, overwritten };
+  enum Outcome : uint8_t { shown, withdrawn, at_join, overwritten };
   std::array<uint64_t, 4> counts = {};
   Cursor cursor(machine);
-  auto fate_of = [&](Variable variable, Step step) {
+  auto outcome_of = [&](Variable variable, Step step) {
     if (!sound.knows(variable))
       return withdrawn;
     if (!best->knows(variable))
@@ -56,8 +56,8 @@ void print_losses(Machine &machine, const Variables &variables, const Assignment
       if (!machine.graph.instructions[step]->isMetaInstruction())
         for (Variable variable : ceiling.candidates())
           if (ceiling.knows(variable) && variables.scope_of(variable).meets(step, step + 1))
-            ++counts[fate_of(variable, step)];
-      cursor.pass(step);
+            ++counts[outcome_of(variable, step)];
+      cursor.advance(step);
     }
   }
   llvm::errs() << "dwarfcov-losses " << machine.function.getName() << ": shown " << counts[shown]

@@ -1,5 +1,5 @@
-// Where `best` falls short of the ceiling, at which a variable has a location wherever every path
-// has assigned it one. Each pair of a variable and an instruction under the ceiling is one of:
+// Counts where `best` falls short of the ceiling, at which a variable has a location wherever every
+// path has assigned it one. Each pair of a variable and an instruction under it is one of:
 //
 //   shown         it has a location
 //   withdrawn     a repair has found its assignment wrong

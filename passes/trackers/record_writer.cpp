@@ -1,3 +1,4 @@
+// Walks the function, and writes a record wherever the printer's view of a location would be wrong.
 #include "passes/trackers/record_writer.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -27,7 +28,7 @@ MachineOperand constant_operand(const Location &location, const VariableInfo &va
   return MachineOperand::CreateImm(number);
 }
 
-/// Without a location, the record says that the variable has none.
+/// Builds a DBG_VALUE. If `location` is null, the record says that the variable has none.
 MachineInstr *build_record(llvm::MachineFunction &function, const VariableInfo &variable,
                            const Location *location) {
   llvm::SmallVector<MachineOperand, 2> operands;
@@ -44,13 +45,12 @@ MachineInstr *build_record(llvm::MachineFunction &function, const VariableInfo &
     if (operands.empty())
       operands.push_back(constant_operand(*location, variable));
     // The short kind of record pushes its one operand first, and only then.
-    llvm::DIExpression::expr_op_iterator op(location->ops.begin());
-    for (++op; op.getBase() != location->ops.end(); ++op)
-      is_list |= op->getOp() == DW_OP_LLVM_arg;
+    for (Operator op : llvm::drop_begin(operators(location->ops)))
+      is_list |= op.getOp() == DW_OP_LLVM_arg;
     if (location->is_entry_value)
       ops = {DW_OP_LLVM_entry_value, 1};
     llvm::append_range(ops, llvm::drop_begin(location->ops, is_list ? 0 : 2));
-    if (location->kind == Location::Kind::value) {
+    if (!location->is_memory) {
       if (location->ops.size() > 2 || location->is_entry_value)
         ops.push_back(DW_OP_stack_value);
     } else if (is_list || location->registers.empty()) {
@@ -69,14 +69,14 @@ MachineInstr *build_record(llvm::MachineFunction &function, const VariableInfo &
                        llvm::DIExpression::get(variable.location->getContext(), ops));
 }
 
-class Writer {
+class RecordWriter {
 public:
-  Writer(Tracker &tracker, const Assignments &assignments)
+  RecordWriter(Tracker &tracker, const Assignments &assignments)
       : tracker(tracker), machine(tracker.machine), variables(tracker.variables), cursor(machine),
         frame_register(machine.target.registers.getFrameRegister(machine.function)),
-        shown(variables.size()), readers(machine.cells.size()) {
+        emitted(variables.size()), readers(machine.cells.size()) {
     for (const Assignment &assignment : assignments.all)
-      shown[assignment.variable].assignment_count += !assignment.is_repeat;
+      emitted[assignment.variable].assignment_count += !assignment.is_repeat;
   }
 
   void write_node(NodeId id) {
@@ -94,15 +94,15 @@ public:
       tracker.assign_before(step, touched);
       if (!machine.graph.instructions[step]->isMetaInstruction())
         update_before(step);
-      note_start_of_function(*machine.graph.instructions[step]);
-      tracker.pass(step);
-      cursor.pass(step);
-      note_changes_by(step);
+      update_progress(*machine.graph.instructions[step]);
+      tracker.advance(step);
+      cursor.advance(step);
+      invalidate_after(step);
     }
   }
 
 private:
-  struct Shown {
+  struct Emitted {
     Location location;
     /// Whether the printer takes `location` to hold at this point.
     bool is_open = false;
@@ -115,18 +115,18 @@ private:
     block = next;
     block_end = machine.graph.instructions.size();
     for (Variable variable : opened)
-      shown[variable].is_open = false;
+      emitted[variable].is_open = false;
     opened.clear();
     for (Cell cell : cells_with_readers)
       readers[cell].clear();
     cells_with_readers.clear();
     awaiting.clear();
-    homeless.clear();
+    unlocated.clear();
     touched.assign(constants_from_entry.begin(), constants_from_entry.end());
     is_past_branch = false;
   }
 
-  void note_start_of_function(const MachineInstr &instruction) {
+  void update_progress(const MachineInstr &instruction) {
     if (instruction.isMetaInstruction() || progress == Progress::in_body)
       return;
     bool has_line = instruction.getDebugLoc() && !instruction.getFlag(MachineInstr::FrameSetup);
@@ -167,19 +167,19 @@ private:
     }
 
     const Semantics *row = machine.target.semantics(instruction.getOpcode());
-    bool upsets_stack = row && row->operation == Operation::push_and_pop;
-    if (upsets_stack)
+    bool displaces_stack = row && row->operation == Operation::push_and_pop;
+    if (displaces_stack)
       llvm::append_range(touched, readers[machine.cells.stack_pointer]);
 
     llvm::SmallVector<Variable> due;
     for (Variable variable : touched)
-      if (!std::exchange(shown[variable].is_due, true))
+      if (!std::exchange(emitted[variable].is_due, true))
         due.push_back(variable);
     touched.clear();
     llvm::SmallVector<std::pair<Variable, Location>, 8> found;
     llvm::SmallVector<Variable> lost;
     for (Variable variable : due) {
-      shown[variable].is_due = false;
+      emitted[variable].is_due = false;
       if (!variables.scope_of(variable).meets(step, block_end))
         continue;
       std::optional<Location> location = locate(variable, step, lost_in_call);
@@ -188,7 +188,7 @@ private:
         if (std::optional<Location> brief = locate(variable, step, lost_in_slot);
             !location || (brief && brief->ops.size() == 2))
           location = std::move(brief);
-      if (upsets_stack && location &&
+      if (displaces_stack && location &&
           llvm::is_contained(location->cells, machine.cells.stack_pointer))
         location.reset();
       await_better(variable, location);
@@ -196,21 +196,21 @@ private:
         found.emplace_back(variable, std::move(*location));
       else
         lost.push_back(variable);
-      if (!lost_in_slot.empty() || upsets_stack)
+      if (!lost_in_slot.empty() || displaces_stack)
         touched.push_back(variable);
     }
     write_changes(instruction, found, lost);
   }
 
   std::optional<Location> locate(Variable variable, Step step, llvm::ArrayRef<Cell> avoided) {
-    const Shown &last = shown[variable];
+    const Emitted &last = emitted[variable];
     return tracker.locate({variable, step, avoided, last.was_ever_open ? &last.location : nullptr},
                           cursor);
   }
 
   void await_better(Variable variable, const std::optional<Location> &location) {
     if (!location)
-      homeless.insert(variable);
+      unlocated.insert(variable);
     if (location && !location->is_entry_value)
       return;
     llvm::SmallVector<Value> cores;
@@ -229,17 +229,17 @@ private:
     // A record also ends the fragments that it overlaps.
     for (const auto &[variable, location] : found)
       for (Variable other : variables[variable].overlapping)
-        shown[other].is_open = false;
+        emitted[other].is_open = false;
     for (Variable variable : lost) {
       bool is_overlapped = llvm::any_of(variables[variable].overlapping,
-                                        [&](Variable other) { return shown[other].is_open; });
+                                        [&](Variable other) { return emitted[other].is_open; });
       bool needs_gap = !is_overlapped && constants_from_entry.remove(variable);
-      if (std::exchange(shown[variable].is_open, false) || needs_gap)
+      if (std::exchange(emitted[variable].is_open, false) || needs_gap)
         write(variable, nullptr);
     }
 
     for (auto &[variable, location] : found) {
-      Shown &last = shown[variable];
+      Emitted &last = emitted[variable];
       for (Cell cell : location.cells) {
         if (readers[cell].empty())
           cells_with_readers.push_back(cell);
@@ -286,9 +286,9 @@ private:
     });
   }
 
-  void note_write(const MachineInstr &instruction, Cell cell) {
+  void invalidate_readers(const MachineInstr &instruction, Cell cell) {
     for (Variable variable : readers[cell]) {
-      Shown &last = shown[variable];
+      Emitted &last = emitted[variable];
       if (!last.location.is_entry_value && !instruction.isMetaInstruction() &&
           llvm::any_of(last.location.registers,
                        [&](llvm::MCRegister reg) { return printer_sees_write(instruction, reg); }))
@@ -298,19 +298,19 @@ private:
     readers[cell].clear();
   }
 
-  void note_changes_by(Step step) {
+  void invalidate_after(Step step) {
     const MachineInstr &instruction = *machine.graph.instructions[step];
     // A call on MIPS64 claims to write half of the stack pointer, and the printer believes it.
     if (instruction.isCall() && machine.cells.stack_pointer != none &&
         printer_sees_write(instruction, machine.target.stack_pointer))
-      note_write(instruction, machine.cells.stack_pointer);
+      invalidate_readers(instruction, machine.cells.stack_pointer);
 
     for (const Effect &effect : machine.effects.of(step)) {
-      note_write(instruction, effect.cell);
-      // Setting up the frame makes its objects reachable, and so does reading a lane its value.
+      invalidate_readers(instruction, effect.cell);
+      // Setting up the frame makes its objects reachable, and reading a lane makes its value so.
       if (machine.cells[effect.cell].is_frame_base ||
           (effect.left.cell != none && machine.cells[effect.left.cell].is_lane()))
-        llvm::append_range(touched, homeless.takeVector());
+        llvm::append_range(touched, unlocated.takeVector());
       if (auto waiting = awaiting.find(machine.values.core(cursor[effect.cell]));
           waiting != awaiting.end()) {
         touched.append(waiting->second);
@@ -324,11 +324,11 @@ private:
   const Variables &variables;
   Cursor cursor;
   const llvm::Register frame_register;
-  std::vector<Shown> shown;
+  std::vector<Emitted> emitted;
   llvm::SetVector<Variable> constants_from_entry;
   enum class Progress { at_entry, in_prologue, in_body } progress = Progress::at_entry;
 
-  // The rest describes the current block.
+  // The other members describe the current block.
   llvm::MachineBasicBlock *block = nullptr;
   Step block_end = 0;
   bool is_past_branch = false;
@@ -337,7 +337,7 @@ private:
   std::vector<Variable> opened;
   std::vector<llvm::SmallVector<Variable, 4>> readers;
   std::vector<Cell> cells_with_readers;
-  llvm::SetVector<Variable> homeless;
+  llvm::SetVector<Variable> unlocated;
   llvm::DenseMap<Value, llvm::SmallVector<Variable, 2>> awaiting;
 };
 
@@ -345,7 +345,7 @@ private:
 
 void write_records(Tracker &tracker, const Assignments &assignments) {
   const FlowGraph &graph = tracker.machine.graph;
-  Writer writer(tracker, assignments);
+  RecordWriter writer(tracker, assignments);
   for (NodeId id : llvm::seq<NodeId>(1, graph.nodes.size()))
     if (graph.nodes[id].rank != none)
       writer.write_node(id);

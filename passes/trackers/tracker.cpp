@@ -1,3 +1,4 @@
+// Solves the dataflow problem that all trackers share, with a worklist in order of rank.
 #include "passes/trackers/tracker.h"
 
 #include "llvm/ADT/BitVector.h"
@@ -89,7 +90,7 @@ void Tracker::set(Variable variable, State state) {
   if (!is_listed[variable])
     listed.push_back(variable);
   is_listed[variable] = true;
-  note_state(variable, state);
+  on_new_state(variable, state);
 }
 
 void Tracker::enter(NodeId node) {
@@ -136,7 +137,7 @@ void Tracker::solve() {
       enter(id);
       for (Step step : graph.nodes[id].steps()) {
         assign_before(step, touched);
-        pass(step);
+        advance(step);
       }
       touched.clear();
       Entries entries = leaving(id);

@@ -1,8 +1,8 @@
 // A tracker knows, at each step, some facts about each variable, and turns them into a location.
 //
 // The facts about one variable are interned as a State. The dataflow analysis here carries states
-// along the edges of the flow graph until they stand; what a state is, and how states join, is up
-// to the tracker. A state at a loop header only ever shrinks, so the analysis ends.
+// along the edges of the flow graph until they are stable. What a state is, and how states join, is
+// up to the tracker. A state at a loop header only ever shrinks, so the analysis ends.
 #pragma once
 
 #include "passes/trackers/location.h"
@@ -10,7 +10,7 @@
 
 namespace dwarfcov {
 
-/// `none` means that nothing is known.
+/// The state `none` means that nothing is known.
 using State = unsigned;
 
 struct Arrival {
@@ -30,7 +30,7 @@ public:
   /// Applies the assignments that take effect before `step`, and lists what they touch.
   void assign_before(Step step, llvm::SmallVectorImpl<Variable> &touched);
   /// Applies the effects of `step`.
-  virtual void pass(Step /*step*/) {}
+  virtual void advance(Step /*step*/) {}
 
   /// Lists every variable that has a state, and perhaps others.
   llvm::ArrayRef<Variable> candidates() const { return listed; }
@@ -62,10 +62,10 @@ protected:
   /// What holds on entry to `node`, which has several predecessors. The result must say no more
   /// than `before`, unless that is `none`.
   virtual State join(NodeId node, llvm::ArrayRef<Arrival> arrivals, State before) = 0;
-  /// What of `state` is worth carrying out of `node`.
+  /// The part of `state` that is worth carrying out of `node`.
   virtual State leave(NodeId node, State state) = 0;
-  /// Called with every state that a variable is given by an assignment or on entering a node.
-  virtual void note_state(Variable /*variable*/, State /*state*/) {}
+  /// This is called with every state that a variable gets from an assignment or on entering a node.
+  virtual void on_new_state(Variable /*variable*/, State /*state*/) {}
 
   const Assignments &assignments;
   std::vector<State> states;
@@ -76,7 +76,7 @@ private:
     State state;
     bool operator==(const Entry &) const = default;
   };
-  /// Sorted by variable.
+  /// The entries are sorted by variable.
   using Entries = std::vector<Entry>;
 
   void find_last_ranks();

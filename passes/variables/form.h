@@ -1,4 +1,4 @@
-// How a variable is got from its operands, wherever those happen to be.
+// A form says how a variable is computed from its operands, wherever those happen to be.
 //
 // LLVM has three kinds of record and several ways to say "in memory". A form has one of each:
 //
@@ -12,23 +12,31 @@
 #include "passes/machine/cells.h"
 
 #include "llvm/BinaryFormat/Dwarf.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 
 #include <unordered_map>
 
-namespace llvm {
-class Constant;
-} // namespace llvm
-
 namespace dwarfcov {
 
+/// The elements of a DWARF expression, as in a DIExpression: each operator, then its arguments.
 using Ops = llvm::SmallVector<uint64_t, 6>;
+using Operator = llvm::DIExpression::ExprOperand;
+
+inline llvm::iterator_range<llvm::DIExpression::expr_op_iterator> operators(const Ops &ops) {
+  return {llvm::DIExpression::expr_op_iterator(ops.begin()),
+          llvm::DIExpression::expr_op_iterator(ops.end())};
+}
+
+inline bool is_load(Operator op) {
+  return op.getOp() == llvm::dwarf::DW_OP_deref || op.getOp() == llvm::dwarf::DW_OP_deref_size;
+}
 
 struct Form {
   struct Operand {
-    /// How many of its low bits matter.
+    /// How many of the operand's low bits matter.
     unsigned bits = 0;
-    /// If not `none`, the operand is the address of a stack object, at this offset from what this
-    /// frame register holds in the function's body.
+    /// If this is not `none`, the operand is the address of a stack object, at `frame_offset` from
+    /// what this frame register holds in the function's body.
     Cell frame_base = none;
     int64_t frame_offset = 0;
 
@@ -44,7 +52,16 @@ struct Form {
 
   /// Whether the variable simply is its one operand.
   bool is_plain() const { return !is_memory && ops.size() == 2 && operands.size() == 1; }
-  bool reads_memory() const;
+  bool reads_memory() const { return is_memory || llvm::any_of(operators(ops), is_load); }
+
+  /// Whether `sources`, which are pairs that start with an operand's index, cover every operand
+  /// that is not an address in the frame.
+  template <class Pairs> bool is_covered_by(const Pairs &sources) const {
+    return llvm::all_of(llvm::seq(operands.size()), [&](size_t index) {
+      return operands[index].frame_base != none ||
+             llvm::is_contained(llvm::make_first_range(sources), index);
+    });
+  }
 
   bool operator==(const Form &) const = default;
   friend llvm::hash_code hash_value(const Form &form) {

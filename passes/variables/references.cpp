@@ -1,9 +1,9 @@
+// Finds the term of each numbered result, and follows substitutions to it.
 #include "passes/variables/references.h"
 
+#include "passes/machine/instructions.h"
+
 #include "llvm/BinaryFormat/Dwarf.h"
-#include "llvm/CodeGen/MachineFunction.h"
-#include "llvm/CodeGen/MachineInstrBundle.h"
-#include "llvm/CodeGen/TargetRegisterInfo.h"
 
 namespace dwarfcov {
 
@@ -15,13 +15,13 @@ References::References(Machine &machine) : machine(machine) {
   for (NodeId node : machine.graph.order) {
     cursor.enter(node);
     for (Step step : machine.graph.nodes[node].steps()) {
-      cursor.pass(step);
-      note(step, cursor);
+      cursor.advance(step);
+      add_referents(step, cursor);
     }
   }
 }
 
-void References::note(Step step, const Cursor &after) {
+void References::add_referents(Step step, const Cursor &after) {
   const llvm::MachineInstr &instruction = *machine.graph.instructions[step];
   auto add = [&](unsigned number, unsigned operand, Cell cell, unsigned bits) {
     if (cell != none)
@@ -45,16 +45,15 @@ void References::note(Step step, const Cursor &after) {
   }
   if (instruction.isImplicitDef())
     return;
-  auto first = instruction.getIterator();
-  for (const llvm::MachineInstr &member : llvm::make_range(first, llvm::getBundleEnd(first))) {
+  for (const llvm::MachineInstr &member : bundle_members(instruction)) {
     unsigned number = member.peekDebugInstrNum();
     if (!number)
       continue;
     for (const llvm::MachineOperand &result : member.all_defs())
       add_register(number, result.getOperandNo(), result.getReg());
-    // A result that went straight to a spill slot.
+    // A result may have gone straight to a spill slot.
     for (const Effect &effect : machine.effects.of(step))
-      if (machine.cells[effect.cell].kind == CellInfo::Kind::slot && member.hasOneMemOperand())
+      if (machine.cells[effect.cell].is_slot() && member.hasOneMemOperand())
         add(number, llvm::MachineFunction::DebugOperandMemNumber, effect.cell,
             effect.bits ? effect.bits : none);
   }

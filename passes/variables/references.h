@@ -6,10 +6,6 @@
 
 #include "passes/machine/machine.h"
 
-namespace llvm {
-class MachineOperand;
-} // namespace llvm
-
 namespace dwarfcov {
 
 struct Referent {
@@ -24,11 +20,11 @@ class References {
 public:
   explicit References(Machine &machine);
 
-  /// Fails if the instruction is gone.
+  /// Returns nothing if the instruction that `reference` names is gone.
   std::optional<Referent> resolve(const llvm::MachineOperand &reference, const Cursor &cursor);
 
 private:
-  void note(Step step, const Cursor &after);
+  void add_referents(Step step, const Cursor &after);
 
   Machine &machine;
   llvm::DenseMap<std::pair<unsigned, unsigned>, Referent> referents;

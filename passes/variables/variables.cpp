@@ -1,3 +1,4 @@
+// Numbers variables, and finds their scopes and the fragments that overlap them.
 #include "passes/variables/variables.h"
 
 #include "llvm/CodeGen/MachineInstr.h"

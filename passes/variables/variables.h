@@ -19,15 +19,15 @@ struct VariableInfo {
   const llvm::DILocation *location;
   /// The size of the fragment or else of the whole, or 0 if that is not known.
   unsigned bits = 0;
-  /// Which of Variables::scopes it is in.
+  /// The index of the variable's scope in Variables::scopes.
   unsigned scope = 0;
   llvm::SmallVector<Variable, 0> overlapping;
 };
 
 struct Scope {
-  /// The runs of steps that it covers, in layout order, each as its first and last step.
+  /// The runs of steps that the scope covers, in layout order, each as its first and last step.
   std::vector<std::pair<Step, Step>> ranges;
-  /// The highest rank of a node in it.
+  /// The highest rank of a node in the scope.
   unsigned last_rank = 0;
 
   bool meets(Step begin, Step end) const;

@@ -1,4 +1,4 @@
-// The plugin alone: watching leaves the object as it was, on each kind of back end, and the log
+// The plugin alone: auditing leaves the object as it was, on each kind of back end, and the log
 // blames the register allocator for an argument that is not kept across a call.
 // DEFINE: %{target} =
 // DEFINE: %{check} = clang -O2 -g --target=%{target} -c "%s" -o "%t.plain.o" && \

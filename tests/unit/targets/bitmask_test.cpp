@@ -1,5 +1,5 @@
 // The oracle is the table of all bitmasks, made by decoding every encoding bit by bit.
-#include "passes/aarch64/bitmask.h"
+#include "passes/arch/aarch64/bitmask.h"
 
 #include <gtest/gtest.h>
 
@@ -59,6 +59,7 @@ TEST_P(Bitmask, EncodesEveryOne) {
   EXPECT_EQ(encodings.size(), bits == 32 ? 1302U : 5334U);
   for (auto [mask, encoding] : encodings) {
     ASSERT_EQ(encode_bitmask(mask, bits), encoding) << std::hex << mask;
+    ASSERT_EQ(decode_bitmask(encoding), bits == 32 ? mask << 32 | mask : mask);
     ASSERT_TRUE(takes_one_move(mask, bits));
     ASSERT_FALSE(split_into_bitmasks(mask, bits));
   }

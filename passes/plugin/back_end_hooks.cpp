@@ -1,0 +1,190 @@
+// The entry point for -fplugin: the options that choose variants, and the passes that carry them
+// out in the compiler's back end.
+#include "passes/diagnostics.h"
+#include "passes/plugin/fork.h"
+#include "passes/plugin/pipeline.h"
+#include "passes/plugin/track_variables.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Target/RegisterTargetPassConfigCallback.h"
+
+namespace dwarfcov {
+namespace {
+
+namespace cl = llvm::cl;
+
+using Variant = const BuiltInVariant *;
+
+/// Lets an option take the names of the built-in variants, as cl::values does for an enum.
+struct VariantValues {
+  bool with_code_variants;
+
+  template <class Option> void apply(Option &option) const {
+    for (const BuiltInVariant &variant : built_in_variants)
+      if (with_code_variants || !variant.changes_code())
+        option.getParser().addLiteralOption(variant.name, &variant, variant.summary);
+  }
+};
+
+/// With LTO the back end runs in the linker, and none of our hooks is ever called. So we can only
+/// detect LTO from the command line.
+void warn_of_lto(Variant variant) {
+  auto command = llvm::MemoryBuffer::getFileAsStream("/proc/self/cmdline");
+  if (variant->name == stock_variant || !command)
+    return;
+  bool uses_lto = false;
+  for (llvm::StringRef word : llvm::split((*command)->getBuffer(), '\0'))
+    if (word == "-flto" || word.starts_with("-flto=") || word == "-fno-lto")
+      uses_lto = word != "-fno-lto";
+  if (uses_lto)
+    llvm::errs() << "warning: dwarfcov: with -flto the linker generates the code, so variant '"
+                 << variant->name << "' has no effect; add -fno-lto\n";
+}
+
+cl::opt<Variant> own_variant("dwarfcov-variant", cl::desc("How to track variables"),
+                             cl::init(find_built_in_variant(stock_variant)),
+                             VariantValues{.with_code_variants = true},
+                             cl::callback([](const Variant &variant) { warn_of_lto(variant); }));
+cl::list<Variant> forked_variants("dwarfcov-fork", cl::CommaSeparated,
+                                  VariantValues{.with_code_variants = false},
+                                  cl::desc("Also write an object for each of these variants"));
+cl::opt<std::string> fork_directory("dwarfcov-fork-dir", cl::value_desc("DIR"),
+                                    cl::desc("Where -dwarfcov-fork writes VARIANT.o"));
+cl::opt<unsigned> size_limit("dwarfcov-size-limit", cl::init(20'000'000),
+                             cl::desc("Track a function as stock does if its blocks times its "
+                                      "registers and slots are more than this"));
+cl::opt<bool> prints_losses("dwarfcov-losses",
+                            cl::desc("Print for each function why best lacks locations"));
+
+class TrackPass final : public llvm::MachineFunctionPass {
+public:
+  static inline char ID = 0;
+  explicit TrackPass(
+      std::shared_ptr<CompileState> state = std::make_shared<CompileState>(own_variant))
+      : MachineFunctionPass(ID), state(std::move(state)) {}
+
+  void getAnalysisUsage(llvm::AnalysisUsage &usage) const override {
+    usage.setPreservesCFG();
+    MachineFunctionPass::getAnalysisUsage(usage);
+  }
+
+  bool runOnMachineFunction(llvm::MachineFunction &function) override {
+    const llvm::TargetSubtargetInfo &subtarget = function.getSubtarget();
+    Target &target = targets.try_emplace(&subtarget, subtarget).first->second;
+    auto track = [&] { track_variables(function, *state, target, {size_limit, prints_losses}); };
+    if (state->variant->tracking == Tracking::stock)
+      track();
+    else
+      target.architecture->run_tracker(function, *this, track);
+    state->histories.erase(&function.getFunction());
+    return true;
+  }
+
+private:
+  std::shared_ptr<CompileState> state;
+  std::map<const llvm::TargetSubtargetInfo *, Target> targets;
+};
+
+/// Forks the compiler once for each variant. A module pass runs when all functions are this far.
+class ForkPass final : public llvm::ModulePass {
+public:
+  static inline char ID = 0;
+  ForkPass(std::shared_ptr<CompileState> state, bool splits_dwarf)
+      : ModulePass(ID), state(std::move(state)), splits_dwarf(splits_dwarf) {}
+
+  llvm::StringRef getPassName() const override { return "Fork into dwarfcov's variants"; }
+  void getAnalysisUsage(llvm::AnalysisUsage &usage) const override { usage.setPreservesAll(); }
+
+  bool runOnModule(llvm::Module &module) override {
+    if (llvm::Error error = fork_variants())
+      fail(module.getContext(), llvm::toString(std::move(error)));
+    return false;
+  }
+
+  /// Passes are finalized last to first, so the assembly printer has just written the object.
+  bool doFinalization(llvm::Module & /*module*/) override {
+    if (child)
+      child->save_object_and_exit();
+    return false;
+  }
+
+private:
+  llvm::Error fork_variants() {
+    if (fork_directory.empty())
+      return llvm::createStringError("-dwarfcov-fork needs -dwarfcov-fork-dir=DIR");
+    if (splits_dwarf)
+      return llvm::createStringError("-dwarfcov-fork cannot be used with -gsplit-dwarf");
+    for (Variant variant : forked_variants) {
+      llvm::Expected<std::optional<ForkedCompiler>> forked =
+          ForkedCompiler::fork_and_wait(fork_directory + "/" + variant->name.str() + ".o");
+      if (!forked)
+        return llvm::createStringError("variant '" + variant->name +
+                                       "' failed: " + llvm::toString(forked.takeError()));
+      child = std::move(*forked);
+      if (child) {
+        state->variant = variant;
+        break;
+      }
+    }
+    return llvm::Error::success();
+  }
+
+  std::shared_ptr<CompileState> state;
+  bool splits_dwarf;
+  std::optional<ForkedCompiler> child;
+};
+
+/// Fails a compile whose variant is for another architecture. There is no way to report an error
+/// until a pass runs.
+struct WrongTargetPass final : llvm::ModulePass {
+  static inline char ID = 0;
+  WrongTargetPass() : ModulePass(ID) {}
+
+  bool runOnModule(llvm::Module &module) override {
+    fail(module.getContext(), "variant '" + own_variant->name + "' is for " +
+                                  own_variant->architecture() + ", but the target is " +
+                                  module.getTargetTriple().str());
+    return false;
+  }
+};
+
+void add_passes(llvm::TargetMachine &machine, llvm::legacy::PassManagerBase &manager,
+                llvm::TargetPassConfig *config) {
+  if (!own_variant->supports(machine.getTargetTriple()))
+    return manager.add(new WrongTargetPass);
+  auto is_best = [](Variant variant) { return variant->tracking == Tracking::best; };
+  Pipeline pipeline = {.triple = machine.getTargetTriple(),
+                       .manager = manager,
+                       .config = *config,
+                       .state = std::make_shared<CompileState>(own_variant),
+                       .tracks =
+                           own_variant->tracking != Tracking::stock || !forked_variants.empty(),
+                       .repairs = is_best(own_variant) || llvm::any_of(forked_variants, is_best)};
+  for (const CodeVariants::entry &entry : CodeVariants::entries())
+    if (entry.getName() == own_variant->name)
+      entry.instantiate()->add_passes(pipeline);
+  if (pipeline.repairs)
+    pipeline.add_repair_passes();
+  std::unique_ptr<Architecture> architecture = Architecture::create(pipeline.triple);
+  architecture->add_passes(pipeline);
+
+  if (!forked_variants.empty()) {
+    bool splits_dwarf = !machine.Options.MCOptions.SplitDwarfFile.empty();
+    config->substitutePass(&llvm::LiveDebugValuesID, new ForkPass(pipeline.state, splits_dwarf));
+    if (llvm::Pass *order = architecture->create_function_order_pass())
+      config->insertPass(&ForkPass::ID, order);
+    config->insertPass(&ForkPass::ID, new TrackPass(pipeline.state));
+  } else if (pipeline.tracks) {
+    config->substitutePass(&llvm::LiveDebugValuesID, new TrackPass(pipeline.state));
+  }
+}
+
+const llvm::RegisterTargetPassConfigCallback hook(add_passes);
+// This gives the pass a name for `llc -run-pass=dwarfcov-track`.
+const llvm::RegisterPass<TrackPass> track_pass("dwarfcov-track", "Track variable locations");
+
+} // namespace
+} // namespace dwarfcov

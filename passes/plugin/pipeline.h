@@ -1,0 +1,75 @@
+// The back end's pipeline while it is being built, to which architectures and variants add passes.
+#pragma once
+
+#include "passes/repairs/call_sites.h"
+#include "passes/variables/code_history.h"
+#include "toolchain/variant_table.h"
+
+#include "llvm/CodeGen/MachineFunctionPass.h"
+#include "llvm/CodeGen/Passes.h"
+#include "llvm/CodeGen/TargetPassConfig.h"
+#include "llvm/IR/LegacyPassManager.h"
+
+#include <map>
+
+namespace dwarfcov {
+
+/// What our passes share during one compile.
+struct CompileState {
+  /// This changes in a forked compiler.
+  const BuiltInVariant *variant;
+  std::map<const llvm::Function *, CodeHistory> histories;
+  KeptArguments kept_arguments;
+};
+
+struct Pipeline {
+  using HistorySaver = void (*)(const llvm::MachineFunction &, CodeHistory &);
+
+  /// Runs `pass` after LLVM's pass that -print-after calls `anchor`.
+  void insert_after(llvm::StringRef anchor, llvm::IdentifyingPassPtr pass);
+  /// These two do nothing unless the compile `tracks`.
+  void save_history_after(char &anchor_id, HistorySaver save);
+  void save_history_before(char &anchor_id, HistorySaver save);
+  /// Adds the passes that `best` needs on every architecture.
+  void add_repair_passes();
+
+  const llvm::Triple &triple;
+  llvm::legacy::PassManagerBase &manager;
+  llvm::TargetPassConfig &config;
+  std::shared_ptr<CompileState> state;
+  /// Whether any variant of this compile uses a tracker of ours, and whether any uses `best`'s.
+  bool tracks;
+  bool repairs;
+};
+
+/// The passes of a variant that changes the code. Its file registers it under the name that it has
+/// in toolchain/variant_table.h, as arch/aarch64/split_and.cpp does.
+struct CodeVariant {
+  virtual ~CodeVariant() = default;
+  virtual void add_passes(Pipeline &pipeline) const = 0;
+};
+using CodeVariants = llvm::Registry<CodeVariant>;
+
+/// Makes a pass of a function that invalidates no analysis. llvm::RegisterPass can give it a name,
+/// by which `llc -run-pass` runs it alone.
+template <void (*Run)(llvm::MachineFunction &, llvm::Pass &), class... Required>
+struct SimplePass final : llvm::MachineFunctionPass {
+  static inline char ID = 0;
+  SimplePass() : MachineFunctionPass(ID) {}
+
+  void getAnalysisUsage(llvm::AnalysisUsage &usage) const override {
+    (usage.addRequired<Required>(), ...);
+    usage.setPreservesAll();
+    MachineFunctionPass::getAnalysisUsage(usage);
+  }
+
+  bool runOnMachineFunction(llvm::MachineFunction &function) override {
+    Run(function, *this);
+    return true;
+  }
+};
+
+/// The assembly printer, if it is a later pass of the manager that runs `running`.
+llvm::AsmPrinter *find_asm_printer(llvm::Pass &running);
+
+} // namespace dwarfcov

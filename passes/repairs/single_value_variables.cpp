@@ -1,0 +1,85 @@
+// A single-value variable is one whose records in the IR all say the same, as those of most inlined
+// parameters do.
+//
+// The back end empties a record whose value no instruction still needs. For such a variable we
+// know what that record said, and the value may well be somewhere:
+//
+//   id = w0 ... id = nothing             ->   the first assignment stands
+//   key = w0 ... inlined id = nothing    ->   id = what w0 held, if both name one argument
+#include "passes/repairs/repairs.h"
+
+namespace dwarfcov {
+namespace {
+
+using namespace llvm::dwarf;
+using llvm::DbgVariableRecord;
+
+/// The term that an IR value has in the machine code, and how many of its bits are known.
+struct Known {
+  Term term;
+  unsigned bits = 0;
+};
+using KnownValues = llvm::DenseMap<const llvm::Value *, Known>;
+
+/// A single-value variable that simply is an argument tells where that argument arrives.
+KnownValues find_arguments(const Machine &machine, const IrRecords &ir,
+                           const Assignments &assignments) {
+  KnownValues known;
+  for (const Assignment &assignment : assignments.in(machine.graph.nodes[1])) {
+    const DbgVariableRecord *record = ir.single_record_of(assignment.variable);
+    if (!record || record->hasArgList() || record->getExpression()->getNumElements() != 0 ||
+        !llvm::isa<llvm::Argument>(record->getValue()) || assignment.form == none ||
+        !assignments.forms[assignment.form].is_plain())
+      continue;
+    unsigned bits = assignments.forms[assignment.form].operands[0].bits;
+    Term term = machine.values.narrow(assignment.operands[0].term, bits);
+    if (term.offset == 0 && machine.entry_cell(term.value) != none)
+      known.try_emplace(record->getValue(), Known{term, bits});
+  }
+  return known;
+}
+
+/// The form of a record that computes a value from its one operand.
+std::optional<Form> form_of(const DbgVariableRecord &record, unsigned bits) {
+  Form form = {false, {DW_OP_LLVM_arg, 0}, {{bits}}};
+  bool is_value = false;
+  for (Operator op : record.getExpression()->expr_ops()) {
+    if (op.getOp() == DW_OP_stack_value)
+      is_value = true;
+    else if (op.getOp() == DW_OP_LLVM_entry_value || op.getOp() == DW_OP_LLVM_arg)
+      return std::nullopt;
+    else if (op.getOp() != DW_OP_LLVM_fragment)
+      op.appendToVector(form.ops);
+  }
+  if (form.reads_memory() || (!is_value && !form.is_plain()))
+    return std::nullopt;
+  return form;
+}
+
+} // namespace
+
+void restore_emptied_records(RepairContext &context) {
+  auto &[machine, variables, history, ir, assignments, added] = context;
+  KnownValues known = find_arguments(machine, ir, assignments);
+  const llvm::DataLayout &layout = machine.function.getDataLayout();
+  for (Assignment &assignment : assignments.all) {
+    const DbgVariableRecord *record =
+        assignment.form == none ? ir.single_record_of(assignment.variable) : nullptr;
+    auto found = record && !record->hasArgList() ? known.find(record->getValue()) : known.end();
+    if (found == known.end() || layout.getTypeSizeInBits(record->getValue()->getType()) !=
+                                    llvm::TypeSize::getFixed(found->second.bits))
+      continue;
+    std::optional<Form> form = form_of(*record, found->second.bits);
+    if (!form)
+      continue;
+    if (unsigned bits = variables[assignment.variable].bits; bits && form->is_plain())
+      form->operands[0].bits = std::min(bits, found->second.bits);
+    assignment.form = assignments.forms.intern(std::move(*form));
+    assignment.operands = {{found->second.term}};
+  }
+  std::erase_if(assignments.all, [&](const Assignment &assignment) {
+    return assignment.form == none && ir.single_record_of(assignment.variable);
+  });
+}
+
+} // namespace dwarfcov
