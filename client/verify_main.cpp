@@ -3,8 +3,8 @@
 #include "client/cli/output.h"
 #include "report/describe_verify.h"
 #include "support/files.h"
-#include "verify/check.h"
-#include "verify/scoreboard.h"
+#include "verify/judge/check.h"
+#include "verify/judge/verdict_recorder.h"
 
 #include "client/commands/verify_options.h"
 #include "dwarfcov/v1/verify.pb.h"

@@ -1,5 +1,5 @@
 // Feeds bytes to the decoder and evaluator of DWARF expressions that `dwarfcov verify` has.
-#include "verify/evaluate.h"
+#include "verify/debugger/evaluate.h"
 
 #include "llvm/BinaryFormat/ELF.h"
 #include "llvm/DebugInfo/DWARF/DWARFContext.h"

@@ -1,8 +1,8 @@
 // The parts of `dwarfcov verify` that need no compiler. The end-to-end tests compare its readings
 // with gdb's; these cover the operations and corners that compilers seldom emit.
-#include "verify/evaluate.h"
-#include "verify/program.h"
-#include "verify/reference.h"
+#include "verify/debugger/evaluate.h"
+#include "verify/generated/program.h"
+#include "verify/judge/reference_values.h"
 
 #include "llvm/BinaryFormat/Dwarf.h"
 #include "llvm/BinaryFormat/ELF.h"

@@ -1,0 +1,139 @@
+// An executable's functions, scopes, variables, call sites and lines, in the form in which a
+// debugger looks them up by address.
+#pragma once
+
+#include "verify/debugger/expression.h"
+#include "verify/debugger/type_layout.h"
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <unordered_map>
+
+namespace llvm {
+class DWARFContext;
+}
+
+namespace dwarfcov::verify {
+
+struct AddressRange {
+  uint64_t begin = 0;
+  uint64_t end = 0;
+
+  bool contains(uint64_t address) const { return begin <= address && address < end; }
+};
+
+struct Location {
+  AddressRange range;
+  Expression expression;
+};
+
+struct Variable {
+  std::string name;
+  /// The same for one source variable in every build, and in every inlined copy.
+  uint64_t key = 0;
+  unsigned declaration_line = 0;
+  bool is_parameter = false;
+  /// It has one location or constant for all of its scope, not a list.
+  bool fixed_location = false;
+  const Layout *layout = nullptr;
+  std::vector<Location> locations;
+
+  const Expression *location_at(uint64_t address) const;
+};
+
+/// A function, an inlined copy of one, or a block.
+struct Scope {
+  /// Empty for a block.
+  std::string function;
+  /// The same for one source function in every build. A block has its function's.
+  uint64_t key = 0;
+  /// Where an inlined copy was called.
+  unsigned call_file = 0;
+  unsigned call_line = 0;
+  std::vector<AddressRange> ranges;
+  std::vector<Variable> variables;
+  std::vector<Scope> children;
+};
+
+struct CallSite {
+  struct Argument {
+    /// DW_OP_entry_value with a register, or gnu_parameter_ref with the offset of a DIE.
+    uint8_t code = 0;
+    uint64_t operand = 0;
+    Expression value;
+  };
+  /// The callee's symbol, or else an expression for its address.
+  std::string callee;
+  std::optional<Expression> target;
+  std::vector<Argument> arguments;
+};
+
+struct Function {
+  std::string symbol;
+  uint64_t entry = 0;
+  /// The first address at which the frame is set up.
+  uint64_t body = 0;
+  Expression frame_base;
+  Scope scope;
+  /// By return address.
+  std::map<uint64_t, CallSite> calls;
+  std::vector<CallSite> tail_calls;
+  /// Then its caller's arguments may not be those of this entry, and debuggers do not use them.
+  bool may_reenter_by_tail_call = false;
+};
+
+struct LineRow {
+  uint64_t address = 0;
+  unsigned file = 0;
+  unsigned line = 0;
+  bool is_statement = false;
+  bool ends_prologue = false;
+  bool begins_epilogue = false;
+};
+
+/// One function in the chain of inlined calls at an address.
+struct SourceFrame {
+  struct Visible {
+    const Variable *variable;
+    /// Null if it has none here.
+    const Expression *location;
+  };
+  uint64_t address = 0;
+  const Scope *scope = nullptr;
+  unsigned file = 0;
+  unsigned line = 0;
+  std::vector<Visible> variables;
+};
+
+class DebugInfo {
+public:
+  /// Leaves out what the linker discarded, which lies outside `code`.
+  DebugInfo(llvm::DWARFContext &dwarf, AddressRange code);
+
+  const std::deque<Function> &functions() const { return all_functions; }
+  const Function *function_at(uint64_t address) const;
+  const Function *function_named(const std::string &symbol) const;
+  /// Outermost first; empty outside our functions.
+  const std::vector<SourceFrame> &frames_at(uint64_t address) const;
+  /// Where to tell the user that `frame` stands. Code that belongs to no
+  /// line gets the last line of the same function before it, or else the first after it.
+  SourceFrame nearest_with_line(const SourceFrame &frame) const;
+  /// The rows of the line table that start at `range`'s addresses.
+  llvm::ArrayRef<LineRow> rows_in(AddressRange range) const;
+  const std::string &file_name(unsigned file) const { return files[file]; }
+
+private:
+  friend class UnitReader;
+
+  std::deque<Function> all_functions;
+  /// By the end of each range.
+  std::map<uint64_t, std::pair<uint64_t, const Function *>> function_ranges;
+  std::map<std::string, const Function *> functions_by_symbol;
+  std::deque<Layout> layouts;
+  std::vector<LineRow> rows;
+  std::vector<std::string> files = {""};
+  mutable std::unordered_map<uint64_t, std::vector<SourceFrame>> frames_by_address;
+};
+
+} // namespace dwarfcov::verify

@@ -1,0 +1,39 @@
+// Reads a variable through its location, as a debugger does.
+//
+//   DW_OP_reg rbx, DW_OP_piece 4, DW_OP_piece 4  ->  the low four bytes, and four unknown ones
+//
+// Where a debugger would print an error or <optimized out>, the bits stay unknown. So do the
+// registers that a call overwrites, in a caller's frame: gdb prints whatever they hold by now, but
+// the location made no promise about that. A call-site value does promise to survive the call.
+#pragma once
+
+#include "verify/debugger/frame.h"
+
+#include "llvm/ADT/SmallVector.h"
+
+namespace dwarfcov::verify {
+
+struct Reading {
+  llvm::SmallVector<uint8_t, 16> bytes;
+  /// A mask over `bytes`.
+  llvm::SmallVector<uint8_t, 16> known;
+  /// Some of it was read from memory that the location names as the variable's own.
+  bool in_memory = false;
+  /// Where it starts, if all of it is in one place in memory.
+  std::optional<uint64_t> address;
+
+  /// Nothing unless every bit of the field is known.
+  std::optional<uint64_t> value_of(const Field &field) const;
+};
+
+uint64_t extract_field(llvm::ArrayRef<uint8_t> bytes, const Field &field);
+
+/// `info` supplies frame bases and call sites; it may be of any build with the frame's code.
+Reading read_variable(const Expression &location, const Layout &layout, Frame &frame,
+                      const DebugInfo &info);
+
+/// Starts with `cfa` on the stack, if there is one.
+std::optional<uint64_t> evaluate_unwind_expression(const Expression &expression, Frame &frame,
+                                                   std::optional<uint64_t> cfa);
+
+} // namespace dwarfcov::verify

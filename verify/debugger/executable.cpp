@@ -1,0 +1,91 @@
+#include "verify/debugger/executable.h"
+
+#include "llvm/DebugInfo/DWARF/DWARFContext.h"
+#include "llvm/Object/ELFObjectFile.h"
+
+namespace dwarfcov::verify {
+namespace {
+
+using llvm::object::ELFObjectFileBase;
+
+llvm::Error read_sections(const ELFObjectFileBase &elf, Executable &executable) {
+  for (llvm::object::ELFSectionRef section : elf.sections()) {
+    // The build id is a digest of the debug info too.
+    if (!(section.getFlags() & llvm::ELF::SHF_ALLOC) || section.getType() == llvm::ELF::SHT_NOTE)
+      continue;
+    llvm::Expected<llvm::StringRef> contents = section.isBSS() ? "" : section.getContents();
+    if (!contents)
+      return contents.takeError();
+    llvm::StringRef name = llvm::expectedToOptional(section.getName()).value_or("");
+    executable.sections.push_back(
+        {name.str(), section.getAddress(), section.getSize(), section.isText(), contents->str()});
+    if (name == ".interp")
+      executable.interpreter = contents->split('\0').first;
+  }
+  return llvm::Error::success();
+}
+
+void read_symbols(const ELFObjectFileBase &elf, Executable &executable) {
+  for (const llvm::object::ELFSymbolRef &symbol : elf.symbols()) {
+    std::optional<llvm::StringRef> name = llvm::expectedToOptional(symbol.getName());
+    std::optional<uint64_t> address = llvm::expectedToOptional(symbol.getAddress());
+    std::optional<uint32_t> flags = llvm::expectedToOptional(symbol.getFlags());
+    if (!name || !address || !flags)
+      continue;
+    if (!(*flags & llvm::object::SymbolRef::SF_Undefined))
+      executable.symbols.emplace(*name, *address);
+    else if (symbol.getBinding() != llvm::ELF::STB_WEAK)
+      executable.imports.push_back(name->split('@').first.str());
+  }
+}
+
+AddressRange code_range(const Executable &executable) {
+  AddressRange code = {UINT64_MAX, 0};
+  for (const Executable::Section &section : executable.sections)
+    if (section.is_code)
+      code = {std::min(code.begin, section.address),
+              std::max(code.end, section.address + section.size_bytes)};
+  return code;
+}
+
+} // namespace
+
+llvm::Expected<Executable> load_executable(const std::string &path) {
+  auto file = llvm::object::ObjectFile::createObjectFile(path);
+  if (!file)
+    return llvm::createFileError(path, file.takeError());
+  const auto *elf = llvm::dyn_cast<ELFObjectFileBase>(file->getBinary());
+  Executable executable = {.path = path};
+  if (elf && elf->isLittleEndian())
+    executable.target = find_target(elf->getEMachine(), elf->getBytesInAddress());
+  if (!executable.target)
+    return llvm::createStringError("cannot run " + file->getBinary()->getFileFormatName() +
+                                   " programs for " +
+                                   llvm::Triple::getArchTypeName(file->getBinary()->getArch()) +
+                                   "; verify runs " + runnable_targets);
+  if (elf->getEType() != llvm::ELF::ET_EXEC)
+    return llvm::createStringError("the flags must link a program at a fixed address; remove "
+                                   "-c, -shared or -static-pie");
+
+  if (llvm::Error error = elf->getStartAddress().moveInto(executable.entry))
+    return error;
+  if (llvm::Error error = read_sections(*elf, executable))
+    return llvm::createFileError(path, std::move(error));
+  read_symbols(*elf, executable);
+
+  std::string problem;
+  std::unique_ptr<llvm::DWARFContext> dwarf = llvm::DWARFContext::create(
+      *elf, llvm::DWARFContext::ProcessDebugRelocations::Ignore, nullptr, "",
+      [&](llvm::Error error) { problem = llvm::toString(std::move(error)); }, llvm::consumeError);
+  executable.debug_info = std::make_unique<DebugInfo>(*dwarf, code_range(executable));
+  executable.unwind_rules = std::make_unique<UnwindRules>(*dwarf, *executable.target);
+  if (!problem.empty())
+    return llvm::createStringError("the compiler's debug info is malformed: " + problem);
+  if (llvm::all_of(executable.debug_info->functions(),
+                   [](const Function &function) { return function.frame_base.operations.empty(); }))
+    return llvm::createStringError("the program has no debug info for its variables; remove -g0, "
+                                   "-g1 or -s from the flags");
+  return executable;
+}
+
+} // namespace dwarfcov::verify

@@ -1,0 +1,18 @@
+// Steps through a generated program, and judges each reading by the program's history.
+//
+// Between two calls of ext the compiler may order things as it likes, so a value is wrong only if
+// the variable never holds it. When ext is entered, every frame above it is in a call, and must
+// show the current values.
+#pragma once
+
+#include "verify/generated/interpreter.h"
+#include "verify/judge/verdict_recorder.h"
+
+namespace dwarfcov::verify {
+
+/// Returns the number of instructions checked. An error reads on from "the program ".
+llvm::Expected<uint64_t> judge_generated(const generated::Program &program, const Twins &twins,
+                                         Machine &machine, Scoreboard &scoreboard,
+                                         uint64_t max_instructions);
+
+} // namespace dwarfcov::verify

@@ -1,0 +1,137 @@
+// Runs x86-64 and x86 programs on an x86-64 host, under ptrace.
+#include "verify/run/tracee.h"
+
+#ifdef __x86_64__
+
+#include <csignal>
+#include <sys/ptrace.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+
+namespace dwarfcov::verify {
+namespace {
+
+constexpr uint8_t int3 = 0xcc;
+
+using Slot = unsigned long long user_regs_struct::*;
+using Regs = user_regs_struct;
+constexpr Slot x86_64_slots[] = {&Regs::rax, &Regs::rdx, &Regs::rcx, &Regs::rbx, &Regs::rsi,
+                                 &Regs::rdi, &Regs::rbp, &Regs::rsp, &Regs::r8,  &Regs::r9,
+                                 &Regs::r10, &Regs::r11, &Regs::r12, &Regs::r13, &Regs::r14,
+                                 &Regs::r15, &Regs::rip};
+constexpr Slot x86_slots[] = {&Regs::rax, &Regs::rcx, &Regs::rdx, &Regs::rbx, &Regs::rsp,
+                              &Regs::rbp, &Regs::rsi, &Regs::rdi, &Regs::rip};
+
+class NativeTracee : public Tracee {
+public:
+  explicit NativeTracee(const Executable &executable) : Tracee(executable) {}
+
+  llvm::Error start(const Launch &launch) {
+    if (llvm::Error error = spawn(launch, true))
+      return error;
+    if (!WIFSTOPPED(wait()))
+      return llvm::createStringError("cannot trace a program; this system may forbid ptrace");
+    ptrace(PTRACE_SETOPTIONS, pid, nullptr, PTRACE_O_EXITKILL | PTRACE_O_TRACEEXEC);
+    return llvm::Error::success();
+  }
+
+  std::optional<Register> read_register(unsigned reg) override {
+    const RegisterBank *bank = executable.target->bank_of(reg);
+    if (!bank)
+      return std::nullopt;
+    if (bank->first == 0) {
+      Slot slot = executable.target->arch == Arch::x86_64 ? x86_64_slots[reg] : x86_slots[reg];
+      return Register::of(&(general.*slot), bank->size_bytes);
+    }
+    if (!floating)
+      ptrace(PTRACE_GETFPREGS, pid, nullptr, &floating.emplace());
+    const unsigned *words = bank->size_bytes == 16 ? floating->xmm_space : floating->st_space;
+    return Register::of(words + (reg - bank->first) * 4, bank->size_bytes);
+  }
+
+private:
+  struct Breakpoint {
+    uint8_t original = 0;
+    bool is_armed = false;
+  };
+
+  int wait() {
+    int status = 0;
+    while (waitpid(pid, &status, 0) < 0 && errno == EINTR) {
+    }
+    if (!WIFSTOPPED(status))
+      pid = 0;
+    return status;
+  }
+
+  uint8_t exchange_code(uint64_t address, uint8_t byte) {
+    uint64_t aligned = address & ~uint64_t{7};
+    auto word =
+        std::bit_cast<std::array<uint8_t, 8>>(ptrace(PTRACE_PEEKTEXT, pid, aligned, nullptr));
+    uint8_t old = std::exchange(word[address - aligned], byte);
+    ptrace(PTRACE_POKETEXT, pid, aligned, std::bit_cast<long>(word));
+    return old;
+  }
+
+  void add_breakpoint(uint64_t address) override {
+    traps[address] = {};
+    disarmed.push_back(address);
+  }
+
+  /// A breakpoint that we step over stays disarmed until the program next runs freely.
+  void prepare(Motion motion) {
+    if (motion == Motion::to_breakpoint) {
+      for (uint64_t address : std::exchange(disarmed, {}))
+        traps[address] = {exchange_code(address, int3), true};
+    } else if (auto trap = traps.find(general.rip); trap != traps.end() && trap->second.is_armed) {
+      exchange_code(trap->first, trap->second.original);
+      trap->second.is_armed = false;
+      disarmed.push_back(trap->first);
+    }
+  }
+
+  Stop move(Motion motion) override {
+    prepare(motion);
+    floating.reset();
+    for (int signal = 0;;) {
+      ptrace(motion == Motion::step ? PTRACE_SINGLESTEP : PTRACE_CONT, pid, nullptr, signal);
+      int status = wait();
+      if (WIFEXITED(status))
+        return std::nullopt;
+      if (WIFSIGNALED(status))
+        return killed_by(WTERMSIG(status));
+      if (status >> 16 == PTRACE_EVENT_EXEC)
+        return std::nullopt;
+      signal = WSTOPSIG(status);
+      if (signal != SIGTRAP)
+        continue;
+      ptrace(PTRACE_GETREGS, pid, nullptr, &general);
+      if (motion == Motion::step)
+        return general.rip;
+      if (traps.contains(general.rip - 1)) {
+        --general.rip;
+        ptrace(PTRACE_SETREGS, pid, nullptr, &general);
+        return general.rip;
+      }
+    }
+  }
+
+  user_regs_struct general = {};
+  std::optional<user_fpregs_struct> floating;
+  std::unordered_map<uint64_t, Breakpoint> traps;
+  std::vector<uint64_t> disarmed;
+};
+
+} // namespace
+
+llvm::Expected<std::unique_ptr<Machine>> start_native(const Executable &executable,
+                                                      const Launch &launch) {
+  auto tracee = std::make_unique<NativeTracee>(executable);
+  if (llvm::Error error = tracee->start(launch))
+    return error;
+  return tracee;
+}
+
+} // namespace dwarfcov::verify
+
+#endif
