@@ -1,15 +1,15 @@
 // The helper program behind `dwarfcov verify`.
 #include "client/cli/interrupts.h"
 #include "client/cli/output.h"
+#include "client/commands/verify_options.h"
 #include "report/describe_verify.h"
 #include "support/files.h"
+#include "support/output_file.h"
+#include "toolchain/variant_table.h"
 #include "verify/judge/check.h"
 #include "verify/judge/verdict_recorder.h"
 
-#include "client/commands/verify_options.h"
 #include "dwarfcov/v1/verify.pb.h"
-#include "support/output_file.h"
-#include "toolchain/variant_table.h"
 
 #include "llvm/Support/MemoryBuffer.h"
 
@@ -49,7 +49,7 @@ llvm::Error run_check(Options options, const std::string &input,
   llvm::Expected<ScratchDirectory> scratch = ScratchDirectory::create();
   if (!scratch)
     return scratch.takeError();
-  // Each run must read the same, though the source be a pipe, or a file that the program rewrites.
+  // Every run must get the same input, even from a pipe or from a file that the program rewrites.
   if (!options.input.empty()) {
     options.input = scratch->path() + "/input";
     if (llvm::Error error = write_file(options.input, input))
@@ -66,20 +66,20 @@ llvm::Error run_check(Options options, const std::string &input,
   }
 
   auto run = [&](llvm::raw_ostream *readings) {
-    Check check = {options, *builder, directory, report, readings, folder_method};
+    CheckContext check = {options, *builder, directory, report, readings, folder_method};
     return options.files.empty() ? check_generated_programs(check) : check_user_program(check);
   };
   if (options.readings.empty())
     return run(nullptr);
   return write_output_file(options.readings, [&](llvm::raw_ostream &out) {
-    return run(&(out << Scoreboard::readings_header));
+    return run(&(out << VerdictRecorder::readings_header));
   });
 }
 
 llvm::Expected<ExitCode> verify(const Options &given) {
   if (llvm::Error error = validate(given))
     return error;
-  // Before we catch Ctrl-C, which must still end a wait for input.
+  // The input is read before we catch Ctrl-C, which must still be able to end a wait for it.
   llvm::Expected<std::string> input = read_input(given);
   if (!input)
     return input.takeError();

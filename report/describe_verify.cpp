@@ -1,3 +1,4 @@
+// Lays out a VerifyReport: the wrong values of each variant, the counts, and a command to rerun it.
 #include "report/describe_verify.h"
 
 #include "report/wording.h"
@@ -61,7 +62,7 @@ Row row_of(const v1::WrongValue &wrong) {
           wrong.expression()};
 }
 
-/// Those that another variant gets right come first: a tracker is to blame for them.
+/// The values that another variant gets right come first, since a tracker is to blame for them.
 void add_wrong_values(const v1::VerifyReport &report, const std::string &variant,
                       uint64_t max_listed, Document &document) {
   Table table = {.columns = {{"seed", right},

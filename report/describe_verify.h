@@ -1,4 +1,4 @@
-// What a check found, for people.
+// Describes the result of `dwarfcov verify` for people.
 #pragma once
 
 #include "report/document.h"

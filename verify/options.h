@@ -13,14 +13,15 @@ struct Options {
   std::vector<std::string> variants;
   std::string target;
   std::string toolchain = "clang-22";
-  /// They follow -O2 -g.
+  /// The compiler gets these flags after -O2 -g.
   std::vector<std::string> flags;
   std::string format = "text";
   uint64_t max_listed = 20;
+  /// The folder for --keep and the file for --readings. Each is empty if it was not asked for.
   std::string keep;
   std::string readings;
 
-  /// For these three, 0 is "not given".
+  /// For `seed`, `programs` and `jobs`, 0 means that the option was not given.
   uint64_t seed = 0;
   uint64_t programs = 0;
   uint64_t jobs = 0;
@@ -32,7 +33,7 @@ struct Options {
   uint64_t timeout_seconds = 10;
   uint64_t max_instructions = 5'000'000;
 
-  /// Tells that the user pressed Ctrl-C.
+  /// A stop is requested when the user presses Ctrl-C.
   std::stop_token interrupt;
 };
 

@@ -1,67 +1,74 @@
-// What we must know of a processor and its ABI to read a program's variables. Registers go by their
-// DWARF numbers, and every target is little-endian.
+// The table of architectures whose programs verify can run, all of them little-endian.
+//
+// A row holds all that verify needs of an architecture beyond its calling convention, which is in
+// metrics/abi/. So a new architecture takes one new row. Registers go by their DWARF numbers.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
+#include "metrics/abi/abi.h"
 
-namespace llvm {
-class Triple;
-}
+#include "llvm/Support/Error.h"
+#include "llvm/TargetParser/Triple.h"
 
 namespace dwarfcov::verify {
 
-enum class Arch { x86_64, x86, aarch64, arm, riscv64, mips64, mips };
+/// Maps DWARF register numbers to those of another tool. The pairs are sorted, and each starts a
+/// run in which both numbers count up: {{0, 0}, {64, 34}} maps 5 to 5 and 65 to 35.
+using RegisterMap = std::vector<std::pair<unsigned, int>>;
 
-/// Registers with consecutive DWARF numbers.
-struct RegisterBank {
-  unsigned first;
-  unsigned count;
-  unsigned size_bytes;
-  /// One name for each register, separated by spaces, or a prefix for its index.
-  std::string_view names;
-};
-
-struct RegisterSpan {
-  unsigned first;
-  unsigned last;
-};
+int map_register(const RegisterMap &map, unsigned reg);
 
 struct Target {
-  Arch arch;
-  std::string_view name;
+  struct Qemu {
+    std::string program;
+    /// The gdb stub's number for the program counter. The registers up to it come in one reply.
+    unsigned pc_number;
+    RegisterMap registers;
+  };
+  struct Unicorn {
+    int arch;
+    int mode;
+    std::optional<int> cpu_model;
+    RegisterMap registers;
+    /// The control registers that enable floating point, by Unicorn's numbers, with their values.
+    std::vector<std::pair<int, uint64_t>> initial_registers = {};
+  };
+  /// Registers that are the halves of wider ones, as ARM's s0 and s1 are of d0.
+  struct RegisterHalves {
+    unsigned first = 0;
+    unsigned count = 0;
+    unsigned first_whole = 0;
+  };
+
+  std::string name;
+  const Abi &abi;
   uint16_t elf_machine;
   unsigned address_bytes;
-  unsigned stack_pointer;
-  /// Where a call leaves the return address. Without one it is on top of the stack.
-  std::optional<unsigned> link_register;
-  std::vector<RegisterBank> banks;
-  /// The registers that a call preserves.
-  std::vector<RegisterSpan> preserved;
-  std::string_view qemu;
-  /// Where Debian's cross packages put the C library.
-  std::string_view library_root;
-  /// As in the names of those packages.
-  std::string_view debian_name;
+  /// The bits of a code address that select an instruction set, such as Thumb.
+  uint64_t mode_bits = 0;
+  RegisterHalves halves;
+  /// The folder in which Debian's cross packages put the C library.
+  std::string library_root;
+  /// The architecture as the names of those packages spell it.
+  std::string debian_name;
+  Qemu qemu;
+  /// This is empty if Unicorn cannot run the target's programs.
+  std::optional<Unicorn> unicorn;
+  /// A macro that compilers predefine for this target, and for none in a later row.
+  std::string macro;
+  /// The functions `bare_start` and `scrub`, written as generated/runtime.cpp explains.
+  std::string runtime_assembly;
 
-  const RegisterBank *bank_of(unsigned reg) const;
-  std::string register_name(unsigned reg) const;
-  bool survives_call(unsigned reg) const;
-  bool is_mips() const { return arch == Arch::mips64 || arch == Arch::mips; }
-  /// Drops the bit with which an ARM address selects Thumb.
-  uint64_t code_address(uint64_t address) const {
-    return arch == Arch::arm ? address & ~uint64_t{1} : address;
-  }
+  bool is_mips() const;
+  uint64_t code_address(uint64_t address) const { return address & ~mode_bits; }
 };
 
-/// Null if we cannot run such programs.
+const std::vector<Target> &all_targets();
+
+/// These return null if verify cannot run such programs.
 const Target *find_target(uint16_t elf_machine, unsigned address_bytes);
 const Target *find_target(const llvm::Triple &triple);
 
-constexpr const char *runnable_targets =
-    "little-endian Linux on x86-64, x86, AArch64, ARM, RISC-V 64, MIPS64 and MIPS";
+/// Returns the error for a target that is not in the table. `programs` is such as "programs for X".
+llvm::Error cannot_run(const llvm::Twine &programs);
 
 } // namespace dwarfcov::verify

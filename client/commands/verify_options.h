@@ -9,7 +9,7 @@ namespace dwarfcov::verify {
 /// The helper program gets all of its options from `dwarfcov`, which has read the settings.
 enum class Settings { read, ignore };
 
-/// Declares the command. `dwarfcov` and its helper program both do, with different actions.
+/// Declares the command. Both `dwarfcov` and its helper program call this, with different actions.
 void add_command(Command program, Settings settings,
                  llvm::Expected<ExitCode> (*action)(const Options &));
 

@@ -13,17 +13,18 @@ struct Activation {
   uint64_t return_address = 0;
 };
 
-/// `Call` derives from Activation, and adds what its user keeps for each.
+/// `Call` derives from Activation, and adds what the user of this class keeps for each call.
 template <typename Call> class CallStack {
 public:
   CallStack(Machine &machine, const Executable &executable)
       : machine(machine), executable(executable) {}
 
-  /// Outermost first.
+  /// The calls in progress, outermost first.
   std::vector<Call> calls;
 
-  /// To be told of every stop. Passes each call that is over to `end`, with whether it returned: it
-  /// may also have made a tail call or been unwound. Gives the call that runs at `pc`, if any.
+  /// Must be called at every stop. Passes each call that is over to `end`, with whether it
+  /// returned, as opposed to making a tail call or being unwound. Returns the call that runs at
+  /// `pc`, if any.
   Call *advance(uint64_t pc, llvm::function_ref<void(Call &, bool returned)> end) {
     const Function *function = executable.debug_info->function_at(pc);
     uint64_t stack_pointer = machine.stack_pointer(*executable.target);

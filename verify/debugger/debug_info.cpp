@@ -1,3 +1,5 @@
+// Reads each compile unit through LLVM's DWARFContext. It shares no code with the reader in
+// metrics/, so that a mistake there cannot hide from the judge.
 #include "verify/debugger/debug_info.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -99,7 +101,7 @@ public:
         .base_type = [unit](uint64_t offset) { return stack_type(unit->getDIEForOffset(offset)); }};
   }
 
-  /// Sequences of the line table, by their first address.
+  /// The sequences of the line table, keyed by their first addresses.
   using Sequences = std::map<uint64_t, std::vector<LineRow>>;
 
   void read(Sequences &sequences) {
@@ -197,40 +199,40 @@ private:
           read_variable(child, scope);
   }
 
-  const Layout &layout_of(const DWARFDie &variable) {
+  const TypeLayout &type_layout_of(const DWARFDie &variable) {
     std::optional<llvm::DWARFFormValue> reference = variable.findRecursively(DW_AT_type);
     DWARFDie type = reference ? variable.getAttributeValueAsReferencedDie(*reference) : DWARFDie();
-    const Layout *&layout = layouts[type.getDebugInfoEntry()];
-    if (!layout)
-      layout = &info.layouts.emplace_back(flatten_type(type));
-    return *layout;
+    const TypeLayout *&type_layout = type_layouts[type.getDebugInfoEntry()];
+    if (!type_layout)
+      type_layout = &info.type_layouts.emplace_back(flatten_type(type));
+    return *type_layout;
   }
 
   void read_variable(const DWARFDie &die, Scope &scope) {
     const char *name = die.getShortName();
-    const Layout &layout = layout_of(die);
-    if (!name || layout.fields.empty() || die.find(DW_AT_declaration))
+    const TypeLayout &type_layout = type_layout_of(die);
+    if (!name || type_layout.fields.empty() || die.find(DW_AT_declaration))
       return;
     std::string identity =
         std::to_string(scope.key) + ":" + name + ":" + std::to_string(die.getDeclLine()) + ":" +
-        std::to_string(layout.size_bytes) + ":" + std::to_string(layout.fields.size());
+        std::to_string(type_layout.size_bytes) + ":" + std::to_string(type_layout.fields.size());
     Variable variable = {.name = name,
                          .key = llvm::xxh3_64bits(identity),
                          .declaration_line = static_cast<unsigned>(die.getDeclLine()),
                          .is_parameter = die.getTag() == DW_TAG_formal_parameter,
-                         .layout = &layout};
+                         .type = &type_layout};
     constexpr AddressRange everywhere = {0, UINT64_MAX};
     if (die.find(DW_AT_location)) {
       if (auto list = llvm::expectedToOptional(die.getLocations(DW_AT_location)))
         for (const llvm::DWARFLocationExpression &entry : *list) {
-          variable.fixed_location = !entry.Range;
+          variable.has_fixed_location = !entry.Range;
           variable.locations.push_back(
               {entry.Range ? AddressRange{entry.Range->LowPC, entry.Range->HighPC} : everywhere,
                decode_expression(entry.Expr, context)});
         }
     } else if (auto value = die.findRecursively(DW_AT_const_value)) {
-      variable.fixed_location = true;
-      variable.locations.push_back({everywhere, constant(*value, layout.size_bytes)});
+      variable.has_fixed_location = true;
+      variable.locations.push_back({everywhere, constant(*value, type_layout.size_bytes)});
     }
     scope.variables.push_back(std::move(variable));
   }
@@ -266,7 +268,7 @@ private:
   UnitContext context;
   Function *function = nullptr;
   std::map<uint64_t, unsigned> files;
-  std::map<const llvm::DWARFDebugInfoEntry *, const Layout *> layouts;
+  std::map<const llvm::DWARFDebugInfoEntry *, const TypeLayout *> type_layouts;
 };
 
 const Expression *Variable::location_at(uint64_t address) const {

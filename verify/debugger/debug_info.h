@@ -30,13 +30,13 @@ struct Location {
 
 struct Variable {
   std::string name;
-  /// The same for one source variable in every build, and in every inlined copy.
+  /// Identifies the source variable across all builds and inlined copies.
   uint64_t key = 0;
   unsigned declaration_line = 0;
   bool is_parameter = false;
-  /// It has one location or constant for all of its scope, not a list.
-  bool fixed_location = false;
-  const Layout *layout = nullptr;
+  /// Whether it has one location or constant for all of its scope, and not a list.
+  bool has_fixed_location = false;
+  const TypeLayout *type = nullptr;
   std::vector<Location> locations;
 
   const Expression *location_at(uint64_t address) const;
@@ -44,9 +44,9 @@ struct Variable {
 
 /// A function, an inlined copy of one, or a block.
 struct Scope {
-  /// Empty for a block.
+  /// The function's name, which is empty for a block.
   std::string function;
-  /// The same for one source function in every build. A block has its function's.
+  /// Identifies the source function across all builds. A block has its function's key.
   uint64_t key = 0;
   /// Where an inlined copy was called.
   unsigned call_file = 0;
@@ -76,10 +76,11 @@ struct Function {
   uint64_t body = 0;
   Expression frame_base;
   Scope scope;
-  /// By return address.
+  /// The calls that return, keyed by their return addresses.
   std::map<uint64_t, CallSite> calls;
   std::vector<CallSite> tail_calls;
-  /// Then its caller's arguments may not be those of this entry, and debuggers do not use them.
+  /// If tail calls can lead back to the function, its caller's arguments may belong to an earlier
+  /// entry, and so debuggers do not use them.
   bool may_reenter_by_tail_call = false;
 };
 
@@ -96,7 +97,7 @@ struct LineRow {
 struct SourceFrame {
   struct Visible {
     const Variable *variable;
-    /// Null if it has none here.
+    /// This is null if the variable has no location at the address.
     const Expression *location;
   };
   uint64_t address = 0;
@@ -114,10 +115,10 @@ public:
   const std::deque<Function> &functions() const { return all_functions; }
   const Function *function_at(uint64_t address) const;
   const Function *function_named(const std::string &symbol) const;
-  /// Outermost first; empty outside our functions.
+  /// Returns the frames outermost first, or none if `address` has no debug info.
   const std::vector<SourceFrame> &frames_at(uint64_t address) const;
-  /// Where to tell the user that `frame` stands. Code that belongs to no
-  /// line gets the last line of the same function before it, or else the first after it.
+  /// Returns the frame whose line to report for `frame`. Code that belongs to no line gets the last
+  /// line of the same function before it, or else the first after it.
   SourceFrame nearest_with_line(const SourceFrame &frame) const;
   /// The rows of the line table that start at `range`'s addresses.
   llvm::ArrayRef<LineRow> rows_in(AddressRange range) const;
@@ -127,10 +128,10 @@ private:
   friend class UnitReader;
 
   std::deque<Function> all_functions;
-  /// By the end of each range.
+  /// Maps the end of each range of code to the range's start and its function.
   std::map<uint64_t, std::pair<uint64_t, const Function *>> function_ranges;
   std::map<std::string, const Function *> functions_by_symbol;
-  std::deque<Layout> layouts;
+  std::deque<TypeLayout> type_layouts;
   std::vector<LineRow> rows;
   std::vector<std::string> files = {""};
   mutable std::unordered_map<uint64_t, std::vector<SourceFrame>> frames_by_address;

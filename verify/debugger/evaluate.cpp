@@ -1,9 +1,12 @@
+// The stack machine that evaluates DWARF expressions, including pieces and entry values.
 #include "verify/debugger/evaluate.h"
 
 #include "verify/debugger/stack_value.h"
 
 #include "llvm/ADT/APFloat.h"
 #include "llvm/BinaryFormat/Dwarf.h"
+
+#include <bit>
 
 namespace dwarfcov::verify {
 namespace {
@@ -18,8 +21,7 @@ constexpr unsigned x87_register_bytes = 10;
 Register narrow_x87(const Register &value, unsigned size_bytes) {
   if (value.size_bytes != x87_register_bytes || (size_bytes != 4 && size_bytes != 8))
     return value;
-  std::array<uint64_t, 2> words;
-  std::memcpy(words.data(), value.bytes.data(), sizeof words);
+  auto words = std::bit_cast<std::array<uint64_t, 2>>(value.bytes);
   llvm::APFloat number(llvm::APFloat::x87DoubleExtended(), llvm::APInt(80, words));
   bool inexact = false;
   number.convert(size_bytes == 4 ? llvm::APFloat::IEEEsingle() : llvm::APFloat::IEEEdouble(),
@@ -36,8 +38,8 @@ public:
       : frame(frame), info(info), registers(registers), nesting(nesting),
         generic{.size_bytes = static_cast<uint8_t>(frame.target().address_bytes)} {}
 
-  /// Set while we evaluate an argument of a tail call: the function that made it, whose frame is
-  /// gone, and the call that entered that function from `frame`.
+  /// This is set while we evaluate an argument of a tail call. The function that made the tail call
+  /// has no frame any more, and this is the call in `frame` that entered it.
   const CallSite *entered_by = nullptr;
 
   Reading read(const Expression &location, unsigned size_bytes) {
@@ -46,18 +48,18 @@ public:
     if (!run(location)) {
       reading.known.assign(size_bytes, 0);
     } else if (!has_pieces) {
-      if (place == Place::memory && !stack.empty())
+      if (kind == LocationKind::memory && !stack.empty())
         reading.address = stack.back().bits;
       take_piece(size_bytes * 8, 0);
     }
     return std::move(reading);
   }
 
-  /// The number that an expression computes. A register stands for its contents.
+  /// Returns the number that an expression computes. A register stands for its contents.
   std::optional<StackValue> compute(const Expression &expression) {
     if (nesting > max_nesting || !run(expression))
       return std::nullopt;
-    if (place == Place::reg && !push_register(last->operand, 0, generic))
+    if (kind == LocationKind::reg && !push_register(location_operation->operand, 0, generic))
       return std::nullopt;
     return stack.empty() ? std::nullopt : std::optional(stack.back());
   }
@@ -74,7 +76,7 @@ public:
 
 private:
   /// What the operations since the last piece describe.
-  enum class Place { memory, reg, value, implicit, unreadable };
+  enum class LocationKind { memory, reg, value, implicit, unreadable };
 
   bool run(const Expression &expression) {
     if (!expression.supported)
@@ -90,7 +92,7 @@ private:
     if (entered_by)
       return std::nullopt;
     if (registers == Registers::preserved_only && frame.is_caller() &&
-        !frame.target().survives_call(reg))
+        !frame.target().abi.preserved.contains(reg))
       return std::nullopt;
     return frame.read_register(reg);
   }
@@ -131,13 +133,13 @@ private:
     return std::nullopt;
   }
 
-  /// The tail call by which `site`'s callee reached `function`, if there can be no other.
+  /// Returns the tail call by which `site`'s callee reached `function`, if there can be no other.
   const CallSite *only_tail_call(const CallSite &site, const Function &function) {
-    const Function *between = info.function_named(site.callee);
-    if (!between || between->tail_calls.size() != 1 ||
-        between->tail_calls[0].callee != function.symbol)
+    const Function *intermediate = info.function_named(site.callee);
+    if (!intermediate || intermediate->tail_calls.size() != 1 ||
+        intermediate->tail_calls[0].callee != function.symbol)
       return nullptr;
-    return between->tail_calls.data();
+    return intermediate->tail_calls.data();
   }
 
   std::optional<StackValue> entry_value(const Operation &wanted) {
@@ -162,17 +164,17 @@ private:
     uint64_t total_bits = reading.bytes.size() * 8;
     uint64_t wanted_bits = std::min(size_bits, total_bits - taken_bits);
     llvm::SmallVector<uint8_t, 32> source;
-    if (place == Place::reg) {
-      if (std::optional<Register> value = read_register(last->operand)) {
+    if (kind == LocationKind::reg) {
+      if (std::optional<Register> value = read_register(location_operation->operand)) {
         Register narrowed = narrow_x87(*value, size_bits / 8);
         source.assign(narrowed.bytes.begin(), narrowed.bytes.begin() + narrowed.size_bytes);
       }
-    } else if (place == Place::implicit) {
-      source.assign(last->block.begin(), last->block.end());
-    } else if (place == Place::value && !stack.empty()) {
+    } else if (kind == LocationKind::implicit) {
+      source.assign(location_operation->block.begin(), location_operation->block.end());
+    } else if (kind == LocationKind::value && !stack.empty()) {
       const auto *bytes = reinterpret_cast<const uint8_t *>(&stack.back().bits);
       source.assign(bytes, bytes + stack.back().type.size_bytes);
-    } else if (place == Place::memory && !stack.empty()) {
+    } else if (kind == LocationKind::memory && !stack.empty()) {
       source.resize(llvm::divideCeil(skip_bits % 8 + wanted_bits, 8));
       if (!frame.machine.read_memory(stack.back().bits + skip_bits / 8, source))
         source.clear();
@@ -184,7 +186,7 @@ private:
       copy_bits(source, skip_bits, wanted_bits);
     taken_bits += wanted_bits;
     stack.clear();
-    place = Place::memory;
+    kind = LocationKind::memory;
   }
 
   void copy_bits(llvm::ArrayRef<uint8_t> source, uint64_t from, uint64_t count) {
@@ -199,9 +201,9 @@ private:
     }
   }
 
-  bool describe_place(Place described, const Operation &operation) {
-    place = described;
-    last = &operation;
+  bool set_location(LocationKind described, const Operation &operation) {
+    kind = described;
+    location_operation = &operation;
     return true;
   }
 
@@ -211,20 +213,20 @@ private:
       take_piece(operation.operand * (operation.code == DW_OP_piece ? 8 : 1), operation.offset);
       return true;
     }
-    if (place != Place::memory)
+    if (kind != LocationKind::memory)
       return false; // Only a piece may follow a register or a value.
 
     switch (operation.code) {
     case DW_OP_nop:
       return true;
     case DW_OP_regx:
-      return describe_place(Place::reg, operation);
+      return set_location(LocationKind::reg, operation);
     case DW_OP_stack_value:
-      return describe_place(Place::value, operation);
+      return set_location(LocationKind::value, operation);
     case DW_OP_implicit_value:
-      return describe_place(Place::implicit, operation);
+      return set_location(LocationKind::implicit, operation);
     case DW_OP_implicit_pointer:
-      return describe_place(Place::unreadable, operation);
+      return set_location(LocationKind::unreadable, operation);
     case DW_OP_addr:
     case DW_OP_consts:
       return push(operation.operand, generic);
@@ -307,8 +309,8 @@ private:
 
   llvm::SmallVector<StackValue, 8> stack;
   size_t next = 0;
-  Place place = Place::memory;
-  const Operation *last = nullptr;
+  LocationKind kind = LocationKind::memory;
+  const Operation *location_operation = nullptr;
 
   Reading reading;
   uint64_t taken_bits = 0;
@@ -330,10 +332,10 @@ std::optional<uint64_t> Reading::value_of(const Field &field) const {
   return extract_field(bytes, field);
 }
 
-Reading read_variable(const Expression &location, const Layout &layout, Frame &frame,
+Reading read_variable(const Expression &location, const TypeLayout &type, Frame &frame,
                       const DebugInfo &info) {
   return Evaluator(frame, info, Evaluator::Registers::preserved_only)
-      .read(location, layout.size_bytes);
+      .read(location, type.size_bytes);
 }
 
 std::optional<uint64_t> evaluate_unwind_expression(const Expression &expression, Frame &frame,

@@ -15,24 +15,24 @@ namespace dwarfcov::verify {
 
 struct Reading {
   llvm::SmallVector<uint8_t, 16> bytes;
-  /// A mask over `bytes`.
+  /// A mask of the bits in `bytes` that could be read.
   llvm::SmallVector<uint8_t, 16> known;
-  /// Some of it was read from memory that the location names as the variable's own.
+  /// Whether some bits came from memory that the location names as the variable's own.
   bool in_memory = false;
-  /// Where it starts, if all of it is in one place in memory.
+  /// The variable's address, if all of it is in one place in memory.
   std::optional<uint64_t> address;
 
-  /// Nothing unless every bit of the field is known.
+  /// Returns nothing unless every bit of the field is known.
   std::optional<uint64_t> value_of(const Field &field) const;
 };
 
 uint64_t extract_field(llvm::ArrayRef<uint8_t> bytes, const Field &field);
 
 /// `info` supplies frame bases and call sites; it may be of any build with the frame's code.
-Reading read_variable(const Expression &location, const Layout &layout, Frame &frame,
+Reading read_variable(const Expression &location, const TypeLayout &type, Frame &frame,
                       const DebugInfo &info);
 
-/// Starts with `cfa` on the stack, if there is one.
+/// The evaluation starts with the canonical frame address `cfa` on the stack, if one is given.
 std::optional<uint64_t> evaluate_unwind_expression(const Expression &expression, Frame &frame,
                                                    std::optional<uint64_t> cfa);
 

@@ -1,6 +1,8 @@
+// Loads an ELF executable with LLVM's readers, and rejects one that verify cannot judge.
 #include "verify/debugger/executable.h"
 
 #include "llvm/DebugInfo/DWARF/DWARFContext.h"
+#include "llvm/DebugInfo/DWARF/DWARFDebugFrame.h"
 #include "llvm/Object/ELFObjectFile.h"
 
 namespace dwarfcov::verify {
@@ -39,6 +41,20 @@ void read_symbols(const ELFObjectFileBase &elf, Executable &executable) {
   }
 }
 
+void read_unwind_rows(const llvm::DWARFDebugFrame &section, Executable &executable) {
+  const Target &target = *executable.target;
+  for (const llvm::dwarf::FrameEntry &entry : section.entries()) {
+    const auto *fde = llvm::dyn_cast<llvm::dwarf::FDE>(&entry);
+    if (!fde || !fde->getLinkedCIE() || fde->getInitialLocation() == 0)
+      continue;
+    uint64_t end = target.code_address(fde->getInitialLocation()) + fde->getAddressRange();
+    unsigned column = fde->getLinkedCIE()->getReturnAddressRegister();
+    if (auto table = llvm::expectedToOptional(llvm::dwarf::createUnwindTable(fde)))
+      for (const llvm::dwarf::UnwindRow &row : *table)
+        executable.unwind_rows[target.code_address(row.getAddress())] = {end, column, row};
+  }
+}
+
 AddressRange code_range(const Executable &executable) {
   AddressRange code = {UINT64_MAX, 0};
   for (const Executable::Section &section : executable.sections)
@@ -50,19 +66,24 @@ AddressRange code_range(const Executable &executable) {
 
 } // namespace
 
+const UnwindRow *Executable::unwind_row_at(uint64_t address) const {
+  auto after = unwind_rows.upper_bound(address);
+  const UnwindRow *row = after == unwind_rows.begin() ? nullptr : &std::prev(after)->second;
+  return row && address < row->function_end ? row : nullptr;
+}
+
 llvm::Expected<Executable> load_executable(const std::string &path) {
   auto file = llvm::object::ObjectFile::createObjectFile(path);
   if (!file)
     return llvm::createFileError(path, file.takeError());
-  const auto *elf = llvm::dyn_cast<ELFObjectFileBase>(file->getBinary());
-  Executable executable = {.path = path};
+  auto [object, buffer] = file->takeBinary();
+  const auto *elf = llvm::dyn_cast<ELFObjectFileBase>(object.get());
+  Executable executable = {.path = path, .file = std::move(buffer)};
   if (elf && elf->isLittleEndian())
     executable.target = find_target(elf->getEMachine(), elf->getBytesInAddress());
   if (!executable.target)
-    return llvm::createStringError("cannot run " + file->getBinary()->getFileFormatName() +
-                                   " programs for " +
-                                   llvm::Triple::getArchTypeName(file->getBinary()->getArch()) +
-                                   "; verify runs " + runnable_targets);
+    return cannot_run(object->getFileFormatName() + " programs for " +
+                      llvm::Triple::getArchTypeName(object->getArch()));
   if (elf->getEType() != llvm::ELF::ET_EXEC)
     return llvm::createStringError("the flags must link a program at a fixed address; remove "
                                    "-c, -shared or -static-pie");
@@ -74,11 +95,15 @@ llvm::Expected<Executable> load_executable(const std::string &path) {
   read_symbols(*elf, executable);
 
   std::string problem;
-  std::unique_ptr<llvm::DWARFContext> dwarf = llvm::DWARFContext::create(
+  executable.dwarf = llvm::DWARFContext::create(
       *elf, llvm::DWARFContext::ProcessDebugRelocations::Ignore, nullptr, "",
       [&](llvm::Error error) { problem = llvm::toString(std::move(error)); }, llvm::consumeError);
-  executable.debug_info = std::make_unique<DebugInfo>(*dwarf, code_range(executable));
-  executable.unwind_rules = std::make_unique<UnwindRules>(*dwarf, *executable.target);
+  llvm::DWARFContext &dwarf = *executable.dwarf;
+  executable.debug_info = std::make_unique<DebugInfo>(dwarf, code_range(executable));
+  for (auto section : {llvm::expectedToOptional(dwarf.getEHFrame()),
+                       llvm::expectedToOptional(dwarf.getDebugFrame())})
+    if (section)
+      read_unwind_rows(**section, executable);
   if (!problem.empty())
     return llvm::createStringError("the compiler's debug info is malformed: " + problem);
   if (llvm::all_of(executable.debug_info->functions(),

@@ -2,11 +2,19 @@
 #pragma once
 
 #include "verify/debugger/debug_info.h"
-#include "verify/debugger/unwind_rules.h"
 
-#include "llvm/Support/Error.h"
+#include "llvm/DebugInfo/DWARF/LowLevel/DWARFUnwindTable.h"
+#include "llvm/Support/MemoryBuffer.h"
 
 namespace dwarfcov::verify {
+
+/// A row of the call frame information: how to recover the caller's registers at some addresses.
+struct UnwindRow {
+  /// The end of the function that the row belongs to.
+  uint64_t function_end = 0;
+  unsigned return_address_column = 0;
+  llvm::dwarf::UnwindRow rules;
+};
 
 struct Executable {
   struct Section {
@@ -14,7 +22,7 @@ struct Executable {
     uint64_t address = 0;
     uint64_t size_bytes = 0;
     bool is_code = false;
-    /// Empty if it is all zeros.
+    /// The contents are empty for a section that starts as zeros, such as .bss.
     std::string contents;
 
     bool operator==(const Section &) const = default;
@@ -23,15 +31,22 @@ struct Executable {
   std::string path;
   const Target *target = nullptr;
   uint64_t entry = 0;
-  /// The dynamic loader that it asks for, if any.
+  /// The path of the dynamic loader, which is empty for a static program.
   std::string interpreter;
-  /// What is in memory when it runs. Two executables with the same sections run alike.
+  /// The sections that are loaded. Two executables with the same sections run alike.
   std::vector<Section> sections;
   std::map<std::string, uint64_t, std::less<>> symbols;
-  /// The functions that it takes from shared libraries.
+  /// The symbols that the program takes from shared libraries.
   std::vector<std::string> imports;
   std::unique_ptr<DebugInfo> debug_info;
-  std::unique_ptr<UnwindRules> unwind_rules;
+  /// The key is the first address of the row.
+  std::map<uint64_t, UnwindRow> unwind_rows;
+  /// These two own the bytes of the expressions in `unwind_rows`.
+  std::shared_ptr<llvm::MemoryBuffer> file;
+  std::shared_ptr<llvm::DWARFContext> dwarf;
+
+  /// Returns null if the call frame information does not cover `address`.
+  const UnwindRow *unwind_row_at(uint64_t address) const;
 };
 
 llvm::Expected<Executable> load_executable(const std::string &path);

@@ -1,5 +1,7 @@
+// Decodes the bytes of a DWARF expression, and prints the result for reports.
 #include "verify/debugger/expression.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/BinaryFormat/Dwarf.h"
 #include "llvm/Support/DataExtractor.h"
@@ -168,15 +170,17 @@ std::string describe(const Operation &operation, const Target &target) {
   std::string number = std::to_string(static_cast<int64_t>(operation.operand));
   switch (operation.code) {
   case DW_OP_regx:
-    return "DW_OP_reg " + target.register_name(operation.operand);
+    return "DW_OP_reg " + target.abi.register_name(operation.operand);
   case DW_OP_bregx:
-    return "DW_OP_breg " + target.register_name(operation.operand) + with_sign(operation.offset);
+    return "DW_OP_breg " + target.abi.register_name(operation.operand) +
+           with_sign(operation.offset);
   case DW_OP_fbreg:
     return name + " " + with_sign(operation.offset);
   case DW_OP_entry_value:
-    return name + "(" + target.register_name(operation.operand) + ")";
+    return name + "(" + target.abi.register_name(operation.operand) + ")";
   case DW_OP_regval_type:
-    return name + " " + target.register_name(operation.operand) + " " + describe(operation.type);
+    return name + " " + target.abi.register_name(operation.operand) + " " +
+           describe(operation.type);
   case DW_OP_consts:
     return "DW_OP_const " + number;
   case DW_OP_addr:
@@ -213,10 +217,8 @@ Expression decode_expression(llvm::ArrayRef<uint8_t> bytes, const UnitContext &u
 }
 
 std::string describe(const Expression &expression, const Target &target) {
-  std::vector<std::string> parts;
-  parts.reserve(expression.operations.size());
-  for (const Operation &operation : expression.operations)
-    parts.push_back(describe(operation, target));
+  auto parts = llvm::map_to_vector(expression.operations,
+                                   [&](const Operation &one) { return describe(one, target); });
   return llvm::join(parts, ", ");
 }
 

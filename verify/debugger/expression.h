@@ -1,7 +1,7 @@
 // A DWARF expression, decoded once so that evaluating it at every instruction is cheap.
 //
-// Decoding also removes the spellings: DW_OP_reg3 becomes DW_OP_regx 3, every constant becomes
-// DW_OP_consts, and GNU's operations become the standard ones.
+// Decoding also gives each operation one spelling: DW_OP_reg3 becomes DW_OP_regx 3, every constant
+// becomes DW_OP_consts, and the GNU operations become the standard ones.
 #pragma once
 
 #include "verify/target.h"
@@ -35,7 +35,7 @@ struct Operation {
 
 struct Expression {
   std::vector<Operation> operations;
-  /// False if it has an operation that we do not evaluate. That one is then the last.
+  /// This is false if decoding stopped at an operation that we cannot evaluate, which is the last.
   bool supported = true;
 };
 
@@ -49,7 +49,7 @@ struct UnitContext {
 
 Expression decode_expression(llvm::ArrayRef<uint8_t> bytes, const UnitContext &unit);
 
-/// Such as "DW_OP_breg rsp+16, DW_OP_deref".
+/// Returns a text such as "DW_OP_breg rsp+16, DW_OP_deref".
 std::string describe(const Expression &expression, const Target &target);
 
 } // namespace dwarfcov::verify

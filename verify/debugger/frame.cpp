@@ -1,71 +1,86 @@
+// Unwinds the stack by the rules of the call frame information, one register at a time.
 #include "verify/debugger/frame.h"
 
 #include "verify/debugger/evaluate.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 namespace dwarfcov::verify {
 namespace {
 
-constexpr unsigned arm_s0 = 64;
-constexpr unsigned arm_d0 = 256;
+using llvm::dwarf::UnwindLocation;
 
-const UnwindRow *unwind_row(const Frame &frame) {
-  const std::unique_ptr<UnwindRules> &rules = frame.executable.unwind_rules;
-  return rules ? rules->row_at(frame.lookup_address()) : nullptr;
+/// Returns nothing for a register that still has the caller's value.
+std::optional<UnwindLocation> rule_for(const UnwindRow &row, unsigned reg) {
+  std::optional<UnwindLocation> rule = row.rules.getRegisterLocations().getRegisterLocation(reg);
+  bool is_unchanged = !rule || rule->getLocation() == UnwindLocation::Same ||
+                      rule->getLocation() == UnwindLocation::Unspecified;
+  return is_unchanged ? std::nullopt : rule;
+}
+
+/// Returns the register of which `reg` is one half, if there is one.
+std::optional<unsigned> enclosing_register(const Target &target, unsigned reg) {
+  unsigned index = reg - target.halves.first;
+  return index < target.halves.count ? std::optional(target.halves.first_whole + index / 2)
+                                     : std::nullopt;
+}
+
+std::optional<Register> half_of(std::optional<Register> whole, unsigned reg) {
+  return whole ? std::optional(Register::of(&whole->bytes[reg % 2 * 4], 4)) : std::nullopt;
 }
 
 } // namespace
 
 std::optional<Register> Frame::read_register(unsigned reg) {
-  // An ARM single is half of a double, and a prologue describes the saving of either.
-  if (target().arch == Arch::arm && reg - arm_s0 < 32 && !is_caller()) {
-    std::optional<Register> whole = read_register(arm_d0 + (reg - arm_s0) / 2);
-    return whole ? std::optional(Register::of(&whole->bytes[reg % 2 * 4], 4)) : std::nullopt;
-  }
-  return callee ? callee->register_of_caller(reg) : machine.read_register(reg);
+  if (callee)
+    return callee->register_of_caller(reg);
+  std::optional<unsigned> whole = enclosing_register(target(), reg);
+  return whole ? half_of(machine.read_register(*whole), reg) : machine.read_register(reg);
 }
 
-std::optional<uint64_t> Frame::apply(const UnwindRule &rule, std::optional<uint64_t> cfa) {
-  std::optional<uint64_t> base;
-  if (rule.base == UnwindRule::Base::cfa)
-    base = cfa;
-  else if (rule.base == UnwindRule::Base::expression)
-    return evaluate_unwind_expression(rule.expression, *this, cfa);
-  else if (rule.base == UnwindRule::Base::reg)
-    if (std::optional<Register> value = read_register(rule.reg))
-      base = value->low_bits();
-  return base ? std::optional(*base + rule.offset) : std::nullopt;
+std::optional<uint64_t> Frame::apply(const UnwindLocation &rule, std::optional<uint64_t> cfa) {
+  if (std::optional<llvm::DWARFExpression> encoded = rule.getDWARFExpressionBytes()) {
+    auto nothing = [](uint64_t) { return std::nullopt; };
+    Expression expression = decode_expression(llvm::arrayRefFromStringRef(encoded->getData()),
+                                              {target().address_bytes, 0, nothing, nothing});
+    return evaluate_unwind_expression(expression, *this, cfa);
+  }
+  if (rule.getLocation() == UnwindLocation::CFAPlusOffset && cfa)
+    return *cfa + rule.getOffset();
+  if (rule.getLocation() == UnwindLocation::RegPlusOffset)
+    if (std::optional<Register> value = read_register(rule.getRegister()))
+      return value->low_bits() + rule.getOffset();
+  return std::nullopt;
 }
 
 std::optional<uint64_t> Frame::canonical_frame_address() {
   if (!known_cfa) {
-    const UnwindRow *row = unwind_row(*this);
+    const UnwindRow *row = unwind_row();
     known_cfa.emplace(); // A rule that needs its own result has none.
-    known_cfa.emplace(row ? apply(row->cfa, std::nullopt) : std::nullopt);
+    known_cfa.emplace(row ? apply(row->rules.getCFAValue(), std::nullopt) : std::nullopt);
   }
   return *known_cfa;
 }
 
 std::optional<Register> Frame::register_of_caller(unsigned reg) {
-  const UnwindRow *row = unwind_row(*this);
-  const RegisterBank *bank = target().bank_of(reg);
+  const UnwindRow *row = unwind_row();
+  const RegisterBank *bank = target().abi.bank_of(reg);
   std::optional<uint64_t> cfa = canonical_frame_address();
   if (!row || !bank || !cfa)
     return std::nullopt;
 
-  auto rule = row->registers.find(reg);
-  if (rule == row->registers.end()) {
-    if (target().arch == Arch::arm && reg - arm_s0 < 32 &&
-        row->registers.contains(arm_d0 + (reg - arm_s0) / 2)) {
-      std::optional<Register> whole = register_of_caller(arm_d0 + (reg - arm_s0) / 2);
-      return whole ? std::optional(Register::of(&whole->bytes[reg % 2 * 4], 4)) : std::nullopt;
-    }
-    return reg == target().stack_pointer ? Register::of(&*cfa, bank->size_bytes)
-                                         : read_register(reg);
+  std::optional<UnwindLocation> rule = rule_for(*row, reg);
+  if (!rule) {
+    // A prologue may describe the saving of a whole register instead of its halves.
+    if (auto whole = enclosing_register(target(), reg); whole && rule_for(*row, *whole))
+      return half_of(register_of_caller(*whole), reg);
+    return reg == target().abi.stack_pointer ? Register::of(&*cfa, bank->size_bytes)
+                                             : read_register(reg);
   }
-  // Of a vector register, AArch64 saves the lower half.
+  // AArch64 saves only the lower half of a vector register.
   unsigned size_bytes = std::min(bank->size_bytes, 8U);
-  std::optional<uint64_t> value = apply(rule->second, cfa);
-  if (value && rule->second.in_memory)
+  std::optional<uint64_t> value = apply(*rule, cfa);
+  if (value && rule->getDereference())
     value = machine.read_integer(*value, size_bytes);
   return value ? std::optional(Register::of(&*value, size_bytes)) : std::nullopt;
 }
@@ -74,7 +89,7 @@ Frame *Frame::caller() {
   if (known_caller)
     return known_caller->get();
   known_caller.emplace();
-  const UnwindRow *row = unwind_row(*this);
+  const UnwindRow *row = unwind_row();
   if (!row)
     return nullptr;
   // The stack must unwind towards its base, or a corrupt one would never end.

@@ -8,29 +8,31 @@ namespace dwarfcov::verify {
 
 class Frame {
 public:
-  /// The innermost frame. It is valid until the machine moves on.
+  /// Creates the innermost frame, which is valid until the machine moves on.
   Frame(Machine &machine, const Executable &executable, uint64_t pc)
       : machine(machine), executable(executable), pc(pc) {}
 
   Machine &machine;
   const Executable &executable;
-  /// For a caller, the return address.
+  /// The program counter, which in a caller's frame is the return address.
   const uint64_t pc;
 
   const Target &target() const { return *executable.target; }
   bool is_caller() const { return callee != nullptr; }
-  /// Where to look up locations: for a caller, inside the call.
+  /// The address at which to look up locations. In a caller's frame it is inside the call.
   uint64_t lookup_address() const { return is_caller() ? pc - 1 : pc; }
 
-  /// Like gdb, takes a register that no callee saved to be unchanged.
+  /// Like gdb, this takes a register that no callee saved to be unchanged.
   std::optional<Register> read_register(unsigned reg);
   std::optional<uint64_t> canonical_frame_address();
-  /// Null if it cannot be found.
+  /// Returns null if the caller cannot be found.
   Frame *caller();
 
 private:
+  const UnwindRow *unwind_row() const { return executable.unwind_row_at(lookup_address()); }
   std::optional<Register> register_of_caller(unsigned reg);
-  std::optional<uint64_t> apply(const UnwindRule &rule, std::optional<uint64_t> cfa);
+  std::optional<uint64_t> apply(const llvm::dwarf::UnwindLocation &rule,
+                                std::optional<uint64_t> cfa);
 
   Frame *callee = nullptr;
   std::optional<std::unique_ptr<Frame>> known_caller;

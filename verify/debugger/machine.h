@@ -1,4 +1,5 @@
-// A program that we run one instruction at a time: in an emulator, or as a process.
+// The interface through which the debugger steps a program and reads its state. The emulators and
+// the processes in run/ implement it.
 #pragma once
 
 #include "verify/debugger/executable.h"
@@ -38,7 +39,7 @@ public:
   /// says so or the program exits. A crash is an error such as "was killed by signal 11".
   virtual llvm::Error run(Visitor visit) = 0;
 
-  /// These work while a visitor runs.
+  /// Registers and memory are accessible only while a visitor runs.
   virtual std::optional<Register> read_register(unsigned reg) = 0;
   virtual bool read_memory(uint64_t address, llvm::MutableArrayRef<uint8_t> bytes) = 0;
   virtual bool write_memory(uint64_t address, llvm::ArrayRef<uint8_t> bytes) = 0;
@@ -51,14 +52,14 @@ public:
   }
 
   uint64_t stack_pointer(const Target &target) {
-    return read_register(target.stack_pointer).value_or(Register{}).low_bits();
+    return read_register(target.abi.stack_pointer).value_or(Register{}).low_bits();
   }
 
-  /// Meaningful at the first instruction of a function.
+  /// The result is meaningful only at the first instruction of a function.
   uint64_t return_address_at_entry(const Target &target) {
-    if (target.link_register)
+    if (target.abi.link_register)
       return target.code_address(
-          read_register(*target.link_register).value_or(Register{}).low_bits());
+          read_register(*target.abi.link_register).value_or(Register{}).low_bits());
     return read_integer(stack_pointer(target), target.address_bytes).value_or(0);
   }
 };
@@ -67,17 +68,5 @@ inline llvm::Error too_many_instructions(uint64_t limit) {
   return llvm::createStringError("does not end within " + llvm::Twine(limit) +
                                  " instructions; if it should, raise --max-instructions");
 }
-
-/// Whether a MIPS program is of release 2 or older, with no extensions and registers of one width.
-bool can_interpret_mips(const Executable &executable);
-std::unique_ptr<Machine> start_mips_interpreter(const Executable &executable);
-
-inline bool can_emulate(const Executable &executable) {
-  return !executable.target->is_mips() || can_interpret_mips(executable);
-}
-
-/// Runs a program that makes no system call, in Unicorn or our MIPS interpreter. The executable
-/// must outlive the machine.
-llvm::Expected<std::unique_ptr<Machine>> start_emulator(const Executable &executable);
 
 } // namespace dwarfcov::verify

@@ -1,3 +1,4 @@
+// Conversions, arithmetic and comparisons for the typed entries of an expression stack.
 #include "verify/debugger/stack_value.h"
 
 #include "llvm/BinaryFormat/Dwarf.h"
@@ -18,7 +19,7 @@ int64_t sign_extended(StackValue value) {
   return llvm::SignExtend64(value.bits, value.type.size_bytes * 8);
 }
 
-/// Wide enough for any signed or unsigned entry.
+/// The result is wide enough for any signed or unsigned entry.
 __int128 as_integer(StackValue value) {
   return value.type.encoding == Encoding::signed_integer ? __int128{sign_extended(value)}
                                                          : __int128{value.bits};

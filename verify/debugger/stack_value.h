@@ -7,7 +7,7 @@
 namespace dwarfcov::verify {
 
 struct StackValue {
-  /// Zero above the size of the type.
+  /// The bits above the size of the type are zero.
   uint64_t bits = 0;
   StackType type;
 

@@ -1,3 +1,4 @@
+// Walks the DIEs of a type to find its scalar fields, and formats the values of fields.
 #include "verify/debugger/type_layout.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -63,7 +64,7 @@ public:
   void add(DWARFDie type, const std::string &path, uint64_t offset_bits, unsigned width_bits,
            unsigned depth) {
     type = without_qualifiers(type);
-    if (!type || depth > max_depth || offset_bits >= uint64_t{Layout::max_bytes} * 8)
+    if (!type || depth > max_depth || offset_bits >= uint64_t{TypeLayout::max_bytes} * 8)
       return;
     uint64_t size_bits = width_bits != 0 ? width_bits : size_of(type) * 8;
     if (is_pointer(type))
@@ -95,7 +96,7 @@ private:
   void add_scalar(const std::string &path, Field::Kind kind, uint64_t offset_bits,
                   uint64_t size_bits) {
     if (size_bits >= 1 && size_bits <= 64 &&
-        offset_bits + size_bits <= uint64_t{Layout::max_bytes} * 8)
+        offset_bits + size_bits <= uint64_t{TypeLayout::max_bytes} * 8)
       fields.push_back(
           {path, kind, static_cast<unsigned>(offset_bits), static_cast<unsigned>(size_bits)});
   }
@@ -125,9 +126,9 @@ private:
     uint64_t stride_bits = size_of(element) * 8;
     for (uint64_t length : lengths.drop_front())
       stride_bits *= length;
-    for (uint64_t i = 0; i < std::min<uint64_t>(lengths[0], Layout::max_elements); ++i) {
+    for (uint64_t i = 0; i < std::min<uint64_t>(lengths[0], TypeLayout::max_elements); ++i) {
       uint64_t start = offset_bits + i * stride_bits;
-      if (stride_bits == 0 || start >= uint64_t{Layout::max_bytes} * 8)
+      if (stride_bits == 0 || start >= uint64_t{TypeLayout::max_bytes} * 8)
         return;
       add_elements(element, lengths.drop_front(), path + "[" + std::to_string(i) + "]", start,
                    depth);
@@ -179,11 +180,12 @@ std::string Field::format(uint64_t bits) const {
   llvm_unreachable("every kind is handled");
 }
 
-Layout flatten_type(const DWARFDie &type) {
+TypeLayout flatten_type(const DWARFDie &type) {
   Flattener flattener;
   flattener.add(type, "", 0, 0, 0);
-  Layout layout = {static_cast<unsigned>(std::min<uint64_t>(size_of(type), Layout::max_bytes)),
-                   std::move(flattener.fields)};
+  TypeLayout layout = {
+      static_cast<unsigned>(std::min<uint64_t>(size_of(type), TypeLayout::max_bytes)),
+      std::move(flattener.fields)};
   std::erase_if(layout.fields, [&](const Field &field) {
     return field.offset_bits + field.size_bits > layout.size_bytes * 8;
   });

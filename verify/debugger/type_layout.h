@@ -16,26 +16,26 @@ namespace dwarfcov::verify {
 
 struct Field {
   enum class Kind { signed_integer, unsigned_integer, floating, pointer };
-  /// Empty if the variable is itself a scalar.
+  /// Such as ".b[1]". The path is empty if the variable is itself a scalar.
   std::string path;
   Kind kind = Kind::unsigned_integer;
   unsigned offset_bits = 0;
-  /// 1 to 64.
+  /// A field has 1 to 64 bits.
   unsigned size_bits = 0;
 
   double as_double(uint64_t bits) const;
   std::string format(uint64_t bits) const;
 };
 
-struct Layout {
+struct TypeLayout {
   static constexpr unsigned max_bytes = 256;
   static constexpr unsigned max_elements = 16;
 
-  /// Of the type, but at most max_bytes. Every field lies within.
+  /// The type's size, capped at max_bytes. Every field lies within it.
   unsigned size_bytes = 0;
   std::vector<Field> fields;
 };
 
-Layout flatten_type(const llvm::DWARFDie &type);
+TypeLayout flatten_type(const llvm::DWARFDie &type);
 
 } // namespace dwarfcov::verify

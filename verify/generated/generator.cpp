@@ -1,5 +1,5 @@
-// Draws a program that is hard on location tracking: many values that are live across calls, dead
-// ones that can only be computed back, joins, loops, early exits and inlined calls.
+// Generates a random program that is hard on location tracking: many values that are live across
+// calls, dead ones that can only be computed back, joins, loops, early exits and inlined calls.
 #include "verify/generated/program.h"
 
 #include <random>
@@ -10,7 +10,7 @@ namespace {
 using Kind = Expression::Kind;
 using Linkage = Function::Linkage;
 
-/// Few enough that a run stays at some thousands of instructions.
+/// These limits keep a run at some thousands of instructions.
 constexpr unsigned max_calls_per_function = 3;
 constexpr unsigned max_nesting = 2;
 
@@ -25,7 +25,7 @@ Expression binary(char symbol, Expression left, Expression right) {
   return {Kind::binary, type, 0, symbol, {std::move(left), std::move(right)}};
 }
 
-/// C++ leaves the order of a call's arguments open, so no call here draws in two of them.
+/// C++ leaves the order of arguments open, so no call here uses `random` in two of them.
 class Generator {
 public:
   explicit Generator(uint64_t seed) : random(seed) { program.seed = seed; }
@@ -58,11 +58,11 @@ private:
 
   unsigned add_variable(const char *prefix, Type type, std::optional<unsigned> struct_type = {}) {
     Variable variable = {prefix + std::to_string(program.variables.size()), struct_type};
-    variable.may_have_home = struct_type.has_value();
+    variable.may_have_stack_slot = struct_type.has_value();
     for (Type member : struct_type ? struct_types()[*struct_type] : std::vector{type}) {
-      std::string suffix = struct_type ? ".m" + std::to_string(variable.slots.size()) : "";
-      variable.slots.push_back(program.slots.size());
-      program.slots.push_back({variable.name + suffix, member});
+      std::string suffix = struct_type ? ".m" + std::to_string(variable.scalars.size()) : "";
+      variable.scalars.push_back(program.scalars.size());
+      program.scalars.push_back({variable.name + suffix, member});
     }
     program.variables.push_back(std::move(variable));
     return program.variables.size() - 1;
@@ -78,9 +78,9 @@ private:
     return visible[chance(35) ? last - between(0, std::min(last, 2U)) : between(0, last)];
   }
 
-  unsigned slot_in(unsigned variable) {
-    const std::vector<unsigned> &slots = program.variables[variable].slots;
-    return slots[between(0, slots.size() - 1)];
+  unsigned scalar_in(unsigned variable) {
+    const std::vector<unsigned> &scalars = program.variables[variable].scalars;
+    return scalars[between(0, scalars.size() - 1)];
   }
 
   /// Loop counters are never assigned, and are the only variables named k.
@@ -90,7 +90,7 @@ private:
         return variable;
   }
 
-  Expression read(unsigned slot) { return {Kind::slot, program.slots[slot].type, slot}; }
+  Expression read(unsigned scalar) { return {Kind::scalar, program.scalars[scalar].type, scalar}; }
 
   Expression as_integer(Expression value, Type type) {
     if (Type from = value.type; is_floating(from))
@@ -101,7 +101,7 @@ private:
   Expression operand(Type type) {
     if (visible.empty())
       return cast({Kind::input, Type::u64, between(0, program.inputs.size() - 1)}, type);
-    return as_integer(read(slot_in(any_variable())), type);
+    return as_integer(read(scalar_in(any_variable())), type);
   }
 
   Expression condition() {
@@ -148,7 +148,7 @@ private:
   Expression floating(Type type) {
     std::optional<Expression> earlier;
     for (unsigned tries = 0; tries < 4 && !earlier && !visible.empty(); ++tries)
-      if (Expression value = read(slot_in(any_variable())); is_floating(value.type))
+      if (Expression value = read(scalar_in(any_variable())); is_floating(value.type))
         earlier = cast(std::move(value), type);
     if (earlier && chance(20))
       return *earlier;
@@ -162,7 +162,7 @@ private:
 
   Expression value(Type type) { return is_floating(type) ? floating(type) : integer(type); }
 
-  /// Another struct of the same type if there is one, or else a value for each member.
+  /// Returns another struct of the same type if there is one, or else a value for each member.
   std::vector<Expression> values_for(unsigned variable) {
     const Variable &wanted = program.variables[variable];
     if (wanted.struct_type)
@@ -170,9 +170,9 @@ private:
         if (program.variables[other].struct_type == wanted.struct_type && chance(60))
           return {{Kind::whole_struct, Type::u32, other}};
     std::vector<Expression> values;
-    values.reserve(wanted.slots.size());
-    for (unsigned slot : wanted.slots)
-      values.push_back(value(program.slots[slot].type));
+    values.reserve(wanted.scalars.size());
+    for (unsigned scalar : wanted.scalars)
+      values.push_back(value(program.scalars[scalar].type));
     return values;
   }
 
@@ -185,7 +185,7 @@ private:
   Statement call(unsigned callee) {
     Statement statement = {.kind = Statement::Kind::call, .number = callee};
     for (unsigned parameter : program.functions[callee].parameters) {
-      Type type = program.slots[program.variables[parameter].slots[0]].type;
+      Type type = program.scalars[program.variables[parameter].scalars[0]].type;
       bool plain = !program.variables[parameter].struct_type && !is_floating(type) && chance(50);
       for (Expression &argument : plain ? std::vector{operand(type)} : values_for(parameter))
         statement.values.push_back(std::move(argument));
@@ -193,15 +193,15 @@ private:
     return statement;
   }
 
-  Statement declaring(Statement statement, unsigned variable) {
+  Statement with_declaration(Statement statement, unsigned variable) {
     statement.declares = variable;
-    statement.slots = program.variables[variable].slots;
+    statement.scalars = program.variables[variable].scalars;
     visible.push_back(variable);
     return statement;
   }
 
   Statement declaration(unsigned variable) {
-    return declaring({.values = values_for(variable)}, variable);
+    return with_declaration({.values = values_for(variable)}, variable);
   }
 
   Type integer_type() {
@@ -210,21 +210,21 @@ private:
   }
 
   Statement assignment() {
-    unsigned slot = slot_in(assignable_variable());
-    Type type = program.slots[slot].type;
+    unsigned scalar = scalar_in(assignable_variable());
+    Type type = program.scalars[scalar].type;
     Statement statement =
         !is_floating(type) && chance(45) ? external_call() : Statement{.values = {value(type)}};
-    statement.slots = {slot};
+    statement.scalars = {scalar};
     return statement;
   }
 
   Statement touch() {
     unsigned variable = assignable_variable();
-    unsigned slot = slot_in(variable);
-    if (program.slots[slot].type != Type::u32)
+    unsigned scalar = scalar_in(variable);
+    if (program.scalars[scalar].type != Type::u32)
       return external_call();
-    program.variables[variable].may_have_home = true;
-    return {.kind = Statement::Kind::touch, .slots = {slot}, .number = ++last_tag};
+    program.variables[variable].may_have_stack_slot = true;
+    return {.kind = Statement::Kind::touch, .scalars = {scalar}, .number = ++last_tag};
   }
 
   Statement loop(unsigned nesting) {
@@ -233,7 +233,7 @@ private:
     Statement statement = {.kind = Statement::Kind::loop};
     statement.values = {chance(25) ? constant(between(2, 4), Type::i32)
                                    : binary('+', some, constant(between(0, 1), Type::i32))};
-    statement = declaring(std::move(statement), add_variable("k", Type::i32));
+    statement = with_declaration(std::move(statement), add_variable("k", Type::i32));
     ++loops;
     statement.body = block(between(1, 4), nesting + 1);
     --loops;
@@ -260,7 +260,8 @@ private:
       unsigned last = program.functions.size() - 1;
       unsigned callee = between(0, loops > 0 ? std::min(last, 1U) : last);
       Statement statement = call(callee);
-      return declaring(std::move(statement), add_variable("v", program.functions[callee].result));
+      return with_declaration(std::move(statement),
+                              add_variable("v", program.functions[callee].result));
     }
     if (shape < 30 || shape >= (nesting > 0 ? 72 : 90))
       return assignment();
@@ -275,7 +276,7 @@ private:
     if (shape % 2 == 0)
       return declaration(add_variable("v", any_type()));
     Statement statement = external_call();
-    return declaring(std::move(statement), add_variable("v", integer_type()));
+    return with_declaration(std::move(statement), add_variable("v", integer_type()));
   }
 
   std::vector<Statement> block(unsigned length, unsigned nesting) {
@@ -288,17 +289,17 @@ private:
     return statements;
   }
 
-  /// Uses many of the variables, which keeps them all live to the end.
+  /// The result uses many of the variables, which keeps them all live to the end.
   Statement final_return(Type result) {
     if (is_floating(result))
-      return {.kind = Statement::Kind::leave, .values = {floating(result)}};
+      return {.kind = Statement::Kind::return_value, .values = {floating(result)}};
     Expression sum = operand(result);
     unsigned percent = between(20, 80);
     for (unsigned variable : visible)
       if (chance(percent))
-        sum = binary('^', std::move(sum), as_integer(read(slot_in(variable)), result));
+        sum = binary('^', std::move(sum), as_integer(read(scalar_in(variable)), result));
     if (chance(80))
-      return {.kind = Statement::Kind::leave, .values = {std::move(sum)}};
+      return {.kind = Statement::Kind::return_value, .values = {std::move(sum)}};
 
     unsigned callee = program.functions.size() > 1 && chance(50) ? 1 : 0;
     Statement tail = callee != 0 && program.functions[callee].result == result
@@ -323,10 +324,10 @@ private:
       visible.push_back(chance(8) ? add_struct("p") : add_variable("p", any_type()));
     function.parameters = visible;
 
-    // A quick way out invites shrink-wrapping.
+    // An early return invites shrink-wrapping.
     if (chance(35)) {
       Statement exit = {.kind = Statement::Kind::branch, .values = {condition()}};
-      exit.body = {{.kind = Statement::Kind::leave, .values = {value(function.result)}}};
+      exit.body = {{.kind = Statement::Kind::return_value, .values = {value(function.result)}}};
       function.body.push_back(std::move(exit));
     }
     for (unsigned i = 0; i < length; ++i)
@@ -340,16 +341,18 @@ private:
     visible.clear();
     main.body.push_back(declaration(add_variable("v", Type::u64)));
     for (unsigned callee : {4, 3, 4, 1, 4}) {
-      main.body.push_back(declaring({.values = {{Kind::input, Type::u64, main.body.size() / 2}}},
-                                    add_variable("v", Type::u64)));
-      Statement statement = call(callee);
       main.body.push_back(
-          declaring(std::move(statement), add_variable("v", program.functions[callee].result)));
+          with_declaration({.values = {{Kind::input, Type::u64, main.body.size() / 2}}},
+                           add_variable("v", Type::u64)));
+      Statement statement = call(callee);
+      main.body.push_back(with_declaration(std::move(statement),
+                                           add_variable("v", program.functions[callee].result)));
     }
     // The second call shows that the first got the right argument.
     main.body.push_back(external_call());
     main.body.push_back(external_call());
-    main.body.push_back({.kind = Statement::Kind::leave, .values = {constant(0, Type::i32)}});
+    main.body.push_back(
+        {.kind = Statement::Kind::return_value, .values = {constant(0, Type::i32)}});
     program.functions.push_back(std::move(main));
   }
 

@@ -1,3 +1,4 @@
+// Interprets the tree of a generated program with C's semantics.
 #include "verify/generated/interpreter.h"
 
 #include "llvm/Support/ErrorHandling.h"
@@ -63,13 +64,13 @@ Value apply(char symbol, Value left, Value right, Type type) {
 class Interpreter {
 public:
   explicit Interpreter(const Program &program)
-      : program(program), slots(program.slots.size()), was_unassigned(slots.size(), true) {
-    history.held.resize(slots.size());
+      : program(program), scalars(program.scalars.size()), was_unassigned(scalars.size(), true) {
+    trace.held.resize(scalars.size());
   }
 
-  History run() {
+  ExecutionTrace run() {
     call(program.functions.back(), {});
-    return std::move(history);
+    return std::move(trace);
   }
 
 private:
@@ -80,8 +81,8 @@ private:
       return value.number;
     case Expression::Kind::input:
       return program.inputs[value.number];
-    case Expression::Kind::slot:
-      return *slots[value.number];
+    case Expression::Kind::scalar:
+      return *scalars[value.number];
     case Expression::Kind::cast:
       return convert(evaluate(operands[0]), operands[0].type, value.type);
     case Expression::Kind::select:
@@ -96,42 +97,42 @@ private:
     llvm_unreachable("a struct is not an operand");
   }
 
-  /// One value for each scalar, with structs spread out.
+  /// Returns one value for each scalar, so a struct yields one for each member.
   std::vector<Value> evaluate(const std::vector<Expression> &expressions) {
     std::vector<Value> values;
     for (const Expression &expression : expressions) {
       if (expression.kind != Expression::Kind::whole_struct)
         values.push_back(evaluate(expression));
       else
-        for (unsigned slot : program.variables[expression.number].slots)
-          values.push_back(*slots[slot]);
+        for (unsigned scalar : program.variables[expression.number].scalars)
+          values.push_back(*scalars[scalar]);
     }
     return values;
   }
 
-  void assign(unsigned slot, Value value) {
-    if (!slots[slot])
-      was_unassigned[slot] = true;
-    Type type = program.slots[slot].type;
-    slots[slot] = wrap(value, type);
-    history.held[slot].insert(bits_of(*slots[slot], type));
+  void assign(unsigned scalar, Value value) {
+    if (!scalars[scalar])
+      was_unassigned[scalar] = true;
+    Type type = program.scalars[scalar].type;
+    scalars[scalar] = wrap(value, type);
+    trace.held[scalar].insert(bits_of(*scalars[scalar], type));
   }
 
-  void forget(unsigned variable) {
-    for (unsigned slot : program.variables[variable].slots)
-      slots[slot].reset();
+  void end_lifetime(unsigned variable) {
+    for (unsigned scalar : program.variables[variable].scalars)
+      scalars[scalar].reset();
   }
 
   Value call_external(unsigned tag, Value argument) {
-    ExternalCall &call = history.calls.emplace_back();
+    ExternalCall &call = trace.calls.emplace_back();
     call.state = state;
     call.argument = argument;
     call.was_unassigned = was_unassigned;
-    for (size_t slot = 0; slot < slots.size(); ++slot) {
-      call.current.push_back(slots[slot]
-                                 ? std::optional(bits_of(*slots[slot], program.slots[slot].type))
-                                 : std::nullopt);
-      was_unassigned[slot] = !slots[slot];
+    for (size_t scalar = 0; scalar < scalars.size(); ++scalar) {
+      call.current.push_back(
+          scalars[scalar] ? std::optional(bits_of(*scalars[scalar], program.scalars[scalar].type))
+                          : std::nullopt);
+      was_unassigned[scalar] = !scalars[scalar];
     }
     state = (state ^ static_cast<uint32_t>(argument)) * 2654435761U + tag;
     return state ^ state >> 15;
@@ -140,35 +141,35 @@ private:
   Value call(const Function &function, const std::vector<Value> &arguments) {
     auto argument = arguments.begin();
     for (unsigned parameter : function.parameters)
-      for (unsigned slot : program.variables[parameter].slots)
-        assign(slot, *argument++);
+      for (unsigned scalar : program.variables[parameter].scalars)
+        assign(scalar, *argument++);
     Value result = *run_block(function.body);
     for (unsigned parameter : function.parameters)
-      forget(parameter);
+      end_lifetime(parameter);
     return result;
   }
 
-  /// These give the function's result if it returned.
+  /// Like `run`, this gives the function's result if a statement returned.
   std::optional<Value> run_block(const std::vector<Statement> &statements) {
     for (const Statement &statement : statements)
       if (statement.declares)
-        for (unsigned slot : statement.slots)
-          was_unassigned[slot] = true;
+        for (unsigned scalar : statement.scalars)
+          was_unassigned[scalar] = true;
     std::optional<Value> result;
     for (auto statement = statements.begin(); statement != statements.end() && !result; ++statement)
       result = run(*statement);
     for (const Statement &statement : statements)
       if (statement.declares)
-        forget(*statement.declares);
+        end_lifetime(*statement.declares);
     return result;
   }
 
   void run_loop(const Statement &loop) {
-    unsigned counter = loop.slots[0];
-    for (assign(counter, 0); *slots[counter] < evaluate(loop.values[0]);
-         assign(counter, *slots[counter] + 1))
+    unsigned counter = loop.scalars[0];
+    for (assign(counter, 0); *scalars[counter] < evaluate(loop.values[0]);
+         assign(counter, *scalars[counter] + 1))
       run_block(loop.body);
-    forget(*loop.declares);
+    end_lifetime(*loop.declares);
   }
 
   std::optional<Value> run(const Statement &statement) {
@@ -181,7 +182,7 @@ private:
       values = {call_external(statement.number, values[0])};
       break;
     case Statement::Kind::touch:
-      values = {call_external(statement.number, *slots[statement.slots[0]])};
+      values = {call_external(statement.number, *scalars[statement.scalars[0]])};
       break;
     case Statement::Kind::call:
       values = {call(program.functions[statement.number], values)};
@@ -191,23 +192,23 @@ private:
     case Statement::Kind::loop:
       run_loop(statement);
       return std::nullopt;
-    case Statement::Kind::leave:
+    case Statement::Kind::return_value:
       return values[0];
     }
-    for (size_t i = 0; i < statement.slots.size(); ++i)
-      assign(statement.slots[i], values[i]);
+    for (size_t i = 0; i < statement.scalars.size(); ++i)
+      assign(statement.scalars[i], values[i]);
     return statement.returns_result ? std::optional(values[0]) : std::nullopt;
   }
 
   const Program &program;
-  std::vector<std::optional<Value>> slots;
+  std::vector<std::optional<Value>> scalars;
   std::vector<bool> was_unassigned;
   uint32_t state = 0;
-  History history;
+  ExecutionTrace trace;
 };
 
 } // namespace
 
-History interpret(const Program &program) { return Interpreter(program).run(); }
+ExecutionTrace interpret(const Program &program) { return Interpreter(program).run(); }
 
 } // namespace dwarfcov::verify::generated

@@ -25,7 +25,7 @@ inline unsigned size_bits(Type type) {
 const std::vector<std::vector<Type>> &struct_types();
 
 /// A scalar variable, or one member of a struct variable.
-struct Slot {
+struct Scalar {
   std::string spelling;
   Type type;
 };
@@ -33,37 +33,37 @@ struct Slot {
 struct Variable {
   std::string name;
   std::optional<unsigned> struct_type;
-  std::vector<unsigned> slots = {};
-  /// It may live on the stack from before its declaration, so it may show garbage until then.
-  bool may_have_home = false;
+  std::vector<unsigned> scalars = {};
+  /// Whether it may have a stack slot, which shows garbage until the declaration has run.
+  bool may_have_stack_slot = false;
 };
 
 struct Expression {
-  enum class Kind { constant, input, slot, whole_struct, cast, binary, select };
+  enum class Kind { constant, input, scalar, whole_struct, cast, binary, select };
   Kind kind = Kind::constant;
   Type type = Type::u32;
-  /// The constant (in quarters, if floating), or the index of the input, slot or variable.
+  /// The constant (in quarters, if floating), or the index of the input, scalar or variable.
   uint64_t number = 0;
-  /// One of + - * & | ^ <, or l and r for the shifts.
+  /// The operator of a binary expression: one of + - * & | ^ <, or l and r for the shifts.
   char symbol = 0;
   std::vector<Expression> operands = {};
 };
 
 struct Statement {
   enum class Kind {
-    assign,        // slots = values;
-    call_external, // slots = ext(tag, values[0]);
-    touch,         // touch(tag, &slots[0]);
-    call,          // slots = callee(values...);
+    assign,        // scalars = values;
+    call_external, // scalars = ext(tag, values[0]);
+    touch,         // touch(tag, &scalars[0]);
+    call,          // scalars = callee(values...);
     store,         // sink = values[0];
     branch,        // if (values[0]) body else otherwise
     loop,          // for (declares = 0; declares < values[0]; ++declares) body
-    leave,         // return values[0];
+    return_value,  // return values[0];
   };
   Kind kind = Kind::assign;
   std::optional<unsigned> declares;
-  /// Empty if a call's result is dropped or returned.
-  std::vector<unsigned> slots;
+  /// The scalars that are assigned. There are none if a call's result is dropped or returned.
+  std::vector<unsigned> scalars;
   bool returns_result = false;
   /// The tag of an external call, or the index of the callee.
   unsigned number = 0;
@@ -83,21 +83,21 @@ struct Function {
 
 struct Program {
   uint64_t seed = 0;
-  /// Read through volatile, so that the compiler cannot know them.
+  /// The program reads these through volatile, so that the compiler cannot know them.
   std::vector<uint64_t> inputs;
-  std::vector<Slot> slots;
+  std::vector<Scalar> scalars;
   std::vector<Variable> variables;
-  /// The last is main, which ends with a call of ext.
+  /// The last function is main, which ends with a call of ext.
   std::vector<Function> functions;
 };
 
 /// The same seed gives the same program on every host and for every target.
 Program generate_program(uint64_t seed);
 
-std::string print_program(const Program &program);
+std::string to_c_source(const Program &program);
 
-/// What every program links with: ext, touch, and an entry point that needs no C library.
-extern const char *const runtime_source;
+/// Returns the source of ext, touch, and an entry point that needs no C library.
+std::string runtime_source();
 constexpr const char *runtime_entry = "bare_start";
 
 } // namespace dwarfcov::verify::generated

@@ -1,5 +1,5 @@
-// The two ways to check: against what we know of a generated program, or against an unoptimized
-// build of the user's.
+// The entry points of verify. A generated program is checked against our interpreter's values, and
+// a user's program against those of its unoptimized build.
 #pragma once
 
 #include "support/error.h"
@@ -14,28 +14,25 @@ class VerifyReport;
 
 namespace dwarfcov::verify {
 
-struct Check {
+struct CheckContext {
   const Options &options;
   const Builder &builder;
-  /// Where to build.
+  /// The folder in which to build.
   std::string directory;
-  /// Starts with an empty row for each variant.
+  /// The report starts with an empty row for each variant.
   v1::VerifyReport &report;
-  /// Null unless the user wants every reading.
+  /// The stream for --readings, or null if that was not given.
   llvm::raw_ostream *readings;
   DisposableFolder::Method folder_method;
 };
 
-class Stopwatch {
-public:
-  double seconds() const { return std::chrono::duration<double>(Clock::now() - start).count(); }
+using Clock = std::chrono::steady_clock;
 
-private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start = Clock::now();
-};
+inline double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
 
-llvm::Error check_generated_programs(const Check &check);
-llvm::Error check_user_program(const Check &check);
+llvm::Error check_generated_programs(const CheckContext &check);
+llvm::Error check_user_program(const CheckContext &check);
 
 } // namespace dwarfcov::verify

@@ -1,11 +1,14 @@
+// Checks generated programs: generates, builds, runs and judges each seed, several at a time, and
+// adds the results up in one report.
 #include "support/console.h"
 #include "support/files.h"
+#include "support/parallel.h"
 #include "verify/judge/check.h"
 #include "verify/judge/judge_generated.h"
+#include "verify/run/emulator.h"
 #include "verify/run/tracee.h"
 
 #include "dwarfcov/v1/verify.pb.h"
-#include "support/parallel.h"
 
 #include "llvm/Support/Path.h"
 
@@ -22,41 +25,47 @@ struct SeedResult {
   std::string readings = {};
 };
 
-llvm::Error run_twins(const Check &check, const generated::Program &program, const Twins &twins,
-                      SeedResult &result) {
-  const Executable &executable = twins.executables[0];
-  Stopwatch stopwatch;
-  llvm::Expected<std::unique_ptr<Machine>> machine =
-      check.options.runner == "emulator" && can_emulate(executable)
-          ? start_emulator(executable)
-          : start_process(executable, {{executable.path}, check.options.interrupt});
+llvm::Expected<std::unique_ptr<Machine>> start_machine(const Executable &executable,
+                                                       const Options &options) {
+  if (options.runner == "emulator" && executable.target->unicorn)
+    return start_unicorn(executable);
+  if (options.runner == "emulator" && can_interpret_mips(executable))
+    return start_mips_interpreter(executable);
+  return start_process(executable, {.arguments = {executable.path}, .stop = options.interrupt});
+}
+
+llvm::Error judge_variants(const CheckContext &check, const generated::Program &program,
+                           const SameCodeVariants &variants, SeedResult &result) {
+  const Executable &executable = variants.executables[0];
+  Clock::time_point start = Clock::now();
+  llvm::Expected<std::unique_ptr<Machine>> machine = start_machine(executable, check.options);
   if (!machine)
     return machine.takeError();
-  Scoreboard scoreboard(twins, program.seed, result.report,
-                        check.readings ? &result.readings : nullptr);
+  VerdictRecorder recorder(variants, program.seed, result.report,
+                           check.readings ? &result.readings : nullptr);
   llvm::Expected<uint64_t> instructions =
-      judge_generated(program, twins, **machine, scoreboard, check.options.max_instructions);
+      judge_generated(program, variants, **machine, recorder, check.options.max_instructions);
   if (!instructions)
-    return llvm::createStringError("built as " + twins.names.back() + ", the program " +
+    return llvm::createStringError("built as " + variants.names.back() + ", the program " +
                                    llvm::toString(instructions.takeError()));
-  result.report.set_target(std::string(executable.target->name));
+  result.report.set_target(executable.target->name);
   result.report.set_instructions(result.report.instructions() + *instructions);
-  result.report.set_check_seconds(result.report.check_seconds() + stopwatch.seconds());
+  result.report.set_check_seconds(result.report.check_seconds() + seconds_since(start));
   return llvm::Error::success();
 }
 
-llvm::Error check_seed(const Check &check, uint64_t seed, const std::string &directory,
+llvm::Error check_seed(const CheckContext &check, uint64_t seed, const std::string &directory,
                        SeedResult &result) {
   generated::Program program = generated::generate_program(seed);
   std::string source = directory + "/program.c";
-  if (llvm::Error error = write_file(source, print_program(program)))
+  if (llvm::Error error = write_file(source, to_c_source(program)))
     return error;
-  llvm::Expected<std::vector<Twins>> groups =
-      check.builder.build_bare(source, check.directory + "/runtime.o", directory);
+  llvm::Expected<std::vector<SameCodeVariants>> groups =
+      check.builder.build_freestanding(source, check.directory + "/runtime.o", directory);
   if (!groups)
     return groups.takeError();
-  for (const Twins &twins : *groups)
-    if (llvm::Error error = run_twins(check, program, twins, result))
+  for (const SameCodeVariants &variants : *groups)
+    if (llvm::Error error = judge_variants(check, program, variants, result))
       return error;
   for (v1::WrongValue &wrong : *result.report.mutable_wrong_values())
     wrong.set_file(llvm::sys::path::filename(wrong.file()).str());
@@ -64,7 +73,7 @@ llvm::Error check_seed(const Check &check, uint64_t seed, const std::string &dir
   return llvm::Error::success();
 }
 
-SeedResult result_of_seed(const Check &check, const v1::VerifyReport &empty, uint64_t seed) {
+SeedResult result_of_seed(const CheckContext &check, const v1::VerifyReport &empty, uint64_t seed) {
   std::string directory = check.directory + "/seed-" + std::to_string(seed);
   SeedResult result = {empty};
   if (llvm::Error error = check_seed(check, seed, directory, result)) {
@@ -87,7 +96,7 @@ void add_counts(v1::VariantVerdicts &sum, const v1::VariantVerdicts &part) {
   sum.set_has_code_of_stock(sum.has_code_of_stock() && part.has_code_of_stock());
 }
 
-void add_result(const Check &check, const SeedResult &result) {
+void add_result(const CheckContext &check, const SeedResult &result) {
   v1::VerifyReport &sum = check.report;
   const v1::VerifyReport &part = result.report;
   if (part.programs() != 0)
@@ -105,12 +114,9 @@ void add_result(const Check &check, const SeedResult &result) {
 
 } // namespace
 
-llvm::Error check_generated_programs(const Check &check) {
+llvm::Error check_generated_programs(const CheckContext &check) {
   const Options &options = check.options;
-  std::string runtime = check.directory + "/runtime";
-  if (llvm::Error error = write_file(runtime + ".c", generated::runtime_source))
-    return error;
-  if (llvm::Error error = check.builder.compile_runtime(runtime + ".c", runtime + ".o"))
+  if (llvm::Error error = check.builder.compile_runtime(check.directory))
     return error;
 
   uint64_t first_seed = std::max<uint64_t>(options.seed, 1);

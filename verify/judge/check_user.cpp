@@ -1,26 +1,23 @@
 // Checks a user's program. Stepping is slow and a crash in it says little, so every build first
 // runs at full speed, and must behave like the unoptimized one.
 #include "support/console.h"
-#include "support/process.h"
 #include "verify/judge/check.h"
 #include "verify/judge/judge_user.h"
 #include "verify/run/tracee.h"
 
 #include "dwarfcov/v1/verify.pb.h"
-#include "toolchain/variant_table.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Program.h"
 
 namespace dwarfcov::verify {
 namespace {
 
-constexpr uint8_t first_filler = 0xaa;
-/// Moves the second reference's stack.
+constexpr uint8_t first_fill_byte = 0xaa;
+/// An environment variable of this size moves the stack of the second unoptimized run.
 constexpr size_t environment_padding_bytes = 4432;
 
-/// We follow one thread on one stack.
+/// These functions start another thread or use another stack, which we cannot follow.
 constexpr llvm::StringRef unsupported_functions[] = {
     "pthread_create", "thrd_create", "GOMP_parallel", "__kmpc_fork_call", "fork", "vfork",
     "makecontext", "sigaltstack",
@@ -31,8 +28,9 @@ llvm::Error failure(const std::string &build, const llvm::Twine &what) {
   return fail(ErrorKind::run_failed, "built " + build + ", the program " + what);
 }
 
-std::string build_name(const Twins &twins) {
-  return "as " + (llvm::is_contained(twins.names, stock_variant) ? stock_variant : twins.names[0]);
+std::string build_name(const SameCodeVariants &variants) {
+  return "as " +
+         (llvm::is_contained(variants.names, stock_variant) ? stock_variant : variants.names[0]);
 }
 
 llvm::Error check_is_supported(const Executable &executable) {
@@ -42,49 +40,58 @@ llvm::Error check_is_supported(const Executable &executable) {
       return llvm::createStringError("the program uses " +
                                      (name.starts_with("_Z") ? "std::thread" : name) +
                                      ", but verify follows only one thread on one stack");
-  if (std::vector<std::string> runner = runner_command(executable);
-      !runner.empty() && !llvm::sys::findProgramByName(runner[0]))
-    return llvm::createStringError("cannot find " + runner[0] + "; install qemu-user");
-  return llvm::Error::success();
+  return check_runner_exists(executable);
 }
 
-/// One run of the program. It must outlive the process.
+/// One run of the program. The members are in the order in which they must be created.
 struct ProgramRun {
   std::unique_ptr<DisposableFolder> folder;
-  Launch launch;
+  Invocation invocation;
+  /// This is null in a run at full speed.
+  std::unique_ptr<Machine> machine;
 };
 
-llvm::Expected<ProgramRun> prepare_run(const Executable &executable, const Check &check) {
-  const Options &options = check.options;
-  ProgramRun run{.launch = {.arguments = {executable.path},
-                            .interrupt = options.interrupt,
-                            .input = options.input}};
+/// `environment` has the NAME=VALUE entries to add to our own.
+llvm::Expected<ProgramRun> prepare_run(const Executable &executable, const CheckContext &check,
+                                       std::vector<std::string> environment = {}) {
+  ProgramRun run;
   if (llvm::Error error = DisposableFolder::create(check.folder_method).moveInto(run.folder))
     return error;
-  run.launch.directory = run.folder->path();
-  for (const std::string &argument : options.arguments)
-    run.launch.arguments.push_back(run.folder->redirect(argument));
+  llvm::append_range(environment, environment_without({"PWD"}));
+  environment.push_back("PWD=" + run.folder->path());
+  run.invocation = {.arguments = {executable.path},
+                    .directory = run.folder->path(),
+                    .environment = std::move(environment),
+                    .timeout = std::chrono::seconds(check.options.timeout_seconds),
+                    .stop = check.options.interrupt};
+  for (const std::string &argument : check.options.arguments)
+    run.invocation.arguments.push_back(run.folder->redirect(argument));
   return run;
 }
 
-llvm::Expected<Outcome> run_freely(const Executable &executable, const Check &check) {
-  const Options &options = check.options;
+llvm::Expected<ProgramRun> start_stepping(const Executable &executable, const CheckContext &check,
+                                          std::vector<std::string> environment = {}) {
+  llvm::Expected<ProgramRun> run = prepare_run(executable, check, std::move(environment));
+  if (run)
+    if (llvm::Error error =
+            start_process(executable, run->invocation, check.options.input).moveInto(run->machine))
+      return reclassify(std::move(error), ErrorKind::bad_input, ErrorKind::run_failed);
+  return run;
+}
+
+llvm::Expected<Outcome> run_at_full_speed(const Executable &executable, const CheckContext &check) {
   llvm::Expected<ProgramRun> run = prepare_run(executable, check);
   if (!run)
     return run.takeError();
-  Invocation invocation = {.arguments = runner_command(executable),
-                           .directory = run->launch.directory,
-                           .environment = environment_in(run->launch.directory),
-                           .timeout = std::chrono::seconds(options.timeout_seconds),
-                           .stop = options.interrupt};
-  llvm::append_range(invocation.arguments, run->launch.arguments);
-  if (!options.input.empty())
-    invocation.arguments.insert(invocation.arguments.begin(),
-                                {"/bin/sh", "-c", R"(exec "$@" <"$0")", options.input});
-  return run_process(invocation);
+  std::vector<std::string> prefix = runner_command(executable);
+  if (!check.options.input.empty())
+    prefix.insert(prefix.begin(), {"/bin/sh", "-c", R"(exec "$@" <"$0")", check.options.input});
+  std::vector<std::string> &arguments = run->invocation.arguments;
+  arguments.insert(arguments.begin(), prefix.begin(), prefix.end());
+  return run_process(run->invocation);
 }
 
-/// Nothing if the program exited.
+/// Returns nothing if the program exited.
 std::optional<std::string> describe_failure(const Outcome &outcome, const Options &options) {
   if (outcome.end == Outcome::End::exited)
     return std::nullopt;
@@ -109,70 +116,70 @@ std::string describe_output_difference(llvm::StringRef shown, llvm::StringRef ex
 }
 
 llvm::Error compare_behaviour(const std::vector<Executable> &references,
-                              const std::vector<Twins> &groups, const Check &check) {
+                              const std::vector<SameCodeVariants> &groups,
+                              const CheckContext &check) {
   const Options &options = check.options;
-  std::array<Outcome, 2> plain;
-  for (auto [outcome, executable] : llvm::zip(plain, references)) {
-    if (llvm::Error error = run_freely(executable, check).moveInto(outcome))
+  std::array<Outcome, 2> unoptimized;
+  for (auto [outcome, executable] : llvm::zip(unoptimized, references)) {
+    if (llvm::Error error = run_at_full_speed(executable, check).moveInto(outcome))
       return error;
     if (std::optional<std::string> what = describe_failure(outcome, options))
       return failure("without optimization", *what);
   }
-  if (plain[0].code != plain[1].code)
-    return failure("without optimization", "behaves differently from run to run: it " +
-                                               plain[0].describe_end() + ", and then with code " +
-                                               llvm::Twine(plain[1].code));
-  // The shell's and the dynamic loader's code for a program that could not start.
-  if (plain[0].code == 127 && llvm::StringRef(plain[0].err).contains("shared libraries"))
-    return failure("without optimization", "cannot start: " + llvm::StringRef(plain[0].err).trim());
-  bool has_steady_output = plain[0].out == plain[1].out;
-  if (!has_steady_output)
+  if (unoptimized[0].code != unoptimized[1].code)
+    return failure("without optimization",
+                   "behaves differently from run to run: it " + unoptimized[0].describe_end() +
+                       ", and then with code " + llvm::Twine(unoptimized[1].code));
+  // The dynamic loader exits with 127 if it cannot start the program.
+  if (unoptimized[0].code == 127 &&
+      llvm::StringRef(unoptimized[0].err).contains("shared libraries"))
+    return failure("without optimization",
+                   "cannot start: " + llvm::StringRef(unoptimized[0].err).trim());
+  bool has_repeatable_output = unoptimized[0].out == unoptimized[1].out;
+  if (!has_repeatable_output)
     tell("note: the program's output differs from run to run, so only its exit code is compared");
 
-  for (const Twins &twins : groups) {
-    llvm::Expected<Outcome> outcome = run_freely(twins.executables[0], check);
+  for (const SameCodeVariants &variants : groups) {
+    llvm::Expected<Outcome> outcome = run_at_full_speed(variants.executables[0], check);
     if (!outcome)
       return outcome.takeError();
     std::optional<std::string> what = describe_failure(*outcome, options);
-    if (!what && outcome->code != plain[0].code)
-      what = outcome->describe_end() + ", not " + std::to_string(plain[0].code);
-    if (!what && has_steady_output && outcome->out != plain[0].out)
-      what = describe_output_difference(outcome->out, plain[0].out);
+    if (!what && outcome->code != unoptimized[0].code)
+      what = outcome->describe_end() + ", not " + std::to_string(unoptimized[0].code);
+    if (!what && has_repeatable_output && outcome->out != unoptimized[0].out)
+      what = describe_output_difference(outcome->out, unoptimized[0].out);
     if (what)
-      return failure(build_name(twins), "behaves differently from its unoptimized build: " + *what +
-                                            "; look for undefined behaviour or a miscompile");
+      return failure(build_name(variants),
+                     "behaves differently from its unoptimized build: " + *what +
+                         "; look for undefined behaviour or a miscompile");
   }
   return llvm::Error::success();
 }
 
-llvm::Expected<Reference> observe(const Executable &executable, bool is_second,
-                                  const Check &check) {
-  uint8_t filler = is_second ? static_cast<uint8_t>(~first_filler) : first_filler;
-  llvm::Expected<ProgramRun> run = prepare_run(executable, check);
+llvm::Expected<ReferenceValues> step_reference_build(const Executable &executable, bool is_second,
+                                                     const CheckContext &check) {
+  uint8_t fill_byte = is_second ? static_cast<uint8_t>(~first_fill_byte) : first_fill_byte;
+  // glibc fills each new block with the complement of this byte.
+  std::vector<std::string> environment = {"MALLOC_PERTURB_=" + std::to_string(fill_byte ^ 0xff)};
+  if (is_second)
+    environment.push_back("DWARFCOV_PADDING=" + std::string(environment_padding_bytes, 'x'));
+  llvm::Expected<ProgramRun> run = start_stepping(executable, check, std::move(environment));
   if (!run)
     return run.takeError();
-  Launch &launch = run->launch;
-  // glibc fills each new block with the complement of this byte.
-  launch.environment = {"MALLOC_PERTURB_=" + std::to_string(filler ^ 0xff)};
-  if (is_second)
-    launch.environment.push_back("DWARFCOV_PADDING=" + std::string(environment_padding_bytes, 'x'));
-  llvm::Expected<std::unique_ptr<Machine>> machine = start_process(executable, std::move(launch));
-  if (!machine)
-    return fail(ErrorKind::run_failed, llvm::toString(machine.takeError()));
-  llvm::Expected<Reference> reference =
-      observe_reference(executable, **machine, filler, check.options.max_instructions);
+  llvm::Expected<ReferenceValues> reference =
+      record_reference(executable, *run->machine, fill_byte, check.options.max_instructions);
   if (!reference)
     return failure("without optimization and stepped with garbage in its unassigned variables",
                    llvm::toString(reference.takeError()));
   return reference;
 }
 
-llvm::Expected<Reference> learn_reference(const std::vector<Executable> &executables,
-                                          const Check &check) {
-  llvm::Expected<Reference> first = observe(executables[0], false, check);
+llvm::Expected<ReferenceValues> collect_reference_values(const std::vector<Executable> &executables,
+                                                         const CheckContext &check) {
+  llvm::Expected<ReferenceValues> first = step_reference_build(executables[0], false, check);
   if (!first)
     return first;
-  llvm::Expected<Reference> second = observe(executables[1], true, check);
+  llvm::Expected<ReferenceValues> second = step_reference_build(executables[1], true, check);
   if (!second)
     return second;
   if (first->instructions != second->instructions)
@@ -182,21 +189,17 @@ llvm::Expected<Reference> learn_reference(const std::vector<Executable> &executa
   return first;
 }
 
-llvm::Error judge_twins(const Check &check, const Reference &reference, const Twins &twins,
-                        FunctionFilter filter) {
-  const Executable &executable = twins.executables[0];
-  llvm::Expected<ProgramRun> run = prepare_run(executable, check);
+llvm::Error judge_variants(const CheckContext &check, const ReferenceValues &reference,
+                           const SameCodeVariants &variants, FunctionFilter filter) {
+  llvm::Expected<ProgramRun> run = start_stepping(variants.executables[0], check);
   if (!run)
     return run.takeError();
-  llvm::Expected<std::unique_ptr<Machine>> machine = start_process(executable, run->launch);
-  if (!machine)
-    return fail(ErrorKind::run_failed, llvm::toString(machine.takeError()));
   std::string readings;
-  Scoreboard scoreboard(twins, 0, check.report, check.readings ? &readings : nullptr);
-  llvm::Expected<uint64_t> instructions =
-      judge_user(reference, twins, **machine, scoreboard, filter, check.options.max_instructions);
+  VerdictRecorder recorder(variants, 0, check.report, check.readings ? &readings : nullptr);
+  llvm::Expected<uint64_t> instructions = judge_user(reference, variants, *run->machine, recorder,
+                                                     filter, check.options.max_instructions);
   if (!instructions)
-    return failure(build_name(twins), llvm::toString(instructions.takeError()));
+    return failure(build_name(variants), llvm::toString(instructions.takeError()));
   check.report.set_instructions(check.report.instructions() + *instructions);
   if (check.readings)
     *check.readings << readings;
@@ -210,53 +213,54 @@ uint64_t size_of(const Function &function) {
   return size_bytes;
 }
 
-/// By variant and symbol.
-using IdleCopies = std::map<std::pair<std::string, std::string>, const Function *>;
+/// The out-of-line copies of functions that only ran inlined, keyed by variant and symbol.
+using UncalledCopies = std::map<std::pair<std::string, std::string>, const Function *>;
 
 /// A function that this program only uses inlined may also have a copy for other callers. To run
 /// that copy we build again without inlining it, and judge it if its code is as long as before.
-llvm::Error judge_idle_copies(const Check &check, const Reference &reference,
-                              const IdleCopies &idle) {
+llvm::Error judge_uncalled_copies(const CheckContext &check, const ReferenceValues &reference,
+                                  const UncalledCopies &uncalled) {
   std::set<std::string> symbols;
-  for (const auto &[key, function] : idle)
+  for (const auto &[key, function] : uncalled)
     symbols.insert(function->symbol);
-  llvm::Expected<std::vector<Twins>> groups = check.builder.build_hosted(
+  llvm::Expected<std::vector<SameCodeVariants>> groups = check.builder.build_hosted(
       check.options.files, check.directory, {symbols.begin(), symbols.end()});
   if (!groups)
     return groups.takeError();
-  for (const Twins &twins : *groups) {
+  for (const SameCodeVariants &variants : *groups) {
     auto filter = [&](const Function &function) -> std::optional<uint64_t> {
-      auto original = idle.find({twins.names[0], function.symbol});
-      if (original == idle.end() || size_of(*original->second) != size_of(function))
+      auto original = uncalled.find({variants.names[0], function.symbol});
+      if (original == uncalled.end() || size_of(*original->second) != size_of(function))
         return std::nullopt;
       return original->second->entry;
     };
-    if (llvm::Error error = judge_twins(check, reference, twins, filter))
+    if (llvm::Error error = judge_variants(check, reference, variants, filter))
       return error;
   }
   return llvm::Error::success();
 }
 
-llvm::Error judge_builds(const Check &check, const Reference &reference,
-                         const std::vector<Twins> &groups) {
-  IdleCopies idle;
-  for (const Twins &twins : groups) {
-    for (const Function &function : twins.executables[0].debug_info->functions())
+llvm::Error judge_builds(const CheckContext &check, const ReferenceValues &reference,
+                         const std::vector<SameCodeVariants> &groups) {
+  UncalledCopies uncalled;
+  for (const SameCodeVariants &variants : groups) {
+    for (const Function &function : variants.executables[0].debug_info->functions())
       if (reference.functions.contains(function.symbol))
-        idle[{twins.names[0], function.symbol}] = &function;
+        uncalled[{variants.names[0], function.symbol}] = &function;
     auto filter = [&](const Function &function) {
-      idle.erase({twins.names[0], function.symbol});
+      uncalled.erase({variants.names[0], function.symbol});
       return function.entry;
     };
-    if (llvm::Error error = judge_twins(check, reference, twins, filter))
+    if (llvm::Error error = judge_variants(check, reference, variants, filter))
       return error;
   }
-  return idle.empty() ? llvm::Error::success() : judge_idle_copies(check, reference, idle);
+  return uncalled.empty() ? llvm::Error::success()
+                          : judge_uncalled_copies(check, reference, uncalled);
 }
 
 } // namespace
 
-llvm::Error check_user_program(const Check &check) {
+llvm::Error check_user_program(const CheckContext &check) {
   const Options &options = check.options;
   for (const std::string &file : options.files)
     if (!llvm::sys::fs::is_regular_file(file))
@@ -272,7 +276,7 @@ llvm::Error check_user_program(const Check &check) {
   }
   if (llvm::Error error = check_is_supported(references->front()))
     return error;
-  llvm::Expected<std::vector<Twins>> groups =
+  llvm::Expected<std::vector<SameCodeVariants>> groups =
       check.builder.build_hosted(options.files, check.directory);
   if (!groups)
     return groups.takeError();
@@ -283,15 +287,15 @@ llvm::Error check_user_program(const Check &check) {
   if (llvm::Error error = compare_behaviour(*references, *groups, check))
     return error;
 
-  Stopwatch stopwatch;
-  llvm::Expected<Reference> reference = learn_reference(*references, check);
+  Clock::time_point start = Clock::now();
+  llvm::Expected<ReferenceValues> reference = collect_reference_values(*references, check);
   if (!reference)
     return reference.takeError();
   if (llvm::Error error = judge_builds(check, *reference, *groups))
     return error;
-  check.report.set_target(std::string(references->front().target->name));
+  check.report.set_target(references->front().target->name);
   check.report.set_programs(1);
-  check.report.set_check_seconds(stopwatch.seconds());
+  check.report.set_check_seconds(seconds_since(start));
   return llvm::Error::success();
 }
 

@@ -1,4 +1,7 @@
+// Follows a generated program from one call of ext to the next, in step with its trace.
 #include "verify/judge/judge_generated.h"
+
+#include "verify/judge/value_set.h"
 
 #include "llvm/ADT/StringMap.h"
 
@@ -7,10 +10,10 @@ namespace {
 
 class Judge {
 public:
-  Judge(const generated::Program &program, const Twins &twins, Machine &machine,
-        Scoreboard &scoreboard)
-      : history(interpret(program)), executable(twins.executables[0]), machine(machine),
-        scoreboard(scoreboard), observer(twins) {
+  Judge(const generated::Program &program, const SameCodeVariants &variants, Machine &machine,
+        VerdictRecorder &recorder)
+      : trace(interpret(program)), executable(variants.executables[0]), machine(machine),
+        recorder(recorder), observer(variants) {
     for (const generated::Variable &variable : program.variables)
       variables[variable.name] = &variable;
   }
@@ -27,13 +30,13 @@ public:
       Frame frame(machine, executable, pc);
       observer.stop_at(pc);
       if (pc == executable.target->code_address(ext->second)) {
-        agrees = machine.read_integer(state->second, 4) == history.calls[interval].state;
+        agrees = machine.read_integer(state->second, 4) == trace.calls[interval].state;
         judge_callers(frame);
         ++interval;
       } else if (const Function *function = executable.debug_info->function_at(pc)) {
         checked += function->symbol == "ext" ? judge_argument(frame) : judge_frame(frame, 0);
       }
-      return agrees && interval < history.calls.size() && ++executed < max_instructions;
+      return agrees && interval < trace.calls.size() && ++executed < max_instructions;
     });
     if (error)
       return error;
@@ -42,7 +45,7 @@ public:
                                      " of ext: the compiler miscompiled it");
     if (executed == max_instructions)
       return too_many_instructions(max_instructions);
-    if (interval < history.calls.size())
+    if (interval < trace.calls.size())
       return llvm::createStringError("exits early: the compiler miscompiled it");
     return checked;
   }
@@ -56,20 +59,20 @@ private:
       judge_frame(*frame, ++depth);
   }
 
-  /// Once ext has overwritten its argument, that is only known by the caller's call-site value.
+  /// Once ext has overwritten its argument, only the caller's call-site value can recover it.
   bool judge_argument(Frame &frame) {
-    uint32_t argument = history.calls[interval - 1].argument;
+    uint32_t argument = trace.calls[interval - 1].argument;
     std::vector<Observation> &observations = observer.observe(
         frame, 0, [](const Observation &one) { return one.variable->name == "value"; });
     for (Observation &observation : observations) {
       for (Observation::View &view : observation.views)
         judge_fields(view, [&](unsigned, uint64_t bits) {
-          // An unoptimized prologue has yet to store it.
+          // In unoptimized code, the prologue may not have stored the argument yet.
           return bits == argument         ? Verdict::right
                  : view.reading.in_memory ? Verdict::undecided
                                           : Verdict::wrong;
         });
-      scoreboard.record(observation, [&](const auto &) { return std::to_string(argument); });
+      recorder.record(observation, [&](const auto &) { return std::to_string(argument); });
     }
     return !observations.empty();
   }
@@ -79,31 +82,31 @@ private:
     std::vector<Observation> &observations =
         observer.observe(frame, depth, [&](const Observation &observation) {
           const generated::Variable *variable = variables.lookup(observation.variable->name);
-          return variable && variable->slots.size() == observation.variable->layout->fields.size();
+          return variable && variable->scalars.size() == observation.variable->type->fields.size();
         });
     for (Observation &observation : observations) {
       const generated::Variable &variable = *variables[observation.variable->name];
       for (Observation::View &view : observation.views)
         judge_fields(view, [&](unsigned field, uint64_t bits) {
-          return judge(variable, variable.slots[field], bits, frame.is_caller(), view);
+          return judge(variable, variable.scalars[field], bits, frame.is_caller(), view);
         });
-      scoreboard.record(observation, [&](const Observation::View &view) {
-        const Field &field = view.variable->layout->fields[view.field];
-        unsigned slot = variable.slots[view.field];
-        std::optional<uint64_t> current = history.calls[interval].current[slot];
+      recorder.record(observation, [&](const Observation::View &view) {
+        const Field &field = view.variable->type->fields[view.field];
+        unsigned scalar = variable.scalars[view.field];
+        std::optional<uint64_t> current = trace.calls[interval].current[scalar];
         return frame.is_caller() && current ? field.format(*current)
-                                            : history.held[slot].describe(field);
+                                            : describe(trace.held[scalar], field);
       });
     }
     return !observations.empty();
   }
 
-  Verdict judge(const generated::Variable &variable, unsigned slot, uint64_t bits, bool in_call,
+  Verdict judge(const generated::Variable &variable, unsigned scalar, uint64_t bits, bool in_call,
                 Observation::View &view) {
-    const generated::ExternalCall &call = history.calls[interval];
-    const ValueSet &held = history.held[slot];
-    if (in_call && call.current[slot]) {
-      if (bits == *call.current[slot])
+    const generated::ExternalCall &call = trace.calls[interval];
+    const ValueSet &held = trace.held[scalar];
+    if (in_call && call.current[scalar]) {
+      if (bits == *call.current[scalar])
         return Verdict::right;
       view.reason = held.contains(bits) ? Reason::not_current : Reason::never_held;
       return Verdict::wrong;
@@ -111,22 +114,22 @@ private:
     if (held.contains(bits))
       return Verdict::right;
 
-    // A home in memory and a constant hold for a whole scope, even before the declaration.
-    bool fixed = view.variable->fixed_location;
-    bool precedes_value = view.reading.in_memory ? fixed || variable.may_have_home
+    // A stack slot or a constant is the location for a whole scope, even before the declaration.
+    bool fixed = view.variable->has_fixed_location;
+    bool precedes_value = view.reading.in_memory ? fixed || variable.may_have_stack_slot
                                                  : fixed && is_constant(*view.location);
-    if (held.empty() || (precedes_value && call.was_unassigned[slot]))
+    if (held.empty() || (precedes_value && call.was_unassigned[scalar]))
       return Verdict::undecided;
-    if (executable.target->address_bytes == 4 && held.contains_halves(bits))
+    if (executable.target->address_bytes == 4 && contains_halves(held, bits))
       return Verdict::undecided;
     view.reason = Reason::never_held;
     return Verdict::wrong;
   }
 
-  const generated::History history;
+  const generated::ExecutionTrace trace;
   const Executable &executable;
   Machine &machine;
-  Scoreboard &scoreboard;
+  VerdictRecorder &recorder;
   Observer observer;
   llvm::StringMap<const generated::Variable *> variables;
   size_t interval = 0;
@@ -135,10 +138,10 @@ private:
 
 } // namespace
 
-llvm::Expected<uint64_t> judge_generated(const generated::Program &program, const Twins &twins,
-                                         Machine &machine, Scoreboard &scoreboard,
-                                         uint64_t max_instructions) {
-  return Judge(program, twins, machine, scoreboard).run(max_instructions);
+llvm::Expected<uint64_t> judge_generated(const generated::Program &program,
+                                         const SameCodeVariants &variants, Machine &machine,
+                                         VerdictRecorder &recorder, uint64_t max_instructions) {
+  return Judge(program, variants, machine, recorder).run(max_instructions);
 }
 
 } // namespace dwarfcov::verify

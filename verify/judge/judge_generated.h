@@ -1,4 +1,4 @@
-// Steps through a generated program, and judges each reading by the program's history.
+// Steps through a generated program, and judges each reading by the interpreter's trace.
 //
 // Between two calls of ext the compiler may order things as it likes, so a value is wrong only if
 // the variable never holds it. When ext is entered, every frame above it is in a call, and must
@@ -10,9 +10,9 @@
 
 namespace dwarfcov::verify {
 
-/// Returns the number of instructions checked. An error reads on from "the program ".
-llvm::Expected<uint64_t> judge_generated(const generated::Program &program, const Twins &twins,
-                                         Machine &machine, Scoreboard &scoreboard,
-                                         uint64_t max_instructions);
+/// Returns the number of instructions checked. An error message is meant to follow "the program ".
+llvm::Expected<uint64_t> judge_generated(const generated::Program &program,
+                                         const SameCodeVariants &variants, Machine &machine,
+                                         VerdictRecorder &recorder, uint64_t max_instructions);
 
 } // namespace dwarfcov::verify

@@ -1,3 +1,4 @@
+// Records the values of variables while an unoptimized build is stepped, and merges two such runs.
 #include "verify/judge/reference_values.h"
 
 #include "verify/debugger/call_stack.h"
@@ -18,9 +19,9 @@ constexpr uint64_t red_zone_bytes = 128;
 /// A callee may assign its callers' variables, so we watch this many frames at each step.
 constexpr size_t watched_frames = 16;
 
-uint64_t filler_bits(uint8_t filler, const Field &field) {
+uint64_t fill_pattern(uint8_t fill_byte, const Field &field) {
   std::array<uint8_t, 16> bytes;
-  bytes.fill(filler);
+  bytes.fill(fill_byte);
   return extract_field(bytes, {.offset_bits = field.offset_bits % 8, .size_bits = field.size_bits});
 }
 
@@ -38,17 +39,17 @@ bool is_automatic(const Variable &variable) {
 struct Instance {
   VariableValues *values = nullptr;
   std::optional<uint64_t> address;
-  /// Empty until it is first read.
+  /// The variable's last contents, which are empty until it is first read.
   Bytes bytes;
-  /// By field, whether it is unchanged since its block was entered again.
-  llvm::SmallVector<bool, 8> is_leftover;
+  /// For each field, whether it is unchanged since its block was entered again.
+  llvm::SmallVector<bool, 8> is_stale;
   unsigned line = 0;
   bool in_scope = false;
   uint64_t seen_at_step = 0;
 };
 
 struct Call : Activation {
-  /// Null in the prologue.
+  /// The source frames at the last step. This is null in the prologue.
   const std::vector<SourceFrame> *frames = nullptr;
   uint64_t body_stack_pointer = 0;
   /// The stack from here up to the caller's frame was filled.
@@ -57,15 +58,15 @@ struct Call : Activation {
   std::map<const Variable *, Instance> instances;
 };
 
-class Recorder {
+class ReferenceRecorder {
 public:
-  Recorder(const Executable &executable, Machine &machine, uint8_t filler)
+  ReferenceRecorder(const Executable &executable, Machine &machine, uint8_t fill_byte)
       : executable(executable), machine(machine), stack(machine, executable),
-        filler_page(page_bytes, filler) {
-    reference.filler = filler;
+        fill_page(page_bytes, fill_byte) {
+    reference.fill_byte = fill_byte;
   }
 
-  Reference reference;
+  ReferenceValues reference;
 
   void visit(uint64_t pc) {
     Call *call = stack.advance(pc, [&](Call &ended, bool) {
@@ -103,7 +104,8 @@ public:
   }
 
 private:
-  /// At a function's first instruction nothing lives below the stack pointer.
+  /// Fills the new frame with the fill byte. That is safe at a function's first instruction, where
+  /// nothing lives below the stack pointer.
   void fill_frame(Call &call) {
     auto known = frame_bytes.find(call.function);
     uint64_t wanted =
@@ -112,13 +114,13 @@ private:
     for (call.filled_from = call.entry_stack_pointer; call.filled_from > bottom;) {
       uint64_t from = std::max(llvm::alignDown(call.filled_from - 1, page_bytes), bottom);
       if (!machine.write_memory(from,
-                                llvm::ArrayRef(filler_page).take_front(call.filled_from - from)))
+                                llvm::ArrayRef(fill_page).take_front(call.filled_from - from)))
         return;
       call.filled_from = from;
     }
   }
 
-  /// Without a frame, reads each variable where it was last found.
+  /// Records the call's variables. Without a frame, each is read where it was last found.
   void sample(Call &call, Frame *frame) {
     bool was_unwatched = call.sampled_at_step + 1 < step;
     call.sampled_at_step = step;
@@ -147,23 +149,25 @@ private:
   VariableValues &values_of(const Variable &variable) {
     VariableValues &values = reference.variables[variable.key];
     values.variable = &variable;
-    values.fields.resize(variable.layout->fields.size());
+    values.fields.resize(variable.type->fields.size());
     return values;
   }
 
   std::optional<Bytes> read(const Call &call, Instance &instance, const Variable &variable,
                             const Expression *location, Frame *frame) {
-    bool stays_put = variable.fixed_location && location && location->operations.size() == 1;
-    if (instance.address && (stays_put || !frame)) {
-      Bytes bytes(variable.layout->size_bytes);
+    bool has_fixed_address =
+        variable.has_fixed_location && location && location->operations.size() == 1;
+    if (instance.address && (has_fixed_address || !frame)) {
+      Bytes bytes(variable.type->size_bytes);
       if (machine.read_memory(*instance.address, bytes))
         return bytes;
     } else if (!frame) {
       return std::nullopt;
     } else if (location) {
-      Reading reading = read_variable(*location, *variable.layout, *frame, *executable.debug_info);
+      Reading reading = read_variable(*location, *variable.type, *frame, *executable.debug_info);
       instance.address = reading.address;
-      bool is_unfilled = stays_put && reading.address && *reading.address < call.filled_from;
+      bool is_unfilled =
+          has_fixed_address && reading.address && *reading.address < call.filled_from;
       if (!is_unfilled && llvm::all_of(reading.known, [](uint8_t mask) { return mask == 0xff; }))
         return std::move(reading.bytes);
     }
@@ -177,21 +181,21 @@ private:
     if (instance.in_scope && line == instance.line && bytes == instance.bytes)
       return;
     bool is_first = instance.bytes.empty();
-    const std::vector<Field> &fields = variable.layout->fields;
+    const std::vector<Field> &fields = variable.type->fields;
     if (!instance.in_scope)
-      instance.is_leftover.assign(fields.size(), !is_first);
+      instance.is_stale.assign(fields.size(), !is_first);
     for (auto [index, field] : llvm::enumerate(fields)) {
       FieldValues &values = instance.values->fields[index];
       uint64_t bits = extract_field(bytes, field);
       if (is_first || bits != extract_field(instance.bytes, field)) {
-        values.held.insert(stored(bits, field));
+        values.held.insert(value_to_record(bits, field));
         values.is_unreliable |= was_unwatched && !is_first;
-        instance.is_leftover[index] = false;
+        instance.is_stale[index] = false;
       }
       // A line also has what its last instruction assigned.
       if (instance.in_scope && line != instance.line)
-        note(values.lines[instance.line], bits, field, instance.is_leftover[index]);
-      note(values.lines[line], bits, field, instance.is_leftover[index]);
+        add_line_value(values.lines[instance.line], bits, field, instance.is_stale[index]);
+      add_line_value(values.lines[line], bits, field, instance.is_stale[index]);
     }
     instance.bytes = std::move(bytes);
     instance.line = line;
@@ -201,62 +205,63 @@ private:
   void leave_scope(Instance &instance) {
     if (!std::exchange(instance.in_scope, false))
       return;
-    for (auto [index, field] : llvm::enumerate(instance.values->variable->layout->fields))
-      note(instance.values->fields[index].lines[FieldValues::at_exit],
-           extract_field(instance.bytes, field), field, instance.is_leftover[index]);
+    for (auto [index, field] : llvm::enumerate(instance.values->variable->type->fields))
+      add_line_value(instance.values->fields[index].lines[FieldValues::at_exit],
+                     extract_field(instance.bytes, field), field, instance.is_stale[index]);
   }
 
-  uint64_t stored(uint64_t bits, const Field &field) const {
-    return bits == filler_bits(reference.filler, field) ? bits : comparable(bits, field);
+  uint64_t value_to_record(uint64_t bits, const Field &field) const {
+    return bits == fill_pattern(reference.fill_byte, field) ? bits : comparable(bits, field);
   }
 
-  /// Until a second run confirms it, `is_open` only says that the filler was seen.
-  void note(LineValues &line, uint64_t bits, const Field &field, bool is_leftover) const {
-    line.is_open |= bits == filler_bits(reference.filler, field);
-    line.has_leftover |= is_leftover;
-    line.is_crowded |= line.values.size() >= LineValues::max_values;
-    if (!line.is_crowded)
-      line.values.insert(stored(bits, field));
+  /// Until a second run confirms it, `may_be_unassigned` only says that the fill byte was seen.
+  void add_line_value(LineValues &line, uint64_t bits, const Field &field, bool is_stale) const {
+    line.may_be_unassigned |= bits == fill_pattern(reference.fill_byte, field);
+    line.has_stale_value |= is_stale;
+    line.is_truncated |= line.values.size() >= LineValues::max_values;
+    if (!line.is_truncated)
+      line.values.insert(value_to_record(bits, field));
   }
 
   const Executable &executable;
   Machine &machine;
   CallStack<Call> stack;
-  const std::vector<uint8_t> filler_page;
+  const std::vector<uint8_t> fill_page;
   std::unordered_map<const Function *, uint64_t> frame_bytes;
   uint64_t step = 0;
 };
 
-/// Takes out each run's filler, unless the other run shows it to be a true value.
-bool agree(ValueSet &first, ValueSet &second, uint64_t first_filler, uint64_t second_filler) {
-  if (!second.contains(first_filler))
-    first.erase(first_filler);
-  if (!first.contains(second_filler))
-    second.erase(second_filler);
+/// Removes each run's fill pattern, unless the other run shows it to be a true value. Returns
+/// whether the two sets are then equal.
+bool reconcile(ValueSet &first, ValueSet &second, uint64_t first_pattern, uint64_t second_pattern) {
+  if (!second.contains(first_pattern))
+    first.erase(first_pattern);
+  if (!first.contains(second_pattern))
+    second.erase(second_pattern);
   return first == second;
 }
 
-void confirm_field(FieldValues &first, FieldValues &second, uint64_t first_filler,
-                   uint64_t second_filler, unsigned declaration_line) {
-  first.is_unreliable |= !agree(first.held, second.held, first_filler, second_filler);
+void confirm_field(FieldValues &first, FieldValues &second, uint64_t first_pattern,
+                   uint64_t second_pattern, unsigned declaration_line) {
+  first.is_unreliable |= !reconcile(first.held, second.held, first_pattern, second_pattern);
   first.is_unreliable |= second.is_unreliable;
   bool lacks_initializer = false;
   for (auto &[number, line] : first.lines) {
     LineValues &other = second.lines[number];
-    line.is_open &= other.is_open;
-    line.is_open |= !agree(line.values, other.values, first_filler, second_filler);
-    lacks_initializer |= line.is_open && number > declaration_line;
+    line.may_be_unassigned &= other.may_be_unassigned;
+    line.may_be_unassigned |= !reconcile(line.values, other.values, first_pattern, second_pattern);
+    lacks_initializer |= line.may_be_unassigned && number > declaration_line;
   }
   // Unoptimized code keeps a variable's value from one pass through its block to the next.
   for (auto &[number, line] : first.lines)
-    line.is_open |= lacks_initializer && line.has_leftover;
+    line.may_be_unassigned |= lacks_initializer && line.has_stale_value;
 }
 
 } // namespace
 
-llvm::Expected<Reference> observe_reference(const Executable &executable, Machine &machine,
-                                            uint8_t filler, uint64_t max_instructions) {
-  Recorder recorder(executable, machine, filler);
+llvm::Expected<ReferenceValues> record_reference(const Executable &executable, Machine &machine,
+                                                 uint8_t fill_byte, uint64_t max_instructions) {
+  ReferenceRecorder recorder(executable, machine, fill_byte);
   llvm::Error error = machine.run([&](uint64_t pc) {
     recorder.visit(pc);
     return recorder.reference.instructions <= max_instructions;
@@ -268,14 +273,13 @@ llvm::Expected<Reference> observe_reference(const Executable &executable, Machin
   return std::move(recorder.reference);
 }
 
-void confirm_reference(Reference &first, Reference second) {
+void confirm_reference(ReferenceValues &first, ReferenceValues second) {
   for (auto &[key, values] : first.variables) {
     std::vector<FieldValues> &others = second.variables[key].fields;
     others.resize(values.fields.size());
-    for (auto [field, own, other] :
-         llvm::zip(values.variable->layout->fields, values.fields, others))
-      confirm_field(own, other, filler_bits(first.filler, field), filler_bits(second.filler, field),
-                    values.variable->declaration_line);
+    for (auto [field, own, other] : llvm::zip(values.variable->type->fields, values.fields, others))
+      confirm_field(own, other, fill_pattern(first.fill_byte, field),
+                    fill_pattern(second.fill_byte, field), values.variable->declaration_line);
   }
 }
 

@@ -9,20 +9,20 @@
 #pragma once
 
 #include "verify/debugger/machine.h"
-#include "verify/debugger/value_set.h"
+#include "verify/judge/value_set.h"
 
 namespace dwarfcov::verify {
 
 struct LineValues {
-  /// Past this many, the line stands for every value that the field ever holds.
+  /// A line with more values than this is taken to allow every value that the field ever holds.
   static constexpr size_t max_values = 256;
 
   ValueSet values;
-  /// At some visit the field has no value yet, so it may show anything.
-  bool is_open = false;
-  /// At some visit it has only what an earlier pass through its block left.
-  bool has_leftover = false;
-  bool is_crowded = false;
+  /// Whether the field had no value yet at some visit, so that it may show anything.
+  bool may_be_unassigned = false;
+  /// Whether at some visit the field had only what an earlier pass through its block left.
+  bool has_stale_value = false;
+  bool is_truncated = false;
 };
 
 struct FieldValues {
@@ -30,7 +30,7 @@ struct FieldValues {
   static constexpr unsigned at_exit = UINT_MAX;
 
   ValueSet held;
-  /// Then `held` may lack a value that is right.
+  /// Whether `held` may lack a value that is right.
   bool is_unreliable = false;
   std::map<unsigned, LineValues> lines;
 };
@@ -40,28 +40,29 @@ struct VariableValues {
   std::vector<FieldValues> fields;
 };
 
-struct Reference {
-  /// By Variable::key. The executable must outlive these.
+struct ReferenceValues {
+  /// The key is Variable::key. These point into the executable, which must outlive them.
   std::unordered_map<uint64_t, VariableValues> variables;
-  /// The symbols of those that ran.
+  /// The symbols of the functions that ran.
   std::set<std::string> functions;
-  /// By Scope::key, the lines that made a call.
+  /// The lines that made a call, keyed by the Scope::key of their function.
   std::map<uint64_t, std::set<unsigned>> calling_lines;
   /// The byte that filled fresh memory.
-  uint8_t filler = 0;
+  uint8_t fill_byte = 0;
   uint64_t instructions = 0;
 };
 
-/// What we compare of a value. Builds share no addresses, so a pointer is only null (0) or not (1).
+/// Returns the part of a value that we compare. Builds share no addresses, so a pointer is only
+/// null (0) or not (1).
 inline uint64_t comparable(uint64_t bits, const Field &field) {
   return field.kind == Field::Kind::pointer ? bits != 0 : bits;
 }
 
-/// Runs an unoptimized build to its end. An error reads on from "the program ".
-llvm::Expected<Reference> observe_reference(const Executable &executable, Machine &machine,
-                                            uint8_t filler, uint64_t max_instructions);
+/// Runs an unoptimized build to its end. An error message is meant to follow "the program ".
+llvm::Expected<ReferenceValues> record_reference(const Executable &executable, Machine &machine,
+                                                 uint8_t fill_byte, uint64_t max_instructions);
 
-/// Leaves in `first` what a second run, with the opposite filler, confirms.
-void confirm_reference(Reference &first, Reference second);
+/// Leaves in `first` only what a second run, with the opposite fill byte, confirms.
+void confirm_reference(ReferenceValues &first, ReferenceValues second);
 
 } // namespace dwarfcov::verify

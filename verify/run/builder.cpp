@@ -1,9 +1,11 @@
+// Runs the compiler and the linker. One compile yields the objects of all the trackers.
 #include "verify/run/builder.h"
 
 #include "support/error.h"
 #include "support/files.h"
 #include "support/installation.h"
 #include "support/process.h"
+#include "toolchain/flags.h"
 #include "verify/generated/program.h"
 #include "verify/run/variant_selection.h"
 
@@ -15,11 +17,12 @@
 namespace dwarfcov::verify {
 namespace {
 
-using Words = std::vector<std::string>;
+using Arguments = std::vector<std::string>;
 
-const Words bare_flags = {"-fno-stack-protector", "-w"};
+const Arguments freestanding_flags = {"-fno-stack-protector", "-w"};
 
-/// Sizes that are no multiple of a page, so that the low bits of addresses change too.
+/// This padding moves the code and data of the second unoptimized build. The sizes are no multiples
+/// of a page, so that the low bits of addresses change too.
 constexpr const char *padding_source = R"(
 #define PAD(name, kind, size) \
   __asm__(".pushsection " name ", " kind "\n.zero " size "\n.popsection")
@@ -29,8 +32,8 @@ PAD(".data", "\"aw\"", "4432");
 PAD(".bss", "\"aw\", %nobits", "70480");
 )";
 
-/// Every run must see the same time, or `srand(time(0))` would make them differ. This clock moves
-/// on by a second at each look, so that a program that waits for it ends.
+/// Every run must see the same time, or `srand(time(0))` would make them differ. This clock
+/// advances by a second each time it is read, so that a program that waits for it ends.
 constexpr const char *clock_source = R"(
 static long tick(long *parts) {
   static long calls;
@@ -50,17 +53,15 @@ WEAK int clock_gettime(int clock, long *result) { return tick(result), 0; }
 
 std::string clock_object(const std::string &directory) { return directory + "/objects/clock.o"; }
 
-Words operator+(Words left, const Words &right) {
+Arguments operator+(Arguments left, const Arguments &right) {
   llvm::append_range(left, right);
   return left;
 }
 
-bool has_extension(llvm::StringRef path, llvm::ArrayRef<llvm::StringRef> extensions) {
-  return llvm::is_contained(extensions, llvm::sys::path::extension(path));
-}
+bool is_assembly(llvm::StringRef source) { return source.ends_with_insensitive(".s"); }
 
 bool is_cxx(const std::string &source) {
-  return has_extension(source, {".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".CPP", ".ii"});
+  return language_of_file(source) == Language::cxx || source.ends_with(".ii");
 }
 
 /// A program may mix C and C++, and each compiler rejects the other's -std.
@@ -68,8 +69,8 @@ bool suits_language(llvm::StringRef flag, const std::string &source) {
   return !flag.starts_with("-std=") || flag.contains("++") == is_cxx(source);
 }
 
-llvm::Triple triple_of(const std::string &name) {
-  return llvm::Triple(llvm::Triple::normalize(name));
+const Target *target_named(const std::string &triple) {
+  return find_target(llvm::Triple(llvm::Triple::normalize(triple)));
 }
 
 std::string unit_directory(const std::string &directory, size_t unit) {
@@ -87,7 +88,7 @@ llvm::Expected<Builder> Builder::create(const Options &options) {
   builder.interrupt = options.interrupt;
   builder.compiler = options.toolchain;
   builder.is_clang = llvm::StringRef(macros->out).contains("#define __clang__ ");
-  builder.flags = Words{"-O2", "-g"} + options.flags;
+  builder.flags = Arguments{"-O2", "-g"} + options.flags;
   if (!options.target.empty() &&
       llvm::Triple(options.target).getArch() == llvm::Triple::UnknownArch)
     return llvm::createStringError("unknown target '" + options.target +
@@ -96,9 +97,8 @@ llvm::Expected<Builder> Builder::create(const Options &options) {
   for (llvm::StringRef flag : options.flags)
     if (flag.consume_front("--target="))
       named = flag;
-  if (!named.empty() && !find_target(triple_of(named)))
-    return llvm::createStringError("cannot run programs for " + named + "; verify runs " +
-                                   runnable_targets);
+  if (!named.empty() && !target_named(named))
+    return cannot_run("programs for " + named);
   if (builder.is_clang) {
     builder.target = options.target;
   } else if (!options.target.empty()) {
@@ -116,33 +116,40 @@ llvm::Expected<Builder> Builder::create(const Options &options) {
   return builder;
 }
 
-llvm::Error Builder::run(Words arguments) const {
+llvm::Error Builder::run(Arguments arguments) const {
   return run_checked({.arguments = std::move(arguments), .stop = interrupt}).takeError();
 }
 
-Words Builder::compiler_command(const Words &extra_flags) const {
-  Words command = {compiler};
+Arguments Builder::compiler_command(const Arguments &extra_flags) const {
+  Arguments command = {compiler};
   if (!target.empty())
     command.push_back("--target=" + target);
-  // The flags are for compiling and for linking at once.
+  // The same flags serve for compiling and for linking, so each step leaves some unused.
   if (is_clang)
     command.emplace_back("-Qunused-arguments");
   return command + extra_flags;
 }
 
-llvm::Error Builder::compile(const std::string &source, const Words &extra_flags,
+llvm::Error Builder::compile(const std::string &source, const Arguments &extra_flags,
                              const std::string &object) const {
-  Words own = flags + extra_flags;
+  Arguments own = flags + extra_flags;
   std::erase_if(own, [&](const std::string &flag) { return !suits_language(flag, source); });
   return run(compiler_command(own) +
-             Words{"-c", source.starts_with('-') ? "./" + source : source, "-o", object});
+             Arguments{"-c", source.starts_with('-') ? "./" + source : source, "-o", object});
 }
 
-llvm::Error Builder::compile_variants(const std::string &source, const Words &extra_flags,
+llvm::Error Builder::compile_text(const std::string &source, const std::string &text,
+                                  const Arguments &extra_flags, const std::string &object) const {
+  if (llvm::Error error = write_file(source, text))
+    return error;
+  return compile(source, extra_flags, object);
+}
+
+llvm::Error Builder::compile_variants(const std::string &source, const Arguments &extra_flags,
                                       const std::string &directory) const {
   if (std::error_code error = llvm::sys::fs::create_directories(directory))
     return llvm::createFileError(directory, error);
-  Words trackers;
+  Arguments trackers;
   for (const Variant &variant : all_variants) {
     if (variant.kind == Variant::Kind::tracker)
       trackers.push_back(variant.name);
@@ -153,7 +160,7 @@ llvm::Error Builder::compile_variants(const std::string &source, const Words &ex
   }
 
   std::string stock = directory + "/stock.o";
-  if (!trackers.empty() && !has_extension(source, {".s", ".S"}))
+  if (!trackers.empty() && !is_assembly(source))
     return compile(source,
                    extra_flags + plugin_flags(private_file(plugin_file),
                                               {"-dwarfcov-variant=stock",
@@ -169,15 +176,17 @@ llvm::Error Builder::compile_variants(const std::string &source, const Words &ex
   return llvm::Error::success();
 }
 
-llvm::Expected<std::vector<Twins>> Builder::build(const Words &sources, const Words &extra_flags,
-                                                  const std::string &directory, Linker link) const {
+llvm::Expected<std::vector<SameCodeVariants>> Builder::build(const Arguments &sources,
+                                                             const Arguments &extra_flags,
+                                                             const std::string &directory,
+                                                             Linker link) const {
   for (auto [unit, source] : llvm::enumerate(sources))
     if (llvm::Error error = compile_variants(source, extra_flags, unit_directory(directory, unit)))
       return error;
 
-  std::vector<Twins> groups;
+  std::vector<SameCodeVariants> groups;
   for (const Variant &variant : all_variants) {
-    Words objects(sources.size());
+    Arguments objects(sources.size());
     for (auto [unit, object] : llvm::enumerate(objects))
       object = unit_directory(directory, unit) + "/" + variant.name + ".o";
     std::string output = directory + "/" + variant.name + ".elf";
@@ -187,49 +196,51 @@ llvm::Expected<std::vector<Twins>> Builder::build(const Words &sources, const Wo
     if (!executable)
       return executable.takeError();
 
-    auto group = llvm::find_if(groups, [&](const Twins &twins) {
-      return twins.executables[0].sections == executable->sections;
+    auto group = llvm::find_if(groups, [&](const SameCodeVariants &other) {
+      return other.executables[0].sections == executable->sections;
     });
     if (group == groups.end() && !groups.empty() && variant.changes_debug_info_only())
       return fail(ErrorKind::run_failed, "the variants " + groups[0].names[0] + " and " +
                                              variant.name + " differ in their machine code");
-    Twins &twins = group == groups.end() ? groups.emplace_back() : *group;
-    twins.names.push_back(variant.name);
-    twins.executables.push_back(std::move(*executable));
+    SameCodeVariants &same_code = group == groups.end() ? groups.emplace_back() : *group;
+    same_code.names.push_back(variant.name);
+    same_code.executables.push_back(std::move(*executable));
   }
   return groups;
 }
 
-llvm::Error Builder::compile_runtime(const std::string &source, const std::string &object) const {
-  return compile(source, bare_flags + Words{"-ffreestanding", "-fno-lto"}, object);
+llvm::Error Builder::compile_runtime(const std::string &directory) const {
+  return compile_text(directory + "/runtime.c", generated::runtime_source(),
+                      freestanding_flags + Arguments{"-ffreestanding", "-fno-lto"},
+                      directory + "/runtime.o");
 }
 
-llvm::Expected<std::vector<Twins>> Builder::build_bare(const std::string &source,
-                                                       const std::string &runtime_object,
-                                                       const std::string &directory) const {
-  return build({source}, bare_flags, directory,
-               [&](const Variant &, const Words &objects, const std::string &output) {
+llvm::Expected<std::vector<SameCodeVariants>>
+Builder::build_freestanding(const std::string &source, const std::string &runtime_object,
+                            const std::string &directory) const {
+  return build({source}, freestanding_flags, directory,
+               [&](const Variant &, const Arguments &objects, const std::string &output) {
                  return run({"ld.lld-22", "--threads=1", "-static", "-e", generated::runtime_entry,
                              objects[0], runtime_object, "-o", output});
                });
 }
 
-llvm::Error Builder::link_hosted(const Words &sources, const Words &objects,
-                                 const Words &extra_flags, const std::string &output) const {
+llvm::Error Builder::link_hosted(const Arguments &sources, const Arguments &objects,
+                                 const Arguments &extra_flags, const std::string &output) const {
   bool needs_lld = is_clang && (!target.empty() || uses_lto(flags + extra_flags));
-  Words command = compiler_command(needs_lld ? Words{"-fuse-ld=lld"} : Words{});
-  // Debian's start-up files for MIPS ask for this, and lld wants it confirmed.
+  Arguments command = compiler_command(needs_lld ? Arguments{"-fuse-ld=lld"} : Arguments{});
+  // Debian's start-up files for MIPS need an executable stack, which lld makes only on request.
   if (llvm::Triple(target).isMIPS())
     command.emplace_back("-Wl,-z,execstack");
   command = command + objects + flags + extra_flags;
   if (llvm::any_of(sources, is_cxx))
     command.emplace_back(llvm::is_contained(flags, "-stdlib=libc++") ? "-lc++" : "-lstdc++");
-  return run(command + Words{"-lm", "-no-pie", "-o", output});
+  return run(command + Arguments{"-lm", "-no-pie", "-o", output});
 }
 
-llvm::Error Builder::check_libraries(const Words &sources, const std::string &directory) const {
-  const Target *processor = target.empty() ? nullptr : find_target(triple_of(target));
-  if (!processor)
+llvm::Error Builder::check_libraries(const Arguments &sources, const std::string &directory) const {
+  const Target *cross_target = target.empty() ? nullptr : target_named(target);
+  if (!cross_target)
     return llvm::Error::success();
   std::string probe = directory + "/objects/probe";
   bool has_cxx = llvm::any_of(sources, is_cxx);
@@ -247,61 +258,59 @@ llvm::Error Builder::check_libraries(const Words &sources, const std::string &di
   };
   if (!fails(plain) || !fails(*this))
     return llvm::Error::success();
-  std::string suffix = "-" + std::string(processor->debian_name) + "-cross";
+  std::string suffix = "-" + cross_target->debian_name + "-cross";
   return llvm::createStringError(
       compiler + " finds no " + (has_cxx ? "C++" : "C") + " library for " + target +
       "; install libc6-dev" + suffix + " and " + (has_cxx ? "libstdc++" : "libgcc") + "-12-dev" +
-      suffix + ", which are for " + llvm::sys::path::filename(processor->library_root) +
+      suffix + ", which are for " + llvm::sys::path::filename(cross_target->library_root) +
       ", or give your own after --, with --sysroot");
 }
 
-llvm::Expected<std::vector<Twins>> Builder::build_hosted(const Words &sources,
-                                                         const std::string &directory,
-                                                         const Words &not_inlined) const {
-  Words extra_flags;
+llvm::Expected<std::vector<SameCodeVariants>>
+Builder::build_hosted(const Arguments &sources, const std::string &directory,
+                      const Arguments &not_inlined) const {
+  Arguments extra_flags;
   if (is_clang)
     for (const std::string &symbol : not_inlined)
-      extra_flags = extra_flags + Words{"-mllvm", "-force-attribute=" + symbol + ":noinline"};
+      extra_flags = extra_flags + Arguments{"-mllvm", "-force-attribute=" + symbol + ":noinline"};
   else if (!not_inlined.empty())
     extra_flags = {"-fno-inline"}; // gcc has no flag for one function.
   return build(sources, extra_flags, not_inlined.empty() ? directory : directory + "/out-of-line",
-               [&](const Variant &variant, const Words &objects, const std::string &output) {
-                 return link_hosted(sources, objects + Words{clock_object(directory)},
+               [&](const Variant &variant, const Arguments &objects, const std::string &output) {
+                 return link_hosted(sources, objects + Arguments{clock_object(directory)},
                                     variant.flags, output);
                });
 }
 
 llvm::Expected<std::vector<Executable>>
-Builder::build_references(const Words &sources, const std::string &directory) const {
-  Words unoptimized = {"-O0", "-fno-lto", "-w"};
+Builder::build_references(const Arguments &sources, const std::string &directory) const {
+  Arguments unoptimized = {"-O0", "-fno-lto", "-w"};
   if (!is_clang)
     unoptimized.emplace_back("-fstack-reuse=none");
   std::string folder = directory + "/objects/unoptimized";
-  if (llvm::Error error = write_file(folder + "/padding.c", padding_source))
-    return error;
-  if (llvm::Error error = write_file(folder + "/clock.c", clock_source))
-    return error;
+  Arguments clock_flags =
+      unoptimized + Arguments{"-g0", "-DSTART=" + std::to_string(std::time(nullptr))};
   if (llvm::Error error =
-          compile(folder + "/clock.c",
-                  unoptimized + Words{"-g0", "-DSTART=" + std::to_string(std::time(nullptr))},
-                  clock_object(directory)))
+          compile_text(folder + "/clock.c", clock_source, clock_flags, clock_object(directory)))
     return error;
-  Words objects;
-  for (const std::string &source : Words{folder + "/padding.c"} + sources) {
+  Arguments objects = {folder + "/0.o"};
+  if (llvm::Error error =
+          compile_text(folder + "/padding.c", padding_source, unoptimized, objects[0]))
+    return error;
+  for (const std::string &source : sources) {
     objects.push_back(folder + "/" + std::to_string(objects.size()) + ".o");
     if (llvm::Error error = compile(source, unoptimized, objects.back()))
       return error;
   }
-
   objects.push_back(clock_object(directory));
 
   std::vector<Executable> references(2);
   for (bool padded : {false, true}) {
     std::string output = padded ? folder + "/padded.elf" : directory + "/unoptimized";
-    Words chosen(objects.begin() + (padded ? 0 : 1), objects.end());
-    if (llvm::Error error =
-            link_hosted(sources, chosen,
-                        unoptimized + (padded ? Words{"-Wl,--no-gc-sections"} : Words{}), output))
+    Arguments chosen(objects.begin() + (padded ? 0 : 1), objects.end());
+    if (llvm::Error error = link_hosted(
+            sources, chosen,
+            unoptimized + (padded ? Arguments{"-Wl,--no-gc-sections"} : Arguments{}), output))
       return error;
     if (llvm::Error error = load_executable(output).moveInto(references[padded]))
       return error;

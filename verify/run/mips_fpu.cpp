@@ -1,3 +1,4 @@
+// Executes MIPS floating-point instructions with the host's arithmetic.
 #include "verify/run/mips_fpu.h"
 
 #include "llvm/Support/MathExtras.h"
@@ -36,7 +37,7 @@ template <typename Real> bool MipsFpu::put(unsigned reg, Real value) {
   return true;
 }
 
-/// Whatever does not fit becomes the largest integer.
+/// A value that does not fit becomes the largest integer.
 bool MipsFpu::put_integer(unsigned reg, unsigned size_bytes, double value) {
   double limit = std::ldexp(1, size_bytes * 8 - 1);
   write(reg, size_bytes,
@@ -78,7 +79,7 @@ bool MipsFpu::compute_as(const MipsInstruction &instruction, uint64_t integer) {
   case 7:
     return put(result, -a);
   case 17: // movf, movt
-    return !holds(instruction.rt) || put(result, a);
+    return !condition_holds(instruction.rt) || put(result, a);
   case 18: // movz
     return integer != 0 || put(result, a);
   case 19: // movn

@@ -27,8 +27,9 @@ public:
   uint64_t read(unsigned reg, unsigned size_bytes) const;
   void write(unsigned reg, unsigned size_bytes, uint64_t bits);
 
-  /// A branch or a conditional move names a condition code and the state that it asks for.
-  bool holds(unsigned test) const { return conditions[test >> 2] == (test & 1); }
+  /// Evaluates the `test` field of a branch or conditional move, which names a condition code and
+  /// the state that it must have.
+  bool condition_holds(unsigned test) const { return conditions[test >> 2] == (test & 1); }
 
   /// These return false for an instruction that we lack. `integer` is the content of the integer
   /// register that a conditional move tests.

@@ -3,7 +3,7 @@
 //
 // A mistake here cannot pass for a verdict: a generated program's results are checked at each call.
 // A 32-bit program runs on the same 64-bit registers, whose values then stay sign-extended.
-#include "verify/debugger/machine.h"
+#include "verify/run/emulator.h"
 #include "verify/run/mips_fpu.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -12,31 +12,30 @@
 namespace dwarfcov::verify {
 namespace {
 
-constexpr AddressRange stack = {0x7000'0000, 0x7010'0000};
-constexpr uint64_t bytes_above_first_frame = 0x1000;
 constexpr unsigned first_float = 32;
 constexpr unsigned dwarf_hi = 64;
 
 uint64_t word(uint64_t value) { return llvm::SignExtend64<32>(value); }
-uint64_t ones(unsigned count) { return llvm::maskTrailingOnes<uint64_t>(std::min(count, 64U)); }
+uint64_t low_mask(unsigned count) { return llvm::maskTrailingOnes<uint64_t>(std::min(count, 64U)); }
 
 class Interpreter : public Machine {
 public:
   explicit Interpreter(const Executable &executable)
-      : target(*executable.target), fpu(target.arch == Arch::mips64), pc(executable.entry) {
+      : target(*executable.target), fpu(target.address_bytes == 8), pc(executable.entry) {
     for (const Executable::Section &section : executable.sections) {
       regions.push_back({section.address, section.contents});
       regions.back().bytes.resize(section.size_bytes);
     }
-    regions.push_back({stack.begin, std::string(stack.end - stack.begin, 0)});
-    registers[target.stack_pointer] = stack.end - bytes_above_first_frame;
+    regions.push_back(
+        {emulated_stack.begin, std::string(emulated_stack.end - emulated_stack.begin, 0)});
+    registers[target.abi.stack_pointer] = initial_stack_pointer;
   }
 
   llvm::Error run(Visitor visit) override {
     while (state == State::running && visit(pc)) {
       execute();
       // No debugger stops in a delay slot.
-      if (std::optional<uint64_t> next = std::exchange(after_slot, std::nullopt)) {
+      if (std::optional<uint64_t> next = std::exchange(branch_destination, std::nullopt)) {
         execute();
         if (state == State::running)
           pc = *next;
@@ -45,14 +44,14 @@ public:
     std::string where = " at 0x" + llvm::utohexstr(pc, true);
     if (state == State::crashed)
       return llvm::createStringError("crashes" + where);
-    if (state == State::lacking)
+    if (state == State::unknown_instruction)
       return llvm::createStringError("has an instruction" + where +
                                      " that our interpreter lacks; try --runner process");
     return llvm::Error::success();
   }
 
   std::optional<Register> read_register(unsigned reg) override {
-    const RegisterBank *bank = target.bank_of(reg);
+    const RegisterBank *bank = target.abi.bank_of(reg);
     if (!bank)
       return std::nullopt;
     uint64_t value = reg < first_float ? registers[reg]
@@ -73,7 +72,7 @@ public:
   }
 
 private:
-  enum class State : uint8_t { running, exited, crashed, lacking };
+  enum class State : uint8_t { running, exited, crashed, unknown_instruction };
   struct Region {
     uint64_t address;
     std::string bytes;
@@ -104,13 +103,13 @@ private:
 
   void expect_known(bool is_known) {
     if (!is_known)
-      state = State::lacking;
+      state = State::unknown_instruction;
   }
 
   void set(unsigned reg, uint64_t value) { registers[reg] = reg == 0 ? 0 : value; }
 
   void jump(uint64_t destination, unsigned link = 0) {
-    after_slot = destination;
+    branch_destination = destination;
     set(link, pc + 8);
   }
 
@@ -148,7 +147,7 @@ private:
       return branch(op, (a >= 0) == (op.rt & 1), op.rt & 16 ? 31 : 0);
     case 2: // j
     case 3: // jal
-      return jump(((pc + 4) & ~ones(28)) | op.jump_index << 2, op.opcode == 3 ? 31 : 0);
+      return jump(((pc + 4) & ~low_mask(28)) | op.jump_index << 2, op.opcode == 3 ? 31 : 0);
     case 4: // beq
     case 5: // bne
       return branch(op, (registers[op.rs] == registers[op.rt]) == (op.opcode == 4));
@@ -172,7 +171,7 @@ private:
   static uint64_t shift(uint64_t value, unsigned amount, unsigned kind, bool rotates,
                         unsigned bits) {
     amount %= bits;
-    uint64_t plain = value & ones(bits);
+    uint64_t plain = value & low_mask(bits);
     uint64_t result = kind == 0   ? value << amount
                       : kind == 3 ? llvm::SignExtend64(value, bits) >> amount
                       : rotates   ? plain >> amount | plain << (bits - amount) % bits
@@ -184,7 +183,7 @@ private:
     unsigned bits = op.function & 4 ? 64 : 32;
     auto widen = [&](unsigned reg) -> __int128 {
       if (op.function & 1)
-        return registers[reg] & ones(bits);
+        return registers[reg] & low_mask(bits);
       return llvm::SignExtend64(registers[reg], bits);
     };
     __int128 a = widen(op.rs);
@@ -211,11 +210,11 @@ private:
     case 2:
     case 3:
       return set(op.rd, shift(b, op.sa, kind, op.rs & 1, 32));
-    case 4: // The same by a register.
+    case 4: // sllv, srlv or rotrv, srav
     case 6:
     case 7:
       return set(op.rd, shift(b, a, kind, op.sa & 1, 32));
-    case 20: // And on 64 bits.
+    case 20: // dsllv, dsrlv or drotrv, dsrav
     case 22:
     case 23:
       return set(op.rd, shift(b, a, kind, op.sa & 1, 64));
@@ -223,12 +222,12 @@ private:
     case 58:
     case 59:
       return set(op.rd, shift(b, op.sa, kind, op.rs & 1, 64));
-    case 60: // The same by 32 more.
+    case 60: // dsll32, dsrl32 or drotr32, dsra32
     case 62:
     case 63:
       return set(op.rd, shift(b, op.sa + 32, kind, op.rs & 1, 64));
     case 1: // movf, movt
-      return set(fpu.holds(op.rt) ? op.rd : 0, a);
+      return set(fpu.condition_holds(op.rt) ? op.rd : 0, a);
     case 8: // jr, jalr
     case 9:
       return jump(a, op.rd);
@@ -289,7 +288,8 @@ private:
       return set(op.rd, std::countl_zero(op.function & 1 ? ~a : a));
     default: // madd, maddu, msub, msubu
       expect_known((op.function & ~5U) == 0);
-      uint64_t product = op.function & 1 ? (a & ones(32)) * (b & ones(32)) : word(a) * word(b);
+      uint64_t product =
+          op.function & 1 ? (a & low_mask(32)) * (b & low_mask(32)) : word(a) * word(b);
       uint64_t sum = llvm::Make_64(hi, lo) + (op.function & 4 ? -product : product);
       return set_hi_and_lo(sum >> 32, sum, 32);
     }
@@ -301,9 +301,9 @@ private:
     if (op.function < 8) { // ext, dextm, dextu, dext, and the four that insert
       unsigned kind = op.function % 4;
       unsigned low = op.sa + (kind == 2 ? 32 : 0);
-      uint64_t result = a >> low & ones(op.rd + (kind == 1 ? 33 : 1));
+      uint64_t result = a >> low & low_mask(op.rd + (kind == 1 ? 33 : 1));
       if (op.function >= 4) {
-        uint64_t mask = ones(op.rd + (kind == 1 || kind == 2 ? 33 : 1)) & ~ones(low);
+        uint64_t mask = low_mask(op.rd + (kind == 1 || kind == 2 ? 33 : 1)) & ~low_mask(low);
         result = (b & ~mask) | (a << low & mask);
       }
       return set(op.rt, kind == 0 ? word(result) : result);
@@ -334,14 +334,14 @@ private:
       return fpu.write(op.rd, 8, llvm::Make_64(b, fpu.read(op.rd, 4)));
     case 8: // bc1f, bc1t
       expect_known((op.rt & 2) == 0);
-      return branch(op, fpu.holds(op.rt));
+      return branch(op, fpu.condition_holds(op.rt));
     default:
       return expect_known(fpu.compute(op, b));
     }
   }
 
   uint64_t address_of(uint64_t base, uint64_t offset) const {
-    return (base + offset) & ones(target.address_bytes * 8);
+    return (base + offset) & low_mask(target.address_bytes * 8);
   }
 
   void execute_indexed(const MipsInstruction &op) {
@@ -365,7 +365,7 @@ private:
     unsigned low = is_left ? (size_bytes - count) * 8 : 0;
     if (is_store)
       return store(first, count, registers[reg] >> low);
-    uint64_t kept = registers[reg] & ~(ones(count * 8) << low);
+    uint64_t kept = registers[reg] & ~(low_mask(count * 8) << low);
     set(reg, llvm::SignExtend64(kept | load(first, count) << low, size_bytes * 8));
   }
 
@@ -419,15 +419,15 @@ private:
   uint64_t lo = 0;
   MipsFpu fpu;
   uint64_t pc;
-  /// Where the branch that has just run goes.
-  std::optional<uint64_t> after_slot;
+  /// The destination of the branch that has just run, to be taken after its delay slot.
+  std::optional<uint64_t> branch_destination;
   State state = State::running;
 };
 
 } // namespace
 
 bool can_interpret_mips(const Executable &executable) {
-  // The places of some fields in the section.
+  // These are the offsets of fields in the section .MIPS.abiflags.
   enum : uint8_t { revision = 3, integer_size, float_size, extensions = 8, end_of_extensions = 16 };
   for (const Executable::Section &section : executable.sections)
     if (llvm::StringRef flags = section.contents;

@@ -22,12 +22,12 @@ constexpr Slot x86_64_slots[] = {&Regs::rax, &Regs::rdx, &Regs::rcx, &Regs::rbx,
 constexpr Slot x86_slots[] = {&Regs::rax, &Regs::rcx, &Regs::rdx, &Regs::rbx, &Regs::rsp,
                               &Regs::rbp, &Regs::rsi, &Regs::rdi, &Regs::rip};
 
-class NativeTracee : public Tracee {
+class PtraceTracee : public Tracee {
 public:
-  explicit NativeTracee(const Executable &executable) : Tracee(executable) {}
+  explicit PtraceTracee(const Executable &executable) : Tracee(executable) {}
 
-  llvm::Error start(const Launch &launch) {
-    if (llvm::Error error = spawn(launch, true))
+  llvm::Error start(const Invocation &invocation, const std::string &input) {
+    if (llvm::Error error = spawn(invocation, input, true))
       return error;
     if (!WIFSTOPPED(wait()))
       return llvm::createStringError("cannot trace a program; this system may forbid ptrace");
@@ -36,11 +36,11 @@ public:
   }
 
   std::optional<Register> read_register(unsigned reg) override {
-    const RegisterBank *bank = executable.target->bank_of(reg);
+    const RegisterBank *bank = executable.target->abi.bank_of(reg);
     if (!bank)
       return std::nullopt;
-    if (bank->first == 0) {
-      Slot slot = executable.target->arch == Arch::x86_64 ? x86_64_slots[reg] : x86_slots[reg];
+    if (bank->size_bytes <= 8) {
+      Slot slot = executable.target->address_bytes == 8 ? x86_64_slots[reg] : x86_slots[reg];
       return Register::of(&(general.*slot), bank->size_bytes);
     }
     if (!floating)
@@ -79,8 +79,8 @@ private:
   }
 
   /// A breakpoint that we step over stays disarmed until the program next runs freely.
-  void prepare(Motion motion) {
-    if (motion == Motion::to_breakpoint) {
+  void prepare(ResumeMode mode) {
+    if (mode == ResumeMode::to_breakpoint) {
       for (uint64_t address : std::exchange(disarmed, {}))
         traps[address] = {exchange_code(address, int3), true};
     } else if (auto trap = traps.find(general.rip); trap != traps.end() && trap->second.is_armed) {
@@ -90,23 +90,24 @@ private:
     }
   }
 
-  Stop move(Motion motion) override {
-    prepare(motion);
+  Stop resume(ResumeMode mode) override {
+    prepare(mode);
     floating.reset();
     for (int signal = 0;;) {
-      ptrace(motion == Motion::step ? PTRACE_SINGLESTEP : PTRACE_CONT, pid, nullptr, signal);
+      ptrace(mode == ResumeMode::step ? PTRACE_SINGLESTEP : PTRACE_CONT, pid, nullptr, signal);
       int status = wait();
       if (WIFEXITED(status))
         return std::nullopt;
       if (WIFSIGNALED(status))
-        return killed_by(WTERMSIG(status));
+        return llvm::createStringError(
+            Outcome{.end = Outcome::End::signalled, .code = WTERMSIG(status)}.describe_end());
       if (status >> 16 == PTRACE_EVENT_EXEC)
         return std::nullopt;
       signal = WSTOPSIG(status);
       if (signal != SIGTRAP)
         continue;
       ptrace(PTRACE_GETREGS, pid, nullptr, &general);
-      if (motion == Motion::step)
+      if (mode == ResumeMode::step)
         return general.rip;
       if (traps.contains(general.rip - 1)) {
         --general.rip;
@@ -124,10 +125,11 @@ private:
 
 } // namespace
 
-llvm::Expected<std::unique_ptr<Machine>> start_native(const Executable &executable,
-                                                      const Launch &launch) {
-  auto tracee = std::make_unique<NativeTracee>(executable);
-  if (llvm::Error error = tracee->start(launch))
+llvm::Expected<std::unique_ptr<Machine>> start_under_ptrace(const Executable &executable,
+                                                            const Invocation &invocation,
+                                                            const std::string &input) {
+  auto tracee = std::make_unique<PtraceTracee>(executable);
+  if (llvm::Error error = tracee->start(invocation, input))
     return error;
   return tracee;
 }

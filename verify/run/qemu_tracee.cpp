@@ -20,45 +20,6 @@ constexpr unsigned gdb_sigtrap = 5;
 constexpr unsigned mips_status = 32;
 constexpr uint64_t mips_wide_floating_registers = 1 << 26;
 
-/// The stub's number for the program counter. The registers up to it come in one reply.
-unsigned pc_number(Arch arch) {
-  switch (arch) {
-  case Arch::x86_64:
-    return 16;
-  case Arch::x86:
-    return 8;
-  case Arch::arm:
-    return 15;
-  case Arch::aarch64:
-  case Arch::riscv64:
-    return 32;
-  case Arch::mips64:
-  case Arch::mips:
-    return 37;
-  }
-  llvm_unreachable("every processor is handled");
-}
-
-/// The stub's number for a register that is in one of the target's banks.
-unsigned stub_number(Arch arch, unsigned reg) {
-  switch (arch) {
-  case Arch::x86_64:
-    return reg == 1 || reg == 3 ? 4 - reg : reg > 16 && reg < 33 ? reg + 32 : reg;
-  case Arch::x86:
-    return reg < 9 ? reg : reg < 21 ? reg + 14 : reg + 20;
-  case Arch::aarch64:
-    return reg < 32 ? reg : reg - 64 + 34;
-  case Arch::arm:
-    return reg < 16 ? reg : reg - 256 + 26;
-  case Arch::riscv64:
-    return reg < 32 ? reg : reg + 1;
-  case Arch::mips64:
-  case Arch::mips:
-    return reg < 32 ? reg : reg < 64 ? reg + 6 : 98 - reg;
-  }
-  llvm_unreachable("every processor is handled");
-}
-
 bool has_mips_delay_slot(uint32_t instruction) {
   unsigned opcode = instruction >> 26;
   switch (opcode) {
@@ -89,38 +50,39 @@ public:
 
   ~QemuTracee() override { close(stub); }
 
-  llvm::Error start(Launch launch) {
+  llvm::Error start(Invocation invocation, const std::string &input) {
     llvm::Expected<ScratchDirectory> folder = ScratchDirectory::create();
     if (!folder)
       return folder.takeError();
     std::string path = folder->path() + "/stub";
     std::vector<std::string> command = runner_command(executable);
     command.insert(command.end(), {"-B", std::to_string(guest_base), "-g", path});
-    launch.arguments.insert(launch.arguments.begin(), command.begin(), command.end());
-    if (llvm::Error error = spawn(launch, false))
+    invocation.arguments.insert(invocation.arguments.begin(), command.begin(), command.end());
+    if (llvm::Error error = spawn(invocation, input, false))
       return error;
     if (llvm::Error error = connect_to(path))
       return error;
     // The stub offers floating-point registers only to a client that has asked for this.
-    ask("qXfer:features:read:target.xml:0,ffb");
+    send_packet("qXfer:features:read:target.xml:0,ffb");
     return llvm::Error::success();
   }
 
   std::optional<Register> read_register(unsigned reg) override {
-    const RegisterBank *bank = target.bank_of(reg);
+    const RegisterBank *bank = target.abi.bank_of(reg);
     if (!bank)
       return std::nullopt;
-    // With wide registers, the odd ones are not the upper halves that DWARF takes them for.
-    if (target.arch == Arch::mips && bank->first == 32 && reg % 2 == 1 &&
+    // When MIPS32 has 64-bit floating-point registers, the odd ones are not the upper halves that
+    // DWARF takes them for.
+    if (target.is_mips() && target.address_bytes == 4 && bank->first == 32 && reg % 2 == 1 &&
         general_register(mips_status) & mips_wide_floating_registers)
       return std::nullopt;
-    unsigned number = stub_number(target.arch, reg);
-    if (number <= pc_number(target.arch) || target.is_mips())
+    unsigned number = map_register(target.qemu.registers, reg);
+    if (number <= target.qemu.pc_number || target.is_mips())
       return parse_register(llvm::StringRef(general).substr(number * target.address_bytes * 2),
                             bank->size_bytes);
-    auto [known, is_new] = others.try_emplace(number);
+    auto [known, is_new] = other_registers.try_emplace(number);
     if (is_new)
-      known->second = parse_register(ask("p" + llvm::utohexstr(number)), bank->size_bytes);
+      known->second = parse_register(send_packet("p" + llvm::utohexstr(number)), bank->size_bytes);
     return known->second;
   }
 
@@ -134,8 +96,7 @@ private:
     while (connect(stub, reinterpret_cast<sockaddr *>(&address), sizeof address) != 0) {
       if (waitpid(pid, nullptr, WNOHANG) != 0) {
         pid = 0;
-        return llvm::createStringError(std::string(target.qemu) + " cannot load " +
-                                       executable.path);
+        return llvm::createStringError(target.qemu.program + " cannot load " + executable.path);
       }
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
@@ -144,7 +105,7 @@ private:
 
   /// Sends a packet, and returns the reply, which is empty if qemu has gone. The stub waits for us
   /// to acknowledge each reply, and we do that at the start of the next packet.
-  std::string ask(const std::string &request) {
+  std::string send_packet(const std::string &request) {
     uint8_t sum = std::accumulate(request.begin(), request.end(), 0);
     std::string packet = "+$" + request + "#" + llvm::toHex(sum, true);
     if (send(stub, packet.data(), packet.size(), MSG_NOSIGNAL) < 0)
@@ -167,53 +128,57 @@ private:
     return value ? value->low_bits() : 0;
   }
 
-  void add_breakpoint(uint64_t address) override { ask("Z0," + llvm::utohexstr(address) + ",4"); }
+  void add_breakpoint(uint64_t address) override {
+    send_packet("Z0," + llvm::utohexstr(address) + ",4");
+  }
 
   /// qemu stops between a MIPS branch and its delay slot, where no debugger does.
-  Stop move(Motion motion) override {
-    if (!target.is_mips() || motion != Motion::step)
-      return resume(motion);
-    uint64_t pc = general_register(pc_number(target.arch));
+  Stop resume(ResumeMode mode) override {
+    if (!target.is_mips() || mode != ResumeMode::step)
+      return resume_once(mode);
+    uint64_t pc = general_register(target.qemu.pc_number);
     auto [instruction, is_new] = instructions.try_emplace(pc);
     if (is_new)
       instruction->second = read_integer(pc, 4).value_or(0);
-    Stop stop = resume(motion);
+    Stop stop = resume_once(mode);
     if (!stop || *stop != pc + 4 || !has_mips_delay_slot(instruction->second))
       return stop;
-    return resume(motion);
+    return resume_once(mode);
   }
 
-  Stop resume(Motion motion) {
-    others.clear();
-    std::string action = motion == Motion::step ? "s" : "c";
-    for (std::string reply = ask("vCont;" + action);;) {
+  Stop resume_once(ResumeMode mode) {
+    other_registers.clear();
+    std::string action = mode == ResumeMode::step ? "s" : "c";
+    for (std::string reply = send_packet("vCont;" + action);;) {
       unsigned signal = 0;
       if (reply.starts_with('W'))
         return std::nullopt;
       if (!reply.starts_with('T') || llvm::StringRef(reply).substr(1, 2).getAsInteger(16, signal))
-        return llvm::createStringError("was killed in " + std::string(target.qemu));
+        return llvm::createStringError("was killed in " + target.qemu.program);
       if (signal == gdb_sigtrap)
         break;
-      reply = ask("vCont;" + llvm::StringRef(action).upper() + reply.substr(1, 2));
+      reply = send_packet("vCont;" + llvm::StringRef(action).upper() + reply.substr(1, 2));
     }
-    general = ask("g");
-    return general_register(pc_number(target.arch));
+    general = send_packet("g");
+    return general_register(target.qemu.pc_number);
   }
 
   const Target &target;
   int stub = -1;
   /// The stub's reply with the general registers.
   std::string general;
-  std::map<unsigned, std::optional<Register>> others;
+  /// The other registers that were read at this stop, keyed by the stub's numbers.
+  std::map<unsigned, std::optional<Register>> other_registers;
   std::unordered_map<uint64_t, uint32_t> instructions;
 };
 
 } // namespace
 
 llvm::Expected<std::unique_ptr<Machine>> start_in_qemu(const Executable &executable,
-                                                       Launch launch) {
+                                                       const Invocation &invocation,
+                                                       const std::string &input) {
   auto tracee = std::make_unique<QemuTracee>(executable);
-  if (llvm::Error error = tracee->start(std::move(launch)))
+  if (llvm::Error error = tracee->start(invocation, input))
     return error;
   return tracee;
 }

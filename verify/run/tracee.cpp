@@ -1,8 +1,9 @@
+// What ptrace and qemu-user have in common: starting the process, reading its memory, and choosing
+// between stepping and running to a breakpoint.
 #include "verify/run/tracee.h"
 
-#include "support/process.h"
-
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/BinaryFormat/ELF.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Program.h"
 
@@ -19,9 +20,9 @@
 namespace dwarfcov::verify {
 namespace {
 
-/// A last resort against a program that spins in a library only when it is traced.
+/// This limit ends a program that spins in a library only when it is traced.
 constexpr rlim_t max_processor_seconds = 3600;
-/// A call and its delay slot take no more.
+/// No call instruction, with its delay slot, is longer than this.
 constexpr uint64_t max_call_bytes = 16;
 
 std::vector<char *> pointers_to(const std::vector<std::string> &words) {
@@ -31,14 +32,14 @@ std::vector<char *> pointers_to(const std::vector<std::string> &words) {
   return pointers;
 }
 
-[[noreturn]] void become(const char *path, char **arguments, char **environment,
-                         const Launch &launch, bool with_ptrace) {
+[[noreturn]] void exec_in_child(char **arguments, char **environment, const std::string &directory,
+                                const std::string &input, bool with_ptrace) {
   int null = open("/dev/null", O_RDWR);
   for (int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
     dup2(null, stream);
-  if (!launch.input.empty())
-    dup2(open(launch.input.c_str(), O_RDONLY), STDIN_FILENO);
-  if (!launch.directory.empty() && chdir(launch.directory.c_str()) != 0)
+  if (!input.empty())
+    dup2(open(input.c_str(), O_RDONLY), STDIN_FILENO);
+  if (!directory.empty() && chdir(directory.c_str()) != 0)
     _exit(127);
   closefrom(STDERR_FILENO + 1);
   std::signal(SIGXFSZ, SIG_DFL);
@@ -49,8 +50,10 @@ std::vector<char *> pointers_to(const std::vector<std::string> &words) {
   personality(ADDR_NO_RANDOMIZE);
   rlimit time = {max_processor_seconds, max_processor_seconds};
   setrlimit(RLIMIT_CPU, &time);
-  if (!with_ptrace || ptrace(PTRACE_TRACEME, 0, nullptr, nullptr) == 0)
-    execve(path, arguments, environment);
+  if (!with_ptrace)
+    execvpe(arguments[0], arguments, environment);
+  else if (ptrace(PTRACE_TRACEME, 0, nullptr, nullptr) == 0)
+    execve(arguments[0], arguments, environment);
   _exit(127);
 }
 
@@ -58,83 +61,80 @@ void *as_pointer(uint64_t address) {
   return reinterpret_cast<void *>(address); // NOLINT(performance-no-int-to-ptr): another process's.
 }
 
-} // namespace
-
 bool runs_natively([[maybe_unused]] const Executable &executable) {
 #ifdef __x86_64__
-  return (executable.target->arch == Arch::x86_64 || executable.target->arch == Arch::x86) &&
+  return llvm::is_contained({llvm::ELF::EM_X86_64, llvm::ELF::EM_386},
+                            executable.target->elf_machine) &&
          (executable.interpreter.empty() || llvm::sys::fs::exists(executable.interpreter));
 #else
   return false;
 #endif
 }
 
+} // namespace
+
 std::vector<std::string> runner_command(const Executable &executable) {
   if (runs_natively(executable))
     return {};
-  std::vector<std::string> command = {std::string(executable.target->qemu)};
+  std::vector<std::string> command = {executable.target->qemu.program};
   if (!executable.interpreter.empty() && !std::getenv("QEMU_LD_PREFIX")) {
-    std::string root(executable.target->library_root);
+    const std::string &root = executable.target->library_root;
     // Without the path, the loader would try the libraries in the host's cache.
     command.insert(command.end(), {"-L", root, "-E", "LD_LIBRARY_PATH=" + root + "/lib"});
   }
   return command;
 }
 
-std::vector<std::string> environment_in(const std::string &directory) {
-  std::vector<std::string> entries = environment_without({"PWD"});
-  if (!directory.empty())
-    entries.push_back("PWD=" + directory);
-  return entries;
+llvm::Error check_runner_exists(const Executable &executable) {
+  const std::string &qemu = executable.target->qemu.program;
+  if (!runs_natively(executable) && !llvm::sys::findProgramByName(qemu))
+    return llvm::createStringError("cannot find " + qemu + "; install qemu-user");
+  return llvm::Error::success();
 }
 
 llvm::Expected<std::unique_ptr<Machine>> start_process(const Executable &executable,
-                                                       Launch launch) {
+                                                       const Invocation &invocation,
+                                                       const std::string &input) {
+  if (llvm::Error error = check_runner_exists(executable))
+    return error;
 #ifdef __x86_64__
   if (runs_natively(executable))
-    return start_native(executable, launch);
+    return start_under_ptrace(executable, invocation, input);
 #endif
-  return start_in_qemu(executable, std::move(launch));
+  return start_in_qemu(executable, invocation, input);
 }
 
 Tracee::Tracee(const Executable &executable) : executable(executable) {
-  // We and the process take turns. On one core that is three times as fast as waking another.
-  sched_getaffinity(0, sizeof usual_cores, &usual_cores);
+  // We and the process take turns, which is three times as fast if both stay on one core.
+  sched_getaffinity(0, sizeof original_affinity, &original_affinity);
   cpu_set_t this_core = {};
   CPU_SET(sched_getcpu(), &this_core);
   sched_setaffinity(0, sizeof this_core, &this_core);
 }
 
 Tracee::~Tracee() {
-  sched_setaffinity(0, sizeof usual_cores, &usual_cores);
+  sched_setaffinity(0, sizeof original_affinity, &original_affinity);
   if (pid != 0) {
     kill(pid, SIGKILL);
     waitpid(pid, nullptr, 0);
   }
 }
 
-llvm::Error Tracee::spawn(const Launch &launch, bool with_ptrace) {
-  llvm::ErrorOr<std::string> path = llvm::sys::findProgramByName(launch.arguments[0]);
-  if (!path)
-    return llvm::createStringError("cannot find " + launch.arguments[0] + "; install qemu-user");
-  std::vector<std::string> settings = launch.environment;
-  llvm::append_range(settings, environment_in(launch.directory));
-  std::vector<char *> arguments = pointers_to(launch.arguments);
+llvm::Error Tracee::spawn(const Invocation &invocation, const std::string &input,
+                          bool with_ptrace) {
+  std::vector<std::string> settings = invocation.environment.value_or(environment_without({"PWD"}));
+  std::vector<char *> arguments = pointers_to(invocation.arguments);
   std::vector<char *> environment = pointers_to(settings);
 
   pid_t child = fork();
   if (child == 0)
-    become(path->c_str(), arguments.data(), environment.data(), launch, with_ptrace);
+    exec_in_child(arguments.data(), environment.data(), invocation.directory, input, with_ptrace);
   if (child < 0)
-    return llvm::createStringError("cannot start " + *path + ": " + std::strerror(errno));
+    return llvm::createStringError("cannot start " + invocation.arguments[0] + ": " +
+                                   std::strerror(errno));
   pid = child;
-  interrupt = launch.interrupt;
+  interrupt = invocation.stop;
   return llvm::Error::success();
-}
-
-llvm::Error Tracee::killed_by(int signal) {
-  return llvm::createStringError(
-      Outcome{.end = Outcome::End::signalled, .code = signal}.describe_end());
 }
 
 bool Tracee::read_memory(uint64_t address, llvm::MutableArrayRef<uint8_t> bytes) {
@@ -167,11 +167,11 @@ void Tracee::break_at(uint64_t address) {
     add_breakpoint(address);
 }
 
-void Tracee::set_standing_breakpoints() {
+void Tracee::set_initial_breakpoints() {
   const DebugInfo &info = *executable.debug_info;
   for (const Function &function : info.functions())
     break_at(function.entry);
-  // An exception lands we know not where, so we take the program back at the next line.
+  // We do not know where an exception will land, so we break at every row of the line table.
   bool may_unwind = llvm::is_contained(executable.imports, "__gxx_personality_v0") ||
                     executable.symbols.contains("__gxx_personality_v0");
   if (may_unwind)
@@ -180,12 +180,12 @@ void Tracee::set_standing_breakpoints() {
 }
 
 llvm::Error Tracee::run(Visitor visit) {
-  set_standing_breakpoints();
-  Motion motion = Motion::to_breakpoint;
+  set_initial_breakpoints();
+  ResumeMode mode = ResumeMode::to_breakpoint;
   for (uint64_t previous_pc = 0;;) {
     if (interrupt.stop_requested())
       return llvm::createStringError("was interrupted");
-    Stop stop = move(motion);
+    Stop stop = resume(mode);
     blocks.clear();
     if (!stop)
       return stop.takeError();
@@ -194,7 +194,7 @@ llvm::Error Tracee::run(Visitor visit) {
 
     uint64_t pc = **stop;
     const Function *function = executable.debug_info->function_at(pc);
-    // Our own function may leave by a tail call, so we need a way back to its caller too.
+    // A function may leave by a tail call into a library, so its caller needs a breakpoint too.
     if (function && pc == function->entry) {
       break_at(return_address_at_entry(*executable.target));
     } else if (!function) {
@@ -202,7 +202,7 @@ llvm::Error Tracee::run(Visitor visit) {
       if (address - previous_pc <= max_call_bytes)
         break_at(address);
     }
-    motion = function ? Motion::step : Motion::to_breakpoint;
+    mode = function ? ResumeMode::step : ResumeMode::to_breakpoint;
     previous_pc = pc;
   }
 }

@@ -1,9 +1,9 @@
+// Turns the names of variants into compiler flags, and rejects those that cannot be built.
 #include "verify/run/variant_selection.h"
 
 #include "support/console.h"
 #include "support/installation.h"
 #include "toolchain/optional_passes.h"
-#include "toolchain/variants.h"
 
 #include "llvm/TargetParser/Host.h"
 
@@ -32,7 +32,7 @@ llvm::Error disable_pass(const Options &options, Variant &variant) {
   return check_disabled_passes(plan, **toolchain);
 }
 
-llvm::Error complete(const Options &options, Variant &variant) {
+llvm::Error add_variant_flags(const Options &options, Variant &variant) {
   bool is_target_pass = variant.kind == Variant::Kind::flags && find_built_in_variant(variant.name);
   bool is_disabling = !variant.disabled_pass.empty();
   if (uses_lto(options.flags) &&
@@ -70,7 +70,7 @@ llvm::Expected<std::vector<Variant>> choose_variants(const Options &options,
   if (!variants)
     return variants;
   for (Variant &variant : *variants) {
-    if (llvm::Error error = complete(options, variant))
+    if (llvm::Error error = add_variant_flags(options, variant))
       return error;
     if (options.files.empty() && !compiler_macros.contains("#define __clang__ ") &&
         (uses_lto(options.flags) || uses_lto(variant.flags)))

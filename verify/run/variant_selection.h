@@ -1,4 +1,4 @@
-// Which variants a check builds, and the flags that make each.
+// Chooses the variants that a check builds, and the flags that make each.
 #pragma once
 
 #include "toolchain/variants.h"
@@ -6,7 +6,7 @@
 
 namespace dwarfcov::verify {
 
-/// Whether the linker generates the code under `flags`. Our plugin then has no say in it.
+/// Whether the linker generates the code under `flags`, in which case our plugin does not run.
 bool uses_lto(const std::vector<std::string> &flags);
 
 /// `compiler_macros` are the toolchain's predefined ones. Every variant that changes the code comes

@@ -1,6 +1,6 @@
 add_unit_suite(verify SOURCES verify_test.cpp LIBRARIES dwarfcov_verify LLVMDebugInfoDWARF)
 
-# For tests/e2e/test_verify.py.
+# The tests in tests/e2e/verify/ load this plugin.
 add_library(lying-plugin MODULE lying_plugin.cpp)
 target_link_libraries(lying-plugin PRIVATE dwarfcov_options)
 target_compile_definitions(lying-plugin PRIVATE NDEBUG)

@@ -137,64 +137,58 @@ TEST_F(Evaluate, DescribesWithRegisterNames) {
             "DW_OP_breg rsp-8, DW_OP_deref, DW_OP_entry_value(rdi), DW_OP_plus");
 }
 
-ValueSet set_of(std::initializer_list<uint64_t> values) {
-  ValueSet set;
-  for (uint64_t value : values)
-    set.insert(value);
-  return set;
-}
-
 TEST(ValueSet, AllowsForRoundingAndForHalfAnUpdate) {
   Field real = {.kind = Field::Kind::floating, .size_bits = 64};
   auto bits = [](double number) { return std::bit_cast<uint64_t>(number); };
-  ValueSet numbers = set_of({bits(0.3), bits(0.0)});
-  EXPECT_TRUE(numbers.contains_close(bits(0.1 + 0.2), real));
-  EXPECT_TRUE(numbers.contains_close(bits(-0.0), real));
-  EXPECT_FALSE(numbers.contains_close(bits(-0.3), real));
-  EXPECT_FALSE(numbers.contains_close(bits(0.3001), real));
+  ValueSet numbers = {bits(0.3), bits(0.0)};
+  EXPECT_TRUE(contains_close(numbers, bits(0.1 + 0.2), real));
+  EXPECT_TRUE(contains_close(numbers, bits(-0.0), real));
+  EXPECT_FALSE(contains_close(numbers, bits(-0.3), real));
+  EXPECT_FALSE(contains_close(numbers, bits(0.3001), real));
 
-  ValueSet wide = set_of({0x1'0000'0002, 0x3'0000'0004});
-  EXPECT_TRUE(wide.contains_halves(0x1'0000'0004));
-  EXPECT_FALSE(wide.contains_halves(0x1'0000'0003));
+  ValueSet wide = {0x1'0000'0002, 0x3'0000'0004};
+  EXPECT_TRUE(contains_halves(wide, 0x1'0000'0004));
+  EXPECT_FALSE(contains_halves(wide, 0x1'0000'0003));
 }
 
 TEST(ValueSet, ListsAtMostFourValues) {
   Field byte = {.kind = Field::Kind::signed_integer, .size_bits = 8};
-  EXPECT_EQ(set_of({1, 2, 0xff}).describe(byte), "1, 2 or -1");
-  EXPECT_EQ(set_of({1, 2, 3, 4, 5}).describe(byte), "1, 2, 3 or 2 others");
+  EXPECT_EQ(describe(ValueSet{1, 2, 0xff}, byte), "1, 2 or -1");
+  EXPECT_EQ(describe(ValueSet{1, 2, 3, 4, 5}, byte), "1, 2, 3 or 2 others");
 }
 
 class Confirm : public testing::Test {
 protected:
   /// A run in which a byte has one value at line 1 and another at line 2.
-  Reference run(uint8_t filler, uint64_t first, uint64_t second) {
-    FieldValues field = {.held = set_of({first, second})};
-    field.lines[1] = {set_of({first}), first == filler};
-    field.lines[2] = {set_of({second}), second == filler};
-    return {.variables = {{0, {&variable, {field}}}}, .filler = filler};
+  ReferenceValues run(uint8_t fill_byte, uint64_t first, uint64_t second) {
+    FieldValues field = {.held = {first, second}};
+    field.lines[1] = {{first}, first == fill_byte};
+    field.lines[2] = {{second}, second == fill_byte};
+    return {.variables = {{0, {&variable, {field}}}}, .fill_byte = fill_byte};
   }
 
-  static FieldValues confirm(Reference first, Reference second) {
+  static FieldValues confirm(ReferenceValues first, ReferenceValues second) {
     confirm_reference(first, std::move(second));
     return first.variables[0].fields[0];
   }
 
-  Layout layout = {1, {{.size_bits = 8}}};
-  Variable variable = {.layout = &layout};
+  TypeLayout type = {1, {{.size_bits = 8}}};
+  Variable variable = {.type = &type};
 };
 
 TEST_F(Confirm, TakesBothFillersForNoValue) {
   FieldValues field = confirm(run(0xaa, 0xaa, 7), run(0x55, 0x55, 7));
-  EXPECT_EQ(field.held, set_of({7}));
+  EXPECT_EQ(field.held, ValueSet({7}));
   EXPECT_FALSE(field.is_unreliable);
-  EXPECT_TRUE(field.lines[1].is_open);
-  EXPECT_FALSE(field.lines[2].is_open);
+  EXPECT_TRUE(field.lines[1].may_be_unassigned);
+  EXPECT_FALSE(field.lines[2].may_be_unassigned);
 }
 
 TEST_F(Confirm, KeepsATrueValueThatLooksLikeAFiller) {
   FieldValues field = confirm(run(0xaa, 0xaa, 0x55), run(0x55, 0xaa, 0x55));
-  EXPECT_EQ(field.held, set_of({0xaa, 0x55}));
-  EXPECT_FALSE(field.is_unreliable || field.lines[1].is_open || field.lines[2].is_open);
+  EXPECT_EQ(field.held, ValueSet({0xaa, 0x55}));
+  EXPECT_FALSE(field.is_unreliable || field.lines[1].may_be_unassigned ||
+               field.lines[2].may_be_unassigned);
 }
 
 TEST_F(Confirm, DistrustsAValueThatDiffersBetweenRuns) {
@@ -206,7 +200,7 @@ TEST(Generator, GivesEachSeedItsOwnProgramEveryTime) {
   auto text = [](uint64_t seed) {
     Program program = generate_program(seed);
     program.seed = 0;
-    return print_program(program);
+    return to_c_source(program);
   };
   EXPECT_EQ(text(7), text(7));
   EXPECT_NE(text(7), text(8));
@@ -215,7 +209,7 @@ TEST(Generator, GivesEachSeedItsOwnProgramEveryTime) {
 TEST(Generator, CoversWhatIsHardOnTrackers) {
   std::string text;
   for (uint64_t seed = 1; seed <= 5; ++seed)
-    text += print_program(generated::generate_program(seed));
+    text += to_c_source(generated::generate_program(seed));
   for (const char *feature : {"  for (", "  if (", "always_inline", "  u8 v", "  i64 v",
                               "  float v", "  double v", "  struct s", "= ext(", "= f3("})
     EXPECT_NE(text.find(feature), std::string::npos) << feature;

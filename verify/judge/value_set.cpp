@@ -1,17 +1,18 @@
-#include "verify/debugger/value_set.h"
+// Inexact searches in a set of values, and its description for reports.
+#include "verify/judge/value_set.h"
 
 #include <algorithm>
 #include <cmath>
 
 namespace dwarfcov::verify {
 
-bool ValueSet::contains_halves(uint64_t bits) const {
+bool contains_halves(const ValueSet &values, uint64_t bits) {
   auto high = values.lower_bound(bits >> 32 << 32);
   return high != values.end() && *high >> 32 == bits >> 32 &&
          std::ranges::any_of(values, [&](uint64_t value) { return value << 32 == bits << 32; });
 }
 
-bool ValueSet::contains_close(uint64_t bits, const Field &field) const {
+bool contains_close(const ValueSet &values, uint64_t bits, const Field &field) {
   double number = field.as_double(bits);
   double tolerance = field.size_bits == 32 ? 1e-4 : 1e-9;
   auto is_close = [&](uint64_t value) {
@@ -29,7 +30,7 @@ bool ValueSet::contains_close(uint64_t bits, const Field &field) const {
   return false;
 }
 
-std::string ValueSet::describe(const Field &field) const {
+std::string describe(const ValueSet &values, const Field &field) {
   constexpr size_t max_listed = 4;
   size_t listed = values.size() <= max_listed ? values.size() : max_listed - 1;
   std::string text;
