@@ -188,7 +188,11 @@ def test_an_interrupt_stops_the_program_and_removes_its_files(dwarfcov):
 
 
 def test_only_the_variants_that_were_asked_for_decide_the_exit_code(dwarfcov):
-    dwarfcov("verify", CASES / "epilogue-slot.c", "--variants", "best")
+    for variants, code in [("best", 0), ("stock,best", 1)]:
+        report = dwarfcov.json("verify", CASES / "epilogue-slot.c", "--variants", variants,
+                               code=code)
+        wrong = {row["name"]: int(row["wrong"]) for row in report["variants"]}
+        assert wrong["stock"] > 0 and wrong["best"] == 0
 
 
 READER = """\
