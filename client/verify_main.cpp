@@ -84,7 +84,7 @@ llvm::Expected<ExitCode> verify(const Options &given) {
   if (!input)
     return input.takeError();
   DisposableFolder::Method folder_method =
-      given.files.empty() ? DisposableFolder::Method::copy : DisposableFolder::prepare();
+      given.files.empty() ? DisposableFolder::Method::copy : DisposableFolder::choose_method();
   Interrupts interrupts;
   Options options = given;
   options.interrupt = interrupts.token();

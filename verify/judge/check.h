@@ -24,6 +24,8 @@ struct CheckContext {
   /// The stream for --readings, or null if that was not given.
   llvm::raw_ostream *readings;
   DisposableFolder::Method folder_method;
+  /// check_user_program fills this in before it first runs the program.
+  FolderPlan folder_plan = {};
 };
 
 using Clock = std::chrono::steady_clock;
@@ -33,6 +35,6 @@ inline double seconds_since(Clock::time_point start) {
 }
 
 llvm::Error check_generated_programs(const CheckContext &check);
-llvm::Error check_user_program(const CheckContext &check);
+llvm::Error check_user_program(CheckContext check);
 
 } // namespace dwarfcov::verify

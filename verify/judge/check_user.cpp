@@ -55,7 +55,8 @@ struct ProgramRun {
 llvm::Expected<ProgramRun> prepare_run(const Executable &executable, const CheckContext &check,
                                        std::vector<std::string> environment = {}) {
   ProgramRun run;
-  if (llvm::Error error = DisposableFolder::create(check.folder_method).moveInto(run.folder))
+  if (llvm::Error error =
+          DisposableFolder::create(check.folder_method, check.folder_plan).moveInto(run.folder))
     return error;
   llvm::append_range(environment, environment_without({"PWD"}));
   environment.push_back("PWD=" + run.folder->path());
@@ -260,7 +261,7 @@ llvm::Error judge_builds(const CheckContext &check, const ReferenceValues &refer
 
 } // namespace
 
-llvm::Error check_user_program(const CheckContext &check) {
+llvm::Error check_user_program(CheckContext check) {
   const Options &options = check.options;
   for (const std::string &file : options.files)
     if (!llvm::sys::fs::is_regular_file(file))
@@ -284,6 +285,9 @@ llvm::Error check_user_program(const CheckContext &check) {
                    "thrown away; elsewhere it has no sandbox") +
        (options.input.empty() ? "; its standard input is empty without --input FILE or --input -"
                               : ""));
+  if (llvm::Error error =
+          DisposableFolder::make_plan(check.folder_method).moveInto(check.folder_plan))
+    return error;
   if (llvm::Error error = compare_behaviour(*references, *groups, check))
     return error;
 

@@ -1,6 +1,7 @@
 """`dwarfcov verify FILE...`: a user's program against its unoptimized build."""
 
 import json
+import os
 import signal
 import subprocess
 import time
@@ -218,7 +219,17 @@ def test_every_run_reads_the_input(dwarfcov, source, options):
 WRITER = """\
 #include <stdio.h>
 #include <stdlib.h>
+void append(const char *path, int first) {
+  FILE *file = fopen(path, "a+");
+  if (fgetc(file) != first || fgetc(file) != EOF || fputs("paid", file) < 0 || fclose(file))
+    abort();
+}
 int main(int argc, char **argv) {
+  append("data/ledger.txt", 'd');
+  append("data/onward/ledger.txt", 'o');
+  append("sub/single", 'f');
+  append("dangling", EOF);
+  append("null", EOF);
   FILE *ledger = fopen("ledger.txt", "r+"), *linked = fopen("link", "a");
   if (fgetc(ledger) != 's' || fgetc(ledger) != EOF || remove("sub/old") || !fopen(argv[1], "wx"))
     abort();
@@ -231,6 +242,12 @@ WITH_A_MOUNT = ["unshare", "--mount", "--map-root-user", "sh", "-c",
                 'mount -t tmpfs none mounted && exec "$@"', "sh"]
 
 
+def contents_of(folder):
+    """Each path below `folder`, with the target of a link or the text of a file."""
+    return {path: path.readlink() if path.is_symlink() else path.is_file() and path.read_text()
+            for path in folder.rglob("*")}
+
+
 @pytest.mark.parametrize("wrapper, options", [
     ([], []), ([], AARCH64), (WITHOUT_PRIVILEGES, []), (WITH_A_MOUNT, [])])
 def test_each_run_reads_the_folder_as_it_was_and_writes_nothing(dwarfcov, wrapper, options):
@@ -238,12 +255,47 @@ def test_each_run_reads_the_folder_as_it_was_and_writes_nothing(dwarfcov, wrappe
     dwarfcov.write("sub/old", "")
     (dwarfcov.cwd / "mounted").mkdir()
     (dwarfcov.cwd / "link").symlink_to(dwarfcov.write("ledger.txt", "s"))
-    before = sorted(dwarfcov.cwd.rglob("*"))
+    outside = dwarfcov.home / "out,side"
+    for name, text in [("data/ledger.txt", "d"), ("onward/ledger.txt", "o"), ("single", "f")]:
+        dwarfcov.write(outside / name, text)
+    for link, target in [("data", outside / "data"), ("data/onward", "../onward"),
+                         ("data/back", dwarfcov.cwd), ("sub/single", "../../out,side/single"),
+                         ("dangling", outside / "absent"), ("null", "/dev/null"), ("usr", "/usr")]:
+        (dwarfcov.cwd / link).symlink_to(target)
+    before = contents_of(dwarfcov.cwd), contents_of(outside)
     result = run(*wrapper, DWARFCOV, "verify", "writer.c", "--variants", "stock", *options,
                  "--arg", dwarfcov.cwd / "new", cwd=dwarfcov.cwd, env=dwarfcov.env)
     assert "standard input is empty without --input" in result.stderr
-    assert sorted(dwarfcov.cwd.rglob("*")) == before
+    assert (contents_of(dwarfcov.cwd), contents_of(outside)) == before
     assert (dwarfcov.cwd / "ledger.txt").read_text() == "s"
+
+
+APPENDER = """\
+#include <stdio.h>
+int main(void) { return fputs("paid", fopen("data/ledger.txt", "a")) < 0; }
+"""
+
+
+@pytest.mark.parametrize("wrapper", [[], WITHOUT_PRIVILEGES, WITH_A_MOUNT])
+def test_a_link_may_lead_above_the_folder_and_our_scratch_files(dwarfcov, wrapper):
+    ledger = dwarfcov.write("../ledger.txt", "s")
+    (dwarfcov.cwd / "mounted").mkdir()
+    (dwarfcov.cwd / "data").symlink_to("..")
+    run(*wrapper, DWARFCOV, "verify", dwarfcov.write("a.c", APPENDER), "--variants", "stock",
+        cwd=dwarfcov.cwd, env={**dwarfcov.env, "TMPDIR": str(dwarfcov.home)})
+    assert ledger.read_text() == "s"
+    assert not list(dwarfcov.home.glob("dwarfcov-scratch-*"))
+
+
+def test_a_link_to_more_than_can_be_copied_is_named(dwarfcov):
+    ledger = dwarfcov.write("../data/ledger.txt", "s")
+    huge = dwarfcov.write("../huge", "").resolve()
+    os.truncate(huge, 2 << 30)
+    (dwarfcov.cwd / "big").symlink_to(huge)
+    (dwarfcov.cwd / "data").symlink_to("../data")
+    result = dwarfcov("verify", dwarfcov.write("a.c", APPENDER), "--variants", "stock")
+    assert f"the program's writes will reach {huge}\n" in result.stderr
+    assert ledger.read_text() == "s"
 
 
 def test_with_lto_only_stock_is_checked(dwarfcov):
