@@ -7,7 +7,6 @@
 #include "support/output_file.h"
 #include "toolchain/variant_table.h"
 #include "verify/judge/check.h"
-#include "verify/judge/verdict_recorder.h"
 
 #include "dwarfcov/v1/verify.pb.h"
 

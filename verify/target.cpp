@@ -2,7 +2,6 @@
 #include "verify/target.h"
 
 #include "llvm/ADT/STLExtras.h"
-#include "llvm/BinaryFormat/ELF.h"
 
 #include <unicorn/unicorn.h>
 
@@ -24,10 +23,7 @@ std::string mips_runtime(const std::string &call_main_and_exit) {
 const std::vector<Target> &all_targets() {
   static const std::vector<Target> table = {
       {.name = "x86-64",
-       .abi = find_abi("x86_64"),
-       .elf_machine = llvm::ELF::EM_X86_64,
-       .address_bytes = 8,
-       .library_root = "/usr/x86_64-linux-gnu",
+       .triple = llvm::Triple("x86_64-linux-gnu"),
        .debian_name = "amd64",
        .qemu = {"qemu-x86_64", 16, {{0, 0}, {1, 3}, {2, 2}, {3, 1}, {4, 4}, {17, 49}, {33, 33}}},
        .unicorn = {{UC_ARCH_X86,
@@ -51,10 +47,7 @@ const std::vector<Target> &all_targets() {
     FUNCTION("scrub") EACH("rax,rcx,rdx,rsi,rdi,r8,r9,r10,r11", "mov $0x5c5c5c5c, %\\n")
     EACH("0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15", "movq %rax, %xmm\\n") "ret\n")"},
       {.name = "x86",
-       .abi = find_abi("i386"),
-       .elf_machine = llvm::ELF::EM_386,
-       .address_bytes = 4,
-       .library_root = "/usr/i686-linux-gnu",
+       .triple = llvm::Triple("i686-linux-gnu"),
        .debian_name = "i386",
        .qemu = {"qemu-i386", 8, {{0, 0}, {11, 25}, {21, 41}}},
        .unicorn = {{UC_ARCH_X86,
@@ -77,10 +70,7 @@ const std::vector<Target> &all_targets() {
     FUNCTION("scrub") EACH("eax,ecx,edx", "mov $0x5c5c5c5c, %\\n")
     EACH("0,1,2,3,4,5,6,7", "movd %eax, %xmm\\n") "ret\n")"},
       {.name = "AArch64",
-       .abi = find_abi("aarch64"),
-       .elf_machine = llvm::ELF::EM_AARCH64,
-       .address_bytes = 8,
-       .library_root = "/usr/aarch64-linux-gnu",
+       .triple = llvm::Triple("aarch64-linux-gnu"),
        .debian_name = "arm64",
        .qemu = {"qemu-aarch64", 32, {{0, 0}, {64, 34}}},
        .unicorn = {{UC_ARCH_ARM64,
@@ -98,12 +88,9 @@ const std::vector<Target> &all_targets() {
     FUNCTION("scrub") EACH("0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17", "mov x\\n, 0x5c5c")
     EACH("0,1,2,3,4,5,6,7,16,17,18,19,20,21,22,23", "fmov d\\n, x0") "ret\n")"},
       {.name = "ARM",
-       .abi = find_abi("arm"),
-       .elf_machine = llvm::ELF::EM_ARM,
-       .address_bytes = 4,
+       .triple = llvm::Triple("arm-linux-gnueabihf"),
        .mode_bits = 1,
        .halves = {.first = 64, .count = 32, .first_whole = 256},
-       .library_root = "/usr/arm-linux-gnueabihf",
        .debian_name = "armhf",
        .qemu = {"qemu-arm", 15, {{0, 0}, {256, 26}}},
        .unicorn = {{UC_ARCH_ARM,
@@ -124,10 +111,7 @@ const std::vector<Target> &all_targets() {
 #endif
     "bx lr\n")"},
       {.name = "RISC-V 64",
-       .abi = find_abi("riscv64"),
-       .elf_machine = llvm::ELF::EM_RISCV,
-       .address_bytes = 8,
-       .library_root = "/usr/riscv64-linux-gnu",
+       .triple = llvm::Triple("riscv64-linux-gnu"),
        .debian_name = "riscv64",
        .qemu = {"qemu-riscv64", 32, {{0, 0}, {32, 33}}},
        .unicorn = {{UC_ARCH_RISCV,
@@ -141,20 +125,14 @@ const std::vector<Target> &all_targets() {
     FUNCTION("scrub") EACH("a0,a1,a2,a3,a4,a5,a6,a7,t0,t1,t2,t3,t4,t5,t6", "li \\n, 0x5c5")
     EACH("a0,a1,a2,a3,a4,a5,a6,a7,t0,t1,t2,t3", "fmv.d.x f\\n, a0") "ret\n")"},
       {.name = "MIPS64",
-       .abi = find_abi("mips64el"),
-       .elf_machine = llvm::ELF::EM_MIPS,
-       .address_bytes = 8,
-       .library_root = "/usr/mips64el-linux-gnuabi64",
+       .triple = llvm::Triple("mips64el-linux-gnuabi64"),
        .debian_name = "mips64el",
        .qemu = {"qemu-mips64el", 37, mips_stub_registers},
        .macro = "__mips64",
        .runtime_assembly = mips_runtime(R"(
     ".dword main\n1: ld $25, 0($31)\njalr $25\nnop\nmove $4, $2\nli $2, 5058\nsyscall\n")")},
       {.name = "MIPS",
-       .abi = find_abi("mipsel"),
-       .elf_machine = llvm::ELF::EM_MIPS,
-       .address_bytes = 4,
-       .library_root = "/usr/mipsel-linux-gnu",
+       .triple = llvm::Triple("mipsel-linux-gnu"),
        .debian_name = "mipsel",
        .qemu = {"qemu-mipsel", 37, mips_stub_registers},
        .macro = "__mips__",
@@ -169,8 +147,6 @@ int map_register(const RegisterMap &map, unsigned reg) {
   auto run = std::prev(llvm::partition_point(map, [=](auto start) { return start.first <= reg; }));
   return run->second + (reg - run->first);
 }
-
-bool Target::is_mips() const { return elf_machine == llvm::ELF::EM_MIPS; }
 
 const Target *find_target(uint16_t elf_machine, unsigned address_bytes) {
   for (const Target &target : all_targets())

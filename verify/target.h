@@ -6,6 +6,7 @@
 
 #include "metrics/abi/abi.h"
 
+#include "llvm/BinaryFormat/ELF.h"
 #include "llvm/Support/Error.h"
 #include "llvm/TargetParser/Triple.h"
 
@@ -40,15 +41,12 @@ struct Target {
   };
 
   std::string name;
-  const Abi &abi;
-  uint16_t elf_machine;
-  unsigned address_bytes;
+  /// The triple as Debian spells it. Its cross packages put the C library in /usr/TRIPLE.
+  llvm::Triple triple;
   /// The bits of a code address that select an instruction set, such as Thumb.
   uint64_t mode_bits = 0;
   RegisterHalves halves;
-  /// The folder in which Debian's cross packages put the C library.
-  std::string library_root;
-  /// The architecture as the names of those packages spell it.
+  /// The architecture in the names of Debian's cross packages.
   std::string debian_name;
   Qemu qemu;
   /// This is empty if Unicorn cannot run the target's programs.
@@ -58,7 +56,11 @@ struct Target {
   /// The functions `bare_start` and `scrub`, written as generated/runtime.cpp explains.
   std::string runtime_assembly;
 
-  bool is_mips() const;
+  // The rest follows from the triple.
+  const Abi &abi = find_abi(llvm::Triple::getArchTypeName(triple.getArch()));
+  uint16_t elf_machine = llvm::ELF::convertTripleArchTypeToEMachine(triple.getArch());
+  unsigned address_bytes = triple.getArchPointerBitWidth() / 8;
+
   uint64_t code_address(uint64_t address) const { return address & ~mode_bits; }
 };
 

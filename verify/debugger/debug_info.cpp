@@ -154,7 +154,7 @@ private:
       return;
     function = &info.all_functions.emplace_back();
     function->symbol = symbol_of(die);
-    info.functions_by_symbol.emplace(function->symbol, function);
+    info.by_symbol.try_emplace(function->symbol, function);
     function->entry = ranges[0].begin;
     function->frame_base = expression_of(die, DW_AT_frame_base).value_or(Expression{});
     for (AddressRange range : ranges)
@@ -219,7 +219,6 @@ private:
     Variable variable = {.name = name,
                          .key = llvm::xxh3_64bits(identity),
                          .declaration_line = static_cast<unsigned>(die.getDeclLine()),
-                         .is_parameter = die.getTag() == DW_TAG_formal_parameter,
                          .type = &type_layout};
     constexpr AddressRange everywhere = {0, UINT64_MAX};
     if (die.find(DW_AT_location)) {
@@ -294,11 +293,6 @@ DebugInfo::DebugInfo(llvm::DWARFContext &dwarf, AddressRange code) {
     function.body = row == own.end() ? function.entry : row->address;
     function.may_reenter_by_tail_call = may_reenter_by_tail_call(function, *this);
   }
-}
-
-const Function *DebugInfo::function_named(const std::string &symbol) const {
-  auto found = functions_by_symbol.find(symbol);
-  return found == functions_by_symbol.end() ? nullptr : found->second;
 }
 
 const Function *DebugInfo::function_at(uint64_t address) const {

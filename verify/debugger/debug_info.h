@@ -5,9 +5,10 @@
 #include "verify/debugger/expression.h"
 #include "verify/debugger/type_layout.h"
 
+#include "llvm/ADT/StringMap.h"
+
 #include <deque>
 #include <map>
-#include <memory>
 #include <unordered_map>
 
 namespace llvm {
@@ -33,7 +34,6 @@ struct Variable {
   /// Identifies the source variable across all builds and inlined copies.
   uint64_t key = 0;
   unsigned declaration_line = 0;
-  bool is_parameter = false;
   /// Whether it has one location or constant for all of its scope, and not a list.
   bool has_fixed_location = false;
   const TypeLayout *type = nullptr;
@@ -114,7 +114,7 @@ public:
 
   const std::deque<Function> &functions() const { return all_functions; }
   const Function *function_at(uint64_t address) const;
-  const Function *function_named(const std::string &symbol) const;
+  const Function *function_named(llvm::StringRef symbol) const { return by_symbol.lookup(symbol); }
   /// Returns the frames outermost first, or none if `address` has no debug info.
   const std::vector<SourceFrame> &frames_at(uint64_t address) const;
   /// Returns the frame whose line to report for `frame`. Code that belongs to no line gets the last
@@ -130,7 +130,7 @@ private:
   std::deque<Function> all_functions;
   /// Maps the end of each range of code to the range's start and its function.
   std::map<uint64_t, std::pair<uint64_t, const Function *>> function_ranges;
-  std::map<std::string, const Function *> functions_by_symbol;
+  llvm::StringMap<const Function *> by_symbol;
   std::deque<TypeLayout> type_layouts;
   std::vector<LineRow> rows;
   std::vector<std::string> files = {""};

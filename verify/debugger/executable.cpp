@@ -55,16 +55,16 @@ void read_unwind_rows(const llvm::DWARFDebugFrame &section, Executable &executab
   }
 }
 
-AddressRange code_range(const Executable &executable) {
-  AddressRange code = {UINT64_MAX, 0};
-  for (const Executable::Section &section : executable.sections)
-    if (section.is_code)
-      code = {std::min(code.begin, section.address),
-              std::max(code.end, section.address + section.size_bytes)};
-  return code;
-}
-
 } // namespace
+
+AddressRange Executable::extent(bool code_only) const {
+  AddressRange range = {UINT64_MAX, 0};
+  for (const Section &section : sections)
+    if (section.is_code || !code_only)
+      range = {std::min(range.begin, section.address),
+               std::max(range.end, section.address + section.size_bytes)};
+  return range;
+}
 
 const UnwindRow *Executable::unwind_row_at(uint64_t address) const {
   auto after = unwind_rows.upper_bound(address);
@@ -99,7 +99,7 @@ llvm::Expected<Executable> load_executable(const std::string &path) {
       *elf, llvm::DWARFContext::ProcessDebugRelocations::Ignore, nullptr, "",
       [&](llvm::Error error) { problem = llvm::toString(std::move(error)); }, llvm::consumeError);
   llvm::DWARFContext &dwarf = *executable.dwarf;
-  executable.debug_info = std::make_unique<DebugInfo>(dwarf, code_range(executable));
+  executable.debug_info = std::make_unique<DebugInfo>(dwarf, executable.extent(/*code_only=*/true));
   for (auto section : {llvm::expectedToOptional(dwarf.getEHFrame()),
                        llvm::expectedToOptional(dwarf.getDebugFrame())})
     if (section)

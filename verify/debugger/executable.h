@@ -45,6 +45,8 @@ struct Executable {
   std::shared_ptr<llvm::MemoryBuffer> file;
   std::shared_ptr<llvm::DWARFContext> dwarf;
 
+  /// Returns the smallest range that holds the sections.
+  AddressRange extent(bool code_only) const;
   /// Returns null if the call frame information does not cover `address`.
   const UnwindRow *unwind_row_at(uint64_t address) const;
 };

@@ -55,7 +55,9 @@ template <typename Number> std::optional<bool> compare(uint8_t code, Number left
   }
 }
 
-std::optional<double> floating_result(uint8_t code, double left, double right) {
+/// Applies the operations that integers and floating-point numbers have in common.
+template <typename Number>
+std::optional<Number> arithmetic(uint8_t code, Number left, Number right) {
   switch (code) {
   case DW_OP_plus:
     return left + right;
@@ -75,12 +77,6 @@ std::optional<uint64_t> integer_result(uint8_t code, StackValue left, StackValue
   if (right.bits == 0 && (code == DW_OP_div || code == DW_OP_mod))
     return std::nullopt;
   switch (code) {
-  case DW_OP_plus:
-    return left.bits + right.bits;
-  case DW_OP_minus:
-    return left.bits - right.bits;
-  case DW_OP_mul:
-    return left.bits * right.bits;
   case DW_OP_div:
     return as_integer(left) / as_integer(right);
   case DW_OP_mod:
@@ -98,7 +94,7 @@ std::optional<uint64_t> integer_result(uint8_t code, StackValue left, StackValue
   case DW_OP_shra:
     return sign_extended(left) >> std::min<uint64_t>(right.bits, 63);
   default:
-    return std::nullopt;
+    return arithmetic(code, left.bits, right.bits);
   }
 }
 
@@ -138,7 +134,7 @@ std::optional<StackValue> apply_binary(uint8_t code, StackValue left, StackValue
                                       : compare(code, as_integer(left), as_integer(right)))
     return StackValue{*holds, generic};
   if (is_floating(left)) {
-    std::optional<double> result = floating_result(code, as_double(left), as_double(right));
+    std::optional<double> result = arithmetic(code, as_double(left), as_double(right));
     return result ? std::optional(floating(*result, left.type)) : std::nullopt;
   }
   std::optional<uint64_t> result = integer_result(code, left, right, generic);

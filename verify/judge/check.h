@@ -3,14 +3,10 @@
 #pragma once
 
 #include "support/error.h"
-#include "verify/run/builder.h"
+#include "verify/judge/verdict_recorder.h"
 #include "verify/run/disposable_folder.h"
 
 #include <chrono>
-
-namespace dwarfcov::v1 {
-class VerifyReport;
-}
 
 namespace dwarfcov::verify {
 

@@ -41,8 +41,9 @@ llvm::Error judge_variants(const CheckContext &check, const generated::Program &
   llvm::Expected<std::unique_ptr<Machine>> machine = start_machine(executable, check.options);
   if (!machine)
     return machine.takeError();
+  llvm::raw_string_ostream readings(result.readings);
   VerdictRecorder recorder(variants, program.seed, result.report,
-                           check.readings ? &result.readings : nullptr);
+                           check.readings ? &readings : nullptr);
   llvm::Expected<uint64_t> instructions =
       judge_generated(program, variants, **machine, recorder, check.options.max_instructions);
   if (!instructions)

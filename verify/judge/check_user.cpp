@@ -43,7 +43,7 @@ llvm::Error check_is_supported(const Executable &executable) {
   return check_runner_exists(executable);
 }
 
-/// One run of the program. The members are in the order in which they must be created.
+/// One run of the program. The folder comes first, since it must outlive the process.
 struct ProgramRun {
   std::unique_ptr<DisposableFolder> folder;
   Invocation invocation;
@@ -195,15 +195,12 @@ llvm::Error judge_variants(const CheckContext &check, const ReferenceValues &ref
   llvm::Expected<ProgramRun> run = start_stepping(variants.executables[0], check);
   if (!run)
     return run.takeError();
-  std::string readings;
-  VerdictRecorder recorder(variants, 0, check.report, check.readings ? &readings : nullptr);
+  VerdictRecorder recorder(variants, 0, check.report, check.readings);
   llvm::Expected<uint64_t> instructions = judge_user(reference, variants, *run->machine, recorder,
                                                      filter, check.options.max_instructions);
   if (!instructions)
     return failure(build_name(variants), llvm::toString(instructions.takeError()));
   check.report.set_instructions(check.report.instructions() + *instructions);
-  if (check.readings)
-    *check.readings << readings;
   return llvm::Error::success();
 }
 

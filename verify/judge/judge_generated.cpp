@@ -3,8 +3,6 @@
 
 #include "verify/judge/value_set.h"
 
-#include "llvm/ADT/StringMap.h"
-
 namespace dwarfcov::verify {
 namespace {
 

@@ -21,7 +21,7 @@ const char *const VerdictRecorder::readings_header =
     "value\texpression\n";
 
 VerdictRecorder::VerdictRecorder(const SameCodeVariants &variants, uint64_t seed,
-                                 v1::VerifyReport &report, std::string *readings)
+                                 v1::VerifyReport &report, llvm::raw_ostream *readings)
     : variants(variants), seed(seed), report(report), readings(readings),
       off(position_of(variants, "off")), stock(position_of(variants, stock_variant)) {
   for (const std::string &name : variants.names)
@@ -115,14 +115,14 @@ void VerdictRecorder::write_reading(const Observation &observation, size_t varia
     std::optional<uint64_t> bits = view.location ? view.reading.value_of(field) : std::nullopt;
     values.push_back(bits ? field.format(*bits) : "?");
   }
-  *readings += llvm::join_items(
+  *readings << llvm::join_items(
       '\t', std::to_string(seed), "0x" + llvm::utohexstr(observation.stop_address, true),
       std::to_string(observation.stop_count), std::to_string(observation.frame),
       "0x" + llvm::utohexstr(observation.address, true), std::to_string(observation.source->line),
       observation.source->scope->function, observation.variable->name, variants.names[variant],
       verdicts[static_cast<int>(view.verdict)], llvm::join(values, " "),
       view.location ? describe(*view.location, *variants.executables[variant].target) : "");
-  *readings += '\n';
+  *readings << '\n';
 }
 
 } // namespace dwarfcov::verify

@@ -16,7 +16,7 @@ public:
 
   /// Adds to `report`, which has a row for each variant. `readings` may be null.
   VerdictRecorder(const SameCodeVariants &variants, uint64_t seed, v1::VerifyReport &report,
-                  std::string *readings);
+                  llvm::raw_ostream *readings);
 
   void record(const Observation &observation, Expectation expected);
 
@@ -30,7 +30,7 @@ private:
   const SameCodeVariants &variants;
   uint64_t seed;
   v1::VerifyReport &report;
-  std::string *readings;
+  llvm::raw_ostream *readings;
   /// For each variant, the index of its row in the report.
   std::vector<int> rows;
   /// The positions of `off` and `stock` among the variants, if they are there.

@@ -5,14 +5,12 @@
 #include "support/files.h"
 #include "support/installation.h"
 #include "support/process.h"
-#include "toolchain/flags.h"
+#include "toolchain/target.h"
 #include "verify/generated/program.h"
 #include "verify/run/variant_selection.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Path.h"
-#include "llvm/TargetParser/Triple.h"
 
 namespace dwarfcov::verify {
 namespace {
@@ -89,10 +87,8 @@ llvm::Expected<Builder> Builder::create(const Options &options) {
   builder.compiler = options.toolchain;
   builder.is_clang = llvm::StringRef(macros->out).contains("#define __clang__ ");
   builder.flags = Arguments{"-O2", "-g"} + options.flags;
-  if (!options.target.empty() &&
-      llvm::Triple(options.target).getArch() == llvm::Triple::UnknownArch)
-    return llvm::createStringError("unknown target '" + options.target +
-                                   "'; give a triple such as aarch64-linux-gnu");
+  if (llvm::Error error = target_flags(options.target, "", /*is_clang=*/true).takeError())
+    return error;
   std::string named = options.target;
   for (llvm::StringRef flag : options.flags)
     if (flag.consume_front("--target="))
@@ -259,11 +255,11 @@ llvm::Error Builder::check_libraries(const Arguments &sources, const std::string
   if (!fails(plain) || !fails(*this))
     return llvm::Error::success();
   std::string suffix = "-" + cross_target->debian_name + "-cross";
-  return llvm::createStringError(
-      compiler + " finds no " + (has_cxx ? "C++" : "C") + " library for " + target +
-      "; install libc6-dev" + suffix + " and " + (has_cxx ? "libstdc++" : "libgcc") + "-12-dev" +
-      suffix + ", which are for " + llvm::sys::path::filename(cross_target->library_root) +
-      ", or give your own after --, with --sysroot");
+  return llvm::createStringError(compiler + " finds no " + (has_cxx ? "C++" : "C") +
+                                 " library for " + target + "; install libc6-dev" + suffix +
+                                 " and " + (has_cxx ? "libstdc++" : "libgcc") + "-12-dev" + suffix +
+                                 ", which are for " + cross_target->triple.str() +
+                                 ", or give your own after --, with --sysroot");
 }
 
 llvm::Expected<std::vector<SameCodeVariants>>

@@ -167,16 +167,21 @@ private:
     set(op.rt, op.opcode == 25 ? a + b : results[op.opcode - 8]);
   }
 
-  /// `kind` is 0 to the left, 2 to the right and 3 to the right with the sign.
-  static uint64_t shift(uint64_t value, unsigned amount, unsigned kind, bool rotates,
-                        unsigned bits) {
-    amount %= bits;
+  /// Shifts come in five groups of function codes: 0 on 32 bits, 1 the same by a register, 14 on 64
+  /// bits, 5 the same by a register, and 15 on 64 bits by 32 more. Within a group, code 0 shifts to
+  /// the left, 2 shifts or rotates to the right, and 3 shifts to the right with the sign.
+  void shift(const MipsInstruction &op, unsigned group, unsigned kind) {
+    bool by_register = group == 1 || group == 5;
+    bool rotates = (by_register ? op.sa : op.rs) & 1;
+    unsigned bits = group < 2 ? 32 : 64;
+    unsigned amount = (by_register ? registers[op.rs] : op.sa + (group == 15 ? 32 : 0)) % bits;
+    uint64_t value = registers[op.rt];
     uint64_t plain = value & low_mask(bits);
     uint64_t result = kind == 0   ? value << amount
                       : kind == 3 ? llvm::SignExtend64(value, bits) >> amount
                       : rotates   ? plain >> amount | plain << (bits - amount) % bits
                                   : plain >> amount;
-    return llvm::SignExtend64(result, bits);
+    set(op.rd, llvm::SignExtend64(result, bits));
   }
 
   void multiply_or_divide(const MipsInstruction &op) {
@@ -204,28 +209,9 @@ private:
   void execute_special(const MipsInstruction &op) {
     uint64_t a = registers[op.rs];
     uint64_t b = registers[op.rt];
-    unsigned kind = op.function % 4;
+    if (op.function % 4 != 1 && llvm::is_contained({0U, 1U, 5U, 14U, 15U}, op.function / 4))
+      return shift(op, op.function / 4, op.function % 4);
     switch (op.function) {
-    case 0: // sll, srl or rotr, sra
-    case 2:
-    case 3:
-      return set(op.rd, shift(b, op.sa, kind, op.rs & 1, 32));
-    case 4: // sllv, srlv or rotrv, srav
-    case 6:
-    case 7:
-      return set(op.rd, shift(b, a, kind, op.sa & 1, 32));
-    case 20: // dsllv, dsrlv or drotrv, dsrav
-    case 22:
-    case 23:
-      return set(op.rd, shift(b, a, kind, op.sa & 1, 64));
-    case 56: // dsll, dsrl or drotr, dsra
-    case 58:
-    case 59:
-      return set(op.rd, shift(b, op.sa, kind, op.rs & 1, 64));
-    case 60: // dsll32, dsrl32 or drotr32, dsra32
-    case 62:
-    case 63:
-      return set(op.rd, shift(b, op.sa + 32, kind, op.rs & 1, 64));
     case 1: // movf, movt
       return set(fpu.condition_holds(op.rt) ? op.rd : 0, a);
     case 8: // jr, jalr

@@ -3,6 +3,7 @@
 #include "verify/run/tracee.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Errno.h"
 
 #include <numeric>
 #include <sys/socket.h>
@@ -73,11 +74,11 @@ public:
       return std::nullopt;
     // When MIPS32 has 64-bit floating-point registers, the odd ones are not the upper halves that
     // DWARF takes them for.
-    if (target.is_mips() && target.address_bytes == 4 && bank->first == 32 && reg % 2 == 1 &&
+    if (target.triple.isMIPS32() && bank->first == 32 && reg % 2 == 1 &&
         general_register(mips_status) & mips_wide_floating_registers)
       return std::nullopt;
     unsigned number = map_register(target.qemu.registers, reg);
-    if (number <= target.qemu.pc_number || target.is_mips())
+    if (number <= target.qemu.pc_number || target.triple.isMIPS())
       return parse_register(llvm::StringRef(general).substr(number * target.address_bytes * 2),
                             bank->size_bytes);
     auto [known, is_new] = other_registers.try_emplace(number);
@@ -113,11 +114,10 @@ private:
     std::string reply;
     while (reply.size() < 3 || reply[reply.size() - 3] != '#') {
       std::array<char, 4096> buffer;
-      ssize_t size = read(stub, buffer.data(), buffer.size());
-      if (size > 0)
-        reply.append(buffer.data(), size);
-      else if (size == 0 || errno != EINTR)
+      ssize_t size = llvm::sys::RetryAfterSignal(-1, ::read, stub, buffer.data(), buffer.size());
+      if (size <= 0)
         return "";
+      reply.append(buffer.data(), size);
     }
     return llvm::StringRef(reply).drop_back(3).split('$').second.str();
   }
@@ -134,7 +134,7 @@ private:
 
   /// qemu stops between a MIPS branch and its delay slot, where no debugger does.
   Stop resume(ResumeMode mode) override {
-    if (!target.is_mips() || mode != ResumeMode::step)
+    if (!target.triple.isMIPS() || mode != ResumeMode::step)
       return resume_once(mode);
     uint64_t pc = general_register(target.qemu.pc_number);
     auto [instruction, is_new] = instructions.try_emplace(pc);

@@ -3,7 +3,6 @@
 #include "verify/run/tracee.h"
 
 #include "llvm/ADT/STLExtras.h"
-#include "llvm/BinaryFormat/ELF.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Program.h"
 
@@ -63,8 +62,7 @@ void *as_pointer(uint64_t address) {
 
 bool runs_natively([[maybe_unused]] const Executable &executable) {
 #ifdef __x86_64__
-  return llvm::is_contained({llvm::ELF::EM_X86_64, llvm::ELF::EM_386},
-                            executable.target->elf_machine) &&
+  return executable.target->triple.isX86() &&
          (executable.interpreter.empty() || llvm::sys::fs::exists(executable.interpreter));
 #else
   return false;
@@ -78,7 +76,7 @@ std::vector<std::string> runner_command(const Executable &executable) {
     return {};
   std::vector<std::string> command = {executable.target->qemu.program};
   if (!executable.interpreter.empty() && !std::getenv("QEMU_LD_PREFIX")) {
-    const std::string &root = executable.target->library_root;
+    std::string root = "/usr/" + executable.target->triple.str();
     // Without the path, the loader would try the libraries in the host's cache.
     command.insert(command.end(), {"-L", root, "-E", "LD_LIBRARY_PATH=" + root + "/lib"});
   }

@@ -46,8 +46,9 @@ public:
   llvm::Error run(Visitor visit) override {
     visitor = visit;
     uc_hook hook = 0;
-    if (llvm::Error error = check(uc_hook_add(engine, &hook, UC_HOOK_CODE,
-                                              reinterpret_cast<void *>(&on_code), this, 1, 0)))
+    if (llvm::Error error =
+            check(uc_hook_add(engine, &hook, UC_HOOK_CODE,
+                              reinterpret_cast<void *>(&before_instruction), this, 1, 0)))
       return error;
     uc_err status = uc_emu_start(engine, executable.entry, 0, 0, 0);
     if (stopped)
@@ -80,24 +81,17 @@ public:
   }
 
 private:
-  static void on_code(uc_engine *, uint64_t pc, uint32_t, void *self) {
-    static_cast<UnicornEmulator *>(self)->before_instruction(pc);
-  }
-
-  void before_instruction(uint64_t pc) {
-    last_pc = pc;
-    if (!stopped)
-      stopped = !visitor(pc);
-    if (stopped)
+  static void before_instruction(uc_engine *engine, uint64_t pc, uint32_t, void *emulator) {
+    auto &self = *static_cast<UnicornEmulator *>(emulator);
+    self.last_pc = pc;
+    self.stopped = self.stopped || !self.visitor(pc);
+    if (self.stopped)
       uc_emu_stop(engine);
   }
 
   llvm::Error map_memory() {
-    AddressRange image = {UINT64_MAX, 0};
-    for (const Executable::Section &section : executable.sections)
-      image = {
-          std::min(image.begin, llvm::alignDown(section.address, page_bytes)),
-          std::max(image.end, llvm::alignTo(section.address + section.size_bytes, page_bytes))};
+    AddressRange image = executable.extent(/*code_only=*/false);
+    image = {llvm::alignDown(image.begin, page_bytes), llvm::alignTo(image.end, page_bytes)};
     for (AddressRange range : {image, emulated_stack})
       if (llvm::Error error =
               check(uc_mem_map(engine, range.begin, range.end - range.begin, UC_PROT_ALL)))
