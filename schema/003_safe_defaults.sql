@@ -3,6 +3,16 @@
 -- Whether the units were picked by name, so that they may be only a part of the project.
 ALTER TABLE runs ADD COLUMN named_files INTEGER NOT NULL DEFAULT 0;
 UPDATE runs SET named_files = 1 WHERE instr(notes, 'only the named files of the build');
+-- SubmitRequest.for_gate
+ALTER TABLE runs ADD COLUMN for_gate INTEGER NOT NULL DEFAULT 0;
+-- Whether it is complete and yet did not replace its commit's results.
+ALTER TABLE runs ADD COLUMN outranked INTEGER NOT NULL DEFAULT 0;
+UPDATE runs SET outranked = 1 WHERE state = 'complete' AND
+  (SELECT name FROM commits WHERE id = commit_id) != 'worktree' AND
+  units < (SELECT max(units) FROM measured_runs AS other WHERE other.state = 'complete' AND
+           other.commit_id = runs.commit_id AND other.series = runs.series);
+-- Origin.changes_digest
+ALTER TABLE runs ADD COLUMN changes_digest TEXT NOT NULL DEFAULT '';
 -- Origin.BranchEvidence
 ALTER TABLE runs ADD COLUMN branch_evidence INTEGER NOT NULL DEFAULT 0;
 -- How many submissions have asked for the run while it ran, less those that were withdrawn.

@@ -7,21 +7,8 @@
 #include <unistd.h>
 
 namespace dwarfcov {
-namespace {
 
 namespace fs = std::filesystem;
-
-/// Follows a link, unless it leads out of a checkout. Such a link may have come with the sources,
-/// so it is replaced instead.
-std::string file_to_replace(const std::string &path) {
-  std::string named = real_file_path(fs::current_path(), path), target = real_directory("/", named);
-  std::optional<std::string> checkout = checkout_of(fs::path(named).parent_path());
-  return !checkout || (is_within(target, *checkout) && !is_within(target, *checkout + "/.git"))
-             ? target
-             : named;
-}
-
-} // namespace
 
 llvm::Error write_output_file(const std::string &path,
                               llvm::function_ref<llvm::Error(llvm::raw_ostream &)> write) {
@@ -37,7 +24,7 @@ llvm::Error write_output_file(const std::string &path,
     return error || !code ? std::move(error) : failure(code.message());
   };
 
-  std::string file = file_to_replace(path);
+  std::string file = real_directory(fs::current_path(), path);
   struct stat old{};
   bool exists = lstat(file.c_str(), &old) == 0 && !S_ISLNK(old.st_mode);
   if (path == "-" || (exists && !S_ISREG(old.st_mode)) || path.starts_with("/dev/std") ||

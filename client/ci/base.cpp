@@ -5,13 +5,6 @@
 namespace dwarfcov {
 namespace {
 
-struct Candidate {
-  std::string commit;
-  std::string role;
-  /// If set, `commit` is only where the search for an ancestor on this branch starts.
-  std::string branch = {};
-};
-
 bool is_made_up_merge(const v1::Commit &head, const Pipeline &pipeline) {
   if (pipeline.pull_request.empty() || head.parents_size() != 2 || head.id() != pipeline.commit)
     return false;
@@ -19,29 +12,26 @@ bool is_made_up_merge(const v1::Commit &head, const Pipeline &pipeline) {
                                         : pipeline.source_commit != head.id();
 }
 
-/// The best first. Later ones are for a clone that is too shallow for the first.
-std::vector<Candidate> candidates_for(const Identity &identity, const std::string &target) {
-  const Pipeline &pipeline = identity.pipeline();
-  const std::optional<Repository> &repository = identity.checkout();
-  v1::Commit head = identity.origin().commit();
-  std::vector<Candidate> candidates;
+} // namespace
+
+std::vector<BaseCandidate> base_candidates(const v1::Origin &origin, const Pipeline &pipeline,
+                                           const std::string &target,
+                                           const std::optional<std::string> &merge_base) {
+  const v1::Commit &head = origin.commit();
+  std::vector<BaseCandidate> candidates;
   auto search_on = [&](const std::string &branch) {
-    return Candidate{head.id(), "the newest known ancestor measured on " + branch, branch};
+    return BaseCandidate{head.id(), "the newest known ancestor measured on " + branch, branch};
   };
   if (is_made_up_merge(head, pipeline))
     return {{head.parents(0), "the first parent of the pull request's merge commit"},
             search_on(target)};
 
-  if (target.empty() && identity.branch() != "main" && identity.branch() != "master")
+  if (target.empty() && origin.branch() != "main" && origin.branch() != "master")
     candidates = {search_on("main"), search_on("master")};
-  if (!target.empty() && identity.branch() != target) {
+  if (!target.empty() && origin.branch() != target) {
     std::string role = "the merge base with " + target;
     if (!pipeline.merge_base.empty() && target == pipeline.target_branch)
       return {{pipeline.merge_base, role}, search_on(target)};
-    std::optional<std::string> merge_base;
-    if (repository)
-      merge_base = repository->merge_base(head.id() == worktree_commit ? "HEAD" : head.id(),
-                                          {"origin/" + target, target, pipeline.target_commit});
     if (merge_base && *merge_base != head.id())
       return {{*merge_base, role}};
     if (!merge_base) {
@@ -60,8 +50,6 @@ std::vector<Candidate> candidates_for(const Identity &identity, const std::strin
   return candidates;
 }
 
-} // namespace
-
 llvm::Expected<ChosenBase> choose_base(Connection &connection, const Identity &identity,
                                        const v1::RunSelector &wanted, uint64_t head_run,
                                        std::string base_branch) {
@@ -70,8 +58,17 @@ llvm::Expected<ChosenBase> choose_base(Connection &connection, const Identity &i
   if (base_branch.empty() && identity.checkout())
     base_branch = identity.checkout()->default_branch();
 
+  v1::Origin origin = identity.origin();
+  const std::string &head = origin.commit().id();
+  std::optional<std::string> merge_base;
+  if (identity.checkout() && !base_branch.empty() && origin.branch() != base_branch)
+    merge_base = identity.checkout()->merge_base(
+        head == worktree_commit ? "HEAD" : head,
+        {"origin/" + base_branch, base_branch, identity.pipeline().target_commit});
+
   std::string missing;
-  for (const Candidate &candidate : candidates_for(identity, base_branch)) {
+  for (const BaseCandidate &candidate :
+       base_candidates(origin, identity.pipeline(), base_branch, merge_base)) {
     v1::FindBaseRequest request;
     *request.mutable_start() = wanted;
     request.mutable_start()->set_commit(candidate.commit);

@@ -12,6 +12,20 @@
 
 namespace dwarfcov {
 
+struct BaseCandidate {
+  std::string commit;
+  /// For the report: "the first parent".
+  std::string role;
+  /// If set, `commit` is only where the search for an ancestor on this branch starts.
+  std::string branch = {};
+};
+
+/// The commits to try as the base for a change to the branch `target`, the best first. Later ones
+/// are for a clone that is too shallow for the first. `merge_base` is git's, if it found one.
+std::vector<BaseCandidate> base_candidates(const v1::Origin &origin, const Pipeline &pipeline,
+                                           const std::string &target,
+                                           const std::optional<std::string> &merge_base);
+
 struct ChosenBase {
   /// Empty if there is none.
   v1::RunSelector run;

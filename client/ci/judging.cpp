@@ -2,6 +2,7 @@
 
 #include "client/ci/base.h"
 #include "client/ci/saved_file.h"
+#include "client/sources/work_tree.h"
 #include "metrics/compare/gate.h"
 #include "report/badge.h"
 #include "report/changes.h"
@@ -80,7 +81,7 @@ llvm::Error check_report(const std::string &report) {
       file.empty() || !llvm::is_contained(formats, format.lower()))
     return llvm::createStringError("takes FORMAT=FILE, not '" + report + "'; the formats are " +
                                    llvm::join(formats, ", "));
-  return llvm::Error::success();
+  return check_output_path(llvm::StringRef(report).split('=').second.str());
 }
 
 } // namespace

@@ -13,6 +13,9 @@ namespace fs = std::filesystem;
 
 enum class Value {
   any,
+  /// A path to read, inside the checkout.
+  input_inside,
+  /// A path to write, at or below the folder of the settings file.
   path_inside,
   /// FORMAT=FILE, with the file inside.
   report_inside,
@@ -29,6 +32,7 @@ struct Rule {
   Value value = Value::any;
   /// Separated by spaces. Empty for all.
   llvm::StringRef commands = "";
+  llvm::StringRef except_commands = "";
 };
 
 constexpr Rule rules[] = {
@@ -40,13 +44,13 @@ constexpr Rule rules[] = {
     {"check-codegen"},
     {"debug-dir"},
     {"explain"},
-    {"input", Value::path_inside},
+    {"input", Value::input_inside},
     {"programs"},
     {"repository"},
     {"runner"},
     {"scanner", Value::compiler},
     {"seed"},
-    {"source-root", Value::path_inside},
+    {"source-root", Value::input_inside},
     {"target"},
     {"toolchain", Value::toolchain},
     {"variants", Value::variants},
@@ -86,7 +90,7 @@ constexpr Rule rules[] = {
     {"run"},
     {"top"},
     // Where results go. Remote::open gives a checkout's server no token, and only uses loopback.
-    {"db", Value::path_inside},
+    {"db", Value::path_inside, "", "token visibility"},
     {"no-record"},
     {"project"},
     {"readings", Value::path_inside},
@@ -94,7 +98,7 @@ constexpr Rule rules[] = {
     {"report", Value::report_inside},
     {"save", Value::path_inside},
     {"series"},
-    {"server"},
+    {"server", Value::any, "", "token visibility worker"},
     {"tls"},
 };
 
@@ -135,11 +139,16 @@ llvm::Error admit_value(std::string &value, Value kind, const Setting &setting,
   switch (kind) {
   case Value::any:
     break;
+  case Value::input_inside:
   case Value::path_inside:
   case Value::report_inside:
     if (size_t start = kind == Value::report_inside ? value.find('=') + 1 : 0;
         start != value.size()) {
-      std::optional<std::string> real = path_inside(setting.checkout, value.substr(start));
+      // The checkout may be the user's home, and the folder a download in it.
+      std::string folder = setting.checkout_folder;
+      std::optional<std::string> real =
+          path_inside(kind == Value::input_inside ? checkout_of(folder).value_or(folder) : folder,
+                      value.substr(start));
       if (!real)
         return llvm::createStringError("leads out of the checkout's files, to " +
                                        real_directory(fs::current_path(), value.substr(start)));
@@ -168,6 +177,7 @@ llvm::Error admit_from_checkout(Setting &setting, const std::string &command, bo
   };
   const Rule *rule = std::ranges::find(rules, setting.name, &Rule::name);
   if (rule == std::end(rules) ||
+      llvm::is_contained(llvm::split(rule->except_commands, ' '), command) ||
       !(rule->commands.empty() || llvm::is_contained(llvm::split(rule->commands, ' '), command)))
     return refuse("cannot be set here");
   // A worker and `doctor` run the toolchains themselves, although they have a server.

@@ -104,7 +104,7 @@ llvm::Error apply_settings(const CLI::App &app, const Command::Session &session)
     if (!chosen.contains(option))
       continue;
     Setting &setting = chosen[option];
-    if (!setting.checkout.empty()) {
+    if (!setting.checkout_folder.empty()) {
       if (llvm::Error error = admit_from_checkout(setting, command.get_name(), uses_server))
         return error;
       if (session.from_checkout.contains(option))

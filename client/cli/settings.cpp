@@ -134,7 +134,7 @@ llvm::Expected<std::vector<Setting>> read_settings(const std::string &command,
     if (llvm::Error error = read_settings_file(*file, command, names, settings))
       return error;
     for (Setting &setting : llvm::drop_begin(settings, users_own))
-      setting.checkout = checkout_of(file->parent_path()).value_or(file->parent_path());
+      setting.checkout_folder = file->parent_path();
   }
   return settings;
 }

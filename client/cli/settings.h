@@ -26,8 +26,8 @@ struct Setting {
   std::vector<std::string> values;
   /// For messages: "dwarfcov.toml:3".
   std::string origin;
-  /// The top of the checkout whose file has it. Empty if it is the user's own.
-  std::string checkout;
+  /// The folder of the checkout's file that has it. Empty if it is the user's own.
+  std::string checkout_folder;
   /// Whether it stands in the command's own section of a file.
   bool in_own_section = false;
 };

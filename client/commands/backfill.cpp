@@ -8,7 +8,7 @@ namespace {
 
 struct BackfillOptions {
   std::string range;
-  ReplayOptions replay;
+  ReplayOptions replay = {.measure = {.for_gate = true}};
 };
 
 llvm::Expected<ExitCode> backfill(BackfillOptions &options) {

@@ -5,6 +5,7 @@
 #include "client/cli/interrupts.h"
 #include "client/commands/commands.h"
 #include "client/connection/measuring.h"
+#include "client/sources/work_tree.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -17,7 +18,7 @@ namespace {
 constexpr double default_max_drop = 0.5;
 
 struct CiOptions {
-  MeasureCommandOptions measure;
+  MeasureCommandOptions measure = {.for_gate = true};
   JudgeOptions judge;
   std::string base;
   std::string save;
@@ -95,6 +96,7 @@ void add_ci(Command program) {
   options->measure.add_variants_and_audits(command);
   command.option("--base", options->base, "A commit or saved run (default: the merge base)");
   command.option("--save", options->save, "Also write the run to this file");
+  command.check("--save", check_output_path);
   options->judge.add_to(command);
   command.on_run([options] { return ci(*options); });
 }

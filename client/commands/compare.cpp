@@ -14,24 +14,23 @@ struct CompareOptions {
   QueryOptions query;
 };
 
-/// Uncommitted changes are recorded as "worktree". While the checkout has some, that run is the
-/// current one if it is later than HEAD's, or else the comparison would pass them over.
+/// Uncommitted changes are recorded as the commit "worktree". If that run is of the changes that
+/// the checkout has now, it is the current one.
 llvm::Error prefer_work_tree(Connection &connection, const Identity &identity, Operand &head) {
-  if (!identity.checkout() || !identity.pipeline().commit.empty() ||
-      head.selector.commit() == worktree_commit)
+  std::string commit = head.selector.commit();
+  if (!identity.checkout() || !identity.pipeline().commit.empty() || commit == worktree_commit)
     return llvm::Error::success();
+  llvm::Expected<WorkTreeChanges> changes = changes_since(identity.root(), commit);
+  if (!changes || changes->tracked.empty())
+    return changes.takeError();
   v1::RunSelector selector = head.selector;
   selector.set_commit(std::string(worktree_commit));
   auto edited = connection.find(&Connection::Stub::GetReport, selector);
-  if (!edited || !*edited || (*edited)->branch() != identity.branch())
-    return edited.takeError();
-  auto committed = connection.find(&Connection::Stub::GetReport, head.selector);
-  if (!committed || (*committed && (*committed)->id() > (*edited)->id()))
-    return committed.takeError();
-  llvm::Expected<WorkTreeChanges> changes = changes_since(identity.root(), head.selector.commit());
-  if (changes && !changes->tracked.empty())
+  if (edited && *edited && (*edited)->changes_digest() == changes->digest(commit))
     head.selector = selector;
-  return changes.takeError();
+  else if (edited)
+    tell("note: the checkout's uncommitted changes are not measured, so this compares HEAD");
+  return edited.takeError();
 }
 
 llvm::Expected<v1::CompareResponse> find_and_compare(const CompareOptions &options,
@@ -102,6 +101,7 @@ void add_save(Command program) {
   auto options = std::make_shared<SaveOptions>();
   Command command = program.subcommand("save", "Write a recorded run to a file for `compare`");
   command.option("FILE", options->file, "Such as main.dwarfcov");
+  command.check("FILE", check_output_path);
   command.option("--commit", options->query.identity.commit, "By default the current one");
   options->query.identity.add_for_reading(command);
   options->query.connection.add_to(command);

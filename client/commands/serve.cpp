@@ -44,13 +44,13 @@ llvm::Expected<Address> parse_address(llvm::StringRef option, llvm::StringRef te
 /// `exposure` is what a stranger could do there.
 llvm::Error check_exposure(const ServeOptions &options, bool has_tokens, llvm::StringRef host,
                            llvm::StringRef exposure) {
-  if (host.empty() || is_loopback(host))
-    return llvm::Error::success();
-  if (options.checkout_names_database)
-    return llvm::createStringError("on " + host +
-                                   ", the database decides who gets in, and only "
-                                   "the checkout's dwarfcov.toml names it; name it " +
+  bool is_local = host.empty() || is_loopback(host);
+  if (options.checkout_names_database && (has_tokens || !is_local))
+    return llvm::createStringError("the database decides who gets in, and only the checkout's "
+                                   "dwarfcov.toml names it; name it " +
                                    trusted_places("db"));
+  if (is_local)
+    return llvm::Error::success();
   if (!has_tokens && !options.allow_unauthenticated)
     return llvm::createStringError("on " + host + ", anyone who reaches the port could " +
                                    exposure +

@@ -2,6 +2,7 @@
 
 #include "client/cli/output.h"
 #include "client/cli/settings.h"
+#include "client/sources/work_tree.h"
 #include "support/retry.h"
 #include "support/user_directories.h"
 
@@ -39,6 +40,7 @@ void ConnectionOptions::add_to(Command &command) {
   add_remote_options(command, *this);
   command.option("--db", database,
                  "A local database instead (default: ~/.local/share/dwarfcov/dwarfcov.db)");
+  command.check("--db", check_output_path);
   command.exclusive("--server", "--db");
 }
 

@@ -106,6 +106,7 @@ llvm::Expected<v1::Run> measure_project(const MeasureCommandOptions &options,
   request.mutable_notes()->Add(project.notes.begin(), project.notes.end());
   if (!placement->note.empty())
     request.add_notes(placement->note);
+  request.set_for_gate(options.for_gate || !identity.pipeline().commit.empty());
   request.set_named_files(!options.project.files.empty());
   *request.mutable_sources() = std::move(*manifest);
   return submit_and_watch(connection, std::move(request), std::move(uploads), stop);

@@ -16,6 +16,8 @@ struct MeasureCommandOptions {
   std::map<std::string, bool> audit_flags;
   /// Whether the run joins its series.
   bool record = true;
+  /// Whether the command records for the gate, as every command in a pipeline does.
+  bool for_gate = false;
   std::string target;
   std::string toolchain;
   std::string scanner;

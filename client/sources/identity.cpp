@@ -15,10 +15,15 @@ namespace {
 /// How many commits may pass between two measured ones before a trend has to fall back on time.
 constexpr size_t ancestors_to_send = 1000;
 
-/// The files among `inputs` that `changes` has, also by way of a link.
+/// Those of `changes` that bear on `inputs`.
 std::set<std::string> changed_inputs(const RunInputs &inputs, const WorkTreeChanges &changes,
                                      const std::string &root) {
   std::set<std::string> changed;
+  // A file that is gone, or a link that leads elsewhere, changes which files are read.
+  for (const std::string &path : changes.tracked)
+    if (std::error_code ignored;
+        !std::filesystem::is_regular_file(std::filesystem::symlink_status(path, ignored)))
+      changed.insert(path);
   for (const std::string &file : inputs.files)
     for (const std::string &path : {file, real_directory("/", file)})
       if (covers(changes.tracked, path) ||
@@ -161,15 +166,25 @@ v1::Origin Identity::origin() const {
     origin.set_branch_evidence(v1::Origin::BRANCH_EVIDENCE_CONFIRMED);
   else if (hash && !options.branch.empty() && repository->is_missing_from(options.branch, *hash))
     origin.set_branch_evidence(v1::Origin::BRANCH_EVIDENCE_CONTRADICTED);
+  if (std::string main = hash ? repository->default_branch() : "";
+      !main.empty() && main != origin.branch() && repository->is_missing_from(main, *hash))
+    origin.add_absent_from(main);
   return origin;
 }
 
 llvm::Expected<Placement> Identity::place(const RunInputs &inputs) const {
   Placement placement{.origin = origin()};
   std::string id = placement.origin.commit().id();
-  if (!repository || id == worktree_commit || repository->resolve(id) != id)
+  std::string head = repository ? repository->resolve("HEAD").value_or("") : "";
+  if (head.empty() || (id != worktree_commit && repository->resolve(id) != id))
     return placement;
-  std::string head = repository->resolve("HEAD").value_or("");
+  if (id == worktree_commit) {
+    llvm::Expected<WorkTreeChanges> changes = changes_since(root(), head);
+    if (!changes)
+      return changes.takeError();
+    placement.origin.set_changes_digest(changes->digest(head));
+    return placement;
+  }
   bool is_others = !options.repository.empty();
   if (id != head && (is_others || inputs.kind == RunInputs::Kind::binaries))
     return placement;
@@ -193,6 +208,7 @@ llvm::Expected<Placement> Identity::place(const RunInputs &inputs) const {
     Identity apart = at(std::string(worktree_commit), "");
     apart.options.parents.clear();
     placement.origin = apart.origin();
+    placement.origin.set_changes_digest(changes->digest(id));
     placement.note += ", so it is recorded as the commit 'worktree'";
   }
   if (id != head)

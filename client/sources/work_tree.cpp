@@ -1,5 +1,6 @@
 #include "client/sources/work_tree.h"
 
+#include "support/digest.h"
 #include "support/files.h"
 #include "support/process.h"
 
@@ -137,6 +138,42 @@ llvm::Expected<WorkTreeChanges> changes_since(const std::string &root, const std
     return llvm::createStringError("cannot tell whether " + root +
                                    " has uncommitted changes: " + llvm::toString(std::move(error)));
   return changes;
+}
+
+std::string WorkTreeChanges::digest(const std::string &commit) const {
+  KeyBuilder key;
+  for (const std::string &path : tracked) {
+    std::error_code ignored;
+    key.add(path).add(fs::is_regular_file(path, ignored)
+                          ? digest_of(llvm::expectedToOptional(read_file(path)).value_or(""))
+                          : "");
+  }
+  return tracked.empty() ? "" : key.add(commit).finish();
+}
+
+llvm::Error check_output_path(const std::string &path) {
+  std::string reached = "/";
+  for (const fs::path &name : fs::current_path() / path) {
+    std::string directory = std::exchange(reached, real_directory(reached, name));
+    std::optional<std::string> checkout = checkout_of(directory);
+    std::error_code ignored;
+    // A link that dangles stays unresolved, so nobody knows where it leads.
+    if (!checkout || !fs::is_symlink(directory / name, ignored) ||
+        (is_within(reached, *checkout) && !is_within(reached, *checkout + "/.git") &&
+         !fs::is_symlink(reached, ignored)))
+      continue;
+    llvm::Expected<Git> git = Git::in(*checkout);
+    if (!git)
+      return git.takeError();
+    auto tracked = git->list({"--literal-pathspecs", "ls-files", "-z", "--", directory / name});
+    if (!tracked)
+      return tracked.takeError();
+    if (!tracked->empty())
+      return llvm::createStringError(path +
+                                     " leads out of the checkout's files, through its link " +
+                                     name.string() + "; name the real place instead");
+  }
+  return llvm::Error::success();
 }
 
 bool covers(const std::set<std::string> &paths, const std::string &file) {

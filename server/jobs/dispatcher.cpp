@@ -72,7 +72,8 @@ llvm::Error Dispatcher::step() {
       return error;
     next_look = now + interval;
   }
-  for (const std::string &queue : scheduler.with_queue(std::mem_fn(&JobQueue::wanted_queues)))
+  for (const std::string &queue : scheduler.with_queue(
+           [](JobQueue &jobs) { return jobs.queues_of_workers(/*only_healthy=*/false); }))
     if (queues.insert(queue).second)
       if (llvm::Error error = broker->ensure_queue(stream, queue, lease))
         return error;

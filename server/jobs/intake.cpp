@@ -6,6 +6,7 @@
 #include "server/jobs/stored_jobs.h"
 #include "server/store/commits.h"
 #include "server/store/damage.h"
+#include "server/store/ranking.h"
 #include "support/digest.h"
 #include "support/limits.h"
 #include "support/text.h"
@@ -63,7 +64,8 @@ NewRun describe_run(const v1::SubmitRequest &request, const v1::Plan &plan) {
              .inputs_digest = plan.inputs_digest(),
              .units = plan.units_size(),
              .recorded = !request.unrecorded(),
-             .named_files = request.named_files()};
+             .named_files = request.named_files(),
+             .for_gate = request.for_gate()};
   if (run.origin.series().empty())
     run.origin.set_series(
         plan.setup().toolchain().name().substr(plan.setup().toolchain().name().rfind('/') + 1) +
@@ -230,6 +232,7 @@ llvm::Expected<StartedRun> accept_reports(Database &database, const v1::RecordRe
     end_run(tx, started->id, request.partial() ? v1::Run::STATE_PARTIAL : v1::Run::STATE_COMPLETE,
             {stock});
     fail_replaced_damaged_runs(tx, started->id);
+    rank_ended_run(tx, started->id);
   }
   tx.commit();
   return started;

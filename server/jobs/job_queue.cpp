@@ -137,24 +137,17 @@ bool JobQueue::note_worker(const v1::WorkerStatus &worker, std::set<std::string>
   return false;
 }
 
-std::set<std::string> JobQueue::wanted_queues() const {
+std::set<std::string> JobQueue::queues_of_workers(bool only_healthy) const {
   std::set<std::string> queues;
   for (const auto &[name, member] : members)
-    queues.insert(member.queues.begin(), member.queues.end());
-  return queues;
-}
-
-std::set<std::string> JobQueue::live_queues() const {
-  std::set<std::string> queues;
-  for (const auto &[name, member] : members)
-    if (member.status.fault().empty())
+    if (!only_healthy || member.status.fault().empty())
       queues.insert(member.queues.begin(), member.queues.end());
   return queues;
 }
 
 std::vector<JobQueue::Loss> JobQueue::expire(Time now) {
   std::erase_if(members, [&](const auto &member) { return member.second.until < now; });
-  std::set<std::string> live = live_queues();
+  std::set<std::string> live = queues_of_workers(/*only_healthy=*/true);
   std::vector<Loss> losses;
   std::vector<Offer> stranded;
   for (const auto &[id, entry] : entries) {
@@ -174,7 +167,7 @@ std::vector<JobQueue::Loss> JobQueue::expire(Time now) {
 
 std::vector<JobQueue::Offer> JobQueue::make_offers(Time doubt_time) {
   std::vector<Offer> offers;
-  for (const std::string &queue : live_queues()) {
+  for (const std::string &queue : queues_of_workers(/*only_healthy=*/true)) {
     auto serves = [&](const Entry &entry) { return llvm::is_contained(entry.queues, queue); };
     struct Share {
       size_t offered = 0;

@@ -84,9 +84,8 @@ public:
   bool note_worker(const v1::WorkerStatus &worker, std::set<std::string> queues, Time until);
   /// Forgets silent workers, and returns the jobs that were lost with them.
   std::vector<Loss> expire(Time now);
-  /// Those that workers ask for, and those on which one can take jobs.
-  std::set<std::string> wanted_queues() const;
-  std::set<std::string> live_queues() const;
+  /// The broker's queues that workers ask for. A healthy worker is one that can reach the broker.
+  std::set<std::string> queues_of_workers(bool only_healthy) const;
 
   /// Tops up every project's offers on the queues that can serve it.
   std::vector<Offer> make_offers(Time doubt_time);

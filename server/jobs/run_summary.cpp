@@ -2,6 +2,7 @@
 
 #include "metrics/audit/merge.h"
 #include "server/store/damage.h"
+#include "server/store/ranking.h"
 #include "server/store/runs.h"
 #include "toolchain/variant_table.h"
 
@@ -57,7 +58,10 @@ std::optional<v1::Run::State> conclude_run(Database &database, int64_t run, cons
                              ? v1::Run::STATE_PARTIAL
                              : v1::Run::STATE_COMPLETE;
   bool ended = end_run(tx, run, state, variants, note);
-  fail_replaced_damaged_runs(tx, run);
+  if (ended) {
+    fail_replaced_damaged_runs(tx, run);
+    rank_ended_run(tx, run);
+  }
   tx.commit();
   return ended ? std::optional(state) : std::nullopt;
 }

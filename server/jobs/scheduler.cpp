@@ -32,7 +32,9 @@ llvm::Expected<std::shared_ptr<const Toolchain>> planned_toolchain(Toolchains &t
 Scheduler::Scheduler(Database &database, Toolchains &toolchains, const CompileSettings &settings,
                      size_t slots, Log log, ServerMetrics &metrics)
     : database(database), toolchains(toolchains), settings(settings), slots(slots), log(log),
-      metrics(metrics) {
+      metrics(metrics) {}
+
+void Scheduler::start_threads() {
   threads.emplace_back([this](const std::stop_token &stop) { tend(stop); });
   for (size_t i = 0; i < slots; ++i)
     threads.emplace_back([this](const std::stop_token &stop) { compile_jobs(stop); });
@@ -100,12 +102,18 @@ void Scheduler::adopt(int64_t id) {
 
 /// Takes runs whose toolchain has changed or gone off the job_queue, and tries to adopt them again.
 void Scheduler::review_toolchains() {
-  for (const std::shared_ptr<ActiveRun> &run : with_queue(std::mem_fn(&JobQueue::runs)))
-    if (llvm::errorToBool(planned_toolchain(toolchains, run->plan).takeError()))
+  std::map<std::string, std::string> builds;
+  for (const std::shared_ptr<ActiveRun> &run : with_queue(std::mem_fn(&JobQueue::runs))) {
+    auto [build, is_new] = builds.try_emplace(run->plan.setup().toolchain().name());
+    if (auto found =
+            is_new ? llvm::expectedToOptional(toolchains.find(build->first)) : std::nullopt)
+      build->second = (*found)->build();
+    if (build->second != run->plan.build())
       update([&](JobQueue &job_queue) {
         job_queue.remove(run->id);
         parked.insert(run->id);
       });
+  }
   for (int64_t run : with_queue([&](JobQueue &) { return parked; }))
     llvm::consumeError(guard_store([&] {
       adopt(run);

@@ -21,6 +21,8 @@ public:
   /// Stops the compilers. Their jobs stay queued.
   ~Scheduler();
 
+  /// Nothing is compiled and no run with jobs ends until this is called.
+  void start_threads();
   /// Takes on the jobs of `run`, unless it has them already or the run has ended.
   void adopt(int64_t run);
   void adopt_all();

@@ -38,7 +38,10 @@ struct ServerMetrics::Families {
                                                              .Register(registry);
 };
 
-ServerMetrics::ServerMetrics() : families(std::make_unique<Families>()) {
+ServerMetrics::ServerMetrics(bool enabled) {
+  if (!enabled)
+    return;
+  families = std::make_unique<Families>();
   // A rate cannot be taken of a counter that starts with its first event.
   for (const char *outcome : {"compiled", "failed", "reused"})
     families->jobs.Add({{"outcome", outcome}});
@@ -51,6 +54,8 @@ ServerMetrics::ServerMetrics() : families(std::make_unique<Families>()) {
 ServerMetrics::~ServerMetrics() = default;
 
 void ServerMetrics::count_call(const std::string &method, const std::string &code, double seconds) {
+  if (!families)
+    return;
   families->calls.Add({{"method", method}, {"code", code}}).Increment();
   families->durations
       .Add({{"method", method}},
@@ -59,15 +64,18 @@ void ServerMetrics::count_call(const std::string &method, const std::string &cod
 }
 
 void ServerMetrics::count_job(const std::string &outcome) {
-  families->jobs.Add({{"outcome", outcome}}).Increment();
+  if (families)
+    families->jobs.Add({{"outcome", outcome}}).Increment();
 }
 
 void ServerMetrics::count_retry(const std::string &cause) {
-  families->retries.Add({{"cause", cause}}).Increment();
+  if (families)
+    families->retries.Add({{"cause", cause}}).Increment();
 }
 
 void ServerMetrics::count_run(const std::string &state) {
-  families->runs.Add({{"state", state}}).Increment();
+  if (families)
+    families->runs.Add({{"state", state}}).Increment();
 }
 
 std::string ServerMetrics::text(const v1::Load &load) {

@@ -12,7 +12,8 @@ class Load;
 
 class ServerMetrics {
 public:
-  ServerMetrics();
+  /// A service inside a command has nobody to read them, and counts nothing.
+  explicit ServerMetrics(bool enabled);
   ~ServerMetrics();
 
   void count_call(const std::string &method, const std::string &code, double seconds);

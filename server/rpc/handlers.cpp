@@ -19,10 +19,8 @@ namespace dwarfcov {
 template <typename Response, typename Query>
 grpc::Status Handlers::answer(Context *context, const char *method, Response *response,
                               Query query) {
-  return guard.handle(*context, method, [&](const Caller &caller) {
-    Transaction tx = database.read(caller.viewer());
-    return query(tx).moveInto(*response);
-  });
+  return guard.handle(*context, method,
+                      [&](const Caller &caller) { return run_query(caller, query, *response); });
 }
 
 template <typename Response, typename Query>
@@ -31,10 +29,8 @@ grpc::Status Handlers::answer_in_turn(Context *context, const char *method, Resp
   return guard.handle(*context, method, [&](const Caller &caller) {
     // The pool's own future is deferred: waiting for it would run the task right here.
     auto task = std::make_shared<std::packaged_task<llvm::Error()>>([&] {
-      if (context->IsCancelled())
-        return fail(ErrorKind::unavailable, "the caller has gone");
-      Transaction tx = database.read(caller.viewer());
-      return query(tx).moveInto(*response);
+      return context->IsCancelled() ? fail(ErrorKind::unavailable, "the caller has gone")
+                                    : run_query(caller, query, *response);
     });
     std::future<llvm::Error> outcome = task->get_future();
     query_threads.async([task] { (*task)(); });

@@ -62,7 +62,11 @@ private:
   /// Calls `on_change` with each new state of the run, until that has ended.
   llvm::Error follow(Context &context, const Caller &caller, int64_t id,
                      llvm::function_ref<void(const v1::Run &)> on_change);
-  /// Answers from one snapshot of what the caller may see.
+  /// Runs `query` on one snapshot of what the caller may see.
+  llvm::Error run_query(const Caller &caller, auto &query, auto &response) {
+    Transaction tx = database.read(caller.viewer());
+    return query(tx).moveInto(response);
+  }
   template <typename Response, typename Query>
   Status answer(Context *context, const char *method, Response *response, Query query);
 

@@ -55,6 +55,7 @@ struct Service::Parts {
   Parts(std::unique_ptr<Database> opened, std::unique_ptr<Broker> broker,
         const ServiceSettings &settings, bool listens)
       : database(std::move(opened)), toolchains(settings.toolchains, !listens),
+        metrics(/*enabled=*/listens),
         scheduler(*database, toolchains, settings.compile, settings.workers, settings.log, metrics),
         dispatcher(broker
                        ? std::make_unique<Dispatcher>(std::move(broker), stream_name(*database),
@@ -90,8 +91,12 @@ llvm::Error Service::Parts::serve(const ServiceSettings &settings) {
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   }
   grpc::ServerBuilder builder;
-  builder.RegisterService(&handlers).RegisterService(&admin).RegisterService(&workers);
+  builder.RegisterService(&handlers).RegisterService(&admin);
+  // A local command that only reads has no jobs.
+  if (listens || settings.workers != 0)
+    scheduler.start_threads();
   if (listens) {
+    builder.RegisterService(&workers);
     auto credentials = credentials_for(settings.tls);
     if (!credentials)
       return credentials.takeError();

@@ -101,7 +101,8 @@ std::optional<int64_t> tip_of_branch(Transaction &tx, int64_t series, const std:
   return tip;
 }
 
-void move_stray_runs(Transaction &tx, int64_t commit, const std::string &branch) {
+void move_stray_runs(Transaction &tx, int64_t commit, const v1::Origin &origin) {
+  const std::string &branch = origin.branch();
   if (branch.empty())
     return;
   std::vector<int64_t> strays;
@@ -112,7 +113,8 @@ void move_stray_runs(Transaction &tx, int64_t commit, const std::string &branch)
        rows.next();)
     if (rows.integer(3) == v1::Origin::BRANCH_EVIDENCE_CONTRADICTED ||
         (rows.integer(3) != v1::Origin::BRANCH_EVIDENCE_CONFIRMED &&
-         is_unrelated(tx, rows.integer(1), rows.text(2), commit)))
+         (llvm::is_contained(origin.absent_from(), rows.text(2)) ||
+          is_unrelated(tx, rows.integer(1), rows.text(2), commit))))
       strays.push_back(rows.integer(0));
   for (int64_t run : strays)
     tx.execute("UPDATE runs SET branch = ? WHERE id = ?", branch, run);

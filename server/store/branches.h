@@ -2,6 +2,7 @@
 // somebody records a commit on the wrong branch, so ancestry decides wherever it is known.
 #pragma once
 
+#include "dwarfcov/v1/submission.pb.h"
 #include "server/store/database.h"
 
 namespace dwarfcov {
@@ -10,8 +11,9 @@ namespace dwarfcov {
 /// commit "worktree" is the tip only of a branch that has no other.
 std::optional<int64_t> tip_of_branch(Transaction &tx, int64_t series, const std::string &branch);
 
-/// Moves to `branch` the commit's runs that another branch got by mistake: where git said that the
-/// commit was not on it, or where the commit shares no history with that branch's others.
-void move_stray_runs(Transaction &tx, int64_t commit, const std::string &branch);
+/// Moves to the origin's branch the commit's runs that another branch got by mistake: where git
+/// says that the commit was or is not on it, or where the commit shares no history with that
+/// branch's others.
+void move_stray_runs(Transaction &tx, int64_t commit, const v1::Origin &origin);
 
 } // namespace dwarfcov

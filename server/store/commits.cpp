@@ -66,6 +66,8 @@ llvm::Error check_origin(const v1::Origin &origin) {
     return error;
   if (llvm::Error error = check_name(origin.series(), "series", /*required=*/false))
     return error;
+  if (llvm::Error error = check_name(origin.changes_digest(), "changes", /*required=*/false))
+    return error;
   if (llvm::Error error = limits::check(origin.ancestors_size(), limits::ancestors, "ancestors"))
     return error;
   for (const v1::Commit &ancestor : origin.ancestors())

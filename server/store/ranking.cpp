@@ -3,71 +3,133 @@
 #include "metrics/model/runs.h"
 #include "server/store/commits.h"
 #include "server/store/retention.h"
+#include "server/store/runs.h"
 
 #include "llvm/ADT/DenseSet.h"
 
 #include <queue>
+#include <set>
 
 namespace dwarfcov {
 namespace {
 
 /// After this many measured commits without a unit, the project is taken to have dropped it.
-constexpr int max_looks_in_a_row = 10;
-constexpr int max_unmeasured_commits = 1000;
+constexpr size_t max_looks_in_a_row = 10;
+constexpr int max_ancestors_to_visit = 1000;
 
 struct RankedRun {
   int64_t id = 0;
+  int64_t series = 0;
+  int64_t commit = 0;
+  bool is_worktree = false;
   bool is_complete = false;
-  int64_t units = 0;
+  bool is_outranked = false;
   bool named_files = false;
+  bool for_gate = false;
+  int64_t units = 0;
   std::string inputs;
 
-  std::pair<bool, int64_t> rank() const { return {is_complete, units}; }
+  /// Such a run is known to have every unit of its commit.
+  bool is_whole() const { return for_gate && !named_files; }
 };
 
-/// The commit's runs with results that share the highest rank, latest first.
-std::vector<RankedRun> best_runs(Transaction &tx, int64_t series, int64_t commit) {
-  std::vector<RankedRun> best;
-  for (Rows rows = tx.query(
-           "SELECT measured_runs.id, state = 'complete', units, named_files, inputs_digest,"
-           " name = ? FROM measured_runs JOIN commits ON commits.id = commit_id"
-           " WHERE commit_id = ? AND series = ? ORDER BY measured_runs.id DESC",
-           worktree_commit, commit, series);
-       rows.next();) {
-    RankedRun run{rows.integer(0), rows.integer(1) != 0, rows.integer(2), rows.integer(3) != 0,
-                  rows.text(4)};
-    if (bool is_worktree = rows.integer(5);
-        !best.empty() && run.rank() > best[0].rank() && !is_worktree)
-      best.clear();
-    if (best.empty() || run.rank() == best[0].rank())
-      best.push_back(std::move(run));
+/// Nothing for a run that is not recorded in its series.
+std::optional<RankedRun> load_ranked(Transaction &tx, int64_t run) {
+  Rows row = tx.query("SELECT series, commit_id, name = ?, state = 'complete', outranked,"
+                      " named_files, for_gate, units, inputs_digest FROM runs"
+                      " JOIN commits ON commits.id = commit_id WHERE runs.id = ? AND recorded",
+                      worktree_commit, run);
+  if (!row.next())
+    return std::nullopt;
+  auto flag = [&](int column) { return row.integer(column) != 0; };
+  return RankedRun{run,     row.integer(0), row.integer(1), flag(2),        flag(3),
+                   flag(4), flag(5),        flag(6),        row.integer(7), row.text(8)};
+}
+
+/// The commit's runs with results. The one that holds them comes first.
+std::vector<RankedRun> ranked_runs(Transaction &tx, int64_t series, int64_t commit) {
+  std::vector<RankedRun> runs;
+  for (int64_t id : tx.find_all("SELECT id FROM measured_runs WHERE commit_id = ? AND series = ?"
+                                " ORDER BY id DESC",
+                                commit, series))
+    runs.push_back(*load_ranked(tx, id));
+  if (!runs.empty() && !runs[0].is_worktree)
+    std::ranges::sort(runs, std::greater(), [](const RankedRun &run) {
+      return std::tuple(run.is_complete, !run.is_outranked, run.is_complete ? 0 : run.units,
+                        run.id);
+    });
+  return runs;
+}
+
+/// How many of the names of `run`'s units `other` lacks.
+int64_t count_lacking(Transaction &tx, int64_t run, int64_t other) {
+  return *tx.find(
+      "SELECT count(*) FROM (SELECT name FROM run_units JOIN units ON id = unit WHERE"
+      " run = ? EXCEPT SELECT name FROM run_units JOIN units ON id = unit WHERE run = ?)",
+      run, other);
+}
+
+bool have_same_flags(Transaction &tx, int64_t one, int64_t other) {
+  auto flags_of = [&](int64_t run) {
+    v1::Setup setup = llvm::expectedToOptional(load_setup(tx, run)).value_or(v1::Setup());
+    return std::set<std::string>(setup.flags().begin(), setup.flags().end());
+  };
+  return flags_of(one) == flags_of(other);
+}
+
+/// Both are complete runs of one commit.
+bool replaces(Transaction &tx, const RankedRun &later, const RankedRun &earlier) {
+  if (later.units < earlier.units)
+    return false;
+  if (later.for_gate && !earlier.for_gate)
+    return true;
+  if (later.named_files && count_lacking(tx, earlier.id, later.id) != 0)
+    return false;
+  return later.for_gate == earlier.for_gate || later.units > earlier.units ||
+         have_same_flags(tx, later.id, earlier.id);
+}
+
+/// The commit and the measured ancestors along its first parents, as far back as the runs since may
+/// all have been looks. Each is given by the run that holds its results, if that is complete.
+std::vector<RankedRun> recent_results(Transaction &tx, int64_t series, int64_t commit) {
+  std::vector<RankedRun> results;
+  for (int visited = 0; visited < max_ancestors_to_visit; ++visited) {
+    if (std::vector<RankedRun> runs = ranked_runs(tx, series, commit);
+        !runs.empty() && runs[0].is_complete)
+      results.push_back(runs[0]);
+    std::vector<int64_t> parents = parents_of(tx, commit);
+    if (parents.empty() || results.size() > max_looks_in_a_row ||
+        (!results.empty() && results.back().is_whole()))
+      break;
+    commit = parents[0];
   }
-  return best;
+  return results;
 }
 
-bool has_all_units_of(Transaction &tx, int64_t whole, int64_t part) {
-  return !tx.find("SELECT 1 FROM (SELECT name FROM run_units JOIN units ON id = unit WHERE run = ?"
-                  " EXCEPT SELECT name FROM run_units JOIN units ON id = unit WHERE run = ?)",
-                  part, whole);
-}
-
-/// Whether `head` and `fuller` share a unit that `run` lacks.
-bool lacks_shared_unit(Transaction &tx, int64_t run, int64_t head, int64_t fuller) {
-  return tx
-      .find("SELECT 1 FROM (SELECT name FROM run_units JOIN units ON id = unit WHERE run = ?"
-            " INTERSECT SELECT name FROM run_units JOIN units ON id = unit WHERE run = ?"
-            " EXCEPT SELECT name FROM run_units JOIN units ON id = unit WHERE run = ?)",
-            head, fuller, run)
-      .has_value();
+/// The commit's complete runs that are not mere looks beside a better run.
+std::vector<RankedRun> base_candidates(Transaction &tx, int64_t series, int64_t commit) {
+  std::vector<RankedRun> runs = ranked_runs(tx, series, commit);
+  std::erase_if(runs, [](const RankedRun &run) {
+    return !run.is_complete || (run.is_outranked && !run.for_gate);
+  });
+  return runs;
 }
 
 std::optional<Base> base_at(Transaction &tx, const BaseSearch &search, int64_t commit) {
-  for (int64_t run : base_runs_of_commit(tx, search.series, commit))
-    if (tx.find("SELECT 1 FROM runs JOIN run_variants ON run = id WHERE id = ? AND"
-                " variant = ? COLLATE NOCASE AND expired < ?",
-                run, search.variant, int64_t{detail_expired}))
-      return Base{commit, run};
-  return std::nullopt;
+  std::vector<RankedRun> runs = base_candidates(tx, search.series, commit);
+  std::erase_if(runs, [&](const RankedRun &run) {
+    return !tx.find("SELECT 1 FROM runs JOIN run_variants ON run = id WHERE id = ? AND"
+                    " variant = ? COLLATE NOCASE AND expired < ?",
+                    run.id, search.variant, int64_t{detail_expired});
+  });
+  if (runs.empty())
+    return std::nullopt;
+  if (search.head == 0)
+    return Base{commit, runs[0].id};
+  return Base{commit, std::ranges::min(runs, {}, [&](const RankedRun &run) {
+                        return std::tuple(count_lacking(tx, search.head, run.id), !run.for_gate,
+                                          !have_same_flags(tx, search.head, run.id));
+                      }).id};
 }
 
 std::optional<Base> nearest_base(Transaction &tx, const BaseSearch &search) {
@@ -94,70 +156,76 @@ std::optional<Base> nearest_base(Transaction &tx, const BaseSearch &search) {
 
 } // namespace
 
+void rank_ended_run(Transaction &tx, int64_t id) {
+  std::optional<RankedRun> run = load_ranked(tx, id);
+  if (!run || !run->is_complete || run->is_worktree)
+    return;
+  std::vector<RankedRun> others = ranked_runs(tx, run->series, run->commit);
+  std::erase_if(others, [&](const RankedRun &other) { return other.id == id; });
+  if (others.empty() || !others[0].is_complete)
+    return;
+  // The runs of one commit may end in any order.
+  auto [earlier, later] = std::ranges::minmax(*run, others[0], {}, &RankedRun::id);
+  if (!replaces(tx, later, earlier))
+    tx.execute("UPDATE runs SET outranked = 1 WHERE id = ?", later.id);
+  else if (earlier.for_gate && have_same_flags(tx, later.id, earlier.id)) // It stands in for it.
+    tx.execute("UPDATE runs SET for_gate = 1 WHERE id = ?", later.id);
+}
+
 std::vector<int64_t> runs_of_commit(Transaction &tx, int64_t series, int64_t commit) {
-  std::vector<RankedRun> best = best_runs(tx, series, commit);
+  std::vector<RankedRun> ranked = ranked_runs(tx, series, commit);
   std::vector<int64_t> runs;
-  for (const RankedRun &run : best)
-    if (run.inputs == best[0].inputs)
+  for (const RankedRun &run : ranked)
+    if (run.inputs == ranked[0].inputs && run.is_complete >= ranked[0].is_complete)
       runs.push_back(run.id);
   return runs;
 }
 
-std::optional<int64_t> outranking_run(Transaction &tx, int64_t run) {
-  Rows row = tx.query("SELECT series, commit_id, state = 'complete', units FROM runs JOIN commits"
-                      " ON commits.id = commit_id WHERE runs.id = ? AND recorded AND name != ?",
-                      run, worktree_commit);
-  if (!row.next())
+std::optional<int64_t> outranking_run(Transaction &tx, int64_t id) {
+  std::optional<RankedRun> run = load_ranked(tx, id);
+  if (!run || run->is_worktree || (run->is_complete && !run->is_outranked))
     return std::nullopt;
-  std::vector<RankedRun> best = best_runs(tx, row.integer(0), row.integer(1));
-  RankedRun own{.is_complete = row.integer(2) != 0, .units = row.integer(3)};
-  return !best.empty() && best[0].rank() > own.rank() ? std::optional(best[0].id) : std::nullopt;
+  std::vector<RankedRun> ranked = ranked_runs(tx, run->series, run->commit);
+  if (ranked.empty() || ranked[0].id == id ||
+      !(ranked[0].is_complete || ranked[0].units > run->units))
+    return std::nullopt;
+  return ranked[0].id;
 }
 
-std::vector<int64_t> base_runs_of_commit(Transaction &tx, int64_t series, int64_t commit) {
-  std::vector<int64_t> runs;
-  for (const RankedRun &run : best_runs(tx, series, commit))
-    if (run.is_complete)
-      runs.push_back(run.id);
-  return runs;
-}
-
-std::optional<int64_t> fuller_ancestor(Transaction &tx, int64_t run) {
-  Rows row =
-      tx.query("SELECT series, commit_id, units FROM runs WHERE id = ? AND named_files", run);
-  if (!row.next())
-    return std::nullopt;
-  int64_t commit = row.integer(1);
-  for (int looks = 0, unmeasured = 0;
-       looks < max_looks_in_a_row && unmeasured < max_unmeasured_commits;) {
-    std::vector<int64_t> parents = parents_of(tx, commit);
-    if (parents.empty())
-      break;
-    commit = parents[0];
-    std::vector<RankedRun> best = best_runs(tx, row.integer(0), commit);
-    if (best.empty() || !best[0].is_complete)
-      ++unmeasured;
-    else if (best[0].units > row.integer(2))
-      return has_all_units_of(tx, best[0].id, run) ? std::optional(commit) : std::nullopt;
-    else if (best[0].named_files)
-      ++looks;
-    else
-      break;
-  }
-  return std::nullopt;
+bool has_fewer_units_than_before(Transaction &tx, int64_t id) {
+  std::optional<RankedRun> run = load_ranked(tx, id);
+  return run && run->named_files &&
+         llvm::any_of(recent_results(tx, run->series, run->commit),
+                      [&](const RankedRun &earlier) { return earlier.units > run->units; });
 }
 
 std::optional<Base> find_base(Transaction &tx, const BaseSearch &search) {
   std::optional<Base> base = nearest_base(tx, search);
-  // Each step goes to a run with more units, so this ends even if the parents form a cycle.
-  while (base && search.head != 0) {
-    std::optional<int64_t> ancestor = fuller_ancestor(tx, base->run);
-    std::optional<Base> fuller = ancestor ? base_at(tx, search, *ancestor) : std::nullopt;
-    if (!fuller || !lacks_shared_unit(tx, base->run, search.head, fuller->run))
-      break;
-    base = fuller;
-  }
+  if (!base || search.head == 0)
+    return base;
+  int64_t lacking = count_lacking(tx, search.head, base->run);
+  for (const RankedRun &earlier : recent_results(tx, search.series, base->commit))
+    if (std::optional<Base> other =
+            lacking != 0 ? base_at(tx, search, earlier.commit) : std::nullopt)
+      if (int64_t count = count_lacking(tx, search.head, other->run); count < lacking) {
+        base = other;
+        lacking = count;
+      }
   return base;
+}
+
+std::vector<int64_t> possible_bases(Transaction &tx, const BaseSearch &search) {
+  std::optional<Base> nearest = nearest_base(tx, search);
+  if (!nearest)
+    return {};
+  std::vector<int64_t> runs;
+  for (const RankedRun &run : base_candidates(tx, search.series, nearest->commit))
+    runs.push_back(run.id);
+  for (const RankedRun &earlier : recent_results(tx, search.series, nearest->commit))
+    if (llvm::all_of(runs, [&](int64_t run) { return count_lacking(tx, earlier.id, run) != 0; }))
+      for (const RankedRun &run : base_candidates(tx, search.series, earlier.commit))
+        runs.push_back(run.id);
+  return runs;
 }
 
 } // namespace dwarfcov

@@ -1,40 +1,37 @@
 // Which of a commit's runs hold its results, and which run a later commit is compared with. The
 // gate, comparisons, trends, badges and retention all ask here.
 //
-//   run 1  complete, 30 units     replaced by run 4, which is as good and later
-//   run 2  complete, 1 unit       a look at one file
-//   run 3  partial, 30 units      a mistyped flag
-//   run 4  complete, 30 units     holds the results
+//   run 1  ci, 30 units                holds the results
+//   run 2  measure, 1 unit             is outranked: it lacks units
+//   run 3  measure, 30 units, partial  is outranked: it is not complete
+//   run 4  measure, 30 units, -O1      is outranked: it has other flags than the gate's run
+//   run 5  ci, 30 units, -O1           replaces run 1
 //
-// A complete run ranks above a partial one, then more units above fewer, and then the later run.
 // The commit "worktree" is the exception: its sources change, so its latest run is the right one.
 #pragma once
 
 #include "server/store/database.h"
-#include "toolchain/variant_table.h"
 
 namespace dwarfcov {
 
-/// The commit's best run, and then its equals that have the same sources and flags. Those may have
-/// other variants and audits.
+/// Decides whether `run`, which has just ended, replaces its commit's results.
+void rank_ended_run(Transaction &tx, int64_t run);
+
+/// The run that holds the commit's results, and then the others of the same sources and flags,
+/// which may have further variants and audits. Without a complete run, the largest partial one.
 std::vector<int64_t> runs_of_commit(Transaction &tx, int64_t series, int64_t commit);
 
-/// The commit's best run, if that is complete where `run` is not, or has more units.
+/// The run that holds the commit's results, if `run` has ended and did not replace it.
 std::optional<int64_t> outranking_run(Transaction &tx, int64_t run);
 
-/// The commit's runs of the highest rank if they are complete, whatever their flags, latest first.
-std::vector<int64_t> base_runs_of_commit(Transaction &tx, int64_t series, int64_t commit);
-
-/// If `run` is of named files, a recent ancestor whose best run has all its units and more. Then
-/// `run` is either a look at a commit that nobody has measured in full, or its commit has dropped
-/// those units.
-std::optional<int64_t> fuller_ancestor(Transaction &tx, int64_t run);
+/// Whether `run` is of named files, and has fewer units than a recent ancestor's run.
+bool has_fewer_units_than_before(Transaction &tx, int64_t run);
 
 struct BaseSearch {
   int64_t series = 0;
   /// The commit to start from, which counts too.
   int64_t start = 0;
-  std::string variant = stock_variant;
+  std::string variant;
   /// If set, the newest of all ancestors that was measured on it. Otherwise first parents count.
   std::string branch = {};
   /// The run to be compared, if there is one yet.
@@ -46,8 +43,12 @@ struct Base {
   int64_t run = 0;
 };
 
-/// The nearest commit with a complete run that still has its detail. A run that lacks some of the
-/// head's units gives way to that of its fuller_ancestor, if this has them.
+/// Finds the nearest commit with a complete run that still has its detail, and of its runs the one
+/// that is most like the head. That may still be only a look at a commit that nobody measured in
+/// full. So it gives way to a recent ancestor's run that has more of the head's units.
 std::optional<Base> find_base(Transaction &tx, const BaseSearch &search);
+
+/// The runs that find_base could give for some head, whatever its units and variant.
+std::vector<int64_t> possible_bases(Transaction &tx, const BaseSearch &search);
 
 } // namespace dwarfcov

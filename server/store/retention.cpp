@@ -4,6 +4,7 @@
 #include "server/store/branches.h"
 #include "server/store/commits.h"
 #include "server/store/ranking.h"
+#include "toolchain/variant_table.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -37,36 +38,26 @@ std::set<std::string> kept_branches(Transaction &tx, int64_t series,
   return branches;
 }
 
-/// Adds the runs that `search` would find for any variant and any head.
-void spare_base(Transaction &tx, const BaseSearch &search, std::set<int64_t> &spared) {
-  std::optional<Base> base = find_base(tx, search);
-  for (std::optional<int64_t> commit = base ? std::optional(base->commit) : std::nullopt; commit;) {
-    std::vector<int64_t> runs = base_runs_of_commit(tx, search.series, *commit);
-    spared.insert(runs.begin(), runs.end());
-    commit = fuller_ancestor(tx, runs.front());
-  }
-}
-
 /// The runs that the next commits will be compared with, as a JSON array: those at the tips of the
 /// kept branches, and those where a branch that was measured since `active_since` left them.
 std::string likely_bases(Transaction &tx, int64_t series, const std::vector<std::string> &globs,
                          int64_t active_since) {
   std::set<std::string> kept = kept_branches(tx, series, globs);
   std::set<int64_t> spared;
+  auto spare_base = [&](int64_t start, const std::string &branch) {
+    for (int64_t run : possible_bases(tx, {series, start, stock_variant, branch}))
+      spared.insert(run);
+  };
   for (const std::string &branch : kept)
     if (std::optional<int64_t> tip = tip_of_branch(tx, series, branch))
-      spare_base(tx, {.series = series, .start = *tip}, spared);
+      spare_base(*tip, "");
   for (Rows topics = tx.query("SELECT branch FROM measured_runs WHERE series = ?"
                               " GROUP BY branch HAVING max(finished_time) > ?",
                               series, active_since);
        topics.next();)
     if (!kept.contains(topics.text(0)))
       for (const std::string &branch : kept)
-        spare_base(tx,
-                   {.series = series,
-                    .start = *tip_of_branch(tx, series, topics.text(0)),
-                    .branch = branch},
-                   spared);
+        spare_base(*tip_of_branch(tx, series, topics.text(0)), branch);
   return "[" +
          llvm::join(llvm::map_range(spared, [](int64_t id) { return std::to_string(id); }), ",") +
          "]";

@@ -33,9 +33,11 @@ llvm::Error damaged_totals(int64_t run) {
                                        " are damaged; measure its commit again");
 }
 
-llvm::Expected<StartedRun> repeat(Transaction &tx, int64_t run) {
-  tx.execute("UPDATE runs SET requests = requests + 1 WHERE id = ? AND state = 'running'", run);
-  return StartedRun{run, true};
+llvm::Expected<StartedRun> repeat(Transaction &tx, int64_t id, const NewRun &request) {
+  tx.execute("UPDATE runs SET requests = requests + 1, for_gate = for_gate OR ?"
+             " WHERE id = ? AND state = 'running'",
+             int64_t{request.for_gate}, id);
+  return StartedRun{id, true};
 }
 
 } // namespace
@@ -49,7 +51,7 @@ llvm::Expected<StartedRun> start_run(Transaction &tx, const NewRun &run) {
                            .add(run.request_digest)
                            .add(origin.series())
                            .add(origin.commit().id())
-                           .add(origin.branch())
+                           .add(origin.branch() + origin.changes_digest())
                            .finish();
 
   if (Rows earlier = tx.query("SELECT runs.id, request_digest FROM runs JOIN series ON series.id ="
@@ -59,28 +61,31 @@ llvm::Expected<StartedRun> start_run(Transaction &tx, const NewRun &run) {
     if (earlier.text(1) != digest)
       return fail(ErrorKind::conflict,
                   "request_id '" + run.request_id + "' was used for a different request");
-    return repeat(tx, earlier.integer(0));
+    return repeat(tx, earlier.integer(0), run);
   }
   if (run.recorded)
-    move_stray_runs(tx, commit, origin.branch());
+    move_stray_runs(tx, commit, origin);
   // Only the latest run will do: an older one is not what queries would show.
-  if (Rows latest = tx.query("SELECT id, request_digest, state, expired FROM runs"
+  if (Rows latest = tx.query("SELECT id, request_digest, state, expired, for_gate FROM runs"
                              " WHERE commit_id = ? AND series = ? AND recorded = ?"
                              " ORDER BY id DESC LIMIT 1",
                              commit, series, int64_t{run.recorded});
       run.request_id.empty() && latest.next() && latest.text(1) == digest && !latest.integer(3) &&
-      (latest.text(2) == "running" || (latest.text(2) == "complete" && !run.needs_compiling)) &&
+      (latest.text(2) == "running" || (latest.text(2) == "complete" && !run.needs_compiling &&
+                                       latest.integer(4) >= int64_t{run.for_gate})) &&
       has_sound_totals(tx, latest.integer(0)))
-    return repeat(tx, latest.integer(0));
+    return repeat(tx, latest.integer(0), run);
 
   return StartedRun{tx.insert(
       "INSERT INTO runs (series, commit_id, commit_time, branch, state, request_id, request_digest,"
       " inputs_digest, units, setup, setup_checksum, notes, submitted_time, recorded, named_files,"
-      " branch_evidence) VALUES (?1, ?2, (SELECT time FROM commits WHERE id = ?2), ?3, 'running',"
-      " nullif(?4, ''), ?5, ?6, ?7, ?8, xxh3(?8), ?9, unixepoch(), ?10, ?11, ?12)",
+      " branch_evidence, for_gate, changes_digest)"
+      " VALUES (?1, ?2, (SELECT time FROM commits WHERE id = ?2), ?3, 'running',"
+      " nullif(?4, ''), ?5, ?6, ?7, ?8, xxh3(?8), ?9, unixepoch(), ?10, ?11, ?12, ?13, ?14)",
       series, commit, origin.branch(), run.request_id, digest, run.inputs_digest, run.units,
       Bytes{run.setup.SerializeAsString()}, llvm::join(run.notes, "\n"), int64_t{run.recorded},
-      int64_t{run.named_files}, int64_t{origin.branch_evidence()})};
+      int64_t{run.named_files}, int64_t{origin.branch_evidence()}, int64_t{run.for_gate},
+      origin.changes_digest())};
 }
 
 void add_unit_to_run(Transaction &tx, int64_t run, int64_t unit, bool reused) {
@@ -113,7 +118,7 @@ llvm::Expected<v1::Run> load_run(Transaction &tx, int64_t id, const std::string 
   Rows row = tx.query(
       "SELECT state, projects.name, series.name, commits.name, branch, units, finished_units,"
       " failed_units, reused_units, request_digest, notes, submitted_time, finished_time, expired,"
-      " is_public FROM runs"
+      " is_public, changes_digest FROM runs"
       " JOIN series ON series.id = runs.series JOIN projects ON projects.id = series.project"
       " JOIN commits ON commits.id = commit_id WHERE runs.id = ?",
       id);
@@ -139,6 +144,7 @@ llvm::Expected<v1::Run> load_run(Transaction &tx, int64_t id, const std::string 
   run.mutable_progress()->set_failed(row.integer(7));
   run.mutable_progress()->set_reused(row.integer(8));
   run.set_key(row.text(9));
+  run.set_changes_digest(row.text(15));
   if (llvm::Error error = load_setup(tx, id).moveInto(*run.mutable_setup()))
     return error;
   add_notes(run, row.text(10), "");

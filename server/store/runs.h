@@ -18,6 +18,7 @@ struct NewRun {
   int64_t units = 0;
   bool recorded = true;
   bool named_files = false;
+  bool for_gate = false;
   /// Whether the store lacks a sound result for some unit, so that no ended run can stand in.
   bool needs_compiling = false;
 };

@@ -64,7 +64,7 @@ public:
       llvm::Expected<std::vector<v1::VariantResult>> variants = load_variants(tx, run);
       if (!variants)
         return variants.takeError();
-      bool has_fewer_units = fuller_ancestor(tx, run).has_value();
+      bool has_fewer_units = has_fewer_units_than_before(tx, run);
       Rows row = tx.query("SELECT name, time, subject, state = 'partial' FROM runs"
                           " JOIN commits ON commits.id = commit_id WHERE runs.id = ?",
                           run);

@@ -66,9 +66,8 @@ def test_a_server_that_wants_the_withheld_token_says_how_to_trust_it(checkout, s
 def test_a_server_beyond_loopback_gets_nothing(checkout, listener):
     # gRPC would reach the listener by this spelling, but it is not one that counts as loopback.
     checkout.write("dwarfcov.toml", f'server = "ipv4:{listener.address}"')
-    for command in (CI, ["worker", "--nats", "nats://127.0.0.1:1"]):
-        error = checkout(*command, code=2).stderr
-        assert "nothing is sent" in error and ".config/dwarfcov/dwarfcov.toml" in error
+    error = checkout(*CI, code=2).stderr
+    assert "nothing is sent" in error and ".config/dwarfcov/dwarfcov.toml" in error
     assert listener.seen == []
     checkout("show", "--server", f"ipv4:{listener.address}", code=3)
     assert listener.seen == [None]
@@ -81,6 +80,7 @@ def test_a_server_beyond_loopback_gets_nothing(checkout, listener):
     (["serve"], 'listen = "127.0.0.1:0"'), (["serve"], 'http = "127.0.0.1:0"'),
     (["serve"], "allow-unauthenticated = true"), (["serve"], 'toolchain = "cc=./own"'),
     (["doctor"], 'nats = "nats://127.0.0.1:1"'), (["expire"], "keep-detail = 0"),
+    (["worker"], 'server = "127.0.0.1:1"'),
     (["verify"], 'variants = "x=-fplugin=own.so"'), (["verify"], 'variants = "x=-MF ../out"'),
     (["verify"], 'keep = "."')])
 def test_what_is_not_in_the_table_is_refused(checkout, command, setting):
@@ -112,14 +112,32 @@ def test_no_file_outside_the_checkout_is_written(checkout, setting, path):
     assert (checkout.cwd / ".git/config").read_text() == config
 
 
-def test_files_inside_are_written_and_a_link_that_leads_out_is_not_followed(checkout):
-    notes = checkout.write("../notes.txt", "precious")
-    (checkout.cwd / "out.xml").symlink_to(notes)
+def test_files_inside_are_written(checkout):
     checkout.write("dwarfcov.toml", 'save = "results/run.dwarfcov"\ndb = "results/own.db"')
-    checkout(*CI, "--report", "junit=out.xml", code=4)
+    checkout(*CI, code=4)
     assert (checkout.cwd / "results/run.dwarfcov").read_bytes().startswith(b"dwarfcov run")
-    assert (checkout.cwd / "out.xml").read_text().startswith("<?xml")
-    assert notes.read_text() == "precious"
+    checkout.write("download/dwarfcov.toml", 'save = "../a.c"')
+    assert "leads out" in checkout("ci", "../a.c", cwd=checkout.cwd / "download", code=2).stderr
+
+
+@pytest.mark.parametrize("option, value", [
+    ("--report", "junit=out/notes.txt"), ("--save", "out/notes.txt"), ("--db", "out/new.db")])
+def test_the_command_line_follows_the_user_s_links_and_not_the_checkout_s(checkout, option, value):
+    notes = checkout.write("../outside/notes.txt", "precious")
+    (checkout.cwd / "out").symlink_to("../outside")
+    checkout.commit("Bring a link")
+    assert "through its link out" in checkout(*CI, option, value, code=2).stderr
+    assert (list(notes.parent.iterdir()), notes.read_text()) == ([notes], "precious")
+    checkout.git("rm", "--cached", "out")
+    checkout(*CI, option, value, code=4)
+    assert (notes.parent / value.split("/")[1]).stat().st_size > len("precious")
+
+
+def test_a_checkout_s_database_brings_no_tokens(checkout):
+    checkout("token", "create", "--scope", "admin", "--all-projects", "--db", "team.db")
+    checkout.write("dwarfcov.toml", 'db = "team.db"')
+    for command in (["serve", "--listen", "127.0.0.1:0"], ["token", "revoke", "1"]):
+        assert "with --db" in checkout(*command, code=2).stderr
 
 
 def test_the_sources_programs_and_headers_cannot_get_at_the_token(checkout):

@@ -14,9 +14,10 @@ CI = ["ci", "a.c", "b.c", *STOCK]
 
 @pytest.fixture
 def main(dwarfcov):
-    """Has one commit of two units, which is measured."""
+    """Has one commit, of which two units are measured."""
     dwarfcov.write("a.c", KEPT)
-    dwarfcov.write("b.c", function("g"))
+    for name in "bcd":
+        dwarfcov.write(f"{name}.c", function(name))
     dwarfcov.tip = dwarfcov.commit("First", 1)
     dwarfcov.first = dwarfcov.json(*CI, code=4)["head"]
     return dwarfcov
@@ -31,7 +32,8 @@ def assert_a_loss_is_caught(dwarfcov, base):
 
 @pytest.mark.parametrize("look, code", [
     (["b.c"], 0), (["a.c", "b.c", "--", "-include", "missing.h"], 3),
-    (["a.c", "b.c", "--", "-Dwork=1"], 3)])
+    (["a.c", "b.c", "--", "-Dwork=1"], 3), (["a.c", "b.c", "--", "-Dwork=typo"], 0),
+    (["b.c", "c.c"], 0), (["b.c", "c.c", "d.c"], 0)])
 def test_a_lesser_run_stays_visible_and_displaces_nothing(main, serve, look, code):
     printed = main("measure", *STOCK, *look, code=code).stdout
     assert "This is run 2. Run 1 measured more" in printed
@@ -46,15 +48,17 @@ def test_a_lesser_run_stays_visible_and_displaces_nothing(main, serve, look, cod
     assert_a_loss_is_caught(main, main.first)
 
 
-def test_a_complete_run_of_as_many_units_does_replace_the_results(main):
-    again = main.json("measure", "a.c", "b.c", *STOCK, "--", "-O1")
+def test_the_gate_s_own_run_with_other_flags_does_replace_the_results(main):
+    again = main.json(*CI, "--", "-O1", code=4)["head"]
     assert main.json("show")["run"]["id"] == again["id"] != main.first["id"]
+    assert_a_loss_is_caught(main, main.first)  # The base is the run with the head's flags.
 
 
-def test_a_look_at_an_unmeasured_commit_gives_way_to_its_ancestor(main):
+@pytest.mark.parametrize("look, fewer", [(["b.c"], True), (["c.c", "d.c"], False)])
+def test_a_look_at_an_unmeasured_commit_gives_way_to_its_ancestor(main, look, fewer):
     main.commit("Nobody measures this in full", 2)
-    main("measure", "b.c", *STOCK)
-    assert [point["fewer_units"] for point in main.json("trend")["points"]] == [False, True]
+    main("measure", *look, *STOCK)
+    assert [point["fewer_units"] for point in main.json("trend")["points"]] == [False, fewer]
     main("expire", "--keep-detail", 0)
     assert_a_loss_is_caught(main, main.first)
 
@@ -63,8 +67,7 @@ def test_a_commit_that_drops_a_unit_is_the_next_one_s_base(main):
     (main.cwd / "b.c").unlink()
     dropped = main.commit("Drop b.c", 2)
     main("ci", "a.c", *STOCK)
-    main.write("c.c", function("h"))
-    main.commit("Add c.c", 3)
+    main.commit("Measure c.c too", 3)
     assert main.json("ci", "a.c", "c.c", *STOCK)["base"]["commit"] == dropped
 
 
@@ -106,8 +109,26 @@ def test_compare_judges_the_edit_that_was_just_measured(main):
     main.write("a.c", LOST)
     main("measure", "a.c", "b.c", *STOCK)
     assert main.json("compare", "--max-drop", 0, code=1)["base"]["commit"] == main.tip
+    main.write("a.c", LOST + "// Another edit")
+    assert "are not measured" in main("compare", "main").stderr
     main.git("checkout", "a.c")
     assert main.json("compare", "main")["head"]["commit"] == main.tip
+
+
+def test_a_removed_header_or_a_changed_link_is_an_uncommitted_change(main):
+    for folder in (".", "one", "two"):
+        main.write(f"{folder}/config.h", "")
+    (main.cwd / "link").symlink_to("one")
+    main.write("a.c", '#include "config.h"\n' + KEPT)
+    head = main.commit("Hide one header by another", 2)
+    measure = ["measure", "a.c", *STOCK, "--", "-Ilink"]
+    assert main.json(*measure)["commit"] == head
+    (main.cwd / "config.h").unlink()
+    assert main.json(*measure)["commit"] == "worktree"
+    main.commit("Remove the first", 3)
+    (main.cwd / "link").unlink()
+    (main.cwd / "link").symlink_to("two")
+    assert main.json(*measure)["commit"] == "worktree"
 
 
 @pytest.mark.parametrize("committed_inside", [False, True])
@@ -213,3 +234,13 @@ def test_a_topic_s_commit_that_was_put_on_main_can_be_taken_back(main):
     assert tip_of_main() == topic
     main(*CI)
     assert tip_of_main() == main.tip
+
+
+def test_a_commit_that_git_moved_off_main_leaves_its_trend_when_recorded_again(main):
+    main.commit("Meant for a topic", 2)
+    main(*CI)
+    main.git("checkout", "-q", "-b", "topic")
+    main.git("branch", "-f", "main", main.tip)
+    main(*CI)
+    assert [point["commit"] for point in main.json("trend", "--branch", "main")["points"]] == [
+        main.tip]

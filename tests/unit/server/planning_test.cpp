@@ -60,6 +60,18 @@ TEST(Flags, TheLastDebugLevelCounts) {
     EXPECT_THAT(reduce(line), HasSubstr("leaves no variables")) << line;
 }
 
+TEST(Flags, OnlyClangAndGccCountAsCompilerNames) {
+  for (const char *name : {"cc", "gcc-12", "clang++-22", "aarch64-linux-gnu-g++"})
+    EXPECT_TRUE(is_compiler_name(name)) << name;
+  for (const char *name : {"sh", "./gcc", "clang-format", "gcc-ar", "llc"})
+    EXPECT_FALSE(is_compiler_name(name)) << name;
+}
+
+TEST(Flags, DotDotsCanBeKeptForTheDiskToResolve) {
+  EXPECT_EQ(llvm::cantFail(parse_flags({"-Ilink/.."}, "/p", DotDots::keep)).flags[0].value,
+            "/p/link/..");
+}
+
 TEST(Flags, AValueMustFollow) { EXPECT_EQ(reduce("-O2 -I"), "the flag '-I' lacks its value"); }
 
 TEST(Variants, CommasInFlagsDoNotStartAVariant) {
