@@ -13,20 +13,20 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Frees the messages and queues of workers and servers that are gone for good.
-constexpr std::chrono::nanoseconds forget_after = 1h;
+constexpr std::chrono::nanoseconds idle_expiry = 1h;
 
 std::string subject_of(const std::string &stream, const std::string &queue) {
   return stream + "." + queue;
 }
 
-bool is_absence(int status) {
+bool is_unreachable(int status) {
   return llvm::is_contained(
       {NATS_NO_SERVER, NATS_SYS_ERROR, NATS_IO_ERROR, NATS_TIMEOUT, NATS_CONNECTION_CLOSED},
       status);
 }
 
 /// libnats keeps the details for each thread, after the place in its own source.
-std::string explain(natsStatus status) {
+std::string error_text(natsStatus status) {
   natsStatus last = NATS_OK;
   const char *details = nats_GetLastError(&last);
   llvm::StringRef text = last == status && details ? details : natsStatus_GetText(status);
@@ -57,16 +57,16 @@ void Delivery::postpone(std::chrono::milliseconds delay) const {
 Subscription::Subscription(natsSubscription *subscription)
     : subscription(subscription, natsSubscription_Destroy) {}
 
-llvm::Expected<std::optional<Delivery>> Subscription::fetch(std::chrono::milliseconds patience) {
+llvm::Expected<std::optional<Delivery>> Subscription::fetch(std::chrono::milliseconds timeout) {
   natsMsgList list{};
   natsStatus status =
-      natsSubscription_Fetch(&list, subscription.get(), 1, patience.count(), nullptr);
+      natsSubscription_Fetch(&list, subscription.get(), 1, timeout.count(), nullptr);
   std::optional<Delivery> delivery;
   if (status == NATS_OK && list.Count > 0)
     delivery.emplace(std::exchange(list.Msgs[0], nullptr), subscription);
   natsMsgList_Destroy(&list);
   if (status != NATS_OK && status != NATS_TIMEOUT)
-    return fail(ErrorKind::unavailable, "cannot fetch from the broker: " + explain(status));
+    return fail(ErrorKind::unavailable, "cannot fetch from the broker: " + error_text(status));
   return delivery;
 }
 
@@ -95,21 +95,21 @@ llvm::Expected<std::unique_ptr<Broker>> Broker::connect(const BrokerSettings &se
       natsOptions_LoadCATrustedCertificates(created, settings.ca_file.c_str()) != NATS_OK)
     return llvm::createStringError(settings.ca_file + ": cannot read a certificate from it");
 
-  int status = broker->dial();
-  if (status != NATS_OK && !(may_be_down && is_absence(status)))
+  int status = broker->open_connection();
+  if (status != NATS_OK && !(may_be_down && is_unreachable(status)))
     return fail(ErrorKind::unavailable, broker->fault);
   return broker;
 }
 
-int Broker::dial() {
+int Broker::open_connection() {
   natsConnection *made = nullptr;
   natsStatus status = natsConnection_Connect(&made, options.get());
   jsCtx *context = nullptr;
   if (status == NATS_OK) {
-    jsOptions patient;
-    jsOptions_Init(&patient);
-    patient.Wait = 2'000;
-    status = natsConnection_JetStream(&context, made, &patient);
+    jsOptions js_options;
+    jsOptions_Init(&js_options);
+    js_options.Wait = 2'000;
+    status = natsConnection_JetStream(&context, made, &js_options);
   }
   fault = llvm::toString(check_status(status));
   jetstream.reset(context, jsCtx_Destroy);
@@ -118,11 +118,11 @@ int Broker::dial() {
   return status;
 }
 
-llvm::Expected<std::shared_ptr<jsCtx>> Broker::link() {
+llvm::Expected<std::shared_ptr<jsCtx>> Broker::connected_context() {
   std::scoped_lock lock(mutex);
   if (jetstream ? natsConnection_IsClosed(connection.get())
                 : std::chrono::steady_clock::now() >= next_try)
-    dial();
+    open_connection();
   if (!jetstream)
     return fail(ErrorKind::unavailable, fault);
   return jetstream;
@@ -131,15 +131,15 @@ llvm::Expected<std::shared_ptr<jsCtx>> Broker::link() {
 llvm::Error Broker::check_status(int status) {
   if (status == NATS_OK)
     return llvm::Error::success();
-  std::string cause = is_absence(status) ? " cannot be reached"
+  std::string cause = is_unreachable(status) ? " cannot be reached"
                       : status == NATS_NO_RESPONDERS
                           ? ": JetStream does not answer; start nats-server with -js"
-                          : ": " + explain(static_cast<natsStatus>(status));
+                          : ": " + error_text(static_cast<natsStatus>(status));
   return fail(ErrorKind::unavailable, "the broker at " + shown_url + cause);
 }
 
 llvm::Error Broker::check() {
-  llvm::Expected<std::shared_ptr<jsCtx>> js = link();
+  llvm::Expected<std::shared_ptr<jsCtx>> js = connected_context();
   if (!js)
     return js.takeError();
   jsAccountInfo *info = nullptr;
@@ -149,7 +149,7 @@ llvm::Error Broker::check() {
 }
 
 llvm::Expected<bool> Broker::ensure_stream(const std::string &stream) {
-  llvm::Expected<std::shared_ptr<jsCtx>> js = link();
+  llvm::Expected<std::shared_ptr<jsCtx>> js = connected_context();
   if (!js)
     return js.takeError();
   jsStreamInfo *info = nullptr;
@@ -167,7 +167,7 @@ llvm::Expected<bool> Broker::ensure_stream(const std::string &stream) {
     config.Retention = js_WorkQueuePolicy;
     config.Storage = js_MemoryStorage;
     config.Discard = js_DiscardNew;
-    config.MaxAge = forget_after.count();
+    config.MaxAge = idle_expiry.count();
     status = js_AddStream(nullptr, js->get(), &config, nullptr, nullptr);
   }
   if (llvm::Error error = check_status(status))
@@ -177,7 +177,7 @@ llvm::Expected<bool> Broker::ensure_stream(const std::string &stream) {
 
 llvm::Error Broker::ensure_queue(const std::string &stream, const std::string &queue,
                                  std::chrono::milliseconds lease) {
-  llvm::Expected<std::shared_ptr<jsCtx>> js = link();
+  llvm::Expected<std::shared_ptr<jsCtx>> js = connected_context();
   if (!js)
     return js.takeError();
   std::string subject = subject_of(stream, queue);
@@ -191,14 +191,14 @@ llvm::Error Broker::ensure_queue(const std::string &stream, const std::string &q
   // The server counts a job's attempts. The defaults of these two would cap the slots of all
   // workers together, at 1,000 and 512.
   config.MaxAckPending = config.MaxWaiting = 1 << 20;
-  config.InactiveThreshold = forget_after.count();
+  config.InactiveThreshold = idle_expiry.count();
   return check_status(
       js_AddConsumer(nullptr, js->get(), stream.c_str(), &config, nullptr, nullptr));
 }
 
 llvm::Expected<uint64_t> Broker::publish(const std::string &stream, const std::string &queue,
                                          const std::string &data) {
-  llvm::Expected<std::shared_ptr<jsCtx>> js = link();
+  llvm::Expected<std::shared_ptr<jsCtx>> js = connected_context();
   if (!js)
     return js.takeError();
   jsPubAck *ack = nullptr;
@@ -211,9 +211,9 @@ llvm::Expected<uint64_t> Broker::publish(const std::string &stream, const std::s
   return sequence;
 }
 
-llvm::Expected<bool> Broker::holds(const std::string &stream, uint64_t sequence,
-                                   const std::string &data) {
-  llvm::Expected<std::shared_ptr<jsCtx>> js = link();
+llvm::Expected<bool> Broker::has_message(const std::string &stream, uint64_t sequence,
+                                         const std::string &data) {
+  llvm::Expected<std::shared_ptr<jsCtx>> js = connected_context();
   if (!js)
     return js.takeError();
   natsMsg *message = nullptr;
@@ -227,7 +227,7 @@ llvm::Expected<bool> Broker::holds(const std::string &stream, uint64_t sequence,
 
 llvm::Expected<Subscription> Broker::subscribe(const std::string &stream,
                                                const std::string &queue) {
-  llvm::Expected<std::shared_ptr<jsCtx>> js = link();
+  llvm::Expected<std::shared_ptr<jsCtx>> js = connected_context();
   if (!js)
     return js.takeError();
   // Bound to the server's consumer. One that subscribing had made would die with this worker.

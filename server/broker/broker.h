@@ -52,7 +52,7 @@ class Subscription {
 public:
   explicit Subscription(__natsSubscription *subscription);
   /// Nothing if there is no message within `patience`.
-  llvm::Expected<std::optional<Delivery>> fetch(std::chrono::milliseconds patience);
+  llvm::Expected<std::optional<Delivery>> fetch(std::chrono::milliseconds timeout);
 
 private:
   std::shared_ptr<__natsSubscription> subscription;
@@ -76,15 +76,16 @@ public:
   llvm::Expected<uint64_t> publish(const std::string &stream, const std::string &queue,
                                    const std::string &data);
   /// Whether message `sequence` is still there, and is `data`.
-  llvm::Expected<bool> holds(const std::string &stream, uint64_t sequence, const std::string &data);
+  llvm::Expected<bool> has_message(const std::string &stream, uint64_t sequence,
+                                   const std::string &data);
 
   /// Fails until the server has made the queue.
   llvm::Expected<Subscription> subscribe(const std::string &stream, const std::string &queue);
 
 private:
   /// Returns libnats's status.
-  int dial();
-  llvm::Expected<std::shared_ptr<__jsCtx>> link();
+  int open_connection();
+  llvm::Expected<std::shared_ptr<__jsCtx>> connected_context();
   llvm::Error check_status(int status);
 
   std::string shown_url;

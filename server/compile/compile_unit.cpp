@@ -17,41 +17,41 @@ namespace dwarfcov {
 namespace {
 
 /// How the compiler reaches things, which depends on whether it is in the sandbox.
-struct Places {
+struct CompilerPaths {
   std::string tree;
   std::string output;
   std::string plugin;
 };
 
 /// Makes a file that was included by its absolute path look like any other in the debug info.
-std::vector<std::string> prefix_maps(const Layout &layout, const Places &places) {
+std::vector<std::string> prefix_maps(const Layout &layout, const CompilerPaths &paths) {
   std::vector<std::string> flags;
-  if (!places.tree.empty())
-    flags.push_back("-ffile-prefix-map=" + places.tree + "/=/");
+  if (!paths.tree.empty())
+    flags.push_back("-ffile-prefix-map=" + paths.tree + "/=/");
   for (const std::string &root : {layout.source_root, layout.build_root})
     if (root.size() > 1 && root.find('=') == std::string::npos && !is_within(root, "/src") &&
-        !is_within(root, "/build") && !is_within(root, "/host") && !is_within(places.tree, root))
+        !is_within(root, "/build") && !is_within(root, "/host") && !is_within(paths.tree, root))
       flags.push_back("-ffile-prefix-map=" + root + "/=" + layout.place(root) + "/");
   return flags;
 }
 
 v1::UnitTask make_task(const v1::Plan &plan, const v1::PlannedUnit &unit,
-                       const Toolchain &toolchain, const Places &places) {
+                       const Toolchain &toolchain, const CompilerPaths &paths) {
   v1::UnitTask task;
   *task.mutable_audits() = plan.audits();
-  task.set_output_directory(places.output);
-  task.set_plugin(toolchain.info.loads_plugin() ? places.plugin : "");
+  task.set_output_directory(paths.output);
+  task.set_plugin(toolchain.info.loads_plugin() ? paths.plugin : "");
   auto object_path = [&](const std::string &variant) {
-    return places.output + "/" + variant + ".o";
+    return paths.output + "/" + variant + ".o";
   };
   auto add_command = [&](const std::string &variant, const std::vector<std::string> &for_plugin) {
     std::vector<std::string> words = {toolchain.executable, "-c"};
     if (toolchain.is_clang)
       words.emplace_back("-fno-crash-diagnostics");
-    llvm::append_range(words, prefix_maps(layout_of(plan), places));
+    llvm::append_range(words, prefix_maps(layout_of(plan), paths));
     for (std::string word : unit.compiles(task.commands_size()).words()) {
       if (size_t mark = word.find('\0'); mark != std::string::npos)
-        word.replace(mark, 1, places.tree);
+        word.replace(mark, 1, paths.tree);
       words.push_back(std::move(word));
     }
     if (variant == stock_variant)
@@ -83,11 +83,11 @@ v1::UnitTask make_task(const v1::Plan &plan, const v1::PlannedUnit &unit,
   llvm::append_range(options, options_for_target(stock_variant));
   if (!trackers.empty())
     options.insert(options.end(), {"-dwarfcov-fork=" + llvm::join(trackers, ","),
-                                   "-dwarfcov-fork-dir=" + places.output});
+                                   "-dwarfcov-fork-dir=" + paths.output});
   std::vector<std::string> stock_flags;
   if (toolchain.info.loads_plugin()) {
-    stock_flags = plugin_flags(places.plugin, options);
-    stock_flags.push_back("-fpass-plugin=" + places.plugin);
+    stock_flags = plugin_flags(paths.plugin, options);
+    stock_flags.push_back("-fpass-plugin=" + paths.plugin);
   }
   add_command(stock_variant, stock_flags);
   for (const v1::VariantResult &variant : plan.variants()) {
@@ -96,7 +96,7 @@ v1::UnitTask make_task(const v1::Plan &plan, const v1::PlannedUnit &unit,
     options = options_for_target(variant.name());
     bool uses_plugin = !options.empty() && toolchain.info.loads_plugin();
     add_command(variant.name(),
-                uses_plugin ? plugin_flags(places.plugin, options) : std::vector<std::string>());
+                uses_plugin ? plugin_flags(paths.plugin, options) : std::vector<std::string>());
   }
   return task;
 }
@@ -111,18 +111,18 @@ Invocation invocation_for(const v1::Plan &plan, const v1::PlannedUnit &unit,
             .environment = {{"PWD=" + root + directory, "TMPDIR=" + root,
                              "PATH=" + llvm::sys::Process::GetEnv("PATH").value_or("")}}};
 
-  View view{.toolchain = toolchain, .root = root, .working_directory = directory};
-  llvm::append_range(view.server_directories, plan.server_directories());
+  SandboxContents contents{.toolchain = toolchain, .root = root, .working_directory = directory};
+  llvm::append_range(contents.server_directories, plan.server_directories());
   auto add_alias = [&](const std::string &path) {
-    if (llvm::none_of(view.aliases, [&](auto &alias) { return is_within(path, alias); }))
+    if (llvm::none_of(contents.aliases, [&](auto &alias) { return is_within(path, alias); }))
       if (std::string alias = alias_for(path, toolchain.files); !alias.empty())
-        view.aliases.insert(alias);
+        contents.aliases.insert(alias);
   };
   for (const v1::File *file : files_of(plan, unit))
     add_alias(file->path());
   for (const v1::Link &link : unit.links())
     add_alias(link.path());
-  return sandboxed_unit_program(view, settings.limits);
+  return sandboxed_unit_program(contents, settings.limits);
 }
 
 llvm::Expected<v1::JobOutput> try_compile(const v1::Plan &plan, const v1::PlannedUnit &unit,
@@ -137,9 +137,9 @@ llvm::Expected<v1::JobOutput> try_compile(const v1::Plan &plan, const v1::Planne
   const CompileLimits &allowed = settings.limits;
   v1::UnitTask task =
       make_task(plan, unit, toolchain,
-                settings.sandboxed ? Places{"", std::string(sandbox_output),
-                                            std::string(sandbox_tools).append(plugin_file)}
-                                   : Places{root, root, private_file(plugin_file)});
+                settings.sandboxed ? CompilerPaths{"", std::string(sandbox_output),
+                                                   std::string(sandbox_tools).append(plugin_file)}
+                                   : CompilerPaths{root, root, private_file(plugin_file)});
   task.set_seconds(allowed.seconds);
   task.set_memory_bytes(allowed.memory_mib << 20);
   task.set_output_bytes(allowed.output_mib << 20);
@@ -172,7 +172,7 @@ llvm::Expected<v1::JobOutput> try_compile(const v1::Plan &plan, const v1::Planne
   return output;
 }
 
-bool is_fault_of_machine(std::error_code code) {
+bool is_resource_error(std::error_code code) {
   return code.category() == std::generic_category() &&
          llvm::is_contained({ENOSPC, EDQUOT, EIO, EROFS, ENOMEM, EMFILE, ENFILE, EAGAIN},
                             code.value());
@@ -208,7 +208,7 @@ llvm::Expected<v1::JobOutput> compile_unit(const v1::Plan &plan, const v1::Plann
     code = info.convertToErrorCode();
     output.set_error(as_message(info.message()));
   });
-  if (is_fault_of_machine(code))
+  if (is_resource_error(code))
     return no_room(code);
   return output;
 }

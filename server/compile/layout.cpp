@@ -10,8 +10,8 @@ namespace {
 constexpr std::string_view reserved[] = {"/bin",  "/build", "/dev",   "/dwarfcov", "/etc", "/host",
                                          "/lib",  "/lib32", "/lib64", "/libx32",   "/out", "/proc",
                                          "/sbin", "/src",   "/sys",   "/usr"};
-constexpr std::string_view free_in_usr[] = {"/usr/include", "/usr/local/include", "/usr/local/src",
-                                            "/usr/src"};
+constexpr std::string_view aliasable_in_usr[] = {"/usr/include", "/usr/local/include",
+                                                 "/usr/local/src", "/usr/src"};
 
 std::string below(const std::string &path, const std::string &root) {
   return root == "/" ? path : path.substr(root.size());
@@ -49,7 +49,8 @@ std::string alias_for(const std::string &client_path, const std::vector<std::str
   auto leads_to_toolchain = [&](std::string_view directory) {
     return llvm::any_of(toolchain, [&](const std::string &f) { return is_within(f, directory); });
   };
-  if (const auto *free = llvm::find_if(free_in_usr, holds_path); free != std::end(free_in_usr))
+  if (const auto *free = llvm::find_if(aliasable_in_usr, holds_path);
+      free != std::end(aliasable_in_usr))
     return leads_to_toolchain(*free) ? "" : std::string(*free);
   if (llvm::any_of(reserved, holds_path) ||
       llvm::any_of(toolchain, [&](const std::string &f) { return holds_path(installation_of(f)); }))

@@ -24,7 +24,7 @@ using Role = FlagRule::Role;
 using OrderedSet = llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>>;
 
 /// Changes when a package adds, removes or replaces a header below `directory`.
-void add_stamp(KeyBuilder &key, const std::string &directory) {
+void add_header_times(KeyBuilder &key, const std::string &directory) {
   std::error_code ignored;
   for (const fs::directory_entry &entry : fs::recursive_directory_iterator(
            directory, fs::directory_options::skip_permission_denied, ignored))
@@ -50,7 +50,7 @@ private:
                                                        const std::vector<std::string> &for_target);
   std::vector<std::string> placed_words(Flag flag) const;
   std::string files_key(const v1::PlannedUnit &unit) const;
-  std::string routes_key(const v1::PlannedUnit &unit) const;
+  std::string links_and_directories_key(const v1::PlannedUnit &unit) const;
   void finish();
 
   /// With the mark that becomes the root of the tree.
@@ -113,9 +113,9 @@ Planner::search_path(const v1::Unit &given, Language language, const Flags &flag
     else if (word.starts_with('-'))
       notes.insert(word + " is left out: sources without system headers use the server's");
   }
-  std::vector<std::string> question = probe_flags;
-  question.push_back(language_name(language));
-  auto [answer, is_new] = server_search_paths.try_emplace(question);
+  std::vector<std::string> probe_key = probe_flags;
+  probe_key.push_back(language_name(language));
+  auto [answer, is_new] = server_search_paths.try_emplace(probe_key);
   if (is_new) {
     llvm::Expected<SearchPath> found =
         default_search_path(toolchain.executable, language, probe_flags, "/");
@@ -215,7 +215,7 @@ llvm::Error Planner::add_unit(const v1::Unit &given) {
                               .moveInto(*unit.mutable_directory()))
     return error;
   unit.add_directories(unit.directory());
-  if (llvm::Error error = plan_routes(given, layout, unit))
+  if (llvm::Error error = plan_links_and_directories(given, layout, unit))
     return error;
 
   if (llvm::Error error = add_compile(given, *path, {}, unit))
@@ -235,7 +235,7 @@ std::string Planner::files_key(const v1::PlannedUnit &unit) const {
   return KeyBuilder().add_all(entries).finish();
 }
 
-std::string Planner::routes_key(const v1::PlannedUnit &unit) const {
+std::string Planner::links_and_directories_key(const v1::PlannedUnit &unit) const {
   KeyBuilder key;
   for (const v1::Link &link : unit.links())
     key.add(layout.place(link.path())).add(layout.place(link.target()));
@@ -255,7 +255,7 @@ void Planner::finish() {
                      [&](const std::string &outer) { return is_within(directory, outer); }))
       continue;
     plan.add_server_directories(directory);
-    add_stamp(shared, directory);
+    add_header_times(shared, directory);
   }
   std::string shared_key = shared.finish();
   std::string all_files_key = files_key({});
@@ -267,7 +267,8 @@ void Planner::finish() {
   for (v1::PlannedUnit &unit : units) {
     KeyBuilder key;
     key.add(shared_key).add(unit.name()).add(unit.error()).add(layout.place(unit.directory()));
-    key.add(unit.files().empty() ? all_files_key : files_key(unit)).add(routes_key(unit));
+    key.add(unit.files().empty() ? all_files_key : files_key(unit))
+        .add(links_and_directories_key(unit));
     if (!unit.compiles().empty())
       key.add_all(unit.compiles(0).words());
     if (!inputs.insert(key.finish()).second)

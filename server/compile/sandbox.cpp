@@ -23,7 +23,7 @@ std::string directories_of(const std::vector<std::string> &files) {
 
 } // namespace
 
-Invocation sandboxed_unit_program(const View &view, const CompileLimits &limits) {
+Invocation sandboxed_unit_program(const SandboxContents &contents, const CompileLimits &limits) {
   Invocation invocation;
   auto add = [&](std::initializer_list<std::string> words) {
     llvm::append_range(invocation.arguments, words);
@@ -40,30 +40,30 @@ Invocation sandboxed_unit_program(const View &view, const CompileLimits &limits)
 
   std::string tools(sandbox_tools);
   std::string program = tools + std::string(unit_program_file);
-  auto show = [&](const std::string &source, const std::string &destination) {
+  auto bind_read_only = [&](const std::string &source, const std::string &destination) {
     add({"--dir", fs::path(destination).parent_path(), "--ro-bind", source, destination});
   };
-  for (const std::string &file : view.toolchain.files)
-    show(file, file);
-  show(private_file(unit_program_file), program);
-  if (view.toolchain.info.loads_plugin())
-    show(private_file(plugin_file), tools + std::string(plugin_file));
-  show(view.root + "/task", tools + "task");
-  show(view.root + "/host", "/host");
-  for (const std::string &directory : view.server_directories)
+  for (const std::string &file : contents.toolchain.files)
+    bind_read_only(file, file);
+  bind_read_only(private_file(unit_program_file), program);
+  if (contents.toolchain.info.loads_plugin())
+    bind_read_only(private_file(plugin_file), tools + std::string(plugin_file));
+  bind_read_only(contents.root + "/task", tools + "task");
+  bind_read_only(contents.root + "/host", "/host");
+  for (const std::string &directory : contents.server_directories)
     add({"--ro-bind", directory, "/host" + directory});
   for (const char *link : {"/src", "/build"})
-    if (fs::is_symlink(view.root + link))
-      add({"--symlink", fs::read_symlink(view.root + link), link});
-  for (const std::string &alias : view.aliases)
+    if (fs::is_symlink(contents.root + link))
+      add({"--symlink", fs::read_symlink(contents.root + link), link});
+  for (const std::string &alias : contents.aliases)
     add({"--dir", fs::path(alias).parent_path(), "--symlink", "/host" + alias, alias});
 
   std::string output(sandbox_output);
-  std::string search_path = directories_of(view.toolchain.files);
+  std::string search_path = directories_of(contents.toolchain.files);
   add({"--dir", "/dev", "--dev-bind", "/dev/null", "/dev/null"});
   add({"--perms", "0777", "--size", std::to_string(limits.output_mib << 20), "--tmpfs", output});
-  add({"--remount-ro", "/", "--chdir", view.working_directory, "--clearenv"});
-  add({"--setenv", "PWD", view.working_directory, "--setenv", "TMPDIR", output});
+  add({"--remount-ro", "/", "--chdir", contents.working_directory, "--clearenv"});
+  add({"--setenv", "PWD", contents.working_directory, "--setenv", "TMPDIR", output});
   add({"--setenv", "PATH", search_path, "--setenv", "LD_LIBRARY_PATH", search_path});
   add({program, tools + "task"});
   return invocation;

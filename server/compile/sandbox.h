@@ -10,7 +10,7 @@
 namespace dwarfcov {
 
 /// What one sandbox shows.
-struct View {
+struct SandboxContents {
   const Toolchain &toolchain;
   /// Holds the unit's tree (see layout.h) and the file "task".
   std::string root;
@@ -24,7 +24,7 @@ struct View {
 constexpr std::string_view sandbox_tools = "/dwarfcov/";
 constexpr std::string_view sandbox_output = "/out";
 
-Invocation sandboxed_unit_program(const View &view, const CompileLimits &limits);
+Invocation sandboxed_unit_program(const SandboxContents &contents, const CompileLimits &limits);
 
 /// Fails, saying why, if this machine cannot make a sandbox.
 llvm::Error check_sandbox(const Toolchain &toolchain);

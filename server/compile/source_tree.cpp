@@ -36,7 +36,7 @@ llvm::Error check_no_file_is_a_directory(const v1::Plan &plan) {
 }
 
 /// The compiler may run as another user, whatever our umask is.
-void open_to_all(const std::string &directory) {
+void make_world_readable(const std::string &directory) {
   fs::permissions(directory, fs::perms(0755));
   for (const fs::directory_entry &entry : fs::recursive_directory_iterator(directory))
     fs::permissions(entry.path(), fs::perms(entry.is_directory() ? 0755 : 0444));
@@ -99,7 +99,8 @@ llvm::Error plan_files(const v1::Sources &sources, v1::Plan &plan) {
   return check_no_file_is_a_directory(plan);
 }
 
-llvm::Error plan_routes(const v1::Unit &given, const Layout &layout, v1::PlannedUnit &unit) {
+llvm::Error plan_links_and_directories(const v1::Unit &given, const Layout &layout,
+                                       v1::PlannedUnit &unit) {
   if (llvm::Error error = limits::check(given.links_size() + given.directories_size(),
                                         limits::files, "links and directories"))
     return error;
@@ -186,7 +187,7 @@ llvm::Error recreate_tree(const v1::Plan &plan, const v1::PlannedUnit &unit, Blo
   for (const v1::Link &link : unit.links())
     for (const fs::path &directory : {fs::path(link.path()).parent_path(), fs::path(link.target())})
       fs::create_directories(host + directory.native());
-  open_to_all(host);
+  make_world_readable(host);
   // Links come last, so that nothing is written through one. Being relative, they stay in the tree.
   for (const v1::Link &link : unit.links())
     fs::create_directory_symlink(

@@ -17,7 +17,8 @@ llvm::Expected<std::string> checked_path(const std::string &path, const Layout &
 llvm::Error plan_files(const v1::Sources &sources, v1::Plan &plan);
 
 /// Copies the links and directories of `given` into `unit`, with absolute paths.
-llvm::Error plan_routes(const v1::Unit &given, const Layout &layout, v1::PlannedUnit &unit);
+llvm::Error plan_links_and_directories(const v1::Unit &given, const Layout &layout,
+                                       v1::PlannedUnit &unit);
 
 inline Layout layout_of(const v1::Plan &plan) { return {plan.source_root(), plan.build_root()}; }
 

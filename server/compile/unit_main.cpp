@@ -27,7 +27,7 @@ namespace {
 /// Processes are counted per user and user namespace, and root's are never counted. We go on in a
 /// child: bubblewrap ends the sandbox by killing its first process, which it may not do to
 /// nobody's.
-llvm::Error leave_root() {
+llvm::Error drop_root() {
   constexpr uid_t nobody = 65534;
   pid_t child = fork();
   if (int status = 0; child > 0 && waitpid(child, &status, 0) == child)
@@ -38,7 +38,7 @@ llvm::Error leave_root() {
   return llvm::Error::success();
 }
 
-void take_on_limits(const v1::UnitTask &task) {
+void apply_limits(const v1::UnitTask &task) {
   auto limit = [](int resource, rlim_t value) {
     rlimit current{};
     getrlimit(resource, &current);
@@ -105,13 +105,13 @@ int main(int argc, char **argv) {
   if (argc != 2 || !task.ParseFromString(check(read_file(argv[1]))))
     check(llvm::createStringError("this program is for dwarfcov to run"));
   if (getpid() == 1 && geteuid() == 0)
-    check(leave_root());
+    check(drop_root());
   if (task.commands().empty()) // Only to see that the sandbox works.
     return 0;
   // bubblewrap dies with its parent, but not with one that was killed just as it started.
   if (pollfd out{.fd = STDOUT_FILENO}; poll(&out, 1, 0) != 0)
     return 1;
-  take_on_limits(task);
+  apply_limits(task);
 
   v1::UnitOutput output;
   if (llvm::Error error = compile_and_measure(task, output))

@@ -32,32 +32,33 @@ void Dispatcher::run(const std::stop_token &stop) {
     if (fault.empty()) {
       seen = scheduler.wait_for_update(seen, interval, stop);
     } else {
-      next_look = {};
+      next_recheck = {};
       pause_for(250ms, stop);
     }
   }
 }
 
 void Dispatcher::count_lost(const JobQueue::Offer &offer) {
-  if (scheduler.update([&](JobQueue &job_queue) { return job_queue.withdraw(offer); }))
+  if (scheduler.update([&](JobQueue &jobs) { return jobs.withdraw(offer); }))
     metrics.count_retry("broker_lost");
 }
 
-llvm::Error Dispatcher::look_for_losses(JobQueue::Time now) {
+llvm::Error Dispatcher::withdraw_lost_offers(JobQueue::Time now) {
   llvm::Expected<bool> is_new = broker->ensure_stream(stream);
   if (!is_new)
     return is_new.takeError();
   JobQueue::Time due = *is_new ? JobQueue::Time::max() : now;
   for (JobQueue::Offer &offer :
-       scheduler.with_queue([&](JobQueue &job_queue) { return job_queue.doubted_offers(due); })) {
-    llvm::Expected<bool> held =
-        *is_new ? false
-                : broker->holds(stream, offer.sequence, ticket_of(offer.job).SerializeAsString());
-    if (!held)
-      return held.takeError();
-    offer.doubt_time = now + lease;
-    if (*held)
-      scheduler.with_queue([&](JobQueue &job_queue) { job_queue.confirm(offer); });
+       scheduler.with_queue([&](JobQueue &jobs) { return jobs.offers_to_recheck(due); })) {
+    llvm::Expected<bool> is_present =
+        *is_new
+            ? false
+            : broker->has_message(stream, offer.sequence, ticket_of(offer.job).SerializeAsString());
+    if (!is_present)
+      return is_present.takeError();
+    offer.recheck_time = now + lease;
+    if (*is_present)
+      scheduler.with_queue([&](JobQueue &jobs) { jobs.confirm(offer); });
     else
       count_lost(offer);
   }
@@ -66,29 +67,29 @@ llvm::Error Dispatcher::look_for_losses(JobQueue::Time now) {
 
 llvm::Error Dispatcher::step() {
   JobQueue::Time now = std::chrono::steady_clock::now();
-  if (now >= next_look) {
-    queues.clear();
-    if (llvm::Error error = look_for_losses(now))
+  if (now >= next_recheck) {
+    created_queues.clear();
+    if (llvm::Error error = withdraw_lost_offers(now))
       return error;
-    next_look = now + interval;
+    next_recheck = now + interval;
   }
   for (const std::string &queue : scheduler.with_queue(
            [](JobQueue &jobs) { return jobs.queues_of_workers(/*only_healthy=*/false); }))
-    if (queues.insert(queue).second)
+    if (created_queues.insert(queue).second)
       if (llvm::Error error = broker->ensure_queue(stream, queue, lease))
         return error;
 
   std::vector<JobQueue::Offer> offers =
-      scheduler.with_queue([&](JobQueue &job_queue) { return job_queue.make_offers(now + lease); });
+      scheduler.with_queue([&](JobQueue &jobs) { return jobs.make_offers(now + lease); });
   for (auto [index, offer] : llvm::enumerate(offers)) {
     if (llvm::Error error =
             broker->publish(stream, offer.queue, ticket_of(offer.job).SerializeAsString())
                 .moveInto(offer.sequence)) {
       for (const JobQueue::Offer &unsent : llvm::drop_begin(offers, index))
-        scheduler.update([&](JobQueue &job_queue) { job_queue.withdraw(unsent); });
+        scheduler.update([&](JobQueue &jobs) { jobs.withdraw(unsent); });
       return error;
     }
-    scheduler.with_queue([&](JobQueue &job_queue) { job_queue.confirm(offer); });
+    scheduler.with_queue([&](JobQueue &jobs) { jobs.confirm(offer); });
   }
   return llvm::Error::success();
 }

@@ -23,7 +23,7 @@ public:
 private:
   void run(const std::stop_token &stop);
   llvm::Error step();
-  llvm::Error look_for_losses(JobQueue::Time now);
+  llvm::Error withdraw_lost_offers(JobQueue::Time now);
   void count_lost(const JobQueue::Offer &offer);
 
   std::unique_ptr<Broker> broker;
@@ -31,8 +31,8 @@ private:
   Log log;
   ServerMetrics &metrics;
   /// Those known to exist.
-  std::set<std::string> queues;
-  JobQueue::Time next_look;
+  std::set<std::string> created_queues;
+  JobQueue::Time next_recheck;
   std::jthread thread;
 };
 

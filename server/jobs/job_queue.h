@@ -47,7 +47,7 @@ class JobQueue {
 public:
   using Time = std::chrono::steady_clock::time_point;
   /// How many workers a job may take down before it fails.
-  static constexpr int max_deaths = 3;
+  static constexpr int max_crashes = 3;
 
   struct Offer {
     Job job;
@@ -55,9 +55,9 @@ public:
     /// In the broker's stream; 0 until it is published.
     uint64_t sequence = 0;
     /// When to see whether the broker still has it.
-    Time doubt_time;
+    Time recheck_time;
   };
-  struct Loss {
+  struct ExpiredLease {
     Job job;
     std::string worker;
   };
@@ -75,21 +75,21 @@ public:
   /// lost a worker, so that a deadly one takes each of its neighbours down only once.
   bool lease(const Job &job, const std::string &worker, Time until);
   /// Does nothing unless `worker` has it.
-  void give_back(const Job &job, const std::string &worker, bool died);
+  void release(const Job &job, const std::string &worker, bool crashed);
   void done(const Job &job);
   /// A job that has reached max_deaths, and only waits for its failure to be stored.
-  std::optional<Job> next_condemned() const;
+  std::optional<Job> next_exhausted() const;
 
   /// Returns whether it is new.
-  bool note_worker(const v1::WorkerStatus &worker, std::set<std::string> queues, Time until);
+  bool register_worker(const v1::WorkerStatus &worker, std::set<std::string> queues, Time until);
   /// Forgets silent workers, and returns the jobs that were lost with them.
-  std::vector<Loss> expire(Time now);
+  std::vector<ExpiredLease> expire(Time now);
   /// The broker's queues that workers ask for. A healthy worker is one that can reach the broker.
   std::set<std::string> queues_of_workers(bool only_healthy) const;
 
   /// Tops up every project's offers on the queues that can serve it.
-  std::vector<Offer> make_offers(Time doubt_time);
-  std::vector<Offer> doubted_offers(Time now) const;
+  std::vector<Offer> make_offers(Time recheck_time);
+  std::vector<Offer> offers_to_recheck(Time now) const;
   /// Stores the sequence and the time, unless the job has moved on.
   void confirm(const Offer &offer);
   /// Returns whether it was still on offer.
@@ -97,7 +97,7 @@ public:
 
   bool has_local_leases() const;
   /// Why no worker can take the run's jobs. Empty if one can, or none is left to take.
-  std::string lack_of_workers(int64_t run) const;
+  std::string why_no_worker(int64_t run) const;
   std::vector<std::shared_ptr<ActiveRun>> runs() const;
   /// Fills in the counts and the workers.
   v1::Load load() const;
@@ -108,7 +108,7 @@ private:
     std::string worker;
     Time until;
   };
-  struct Entry {
+  struct RunJobs {
     std::shared_ptr<ActiveRun> run;
     /// For all projects' workers, and for its own project's.
     std::array<std::string, 2> queues;
@@ -116,24 +116,24 @@ private:
     std::set<int64_t> pending;
     std::map<int64_t, Offer> offered;
     std::map<int64_t, Lease> leased;
-    std::set<int64_t> condemned;
-    std::map<int64_t, int> deaths;
+    std::set<int64_t> exhausted;
+    std::map<int64_t, int> crashes;
     uint64_t last_turn = 0;
   };
-  struct Member {
+  struct LiveWorker {
     v1::WorkerStatus status;
     std::set<std::string> queues;
     Time until;
   };
 
-  Entry *entry_of(const Job &job);
+  RunJobs *jobs_of(const Job &job);
   /// Null if none is eligible.
-  Entry *take_turn(llvm::function_ref<bool(const Entry &)> is_eligible);
-  bool holds_suspect(const std::string &worker) const;
+  RunJobs *next_in_turn(llvm::function_ref<bool(const RunJobs &)> is_eligible);
+  bool has_job_that_lost_a_worker(const std::string &worker) const;
 
-  std::map<int64_t, Entry> entries;
+  std::map<int64_t, RunJobs> jobs_by_run;
   uint64_t turns = 0;
-  std::map<std::string, Member> members;
+  std::map<std::string, LiveWorker> workers;
 };
 
 } // namespace dwarfcov

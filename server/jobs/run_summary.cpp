@@ -49,7 +49,7 @@ llvm::Error summarize_variant(const std::vector<UnitReport> &units,
   return summarize_audits(units, *merged, variant);
 }
 
-std::optional<v1::Run::State> conclude_run(Database &database, int64_t run, const v1::Plan &plan) {
+std::optional<v1::Run::State> finalize_run(Database &database, int64_t run, const v1::Plan &plan) {
   std::vector<v1::VariantResult> variants;
   std::string note = llvm::toString(summarize_run(database, run, plan).moveInto(variants));
   Transaction tx = database.write();

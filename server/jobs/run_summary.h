@@ -13,6 +13,6 @@ llvm::Error summarize_variant(const std::vector<UnitReport> &units,
 
 /// Ends a run that has no jobs left: complete, partial or failed. Returns that state, or
 /// nothing if it had ended already.
-std::optional<v1::Run::State> conclude_run(Database &database, int64_t run, const v1::Plan &plan);
+std::optional<v1::Run::State> finalize_run(Database &database, int64_t run, const v1::Plan &plan);
 
 } // namespace dwarfcov

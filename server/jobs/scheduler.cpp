@@ -35,7 +35,7 @@ Scheduler::Scheduler(Database &database, Toolchains &toolchains, const CompileSe
       metrics(metrics) {}
 
 void Scheduler::start_threads() {
-  threads.emplace_back([this](const std::stop_token &stop) { tend(stop); });
+  threads.emplace_back([this](const std::stop_token &stop) { run_maintenance(stop); });
   for (size_t i = 0; i < slots; ++i)
     threads.emplace_back([this](const std::stop_token &stop) { compile_jobs(stop); });
 }
@@ -48,60 +48,60 @@ Scheduler::~Scheduler() {
     job_queue.remove(run->id);
 }
 
-void Scheduler::adopt(int64_t id) {
+void Scheduler::schedule_run(int64_t id) {
   auto run = std::make_shared<ActiveRun>(ActiveRun{.id = id});
   std::vector<int64_t> positions;
-  bool is_running = false, is_sound = false;
+  bool is_running = false, is_intact = false;
   {
     Transaction tx = database.read();
     is_running = tx.find("SELECT 1 FROM plans WHERE run = ?", id).has_value();
     std::optional<v1::Plan> plan = load_plan(tx, id);
     std::optional<v1::Run> stored =
         plan ? llvm::expectedToOptional(load_run(tx, id)) : std::nullopt;
-    is_sound = stored.has_value();
-    if (is_sound) {
+    is_intact = stored.has_value();
+    if (is_intact) {
       run->plan = std::move(*plan);
       run->project = stored->project();
       positions = pending_jobs(tx, id);
     }
   }
   if (!is_running)
-    return retire(id, "");
-  if (!is_sound) {
+    return remove_ended_run(id, "");
+  if (!is_intact) {
     Transaction tx = database.write();
     end_run(tx, id, v1::Run::STATE_FAILED, {}, "its stored plan is damaged; submit it again");
     tx.commit();
-    return retire(id, "failed");
+    return remove_ended_run(id, "failed");
   }
   // So that the answer to a submission with nothing to compile has the results.
-  if (positions.empty() && !llvm::errorToBool(conclude(*run)))
+  if (positions.empty() && !llvm::errorToBool(finalize(*run)))
     return;
 
-  bool goes_on = true;
-  llvm::Error error = attempt(id, [&]() -> llvm::Error {
+  bool continues = true;
+  llvm::Error error = try_for_run(id, [&]() -> llvm::Error {
     auto toolchain = toolchains.find(run->plan.setup().toolchain().name());
     if (!toolchain || (*toolchain)->build() == run->plan.build())
       return toolchain.takeError();
     Transaction tx = database.write();
-    goes_on = move_to_build(tx, id, run->plan, **toolchain);
+    continues = restart_with_build(tx, id, run->plan, **toolchain);
     positions = pending_jobs(tx, id);
     tx.commit();
     return llvm::Error::success();
   });
   if (llvm::errorToBool(std::move(error)))
-    with_queue([&](JobQueue &) { parked.insert(id); });
-  else if (!goes_on)
-    retire(id, "failed");
+    with_queue([&](JobQueue &) { waiting_for_toolchain.insert(id); });
+  else if (!continues)
+    remove_ended_run(id, "failed");
   else
-    update([&](JobQueue &job_queue) {
-      job_queue.add(run, positions);
-      if (parked.erase(id))
+    update([&](JobQueue &jobs) {
+      jobs.add(run, positions);
+      if (waiting_for_toolchain.erase(id))
         faults.erase(id);
     });
 }
 
 /// Takes runs whose toolchain has changed or gone off the job_queue, and tries to adopt them again.
-void Scheduler::review_toolchains() {
+void Scheduler::check_toolchains() {
   std::map<std::string, std::string> builds;
   for (const std::shared_ptr<ActiveRun> &run : with_queue(std::mem_fn(&JobQueue::runs))) {
     auto [build, is_new] = builds.try_emplace(run->plan.setup().toolchain().name());
@@ -109,26 +109,26 @@ void Scheduler::review_toolchains() {
             is_new ? llvm::expectedToOptional(toolchains.find(build->first)) : std::nullopt)
       build->second = (*found)->build();
     if (build->second != run->plan.build())
-      update([&](JobQueue &job_queue) {
-        job_queue.remove(run->id);
-        parked.insert(run->id);
+      update([&](JobQueue &jobs) {
+        jobs.remove(run->id);
+        waiting_for_toolchain.insert(run->id);
       });
   }
-  for (int64_t run : with_queue([&](JobQueue &) { return parked; }))
+  for (int64_t run : with_queue([&](JobQueue &) { return waiting_for_toolchain; }))
     llvm::consumeError(guard_store([&] {
-      adopt(run);
+      schedule_run(run);
       return llvm::Error::success();
     }));
 }
 
-void Scheduler::adopt_all() {
+void Scheduler::schedule_stored_runs() {
   std::vector<int64_t> runs;
   {
     Transaction tx = database.read();
     runs = runs_with_plans(tx);
   }
   for (int64_t run : runs)
-    adopt(run);
+    schedule_run(run);
 }
 
 void Scheduler::cancel(int64_t run, bool withdraw) {
@@ -137,7 +137,7 @@ void Scheduler::cancel(int64_t run, bool withdraw) {
     return tx.commit();
   bool was_running = end_run(tx, run, v1::Run::STATE_CANCELLED, {});
   tx.commit();
-  retire(run, was_running ? "cancelled" : "");
+  remove_ended_run(run, was_running ? "cancelled" : "");
 }
 
 void Scheduler::drain(std::chrono::seconds grace) {
@@ -148,16 +148,16 @@ void Scheduler::drain(std::chrono::seconds grace) {
 }
 
 /// `state` is empty if somebody else ended it.
-void Scheduler::retire(int64_t run, const std::string &state) {
+void Scheduler::remove_ended_run(int64_t run, const std::string &state) {
   if (!state.empty()) {
     metrics.count_run(state);
     log.info("run_ended", "Run " + llvm::Twine(run) + " has ended: " + state,
              {{"run", run}, {"state", state}});
   }
-  update([&](JobQueue &job_queue) {
-    job_queue.remove(run);
+  update([&](JobQueue &jobs) {
+    jobs.remove(run);
     faults.erase(run);
-    parked.erase(run);
+    waiting_for_toolchain.erase(run);
     ++ended_runs;
     run_ended.notify_all();
   });
@@ -176,7 +176,7 @@ uint64_t Scheduler::wait_for_end(uint64_t seen, std::chrono::milliseconds timeou
   return ended_runs;
 }
 
-void Scheduler::note_fault(int64_t run, const std::string &fault) {
+void Scheduler::record_fault(int64_t run, const std::string &fault) {
   std::unique_lock lock(mutex);
   if (std::exchange(faults[run], fault) == fault)
     return;
@@ -189,15 +189,15 @@ std::string Scheduler::fault_of(int64_t run) {
   return faults.contains(run) ? faults.at(run) : "";
 }
 
-std::string Scheduler::hold_up_locked(int64_t run) const {
+std::string Scheduler::hold_up_of_locked(int64_t run) const {
   if (faults.contains(run))
     return faults.at(run);
-  return slots != 0 ? "" : broker_fault.empty() ? job_queue.lack_of_workers(run) : broker_fault;
+  return slots != 0 ? "" : broker_fault.empty() ? job_queue.why_no_worker(run) : broker_fault;
 }
 
 std::string Scheduler::hold_up_of(const v1::Run &run) {
   std::scoped_lock lock(mutex);
-  return run.state() == v1::Run::STATE_RUNNING ? hold_up_locked(run.id()) : "";
+  return run.state() == v1::Run::STATE_RUNNING ? hold_up_of_locked(run.id()) : "";
 }
 
 void Scheduler::set_broker_fault(std::string fault) {
@@ -210,13 +210,13 @@ v1::Load Scheduler::load() {
   v1::Load load = job_queue.load();
   std::set<std::string> problems = {broker_fault};
   for (const std::shared_ptr<ActiveRun> &run : job_queue.runs())
-    problems.insert(hold_up_locked(run->id));
-  for (int64_t run : parked)
-    problems.insert(hold_up_locked(run));
+    problems.insert(hold_up_of_locked(run->id));
+  for (int64_t run : waiting_for_toolchain)
+    problems.insert(hold_up_of_locked(run));
   for (const v1::WorkerStatus &worker : load.workers())
     if (!worker.fault().empty())
       problems.insert("worker " + worker.name() + ": " + worker.fault());
-  load.set_running_runs(load.running_runs() + parked.size());
+  load.set_running_runs(load.running_runs() + waiting_for_toolchain.size());
   problems.erase("");
   load.mutable_problems()->Add(problems.begin(), problems.end());
   load.set_local_slots(slots);
@@ -224,27 +224,27 @@ v1::Load Scheduler::load() {
   return load;
 }
 
-llvm::Error Scheduler::attempt(int64_t run, llvm::function_ref<llvm::Error()> work) {
+llvm::Error Scheduler::try_for_run(int64_t run, llvm::function_ref<llvm::Error()> work) {
   llvm::Error error = guard_store(work);
   if (!error)
     return error;
   Failure failure = failure_of(std::move(error));
-  note_fault(run, failure.text);
+  record_fault(run, failure.text);
   return fail(failure.kind, failure.text);
 }
 
-void Scheduler::note_done(const Job &job, const char *outcome) {
+void Scheduler::mark_done(const Job &job, const char *outcome) {
   if (outcome)
     metrics.count_job(outcome);
-  update([&](JobQueue &job_queue) {
-    job_queue.done(job);
+  update([&](JobQueue &jobs) {
+    jobs.done(job);
     faults.erase(job.run->id);
   });
 }
 
 llvm::Expected<bool> Scheduler::try_reuse(const Job &job) {
-  bool settled = false;
-  if (llvm::Error error = attempt(job.run->id, [&] {
+  bool is_done = false;
+  if (llvm::Error error = try_for_run(job.run->id, [&] {
         if (Transaction tx = database.read();
             !find_unit(tx, job.unit().key()) && has_job(tx, job.run->id, job.position))
           return llvm::Error::success();
@@ -253,70 +253,69 @@ llvm::Expected<bool> Scheduler::try_reuse(const Job &job) {
           return llvm::Error::success();
         bool reused = reuse_for_job(tx, job.run->id, job.position, job.unit().key());
         // Another process on this database may have done it, or cancelled the run.
-        settled = !has_job(tx, job.run->id, job.position);
+        is_done = !has_job(tx, job.run->id, job.position);
         tx.commit();
-        if (settled)
-          note_done(job, reused ? "reused" : nullptr);
+        if (is_done)
+          mark_done(job, reused ? "reused" : nullptr);
         return llvm::Error::success();
       }))
     return error;
-  return settled;
+  return is_done;
 }
 
 llvm::Error Scheduler::finish(const Job &job, const v1::JobOutput &output) {
-  UnitRecord record = record_of(job.run->plan, job.unit(), output);
-  return attempt(job.run->id, [&] {
+  UnitRecord record = make_unit_record(job.run->plan, job.unit(), output);
+  return try_for_run(job.run->id, [&] {
     bool counted = false;
-    results.write([&](Transaction &tx) {
+    result_commits.write([&](Transaction &tx) {
       // Once off the job_queue, the run may have started over with another build.
       counted =
           !job.run->stop.stop_requested() && finish_job(tx, job.run->id, job.position, record);
     });
-    note_done(job, !counted ? nullptr : record.error.empty() ? "compiled" : "failed");
+    mark_done(job, !counted ? nullptr : record.error.empty() ? "compiled" : "failed");
     return llvm::Error::success();
   });
 }
 
-void Scheduler::give_back(const Job &job, const std::string &worker, const std::string &fault,
-                          bool killed) {
+void Scheduler::release(const Job &job, const std::string &worker, const std::string &fault,
+                        bool killed) {
   metrics.count_retry(killed ? "worker_lost" : "released");
   if (!fault.empty() && !killed)
-    note_fault(job.run->id, worker.empty() ? fault : "worker " + worker + ": " + fault);
-  update([&](JobQueue &job_queue) { job_queue.give_back(job, worker, killed); });
+    record_fault(job.run->id, worker.empty() ? fault : "worker " + worker + ": " + fault);
+  update([&](JobQueue &jobs) { jobs.release(job, worker, killed); });
 }
 
-llvm::Error Scheduler::conclude(const ActiveRun &run) {
-  return attempt(run.id, [&] {
-    std::optional<v1::Run::State> state = conclude_run(database, run.id, run.plan);
-    retire(run.id, state ? state_name(*state) : "");
+llvm::Error Scheduler::finalize(const ActiveRun &run) {
+  return try_for_run(run.id, [&] {
+    std::optional<v1::Run::State> state = finalize_run(database, run.id, run.plan);
+    remove_ended_run(run.id, state ? state_name(*state) : "");
     return llvm::Error::success();
   });
 }
 
-void Scheduler::tend(const std::stop_token &stop) {
-  JobQueue::Time next_review;
+void Scheduler::run_maintenance(const std::stop_token &stop) {
+  JobQueue::Time next_check;
   for (uint64_t seen = 0; !stop.stop_requested(); seen = wait_for_update(seen, 250ms, stop)) {
     auto now = std::chrono::steady_clock::now();
-    for (const auto &[job, worker] :
-         with_queue([&](JobQueue &job_queue) { return job_queue.expire(now); })) {
+    for (const auto &[job, worker] : with_queue([&](JobQueue &jobs) { return jobs.expire(now); })) {
       metrics.count_retry("worker_lost");
       log.warn("worker_lost", "worker " + worker + " fell silent with " + job.unit().name(),
                {{"worker", worker}, {"run", job.run->id}, {"unit", job.unit().name()}});
       update([](JobQueue &) {});
     }
-    if (now >= next_review) {
-      review_toolchains();
-      next_review = now + 2s;
+    if (now >= next_check) {
+      check_toolchains();
+      next_check = now + 2s;
     }
     bool failed = false;
-    if (std::optional<Job> job = with_queue(std::mem_fn(&JobQueue::next_condemned)))
+    if (std::optional<Job> job = with_queue(std::mem_fn(&JobQueue::next_exhausted)))
       failed = llvm::errorToBool(finish(
           *job,
-          failed_unit("its worker or compiler was killed " + llvm::Twine(JobQueue::max_deaths) +
+          failed_unit("its worker or compiler was killed " + llvm::Twine(JobQueue::max_crashes) +
                       " times; the likely cause is a lack of memory, so give workers more, "
                       "or a lower --memory-limit")));
     if (std::shared_ptr<ActiveRun> run = with_queue(std::mem_fn(&JobQueue::next_finished)))
-      failed |= llvm::errorToBool(conclude(*run));
+      failed |= llvm::errorToBool(finalize(*run));
     if (failed)
       pause_for(retry_delay, stop);
   }
@@ -354,7 +353,7 @@ void Scheduler::compile(const Job &job, const std::stop_token &stop) {
   });
   if (error) {
     bool killed = has_kind(error, {ErrorKind::killed});
-    give_back(job, "", llvm::toString(std::move(error)), killed);
+    release(job, "", llvm::toString(std::move(error)), killed);
     pause_for(retry_delay, stop);
   }
   if (output && !cancelled.stop_requested())

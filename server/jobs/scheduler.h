@@ -24,8 +24,8 @@ public:
   /// Nothing is compiled and no run with jobs ends until this is called.
   void start_threads();
   /// Takes on the jobs of `run`, unless it has them already or the run has ended.
-  void adopt(int64_t run);
-  void adopt_all();
+  void schedule_run(int64_t run);
+  void schedule_stored_runs();
   /// With `withdraw`, a run that other requests have asked for goes on.
   void cancel(int64_t run, bool withdraw);
   /// Starts no more compiles, and waits for those in progress.
@@ -36,7 +36,7 @@ public:
   /// Commits the result, unless the job has one already.
   llvm::Error finish(const Job &job, const v1::JobOutput &output);
   /// Takes back a job that `worker`, or we if that is empty, could not do.
-  void give_back(const Job &job, const std::string &worker, const std::string &fault, bool killed);
+  void release(const Job &job, const std::string &worker, const std::string &fault, bool killed);
 
   /// Runs `change` on the job_queue, alone, and wakes whoever waits for one.
   template <typename Change> auto update(Change change) {
@@ -66,18 +66,18 @@ public:
 private:
   void compile_jobs(const std::stop_token &stop);
   void compile(const Job &job, const std::stop_token &stop);
-  void tend(const std::stop_token &stop);
-  void review_toolchains();
-  llvm::Error conclude(const ActiveRun &run);
-  void retire(int64_t run, const std::string &state);
+  void run_maintenance(const std::stop_token &stop);
+  void check_toolchains();
+  llvm::Error finalize(const ActiveRun &run);
+  void remove_ended_run(int64_t run, const std::string &state);
   /// Runs `work`, and notes its failure as what holds `run` up.
-  llvm::Error attempt(int64_t run, llvm::function_ref<llvm::Error()> work);
-  void note_fault(int64_t run, const std::string &fault);
-  void note_done(const Job &job, const char *outcome);
-  std::string hold_up_locked(int64_t run) const;
+  llvm::Error try_for_run(int64_t run, llvm::function_ref<llvm::Error()> work);
+  void record_fault(int64_t run, const std::string &fault);
+  void mark_done(const Job &job, const char *outcome);
+  std::string hold_up_of_locked(int64_t run) const;
 
   Database &database;
-  GroupCommit results{database};
+  GroupCommit result_commits{database};
   Toolchains &toolchains;
   CompileSettings settings;
   size_t slots;
@@ -92,7 +92,7 @@ private:
   uint64_t ended_runs = 0;
   std::map<int64_t, std::string> faults;
   /// Runs that wait off the job_queue, for their toolchain.
-  std::set<int64_t> parked;
+  std::set<int64_t> waiting_for_toolchain;
   std::string broker_fault;
   bool draining = false;
   std::vector<std::jthread> threads;

@@ -25,7 +25,7 @@ void enqueue_plan(Transaction &tx, int64_t run, const v1::Plan &plan) {
   }
 }
 
-bool move_to_build(Transaction &tx, int64_t run, v1::Plan &plan, const Toolchain &toolchain) {
+bool restart_with_build(Transaction &tx, int64_t run, v1::Plan &plan, const Toolchain &toolchain) {
   v1::Setup &setup = *plan.mutable_setup();
   if (setup.toolchain().digest() != toolchain.info.digest() ||
       setup.metric_version() != metric_version) {
@@ -71,8 +71,8 @@ size_t count_jobs(Transaction &tx) {
   return *tx.find("SELECT sum(units - finished_units) FROM plans CROSS JOIN runs ON id = run");
 }
 
-UnitRecord record_of(const v1::Plan &plan, const v1::PlannedUnit &unit,
-                     const v1::JobOutput &output) {
+UnitRecord make_unit_record(const v1::Plan &plan, const v1::PlannedUnit &unit,
+                            const v1::JobOutput &output) {
   UnitRecord record{.key = unit.key(), .name = unit.name(), .error = output.error()};
   if (!output.error().empty())
     return record;

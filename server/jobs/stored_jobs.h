@@ -15,7 +15,7 @@ void enqueue_plan(Transaction &tx, int64_t run, const v1::Plan &plan);
 
 /// After an upgrade of dwarfcov, starts the run over, so that no result mixes two builds. If the
 /// compiler or the metrics have changed too, it fails the run instead, and returns false.
-bool move_to_build(Transaction &tx, int64_t run, v1::Plan &plan, const Toolchain &toolchain);
+bool restart_with_build(Transaction &tx, int64_t run, v1::Plan &plan, const Toolchain &toolchain);
 
 std::vector<int64_t> runs_with_plans(Transaction &tx);
 /// Nothing if the run has ended, or its plan is damaged.
@@ -26,8 +26,8 @@ bool has_job(Transaction &tx, int64_t run, int64_t position);
 /// Of all runs.
 size_t count_jobs(Transaction &tx);
 
-UnitRecord record_of(const v1::Plan &plan, const v1::PlannedUnit &unit,
-                     const v1::JobOutput &output);
+UnitRecord make_unit_record(const v1::Plan &plan, const v1::PlannedUnit &unit,
+                            const v1::JobOutput &output);
 
 /// Returns false, having done nothing, if the job is gone. If a unit with its key is stored
 /// already, that one is used.

@@ -118,7 +118,7 @@ grpc::Status AdminHandlers::GetStatus(Context *context, const v1::GetStatusReque
     response->set_ready(!guard.stopping);
     Transaction tx = database.read();
     response->set_requires_tokens(has_tokens(tx));
-    if (caller.kind == Caller::Kind::holder)
+    if (caller.kind == Caller::Kind::token_holder)
       *response->mutable_token() = caller.token;
     if (caller.viewer().sees_all)
       *response->mutable_load() = load();

@@ -42,8 +42,8 @@ llvm::Expected<Caller> CallGuard::identify(grpc::ServerContext &context) {
   return Caller::identify(tx, header(context, "authorization"));
 }
 
-grpc::Status CallGuard::receive(grpc::ServerContext &context, const char *method, bool for_workers,
-                                Work work) {
+grpc::Status CallGuard::handle_call(grpc::ServerContext &context, const char *method,
+                                    bool for_workers, Work work) {
   auto start = std::chrono::steady_clock::now();
   std::string address = address_of(context);
   int64_t token = 0;

@@ -22,11 +22,11 @@ public:
   using Work = llvm::function_ref<llvm::Error(const Caller &)>;
   /// `work` must check the caller's rights, or else read through its viewer.
   grpc::Status handle(grpc::ServerContext &context, const char *method, Work work) {
-    return receive(context, method, /*for_workers=*/false, work);
+    return handle_call(context, method, /*for_workers=*/false, work);
   }
   /// For callers with the worker scope, at any rate: the jobs limit it.
   grpc::Status handle_worker(grpc::ServerContext &context, const char *method, Work work) {
-    return receive(context, method, /*for_workers=*/true, work);
+    return handle_call(context, method, /*for_workers=*/true, work);
   }
 
   /// For a long call, during which a token may be revoked.
@@ -36,8 +36,8 @@ public:
   std::atomic<bool> stopping = false;
 
 private:
-  grpc::Status receive(grpc::ServerContext &context, const char *method, bool for_workers,
-                       Work work);
+  grpc::Status handle_call(grpc::ServerContext &context, const char *method, bool for_workers,
+                           Work work);
 
   Database &database;
   bool is_shared;

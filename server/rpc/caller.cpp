@@ -8,7 +8,7 @@ namespace dwarfcov {
 
 llvm::Expected<Caller> Caller::identify(Transaction &tx, llvm::StringRef authorization) {
   if (!has_tokens(tx))
-    return Caller{.kind = Kind::guest};
+    return Caller{.kind = Kind::open_access};
   if (authorization.empty())
     return Caller{.kind = Kind::anonymous};
   if (!authorization.consume_front_insensitive("bearer "))
@@ -23,11 +23,11 @@ llvm::Expected<Caller> Caller::identify(Transaction &tx, llvm::StringRef authori
                 "the server was restored from a backup, so token " + llvm::Twine(token->id()) +
                     " waits for an admin to run 'dwarfcov token confirm " +
                     llvm::Twine(token->id()) + "'");
-  return Caller{.kind = Kind::holder, .token = std::move(*token)};
+  return Caller{.kind = Kind::token_holder, .token = std::move(*token)};
 }
 
 bool Caller::has_scope(std::string_view scope) const {
-  return kind == Kind::owner || (kind == Kind::guest && scope != "admin") ||
+  return kind == Kind::owner || (kind == Kind::open_access && scope != "admin") ||
          llvm::any_of(token.scopes(), [&](const std::string &own) {
            return own == scope || own == "admin" || (own == "submit" && scope == "read");
          });
@@ -39,7 +39,7 @@ llvm::Error Caller::require(std::string_view scope, const std::string &project) 
                 "a token with the scope '" + llvm::Twine(scope) + "' is needed");
   if (!has_scope(scope))
     return fail(ErrorKind::denied,
-                kind == Kind::guest
+                kind == Kind::open_access
                     ? "a server without tokens is administered on its own machine, with --db"
                     : "the token lacks the scope '" + std::string(scope) + "'");
   if (!token.project().empty() && token.project() != project)

@@ -11,9 +11,9 @@ struct Caller {
     /// Has opened the database file, so could do anything to it anyway.
     owner,
     /// Of a server without tokens. May do all but administer it.
-    guest,
+    open_access,
     anonymous,
-    holder,
+    token_holder,
   };
   Kind kind = Kind::owner;
   /// Of a holder.

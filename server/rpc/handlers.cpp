@@ -1,6 +1,6 @@
 #include "server/rpc/handlers.h"
 
-#include "server/jobs/intake.h"
+#include "server/jobs/submission.h"
 #include "server/queries/base.h"
 #include "server/queries/catalog.h"
 #include "server/queries/saved_run.h"
@@ -24,7 +24,7 @@ grpc::Status Handlers::answer(Context *context, const char *method, Response *re
 }
 
 template <typename Response, typename Query>
-grpc::Status Handlers::answer_in_turn(Context *context, const char *method, Response *response,
+grpc::Status Handlers::answer_in_pool(Context *context, const char *method, Response *response,
                                       Query query) {
   return guard.handle(*context, method, [&](const Caller &caller) {
     // The pool's own future is deferred: waiting for it would run the task right here.
@@ -39,10 +39,10 @@ grpc::Status Handlers::answer_in_turn(Context *context, const char *method, Resp
 }
 
 llvm::Error Handlers::can_compile(const Toolchain &toolchain) {
-  if (!sandbox_settled)
+  if (!sandbox_checked)
     if (llvm::Error error = check_sandbox(toolchain))
       return error;
-  sandbox_settled = true;
+  sandbox_checked = true;
   return llvm::Error::success();
 }
 
@@ -55,29 +55,29 @@ llvm::Error Handlers::read_run(const Caller &caller, int64_t id, v1::Run &run,
   return llvm::Error::success();
 }
 
-llvm::Error Handlers::follow(Context &context, const Caller &caller, int64_t id,
-                             llvm::function_ref<void(const v1::Run &)> on_change) {
+llvm::Error Handlers::watch_until_ended(Context &context, const Caller &caller, int64_t id,
+                                        llvm::function_ref<void(const v1::Run &)> on_change) {
   bool is_anonymous = caller.kind == Caller::Kind::anonymous;
   std::atomic<size_t> &count = is_anonymous ? anonymous_watches : watches;
   llvm::scope_exit leave([&] { --count; });
   if (size_t limit = is_anonymous ? limits::anonymous_watches : limits::watches; ++count > limit)
     return fail(ErrorKind::busy, llvm::Twine(limit) + " calls are waiting for runs already");
 
-  std::optional<std::pair<uint32_t, std::string>> told;
+  std::optional<std::pair<uint32_t, std::string>> last_sent;
   // Only a run's end wakes us. Progress is polled, which also spares a fast run a message a unit.
   for (uint64_t seen = 0; !context.IsCancelled() && !watches_ended;
        seen = scheduler.wait_for_end(seen, std::chrono::milliseconds(100 + 2 * count))) {
-    std::unique_lock one_at_a_time(polling);
-    llvm::Expected<Caller> still = guard.identify(context);
-    if (!still)
-      return still.takeError();
+    std::unique_lock one_at_a_time(poll_mutex);
+    llvm::Expected<Caller> current_caller = guard.identify(context);
+    if (!current_caller)
+      return current_caller.takeError();
     v1::Run run;
-    if (llvm::Error error = read_run(*still, id, run))
+    if (llvm::Error error = read_run(*current_caller, id, run))
       return error;
     one_at_a_time.unlock();
     bool ended = run.state() != v1::Run::STATE_RUNNING;
     std::pair state(run.progress().finished(), run.hold_up());
-    if (ended || std::exchange(told, state) != state)
+    if (ended || std::exchange(last_sent, state) != state)
       on_change(run);
     if (ended)
       return llvm::Error::success();
@@ -99,7 +99,8 @@ grpc::Status Handlers::Submit(Context *context, const v1::SubmitRequest *request
       return fail(ErrorKind::unavailable, "the server is stopping");
     llvm::Expected<StartedRun> started = accept_sources(
         database, toolchains, *request,
-        [&](const Toolchain &toolchain) { return can_compile(toolchain); }, allowed.queued_jobs);
+        [&](const Toolchain &toolchain) { return can_compile(toolchain); },
+        server_limits.queued_jobs);
     if (!started)
       return started.takeError();
     if (!started->repeated)
@@ -110,12 +111,12 @@ grpc::Status Handlers::Submit(Context *context, const v1::SubmitRequest *request
                 {"project", origin.project()},
                 {"commit", origin.commit().id()},
                 {"token_id", static_cast<int64_t>(caller.token.id())}});
-    scheduler.adopt(started->id);
+    scheduler.schedule_run(started->id);
     response->set_repeated(started->repeated);
     if (!request->wait())
       return read_run(caller, started->id, *response->mutable_run());
-    return follow(*context, caller, started->id,
-                  [&](const v1::Run &run) { *response->mutable_run() = run; });
+    return watch_until_ended(*context, caller, started->id,
+                             [&](const v1::Run &run) { *response->mutable_run() = run; });
   });
 }
 
@@ -150,7 +151,7 @@ grpc::Status Handlers::UploadBlobs(Context *context, grpc::ServerReader<v1::Blob
       return error;
     return receive_blobs(
                database, [&](v1::BlobChunk &chunk) { return reader->Read(&chunk); },
-               allowed.upload_mib << 20,
+               server_limits.upload_mib << 20,
                [&](const std::string &project) { return caller.require("submit", project); })
         .moveInto(*response);
   });
@@ -162,8 +163,8 @@ grpc::Status Handlers::WatchRun(Context *context, const v1::RunRequest *request,
     if (v1::Run run;
         llvm::Error error = read_run(caller, request->run_id(), run, request->run_key()))
       return error;
-    return follow(*context, caller, request->run_id(),
-                  [&](const v1::Run &run) { writer->Write(run); });
+    return watch_until_ended(*context, caller, request->run_id(),
+                             [&](const v1::Run &run) { writer->Write(run); });
   });
 }
 
@@ -238,32 +239,35 @@ grpc::Status Handlers::GetSource(Context *context, const v1::GetSourceRequest *r
 
 grpc::Status Handlers::ListFiles(Context *context, const v1::ListRowsRequest *request,
                                  v1::ListFilesResponse *response) {
-  return answer_in_turn(context, __func__, response,
-                        [&](Transaction &tx) { return results.list_files(tx, *request); });
+  return answer_in_pool(context, __func__, response,
+                        [&](Transaction &tx) { return report_queries.list_files(tx, *request); });
 }
 
 grpc::Status Handlers::ListFunctions(Context *context, const v1::ListRowsRequest *request,
                                      v1::ListFunctionsResponse *response) {
-  return answer_in_turn(context, __func__, response,
-                        [&](Transaction &tx) { return results.list_functions(tx, *request); });
+  return answer_in_pool(context, __func__, response, [&](Transaction &tx) {
+    return report_queries.list_functions(tx, *request);
+  });
 }
 
 grpc::Status Handlers::ListVariables(Context *context, const v1::ListRowsRequest *request,
                                      v1::ListVariablesResponse *response) {
-  return answer_in_turn(context, __func__, response,
-                        [&](Transaction &tx) { return results.list_variables(tx, *request); });
+  return answer_in_pool(context, __func__, response, [&](Transaction &tx) {
+    return report_queries.list_variables(tx, *request);
+  });
 }
 
 grpc::Status Handlers::ListFindings(Context *context, const v1::ListFindingsRequest *request,
                                     v1::ListFindingsResponse *response) {
-  return answer_in_turn(context, __func__, response,
-                        [&](Transaction &tx) { return results.list_findings(tx, *request); });
+  return answer_in_pool(context, __func__, response, [&](Transaction &tx) {
+    return report_queries.list_findings(tx, *request);
+  });
 }
 
 grpc::Status Handlers::Compare(Context *context, const v1::CompareRequest *request,
                                v1::CompareResponse *response) {
-  return answer_in_turn(context, __func__, response,
-                        [&](Transaction &tx) { return results.compare(tx, *request); });
+  return answer_in_pool(context, __func__, response,
+                        [&](Transaction &tx) { return report_queries.compare(tx, *request); });
 }
 
 grpc::Status Handlers::FindBase(Context *context, const v1::FindBaseRequest *request,
@@ -275,7 +279,7 @@ grpc::Status Handlers::FindBase(Context *context, const v1::FindBaseRequest *req
 grpc::Status Handlers::ExportRun(Context *context, const v1::RunSelector *request,
                                  grpc::ServerWriter<v1::BlobChunk> *writer) {
   std::string bytes;
-  Status status = answer_in_turn(context, __func__, &bytes,
+  Status status = answer_in_pool(context, __func__, &bytes,
                                  [&](Transaction &tx) { return export_run(tx, *request); });
   if (status.ok())
     write_chunks(*writer, v1::BlobChunk(), bytes, [](v1::BlobChunk &) {});

@@ -20,8 +20,8 @@ public:
   Handlers(CallGuard &guard, Database &database, Toolchains &toolchains, Scheduler &scheduler,
            const ServiceSettings &settings)
       : guard(guard), database(database), toolchains(toolchains), scheduler(scheduler),
-        is_shared(!settings.listen.empty()), allowed(settings.limits), log(settings.log),
-        sandbox_settled(!settings.compile.sandboxed || settings.workers == 0) {}
+        is_shared(!settings.listen.empty()), server_limits(settings.limits), log(settings.log),
+        sandbox_checked(!settings.compile.sandboxed || settings.workers == 0) {}
 
   llvm::Error can_compile(const Toolchain &toolchain);
   /// Makes the calls that wait for a run return UNAVAILABLE.
@@ -60,8 +60,8 @@ public:
 private:
   llvm::Error read_run(const Caller &caller, int64_t id, v1::Run &run, const std::string &key = "");
   /// Calls `on_change` with each new state of the run, until that has ended.
-  llvm::Error follow(Context &context, const Caller &caller, int64_t id,
-                     llvm::function_ref<void(const v1::Run &)> on_change);
+  llvm::Error watch_until_ended(Context &context, const Caller &caller, int64_t id,
+                                llvm::function_ref<void(const v1::Run &)> on_change);
   /// Runs `query` on one snapshot of what the caller may see.
   llvm::Error run_query(const Caller &caller, auto &query, auto &response) {
     Transaction tx = database.read(caller.viewer());
@@ -72,25 +72,25 @@ private:
 
   /// For a query that loads a run's reports.
   template <typename Response, typename Query>
-  Status answer_in_turn(Context *context, const char *method, Response *response, Query query);
+  Status answer_in_pool(Context *context, const char *method, Response *response, Query query);
 
   CallGuard &guard;
   Database &database;
   Toolchains &toolchains;
   Scheduler &scheduler;
   bool is_shared;
-  ServerLimits allowed;
+  ServerLimits server_limits;
   Log log;
-  ReportQueries results;
+  ReportQueries report_queries;
   /// One for each core. On gRPC's many threads, such queries would multiply the memory: all at
   /// once, and then in each thread's heap, which keeps what its largest query took.
   llvm::StdThreadPool query_threads;
-  std::atomic<bool> sandbox_settled;
+  std::atomic<bool> sandbox_checked;
   /// Each holds a thread. Those without a token count apart, so they cannot crowd out the rest.
   std::atomic<size_t> watches = 0;
   std::atomic<size_t> anonymous_watches = 0;
   /// Watches all wake together, and would each open a connection.
-  std::mutex polling;
+  std::mutex poll_mutex;
   std::atomic<bool> watches_ended = false;
 };
 

@@ -21,10 +21,10 @@ public:
       return true;
     std::scoped_lock lock(mutex);
     if (now >= next_pruning) {
-      std::erase_if(paid_off, [&](const auto &entry) { return entry.second <= now; });
+      std::erase_if(next_free_time, [&](const auto &entry) { return entry.second <= now; });
       next_pruning = now + burst;
     }
-    Time &time = paid_off[caller];
+    Time &time = next_free_time[caller];
     Time later = std::max(time, now) + std::chrono::nanoseconds(1'000'000'000 / per_second);
     if (later > now + burst)
       return false;
@@ -37,7 +37,7 @@ public:
 private:
   std::mutex mutex;
   /// When each caller's calls so far would have been made at the allowed rate.
-  std::unordered_map<std::string, Time> paid_off;
+  std::unordered_map<std::string, Time> next_free_time;
   Time next_pruning;
 };
 

@@ -49,7 +49,7 @@ credentials_for(const RemoteSettings &settings, bool has_token) {
 }
 
 /// The message of a call that reached no server, with the likely cause where gRPC hides it.
-std::string explain_absence(const grpc::Status &status) {
+std::string explain_unreachable(const grpc::Status &status) {
   std::string message = status.error_message();
   llvm::StringRef text = message;
   bool never_connected = text.starts_with("failed to connect");
@@ -115,13 +115,14 @@ llvm::Error Remote::call(Call make_call, const std::stop_token &stop,
   grpc::Status status = make_call(context);
   if (status.ok())
     return llvm::Error::success();
-  bool is_absent =
+  bool is_unreachable =
       !address.empty() &&
       llvm::is_contained({grpc::UNAVAILABLE, grpc::DEADLINE_EXCEEDED, grpc::UNIMPLEMENTED},
                          status.error_code());
-  return fail(kind_of(status, context), is_absent ? "cannot reach a dwarfcov server at " + address +
-                                                        ": " + explain_absence(status)
-                                                  : status.error_message());
+  return fail(kind_of(status, context), is_unreachable
+                                            ? "cannot reach a dwarfcov server at " + address +
+                                                  ": " + explain_unreachable(status)
+                                            : status.error_message());
 }
 
 } // namespace dwarfcov

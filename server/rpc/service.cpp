@@ -51,9 +51,9 @@ void expire_hourly(Database &database, const v1::ExpireRequest &retention, Log l
 
 } // namespace
 
-struct Service::Parts {
-  Parts(std::unique_ptr<Database> opened, std::unique_ptr<Broker> broker,
-        const ServiceSettings &settings, bool listens)
+struct Service::Components {
+  Components(std::unique_ptr<Database> opened, std::unique_ptr<Broker> broker,
+             const ServiceSettings &settings, bool listens)
       : database(std::move(opened)), toolchains(settings.toolchains, !listens),
         metrics(/*enabled=*/listens),
         scheduler(*database, toolchains, settings.compile, settings.workers, settings.log, metrics),
@@ -84,7 +84,7 @@ struct Service::Parts {
   std::jthread retention;
 };
 
-llvm::Error Service::Parts::serve(const ServiceSettings &settings) {
+llvm::Error Service::Components::serve(const ServiceSettings &settings) {
   bool listens = !settings.listen.empty();
   if (listens) {
     grpc::EnableDefaultHealthCheckService(true);
@@ -109,7 +109,7 @@ llvm::Error Service::Parts::serve(const ServiceSettings &settings) {
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 10'000);
     // Before any call, or a worker would be told that the job in its hands has ended.
     if (llvm::Error error = guard_store([&] {
-          scheduler.adopt_all();
+          scheduler.schedule_stored_runs();
           return llvm::Error::success();
         }))
       return within(settings.database, std::move(error));
@@ -126,10 +126,10 @@ llvm::Error Service::Parts::serve(const ServiceSettings &settings) {
 Service::Service() = default;
 
 Service::~Service() {
-  if (!parts || !parts->server)
+  if (!components || !components->server)
     return;
-  parts->handlers.end_watches();
-  parts->server->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(5));
+  components->handlers.end_watches();
+  components->server->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(5));
 }
 
 llvm::Expected<std::unique_ptr<Service>> Service::start(const ServiceSettings &settings,
@@ -152,37 +152,37 @@ llvm::Expected<std::unique_ptr<Service>> Service::start(const ServiceSettings &s
       return llvm::createStringError(llvm::toString(std::move(error)));
 
   std::unique_ptr<Service> service(new Service);
-  service->parts = std::make_unique<Parts>(std::move(*database), std::move(broker), settings,
-                                           !settings.listen.empty());
-  Parts &parts = *service->parts;
+  service->components = std::make_unique<Components>(std::move(*database), std::move(broker),
+                                                     settings, !settings.listen.empty());
+  Components &components = *service->components;
   for (const auto &[name, program] : settings.toolchains)
-    if (llvm::Error error = parts.toolchains.find(name).takeError())
+    if (llvm::Error error = components.toolchains.find(name).takeError())
       return reclassify(std::move(error), ErrorKind::not_ready, ErrorKind::bad_input);
-  if (llvm::Error error = parts.serve(settings))
+  if (llvm::Error error = components.serve(settings))
     return error;
   if (settings.retention.has_keep_sources_days() || settings.retention.has_keep_detail_days())
-    parts.retention = std::jthread(std::bind_front(expire_hourly, std::ref(*parts.database),
-                                                   settings.retention, settings.log));
+    components.retention = std::jthread(std::bind_front(
+        expire_hourly, std::ref(*components.database), settings.retention, settings.log));
   return service;
 }
 
 void Service::drain(std::chrono::seconds grace) {
-  parts->guard.stopping = true;
-  parts->server->GetHealthCheckService()->SetServingStatus(false);
-  parts->scheduler.drain(grace);
+  components->guard.stopping = true;
+  components->server->GetHealthCheckService()->SetServingStatus(false);
+  components->scheduler.drain(grace);
 }
 
-int Service::port() const { return parts->port; }
+int Service::port() const { return components->port; }
 
 std::shared_ptr<grpc::Channel> Service::local_channel() {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
-  return parts->server->InProcessChannel(arguments);
+  return components->server->InProcessChannel(arguments);
 }
 
 llvm::Error Service::check_can_compile() {
-  llvm::Expected<std::shared_ptr<const Toolchain>> toolchain = parts->toolchains.find("");
-  return toolchain ? parts->handlers.can_compile(**toolchain) : toolchain.takeError();
+  llvm::Expected<std::shared_ptr<const Toolchain>> toolchain = components->toolchains.find("");
+  return toolchain ? components->handlers.can_compile(**toolchain) : toolchain.takeError();
 }
 
 } // namespace dwarfcov

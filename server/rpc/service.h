@@ -62,9 +62,9 @@ public:
   llvm::Error check_can_compile();
 
 private:
-  struct Parts;
+  struct Components;
   Service();
-  std::unique_ptr<Parts> parts;
+  std::unique_ptr<Components> components;
 };
 
 } // namespace dwarfcov

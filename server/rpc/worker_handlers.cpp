@@ -14,7 +14,7 @@ namespace {
 constexpr size_t max_builds = 32;
 
 /// With the token's id, so that no worker can speak for another token's.
-llvm::Expected<std::string> name_of(const Caller &caller, const std::string &given) {
+llvm::Expected<std::string> qualified_worker_name(const Caller &caller, const std::string &given) {
   if (llvm::Error error = check_name(given, "worker", /*required=*/true))
     return error;
   return caller.token.id() == 0 ? given : given + "/" + std::to_string(caller.token.id());
@@ -35,7 +35,7 @@ llvm::Expected<v1::JobOutput> parse_output(const std::string &bytes, const v1::P
 }
 
 /// Of a plan's one unit. Empty if it is large or damaged, which FetchBlobs then deals with.
-std::string own_source(Transaction &tx, const v1::Plan &plan) {
+std::string main_source(Transaction &tx, const v1::Plan &plan) {
   Layout layout = layout_of(plan);
   for (const v1::File &file : plan.files())
     if (layout.name(file.path()) == plan.units(0).name() &&
@@ -58,7 +58,7 @@ grpc::Status WorkerHandlers::handle(Context *context, const char *method, CallGu
 llvm::Expected<std::optional<Job>> WorkerHandlers::find_job(const Caller &caller,
                                                             const v1::JobTicket &ticket) {
   std::optional<Job> job = scheduler.with_queue(
-      [&](JobQueue &job_queue) { return job_queue.find(ticket.run(), ticket.position()); });
+      [&](JobQueue &jobs) { return jobs.find(ticket.run(), ticket.position()); });
   if (!job || job->unit().key() != ticket.key())
     return std::nullopt;
   if (llvm::Error error = caller.require("worker", job->run->project))
@@ -70,7 +70,8 @@ grpc::Status WorkerHandlers::Heartbeat(Context *context, const v1::HeartbeatRequ
                                        v1::HeartbeatResponse *response) {
   return handle(context, __func__, [&](const Caller &caller) -> llvm::Error {
     v1::WorkerStatus worker;
-    if (llvm::Error error = name_of(caller, request->worker()).moveInto(*worker.mutable_name()))
+    if (llvm::Error error =
+            qualified_worker_name(caller, request->worker()).moveInto(*worker.mutable_name()))
       return error;
     if (llvm::Error error = limits::check(request->builds_size(), max_builds, "toolchains"))
       return error;
@@ -80,7 +81,7 @@ grpc::Status WorkerHandlers::Heartbeat(Context *context, const v1::HeartbeatRequ
         return job.takeError();
       if (*job)
         scheduler.with_queue(
-            [&](JobQueue &job_queue) { job_queue.lease(**job, worker.name(), lease_end()); });
+            [&](JobQueue &jobs) { jobs.lease(**job, worker.name(), lease_end()); });
       else
         *response->add_ended() = ticket;
     }
@@ -90,8 +91,8 @@ grpc::Status WorkerHandlers::Heartbeat(Context *context, const v1::HeartbeatRequ
     worker.set_project(caller.token.project());
     for (const std::string &build : request->builds())
       response->add_queues(queue_name(build, worker.project()));
-    if (scheduler.update([&](JobQueue &job_queue) {
-          return job_queue.note_worker(
+    if (scheduler.update([&](JobQueue &jobs) {
+          return jobs.register_worker(
               worker, {response->queues().begin(), response->queues().end()}, lease_end());
         }))
       log.info("worker_joined", "Worker " + worker.name() + " has joined",
@@ -109,7 +110,7 @@ grpc::Status WorkerHandlers::TakeJob(Context *context, const v1::JobRequest *req
                                      v1::TakeJobResponse *response) {
   return handle(context, __func__, [&](const Caller &caller) -> llvm::Error {
     std::string worker;
-    if (llvm::Error error = name_of(caller, request->worker()).moveInto(worker))
+    if (llvm::Error error = qualified_worker_name(caller, request->worker()).moveInto(worker))
       return error;
     response->set_outcome(v1::TakeJobResponse::OUTCOME_DONE);
     std::optional<Job> job;
@@ -118,15 +119,14 @@ grpc::Status WorkerHandlers::TakeJob(Context *context, const v1::JobRequest *req
     if (llvm::Expected<bool> reused = scheduler.try_reuse(*job); !reused || *reused)
       return reused.takeError();
 
-    if (!scheduler.update(
-            [&](JobQueue &job_queue) { return job_queue.lease(*job, worker, lease_end()); })) {
+    if (!scheduler.update([&](JobQueue &jobs) { return jobs.lease(*job, worker, lease_end()); })) {
       response->set_outcome(v1::TakeJobResponse::OUTCOME_LATER);
       return llvm::Error::success();
     }
     response->set_outcome(v1::TakeJobResponse::OUTCOME_GRANTED);
     *response->mutable_plan() = plan_for_unit(job->run->plan, job->unit());
     Transaction tx = database.read();
-    response->set_source(own_source(tx, response->plan()));
+    response->set_source(main_source(tx, response->plan()));
     return llvm::Error::success();
   });
 }
@@ -185,13 +185,13 @@ grpc::Status WorkerHandlers::ReleaseJob(Context *context, const v1::JobRequest *
                                         v1::JobResponse *) {
   return handle(context, __func__, [&](const Caller &caller) -> llvm::Error {
     std::string worker;
-    if (llvm::Error error = name_of(caller, request->worker()).moveInto(worker))
+    if (llvm::Error error = qualified_worker_name(caller, request->worker()).moveInto(worker))
       return error;
     std::optional<Job> job;
     if (llvm::Error error = find_job(caller, request->job()).moveInto(job); error || !job)
       return error;
-    scheduler.give_back(*job, worker, as_message(request->fault().substr(0, 1000)),
-                        request->killed());
+    scheduler.release(*job, worker, as_message(request->fault().substr(0, 1000)),
+                      request->killed());
     return llvm::Error::success();
   });
 }

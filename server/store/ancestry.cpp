@@ -12,9 +12,9 @@
 namespace dwarfcov {
 namespace {
 
-class Walk {
+class HistoryWalker {
 public:
-  Walk(Transaction &tx, int64_t series, const std::string &branch)
+  HistoryWalker(Transaction &tx, int64_t series, const std::string &branch)
       : tx(tx), series(series), branch(branch) {}
 
   History run(int64_t head, size_t limit);
@@ -29,11 +29,11 @@ private:
     bool listed = false;
   };
 
-  Node &reach(int64_t commit);
-  bool belongs(int64_t commit, const Node &node);
+  Node &visit(int64_t commit);
+  bool is_in_history(int64_t commit, const Node &node);
   void extend_main_line();
   std::optional<int64_t> earlier_on_branch(int64_t time);
-  bool descends_from_walk(int64_t commit);
+  bool descends_from_visited(int64_t commit);
   std::vector<History::Entry> ancestors_first(int64_t head);
 
   Transaction &tx;
@@ -48,7 +48,7 @@ private:
   llvm::DenseSet<int64_t> descendants;
 };
 
-Walk::Node &Walk::reach(int64_t commit) {
+HistoryWalker::Node &HistoryWalker::visit(int64_t commit) {
   auto [entry, is_new] = nodes.try_emplace(commit);
   if (is_new) {
     entry->second.time = *tx.find("SELECT time FROM commits WHERE id = ?", commit);
@@ -57,7 +57,7 @@ Walk::Node &Walk::reach(int64_t commit) {
   return entry->second;
 }
 
-bool Walk::belongs(int64_t commit, const Node &node) {
+bool HistoryWalker::is_in_history(int64_t commit, const Node &node) {
   return tx
       .find("SELECT 1 FROM measured_runs WHERE commit_id = ? AND series = ? AND (? OR +branch = ?)",
             commit, series, int64_t{node.on_main_line}, branch)
@@ -65,13 +65,13 @@ bool Walk::belongs(int64_t commit, const Node &node) {
 }
 
 /// A commit can be reached through a merged branch before the main line gets to it.
-void Walk::extend_main_line() {
+void HistoryWalker::extend_main_line() {
   while (true) {
     Node &node = nodes[main_line_end];
     node.on_main_line = true;
     if (!node.expanded)
       return;
-    if (!node.listed && belongs(main_line_end, node)) {
+    if (!node.listed && is_in_history(main_line_end, node)) {
       node.listed = true;
       ++listed;
     }
@@ -81,7 +81,7 @@ void Walk::extend_main_line() {
   }
 }
 
-bool Walk::descends_from_walk(int64_t commit) {
+bool HistoryWalker::descends_from_visited(int64_t commit) {
   std::vector<int64_t> pending = {commit};
   llvm::DenseSet<int64_t> seen = {commit};
   while (!pending.empty()) {
@@ -98,19 +98,19 @@ bool Walk::descends_from_walk(int64_t commit) {
   return false;
 }
 
-std::optional<int64_t> Walk::earlier_on_branch(int64_t time) {
+std::optional<int64_t> HistoryWalker::earlier_on_branch(int64_t time) {
   for (Rows rows =
            tx.query("SELECT commit_id FROM measured_runs JOIN commits ON commits.id = commit_id"
                     " WHERE series = ? AND branch = ? AND commit_time <= ? AND name != ?"
                     " ORDER BY commit_time DESC, measured_runs.id DESC",
                     series, branch, time, worktree_commit);
        rows.next();)
-    if (!descends_from_walk(rows.integer(0)))
+    if (!descends_from_visited(rows.integer(0)))
       return rows.integer(0);
   return std::nullopt;
 }
 
-std::vector<History::Entry> Walk::ancestors_first(int64_t head) {
+std::vector<History::Entry> HistoryWalker::ancestors_first(int64_t head) {
   std::vector<History::Entry> order;
   llvm::DenseSet<int64_t> seen = {head};
   std::vector<std::pair<int64_t, size_t>> stack = {{head, 0}};
@@ -129,9 +129,9 @@ std::vector<History::Entry> Walk::ancestors_first(int64_t head) {
   return order;
 }
 
-History Walk::run(int64_t head, size_t limit) {
+History HistoryWalker::run(int64_t head, size_t limit) {
   main_line_end = head;
-  reach(head);
+  visit(head);
   while (listed <= limit) {
     if (frontier.empty()) {
       Node &oldest = nodes[main_line_end];
@@ -140,7 +140,7 @@ History Walk::run(int64_t head, size_t limit) {
       if (!earlier)
         break;
       oldest.parents.push_back(*earlier);
-      reach(*earlier).placed_by_time = true;
+      visit(*earlier).placed_by_time = true;
     }
     int64_t commit = frontier.top().second;
     frontier.pop();
@@ -148,9 +148,9 @@ History Walk::run(int64_t head, size_t limit) {
     node.parents = parents_of(tx, commit);
     node.expanded = true;
     for (int64_t parent : node.parents)
-      reach(parent);
+      visit(parent);
     extend_main_line();
-    if (!node.listed && !node.on_main_line && belongs(commit, node)) {
+    if (!node.listed && !node.on_main_line && is_in_history(commit, node)) {
       node.listed = true;
       ++listed;
     }
@@ -166,7 +166,7 @@ History Walk::run(int64_t head, size_t limit) {
 
 History load_history(Transaction &tx, int64_t series, const std::string &branch, int64_t head,
                      size_t limit) {
-  return Walk(tx, series, branch).run(head, limit);
+  return HistoryWalker(tx, series, branch).run(head, limit);
 }
 
 } // namespace dwarfcov

@@ -47,7 +47,7 @@ llvm::Expected<std::string> load_blob(Transaction &tx, const std::string &digest
                   " is missing or damaged; measure the commit again to mend it");
 }
 
-bool is_sound_blob(Transaction &tx, const std::string &digest) {
+bool is_blob_intact(Transaction &tx, const std::string &digest) {
   return !llvm::errorToBool(load_blob(tx, digest).takeError());
 }
 
@@ -58,7 +58,7 @@ llvm::Error require_upload(Transaction &tx, const std::string &project, const st
               "project '" + project + "' has not uploaded the blob '" + digest.substr(0, 64) + "'");
 }
 
-llvm::Error use_upload(Transaction &tx, const std::string &project, const std::string &digest) {
+llvm::Error renew_upload(Transaction &tx, const std::string &project, const std::string &digest) {
   if (tx.execute("UPDATE uploads SET used_time = unixepoch() WHERE project = (SELECT id FROM"
                  " projects WHERE name = ?) AND blob = (SELECT id FROM blobs WHERE digest = ?)",
                  project, digest))

@@ -22,11 +22,11 @@ std::optional<int64_t> find_upload(Transaction &tx, const std::string &project,
 
 /// Fails unless what is stored has that digest.
 llvm::Expected<std::string> load_blob(Transaction &tx, const std::string &digest);
-bool is_sound_blob(Transaction &tx, const std::string &digest);
+bool is_blob_intact(Transaction &tx, const std::string &digest);
 
 /// Fails unless `project` has uploaded it.
 llvm::Error require_upload(Transaction &tx, const std::string &project, const std::string &digest);
 /// Keeps it from expiring while a run that `tx` has started needs it.
-llvm::Error use_upload(Transaction &tx, const std::string &project, const std::string &digest);
+llvm::Error renew_upload(Transaction &tx, const std::string &project, const std::string &digest);
 
 } // namespace dwarfcov

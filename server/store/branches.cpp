@@ -46,14 +46,14 @@ int64_t last_descendant(Transaction &tx, int64_t series, const std::string &bran
 
 /// The commit that was last recorded on `branch`, if it has parents and the branch had begun
 /// before `intruder` came.
-std::optional<int64_t> commit_that_went_on(Transaction &tx, int64_t series,
-                                           const std::string &branch, int64_t intruder) {
+std::optional<int64_t> later_commit_with_parents(Transaction &tx, int64_t series,
+                                                 const std::string &branch, int64_t parentless) {
   return tx.find("WITH own AS (SELECT measured_runs.id, commit_id FROM measured_runs JOIN commits"
                  " ON commits.id = commit_id WHERE series = ?1 AND branch = ?2 AND name != ?4)"
                  " SELECT commit_id FROM own WHERE id = (SELECT max(id) FROM own)"
                  " AND commit_id IN (SELECT child FROM parents)"
                  " AND ?3 != (SELECT commit_id FROM own ORDER BY id LIMIT 1)",
-                 series, branch, intruder, worktree_commit);
+                 series, branch, parentless, worktree_commit);
 }
 
 /// Whether `branch` has other commits in `series`, and no chain of parents and children leads from
@@ -96,16 +96,16 @@ std::optional<int64_t> tip_of_branch(Transaction &tx, int64_t series, const std:
   int64_t tip = last_descendant(tx, series, branch, *newest);
   // A commit without relatives leads only until the branch's own history goes on.
   if (parents_of(tx, tip).empty())
-    if (std::optional<int64_t> later = commit_that_went_on(tx, series, branch, tip))
+    if (std::optional<int64_t> later = later_commit_with_parents(tx, series, branch, tip))
       return last_descendant(tx, series, branch, *later);
   return tip;
 }
 
-void move_stray_runs(Transaction &tx, int64_t commit, const v1::Origin &origin) {
+void move_misfiled_runs(Transaction &tx, int64_t commit, const v1::Origin &origin) {
   const std::string &branch = origin.branch();
   if (branch.empty())
     return;
-  std::vector<int64_t> strays;
+  std::vector<int64_t> misfiled;
   for (Rows rows = tx.query("SELECT measured_runs.id, series, branch, branch_evidence"
                             " FROM measured_runs JOIN commits ON commits.id = commit_id"
                             " WHERE commit_id = ? AND +branch != ? AND name != ?",
@@ -115,8 +115,8 @@ void move_stray_runs(Transaction &tx, int64_t commit, const v1::Origin &origin) 
         (rows.integer(3) != v1::Origin::BRANCH_EVIDENCE_CONFIRMED &&
          (llvm::is_contained(origin.absent_from(), rows.text(2)) ||
           is_unrelated(tx, rows.integer(1), rows.text(2), commit))))
-      strays.push_back(rows.integer(0));
-  for (int64_t run : strays)
+      misfiled.push_back(rows.integer(0));
+  for (int64_t run : misfiled)
     tx.execute("UPDATE runs SET branch = ? WHERE id = ?", branch, run);
 }
 

@@ -14,6 +14,6 @@ std::optional<int64_t> tip_of_branch(Transaction &tx, int64_t series, const std:
 /// Moves to the origin's branch the commit's runs that another branch got by mistake: where git
 /// says that the commit was or is not on it, or where the commit shares no history with that
 /// branch's others.
-void move_stray_runs(Transaction &tx, int64_t commit, const v1::Origin &origin);
+void move_misfiled_runs(Transaction &tx, int64_t commit, const v1::Origin &origin);
 
 } // namespace dwarfcov

@@ -49,14 +49,14 @@ std::string name_runs(Transaction &tx, const std::set<int64_t> &runs) {
 }
 
 /// Whether the units that `run` does not share with `other` have all their blobs.
-bool has_sound_own_units(Transaction &tx, int64_t run, int64_t other) {
+bool has_intact_own_units(Transaction &tx, int64_t run, int64_t other) {
   for (Rows rows = tx.query(
            "WITH own AS (SELECT unit FROM run_units WHERE run = ? EXCEPT SELECT unit FROM run_units"
            " WHERE run = ?) SELECT digest FROM blobs WHERE id IN (SELECT report FROM unit_reports"
            " WHERE unit IN own UNION SELECT content FROM unit_sources WHERE unit IN own)",
            run, other);
        rows.next();)
-    if (!is_sound_blob(tx, rows.text(0)))
+    if (!is_blob_intact(tx, rows.text(0)))
       return false;
   return true;
 }
@@ -67,13 +67,13 @@ llvm::Expected<size_t> check_for_damage(Database &database) {
   Transaction tx = database.read();
   if (llvm::Error error = check_structure(tx))
     return error;
-  std::set<int64_t> hit;
+  std::set<int64_t> damaged_runs;
   size_t unneeded = 0;
   for (Rows blobs = tx.query("SELECT id, digest FROM blobs"); blobs.next();) {
-    if (is_sound_blob(tx, blobs.text(1)))
+    if (is_blob_intact(tx, blobs.text(1)))
       continue;
     std::vector<int64_t> runs = runs_that_need(tx, blobs.integer(0));
-    hit.insert(runs.begin(), runs.end());
+    damaged_runs.insert(runs.begin(), runs.end());
     unneeded += runs.empty();
   }
   if (std::cmp_greater_equal(*tx.find("PRAGMA user_version"), format_with_checksums))
@@ -81,19 +81,19 @@ llvm::Expected<size_t> check_for_damage(Database &database) {
          tx.find_all("SELECT id FROM runs WHERE xxh3(setup) != setup_checksum"
                      " UNION SELECT run FROM run_variants WHERE xxh3(result) !="
                      " checksum UNION SELECT run FROM plans WHERE xxh3(plan) != checksum"))
-      hit.insert(run);
-  if (hit.empty())
+      damaged_runs.insert(run);
+  if (damaged_runs.empty())
     return unneeded;
-  return fail(ErrorKind::internal, "it has damaged results, of " + name_runs(tx, hit) +
+  return fail(ErrorKind::internal, "it has damaged results, of " + name_runs(tx, damaged_runs) +
                                        "; measuring those commits again mends them");
 }
 
-bool has_sound_reports(Transaction &tx, int64_t unit) {
+bool has_intact_reports(Transaction &tx, int64_t unit) {
   for (Rows rows = tx.query("SELECT digest FROM unit_reports JOIN blobs ON id = report"
                             " WHERE unit = ?",
                             unit);
        rows.next();)
-    if (!is_sound_blob(tx, rows.text(0)))
+    if (!is_blob_intact(tx, rows.text(0)))
       return false;
   return true;
 }
@@ -108,7 +108,7 @@ void fail_replaced_damaged_runs(Transaction &tx, int64_t run) {
            " new.id = ? AND new.state = 'complete' AND old.id < new.id AND old.state != 'running'"
            " AND old.units <= new.units AND old.recorded <= new.recorded",
            run)) {
-    if (has_sound_totals(tx, earlier) && has_sound_own_units(tx, earlier, run))
+    if (has_intact_totals(tx, earlier) && has_intact_own_units(tx, earlier, run))
       continue;
     tx.execute("DELETE FROM run_variants WHERE run = ?", earlier);
     tx.execute("DELETE FROM run_units WHERE run = ?", earlier);

@@ -13,7 +13,7 @@ namespace dwarfcov {
 /// many blobs are damaged that no run needs.
 llvm::Expected<size_t> check_for_damage(Database &database);
 
-bool has_sound_reports(Transaction &tx, int64_t unit);
+bool has_intact_reports(Transaction &tx, int64_t unit);
 /// Keeps new runs from reusing `unit`.
 void stop_reusing(Transaction &tx, int64_t unit);
 

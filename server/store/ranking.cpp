@@ -14,7 +14,7 @@ namespace dwarfcov {
 namespace {
 
 /// After this many measured commits without a unit, the project is taken to have dropped it.
-constexpr size_t max_looks_in_a_row = 10;
+constexpr size_t max_commits_without_unit = 10;
 constexpr int max_ancestors_to_visit = 1000;
 
 struct RankedRun {
@@ -62,7 +62,7 @@ std::vector<RankedRun> ranked_runs(Transaction &tx, int64_t series, int64_t comm
 }
 
 /// How many of the names of `run`'s units `other` lacks.
-int64_t count_lacking(Transaction &tx, int64_t run, int64_t other) {
+int64_t count_missing_units(Transaction &tx, int64_t run, int64_t other) {
   return *tx.find(
       "SELECT count(*) FROM (SELECT name FROM run_units JOIN units ON id = unit WHERE"
       " run = ? EXCEPT SELECT name FROM run_units JOIN units ON id = unit WHERE run = ?)",
@@ -83,7 +83,7 @@ bool replaces(Transaction &tx, const RankedRun &later, const RankedRun &earlier)
     return false;
   if (later.for_gate && !earlier.for_gate)
     return true;
-  if (later.named_files && count_lacking(tx, earlier.id, later.id) != 0)
+  if (later.named_files && count_missing_units(tx, earlier.id, later.id) != 0)
     return false;
   return later.for_gate == earlier.for_gate || later.units > earlier.units ||
          have_same_flags(tx, later.id, earlier.id);
@@ -98,7 +98,7 @@ std::vector<RankedRun> recent_results(Transaction &tx, int64_t series, int64_t c
         !runs.empty() && runs[0].is_complete)
       results.push_back(runs[0]);
     std::vector<int64_t> parents = parents_of(tx, commit);
-    if (parents.empty() || results.size() > max_looks_in_a_row ||
+    if (parents.empty() || results.size() > max_commits_without_unit ||
         (!results.empty() && results.back().is_whole()))
       break;
     commit = parents[0];
@@ -127,8 +127,8 @@ std::optional<Base> base_at(Transaction &tx, const BaseSearch &search, int64_t c
   if (search.head == 0)
     return Base{commit, runs[0].id};
   return Base{commit, std::ranges::min(runs, {}, [&](const RankedRun &run) {
-                        return std::tuple(count_lacking(tx, search.head, run.id), !run.for_gate,
-                                          !have_same_flags(tx, search.head, run.id));
+                        return std::tuple(count_missing_units(tx, search.head, run.id),
+                                          !run.for_gate, !have_same_flags(tx, search.head, run.id));
                       }).id};
 }
 
@@ -203,13 +203,13 @@ std::optional<Base> find_base(Transaction &tx, const BaseSearch &search) {
   std::optional<Base> base = nearest_base(tx, search);
   if (!base || search.head == 0)
     return base;
-  int64_t lacking = count_lacking(tx, search.head, base->run);
+  int64_t missing = count_missing_units(tx, search.head, base->run);
   for (const RankedRun &earlier : recent_results(tx, search.series, base->commit))
     if (std::optional<Base> other =
-            lacking != 0 ? base_at(tx, search, earlier.commit) : std::nullopt)
-      if (int64_t count = count_lacking(tx, search.head, other->run); count < lacking) {
+            missing != 0 ? base_at(tx, search, earlier.commit) : std::nullopt)
+      if (int64_t count = count_missing_units(tx, search.head, other->run); count < missing) {
         base = other;
-        lacking = count;
+        missing = count;
       }
   return base;
 }
@@ -222,7 +222,8 @@ std::vector<int64_t> possible_bases(Transaction &tx, const BaseSearch &search) {
   for (const RankedRun &run : base_candidates(tx, search.series, nearest->commit))
     runs.push_back(run.id);
   for (const RankedRun &earlier : recent_results(tx, search.series, nearest->commit))
-    if (llvm::all_of(runs, [&](int64_t run) { return count_lacking(tx, earlier.id, run) != 0; }))
+    if (llvm::all_of(runs,
+                     [&](int64_t run) { return count_missing_units(tx, earlier.id, run) != 0; }))
       for (const RankedRun &run : base_candidates(tx, search.series, earlier.commit))
         runs.push_back(run.id);
   return runs;

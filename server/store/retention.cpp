@@ -89,8 +89,8 @@ void forget_uploads(Transaction &tx, int64_t project, int64_t before) {
 }
 
 /// Lists ids by `sql` without holding up writers, and then applies `remove` to them in batches.
-void sweep(Database &database, const std::stop_token &stop, const char *sql,
-           llvm::function_ref<void(Transaction &, int64_t)> remove) {
+void delete_in_batches(Database &database, const std::stop_token &stop, const char *sql,
+                       llvm::function_ref<void(Transaction &, int64_t)> remove) {
   std::vector<int64_t> ids = database.read().find_all(sql);
   for (size_t start = 0; start < ids.size() && !stop.stop_requested(); start += rows_per_batch) {
     Transaction tx = database.write();
@@ -103,36 +103,38 @@ void sweep(Database &database, const std::stop_token &stop, const char *sql,
 
 /// Returns the bytes freed.
 uint64_t delete_unused(Database &database, const std::stop_token &stop) {
-  sweep(database, stop,
-        "SELECT id FROM runs WHERE expired = 2 AND failed_units < (SELECT count(*) FROM run_units"
-        " WHERE run = runs.id)",
-        [](Transaction &tx, int64_t run) {
-          tx.execute("DELETE FROM run_units WHERE run = ? AND"
-                     " (SELECT key IS NOT NULL FROM units WHERE id = unit)",
-                     run);
-        });
-  sweep(database, stop,
-        "SELECT id FROM units WHERE (expired >= 1 AND id IN (SELECT unit FROM unit_sources)) OR"
-        " (expired = 2 AND id IN (SELECT unit FROM unit_reports))",
-        [](Transaction &tx, int64_t unit) {
-          tx.execute("DELETE FROM unit_sources WHERE unit = ?", unit);
-          tx.execute("DELETE FROM unit_reports WHERE unit = (SELECT id FROM units WHERE id = ?"
-                     " AND expired = 2)",
-                     unit);
-        });
+  delete_in_batches(
+      database, stop,
+      "SELECT id FROM runs WHERE expired = 2 AND failed_units < (SELECT count(*) FROM run_units"
+      " WHERE run = runs.id)",
+      [](Transaction &tx, int64_t run) {
+        tx.execute("DELETE FROM run_units WHERE run = ? AND"
+                   " (SELECT key IS NOT NULL FROM units WHERE id = unit)",
+                   run);
+      });
+  delete_in_batches(
+      database, stop,
+      "SELECT id FROM units WHERE (expired >= 1 AND id IN (SELECT unit FROM unit_sources)) OR"
+      " (expired = 2 AND id IN (SELECT unit FROM unit_reports))",
+      [](Transaction &tx, int64_t unit) {
+        tx.execute("DELETE FROM unit_sources WHERE unit = ?", unit);
+        tx.execute("DELETE FROM unit_reports WHERE unit = (SELECT id FROM units WHERE id = ?"
+                   " AND expired = 2)",
+                   unit);
+      });
 
 #define UNUSED_BLOB                                                                                \
   "NOT EXISTS (SELECT 1 FROM uploads WHERE blob = id) AND NOT EXISTS (SELECT 1 FROM unit_reports"  \
   " WHERE report = id) AND NOT EXISTS (SELECT 1 FROM unit_sources WHERE content = id)"
   uint64_t freed = 0;
-  sweep(database, stop, "SELECT id FROM blobs WHERE " UNUSED_BLOB,
-        [&](Transaction &tx, int64_t blob) {
-          // A submission may have come to use it since.
-          freed +=
-              tx.find("DELETE FROM blobs WHERE id = ? AND " UNUSED_BLOB " RETURNING length(packed)",
-                      blob)
-                  .value_or(0);
-        });
+  delete_in_batches(database, stop, "SELECT id FROM blobs WHERE " UNUSED_BLOB,
+                    [&](Transaction &tx, int64_t blob) {
+                      // A submission may have come to use it since.
+                      freed += tx.find("DELETE FROM blobs WHERE id = ? AND " UNUSED_BLOB
+                                       " RETURNING length(packed)",
+                                       blob)
+                                   .value_or(0);
+                    });
 #undef UNUSED_BLOB
   return freed;
 }

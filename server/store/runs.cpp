@@ -33,7 +33,7 @@ llvm::Error damaged_totals(int64_t run) {
                                        " are damaged; measure its commit again");
 }
 
-llvm::Expected<StartedRun> repeat(Transaction &tx, int64_t id, const NewRun &request) {
+llvm::Expected<StartedRun> join_earlier_run(Transaction &tx, int64_t id, const NewRun &request) {
   tx.execute("UPDATE runs SET requests = requests + 1, for_gate = for_gate OR ?"
              " WHERE id = ? AND state = 'running'",
              int64_t{request.for_gate}, id);
@@ -61,10 +61,10 @@ llvm::Expected<StartedRun> start_run(Transaction &tx, const NewRun &run) {
     if (earlier.text(1) != digest)
       return fail(ErrorKind::conflict,
                   "request_id '" + run.request_id + "' was used for a different request");
-    return repeat(tx, earlier.integer(0), run);
+    return join_earlier_run(tx, earlier.integer(0), run);
   }
   if (run.recorded)
-    move_stray_runs(tx, commit, origin);
+    move_misfiled_runs(tx, commit, origin);
   // Only the latest run will do: an older one is not what queries would show.
   if (Rows latest = tx.query("SELECT id, request_digest, state, expired, for_gate FROM runs"
                              " WHERE commit_id = ? AND series = ? AND recorded = ?"
@@ -73,8 +73,8 @@ llvm::Expected<StartedRun> start_run(Transaction &tx, const NewRun &run) {
       run.request_id.empty() && latest.next() && latest.text(1) == digest && !latest.integer(3) &&
       (latest.text(2) == "running" || (latest.text(2) == "complete" && !run.needs_compiling &&
                                        latest.integer(4) >= int64_t{run.for_gate})) &&
-      has_sound_totals(tx, latest.integer(0)))
-    return repeat(tx, latest.integer(0), run);
+      has_intact_totals(tx, latest.integer(0)))
+    return join_earlier_run(tx, latest.integer(0), run);
 
   return StartedRun{tx.insert(
       "INSERT INTO runs (series, commit_id, commit_time, branch, state, request_id, request_digest,"
@@ -194,7 +194,7 @@ llvm::Expected<std::vector<v1::VariantResult>> load_variants(Transaction &tx, in
   return variants;
 }
 
-bool has_sound_totals(Transaction &tx, int64_t run) {
+bool has_intact_totals(Transaction &tx, int64_t run) {
   return !llvm::errorToBool(load_setup(tx, run).takeError()) &&
          !llvm::errorToBool(load_variants(tx, run).takeError());
 }

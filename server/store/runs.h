@@ -46,7 +46,7 @@ llvm::Expected<v1::Run> load_run(Transaction &tx, int64_t run, const std::string
 llvm::Expected<v1::Setup> load_setup(Transaction &tx, int64_t run);
 llvm::Expected<std::vector<v1::VariantResult>> load_variants(Transaction &tx, int64_t run);
 /// Whether both would succeed.
-bool has_sound_totals(Transaction &tx, int64_t run);
+bool has_intact_totals(Transaction &tx, int64_t run);
 std::vector<v1::UnitResult> load_unit_results(Transaction &tx, int64_t run, bool failed_only,
                                               int64_t offset, int64_t limit);
 

@@ -8,9 +8,9 @@ namespace dwarfcov {
 namespace {
 
 /// Headers come by the thousand, and a transaction for each would spend its time syncing the disk.
-class Batch {
+class UploadBatch {
 public:
-  explicit Batch(Database &database) : database(database) {}
+  explicit UploadBatch(Database &database) : database(database) {}
 
   void add(PackedBlob blob) {
     bytes += blob.packed.size() + sizeof(blob);
@@ -41,7 +41,7 @@ private:
   size_t bytes = 0;
 };
 
-llvm::Error read_chunks(Batch &batch, llvm::function_ref<bool(v1::BlobChunk &)> next,
+llvm::Error read_chunks(UploadBatch &batch, llvm::function_ref<bool(v1::BlobChunk &)> next,
                         size_t max_bytes, ProjectCheck may_upload) {
   std::string content;
   size_t bytes = 0;
@@ -83,7 +83,7 @@ find_missing_blobs(Transaction &tx, const v1::FindMissingBlobsRequest &request) 
   for (const std::string &digest : request.digests()) {
     if (digest.size() != 64 || digest.find_first_not_of("0123456789abcdef") != std::string::npos)
       return llvm::createStringError("'" + digest + "' is not a SHA-256 in lower-case hex");
-    if (!find_upload(tx, request.project(), digest) || !is_sound_blob(tx, digest))
+    if (!find_upload(tx, request.project(), digest) || !is_blob_intact(tx, digest))
       response.add_digests(digest);
   }
   return response;
@@ -92,7 +92,7 @@ find_missing_blobs(Transaction &tx, const v1::FindMissingBlobsRequest &request) 
 llvm::Expected<v1::UploadBlobsResponse>
 receive_blobs(Database &database, llvm::function_ref<bool(v1::BlobChunk &)> next, size_t max_bytes,
               ProjectCheck may_upload) {
-  Batch batch(database);
+  UploadBatch batch(database);
   llvm::Error error = read_chunks(batch, next, max_bytes, may_upload);
   batch.flush();
   if (error)

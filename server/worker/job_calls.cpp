@@ -13,7 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Repeats a call while the server is down or busy, or fails with the kind `also`.
-llvm::Error persist(const JobCalls &calls, ErrorKind also, Remote::Call make_call) {
+llvm::Error call_with_retries(const JobCalls &calls, ErrorKind also, Remote::Call make_call) {
   return retry([&] { return calls.remote.call(make_call, calls.stop); },
                [&](const Failure &failure) {
                  return llvm::is_contained({ErrorKind::busy, ErrorKind::unavailable, also},
@@ -73,7 +73,7 @@ llvm::Error JobCalls::fetch(const v1::Plan &plan, BlobCache &cache, Files &files
     return {grpc::INTERNAL, llvm::toString(std::move(error))};
   };
   while (!missing.empty())
-    if (llvm::Error error = persist(*this, ErrorKind::unavailable, fetch_some))
+    if (llvm::Error error = call_with_retries(*this, ErrorKind::unavailable, fetch_some))
       return error;
   return llvm::Error::success();
 }
@@ -83,7 +83,7 @@ llvm::Error JobCalls::finish(const v1::JobOutput &output) const {
   v1::JobResult first;
   *first.mutable_job() = request.job();
   // A disk that fails to write gives an internal error.
-  return persist(*this, ErrorKind::internal, [&](grpc::ClientContext &context) {
+  return call_with_retries(*this, ErrorKind::internal, [&](grpc::ClientContext &context) {
     v1::JobResponse response;
     context.set_initial_metadata_corked(true);
     auto writer = stub.FinishJob(&context, &response);

@@ -37,7 +37,7 @@ public:
   llvm::Error run();
 
 private:
-  struct Held {
+  struct ActiveJob {
     const v1::JobTicket &ticket;
     const Delivery &delivery;
     bool granted = false;
@@ -49,9 +49,9 @@ private:
   /// Whether the server answered. Fails if it refused us.
   llvm::Expected<bool> heartbeat(size_t slots);
   llvm::Error join();
-  llvm::Error report_until_drained();
-  void note_state(bool &was_up, const char *event, const std::string &peer,
-                  const std::string &fault);
+  llvm::Error send_heartbeats_until_drained();
+  void log_peer_state(bool &was_up, const char *event, const std::string &peer,
+                      const std::string &fault);
   void serve_slot();
   void handle(const Delivery &delivery);
   /// Returns the job's result, unless it was stopped or has ended.
@@ -73,9 +73,9 @@ private:
   bool broker_is_up = true;
 
   std::mutex mutex;
-  v1::HeartbeatResponse orders;
+  v1::HeartbeatResponse last_heartbeat;
   /// By serialized ticket.
-  std::map<std::string, Held *> held;
+  std::map<std::string, ActiveJob *> active_jobs;
   /// Why the last try to fetch a ticket failed, and since when they all have.
   std::string broker_fault;
   Clock::time_point broker_fault_time;
@@ -99,8 +99,8 @@ llvm::Error Worker::check_machine() {
   return found.empty() ? toolchains.find("").takeError() : check_sandbox(*found.begin()->second);
 }
 
-void Worker::note_state(bool &was_up, const char *event, const std::string &peer,
-                        const std::string &fault) {
+void Worker::log_peer_state(bool &was_up, const char *event, const std::string &peer,
+                            const std::string &fault) {
   if (std::exchange(was_up, fault.empty()) != fault.empty())
     fault.empty() ? log.info(event, "The " + peer + " is back")
                   : log.warn(event, "waiting for the " + peer + ": " + fault);
@@ -117,13 +117,13 @@ llvm::Expected<bool> Worker::heartbeat(size_t slots) {
     // It is normal for a moment, until the server has made our queue.
     if (Clock::now() > broker_fault_time + 3s)
       request.set_fault(broker_fault);
-    for (const auto &[key, job] : held) {
+    for (const auto &[key, job] : active_jobs) {
       job->delivery.renew();
       if (job->granted)
         *request.add_held() = job->ticket;
     }
   }
-  note_state(broker_is_up, "broker_state", "broker", request.fault());
+  log_peer_state(broker_is_up, "broker_state", "broker", request.fault());
   v1::HeartbeatResponse response;
   llvm::Error error = remote.call(
       [&](grpc::ClientContext &context) { return stub->Heartbeat(&context, request, &response); },
@@ -132,14 +132,14 @@ llvm::Expected<bool> Worker::heartbeat(size_t slots) {
                        ErrorKind::bad_input}))
     return llvm::createStringError("the server refuses this worker: " +
                                    llvm::toString(std::move(error)));
-  note_state(server_is_up, "server_state", "server", llvm::toString(std::move(error)));
+  log_peer_state(server_is_up, "server_state", "server", llvm::toString(std::move(error)));
   if (!server_is_up)
     return false;
   std::scoped_lock lock(mutex);
   for (const v1::JobTicket &ticket : response.ended())
-    if (auto job = held.find(ticket.SerializeAsString()); job != held.end())
+    if (auto job = active_jobs.find(ticket.SerializeAsString()); job != active_jobs.end())
       job->second->stop.request_stop();
-  orders = std::move(response);
+  last_heartbeat = std::move(response);
   return true;
 }
 
@@ -153,8 +153,9 @@ llvm::Error Worker::join() {
 
   std::vector<std::string> shared, ours, theirs;
   for (const auto &[build, toolchain] : builds())
-    (orders.toolchains().contains(build) ? shared : ours).push_back(toolchain->description());
-  for (const auto &[build, description] : orders.toolchains())
+    (last_heartbeat.toolchains().contains(build) ? shared : ours)
+        .push_back(toolchain->description());
+  for (const auto &[build, description] : last_heartbeat.toolchains())
     theirs.push_back(description);
   if (shared.empty())
     return llvm::createStringError(
@@ -168,7 +169,7 @@ llvm::Error Worker::join() {
   return llvm::Error::success();
 }
 
-llvm::Error Worker::report_until_drained() {
+llvm::Error Worker::send_heartbeats_until_drained() {
   std::optional<Clock::time_point> deadline;
   while (true) {
     if (drain.stop_requested() && !deadline) {
@@ -178,7 +179,7 @@ llvm::Error Worker::report_until_drained() {
     llvm::Expected<bool> answered = heartbeat(deadline ? 0 : settings.slots);
     if (!answered)
       return answered.takeError();
-    std::chrono::milliseconds interval(*answered ? orders.interval_ms() : 250);
+    std::chrono::milliseconds interval(*answered ? last_heartbeat.interval_ms() : 250);
     if (!deadline) {
       pause_for(interval, drain);
       continue;
@@ -203,7 +204,7 @@ llvm::Error Worker::run() {
   std::vector<std::jthread> slots(settings.slots);
   for (std::jthread &slot : slots)
     slot = std::jthread([this] { serve_slot(); });
-  llvm::Error error = report_until_drained();
+  llvm::Error error = send_heartbeats_until_drained();
   abort.request_stop();
   return error;
 }
@@ -212,14 +213,14 @@ void Worker::serve_slot() {
   std::map<std::string, std::optional<Subscription>> subscriptions;
   for (bool was_busy = false; !drain.stop_requested() && !abort.stop_requested();) {
     std::unique_lock lock(mutex);
-    std::string stream = orders.stream();
-    std::vector<std::string> queues(orders.queues().begin(), orders.queues().end());
+    std::string stream = last_heartbeat.stream();
+    std::vector<std::string> queues(last_heartbeat.queues().begin(), last_heartbeat.queues().end());
     lock.unlock();
 
     // While one toolchain has work, another's empty queue must not cost much.
-    auto patience = std::exchange(was_busy, false) && queues.size() > 1 ? 25ms : 250ms;
+    auto timeout = std::exchange(was_busy, false) && queues.size() > 1 ? 25ms : 250ms;
     if (queues.empty())
-      pause_for(patience, drain);
+      pause_for(timeout, drain);
     for (const std::string &queue : queues) {
       std::optional<Subscription> &subscription = subscriptions[stream + queue];
       std::optional<Delivery> delivery;
@@ -227,7 +228,7 @@ void Worker::serve_slot() {
       if (!subscription)
         fault = llvm::toString(broker->subscribe(stream, queue).moveInto(subscription));
       if (subscription)
-        fault = llvm::toString(subscription->fetch(patience).moveInto(delivery));
+        fault = llvm::toString(subscription->fetch(timeout).moveInto(delivery));
       if (std::scoped_lock noting(mutex); std::exchange(broker_fault, fault).empty())
         broker_fault_time = Clock::now();
       if (!fault.empty()) {
@@ -282,15 +283,15 @@ void Worker::handle(const Delivery &delivery) {
   calls.request.set_worker(name);
   if (!calls.request.mutable_job()->ParseFromString(delivery.data()))
     return delivery.acknowledge();
-  Held job{.ticket = calls.request.job(), .delivery = delivery};
+  ActiveJob job{.ticket = calls.request.job(), .delivery = delivery};
   std::string key = job.ticket.SerializeAsString();
   calls.stop = job.stop.get_token();
   std::stop_callback on_abort(abort.get_token(), [&] { job.stop.request_stop(); });
-  if (std::scoped_lock lock(mutex); !held.emplace(key, &job).second)
+  if (std::scoped_lock lock(mutex); !active_jobs.emplace(key, &job).second)
     return delivery.postpone(later);
-  llvm::scope_exit let_go([&] {
+  llvm::scope_exit forget_job([&] {
     std::scoped_lock lock(mutex);
-    held.erase(key);
+    active_jobs.erase(key);
   });
   auto set_granted = [&](bool granted) {
     std::scoped_lock lock(mutex);

@@ -61,7 +61,7 @@ protected:
   int64_t id_of(const char *commit) {
     return *tx.find("SELECT id FROM commits WHERE name = ?", commit);
   }
-  int64_t holder(const char *commit) { return runs_of_commit(tx, series, id_of(commit)).at(0); }
+  int64_t best_run(const char *commit) { return runs_of_commit(tx, series, id_of(commit)).at(0); }
 
   /// 0 if there is none.
   int64_t base(const char *start, int64_t head, const char *branch = "") {
@@ -95,7 +95,7 @@ TEST_F(StoredHistory, NoLookReplacesTheGatesRun) {
                              {.commit = "c", .units = "abc", .state = v1::Run::STATE_PARTIAL},
                              {.commit = "c", .state = v1::Run::STATE_FAILED}}) {
     EXPECT_EQ(outranking_run(tx, record(look)), first) << look.units << look.flag;
-    EXPECT_EQ(holder("c"), first);
+    EXPECT_EQ(best_run("c"), first);
   }
 }
 
@@ -108,7 +108,7 @@ TEST_F(StoredHistory, AnEqualOrFullerRunReplacesTheResults) {
                              {.commit = "c", .units = "ab"},
                              {.commit = "c", .units = "bcd", .named_files = false}}) {
     int64_t run = record(better);
-    EXPECT_EQ(holder("c"), run) << better.units << better.flag;
+    EXPECT_EQ(best_run("c"), run) << better.units << better.flag;
   }
 }
 
@@ -122,7 +122,7 @@ TEST_F(StoredHistory, ALookThatEndsFirstDoesNotOutrankAnEarlierRun) {
 TEST_F(StoredHistory, TheWorkTreesLatestRunCountsHoweverSmall) {
   record({.commit = "worktree"});
   int64_t smaller = record({.commit = "worktree", .units = "a"});
-  EXPECT_EQ(holder("worktree"), smaller);
+  EXPECT_EQ(best_run("worktree"), smaller);
 }
 
 TEST_F(StoredHistory, TheBaseIsTheNearestCompleteRunAlongFirstParents) {

@@ -31,7 +31,7 @@ protected:
     v1::WorkerStatus worker;
     worker.set_name("w");
     worker.set_slots(1);
-    job_queue.note_worker(worker, {queue_name("b", "")}, JobQueue::Time::max());
+    job_queue.register_worker(worker, {queue_name("b", "")}, JobQueue::Time::max());
   }
 
   JobQueue job_queue;
@@ -48,8 +48,8 @@ TEST_F(Jobs, EachProjectHasTwoOffersOutAndOnlyWhereAWorkerListens) {
     runs.push_back(offer.job.run->id);
   EXPECT_THAT(runs, testing::ElementsAre(1, 2, 1, 2));
   EXPECT_THAT(job_queue.make_offers(start), testing::IsEmpty());
-  EXPECT_EQ(job_queue.lack_of_workers(1), "");
-  EXPECT_THAT(job_queue.lack_of_workers(3), testing::StartsWith("no worker"));
+  EXPECT_EQ(job_queue.why_no_worker(1), "");
+  EXPECT_THAT(job_queue.why_no_worker(3), testing::StartsWith("no worker"));
 }
 
 TEST_F(Jobs, ProjectsTakeTurnsHoweverManyRunsTheyHave) {
@@ -73,16 +73,16 @@ TEST_F(Jobs, ALeaseKeepsOthersOutUntilItRunsOut) {
   EXPECT_TRUE(job_queue.lease(job, "b", start + 9s));
 }
 
-TEST_F(Jobs, ADeadlyJobDoesNotTakeItsNeighbourWithIt) {
+TEST_F(Jobs, AJobThatCrashesWorkersDoesNotFailItsNeighbour) {
   std::shared_ptr<ActiveRun> run = add_run(1, 2);
-  Job deadly{run, 0}, neighbour{run, 1};
-  for (int death = 0; death < 3; ++death) {
-    EXPECT_FALSE(job_queue.next_condemned());
-    EXPECT_TRUE(job_queue.lease(deadly, "w", start));
-    EXPECT_EQ(job_queue.lease(neighbour, "w", start), death == 0);
+  Job crashing{run, 0}, neighbour{run, 1};
+  for (int crash = 0; crash < 3; ++crash) {
+    EXPECT_FALSE(job_queue.next_exhausted());
+    EXPECT_TRUE(job_queue.lease(crashing, "w", start));
+    EXPECT_EQ(job_queue.lease(neighbour, "w", start), crash == 0);
     job_queue.expire(start + 1s);
   }
-  EXPECT_EQ(job_queue.next_condemned().value_or(neighbour).position, 0);
+  EXPECT_EQ(job_queue.next_exhausted().value_or(neighbour).position, 0);
   EXPECT_TRUE(job_queue.lease(neighbour, "w", start));
 }
 
@@ -97,14 +97,14 @@ TEST_F(Jobs, NoOrderOfEventsLosesOrDoublesAJob) {
       std::string worker(1, "abc"[dice() % 3]);
       std::function<void()> events[] = {[&] { job_queue.make_offers(now); },
                                         [&] { job_queue.lease(job, worker, now + 9s); },
-                                        [&] { job_queue.give_back(job, worker, dice() % 2); },
+                                        [&] { job_queue.release(job, worker, dice() % 2); },
                                         [&] { job_queue.withdraw({.job = job}); },
                                         [&] { job_queue.expire(now); },
                                         [&] { job_queue.done(job), done.insert(job.position); }};
       events[dice() % std::size(events)]();
-      while (std::optional<Job> condemned = job_queue.next_condemned()) {
-        job_queue.done(*condemned);
-        ASSERT_TRUE(done.insert(condemned->position).second) << seed;
+      while (std::optional<Job> exhausted = job_queue.next_exhausted()) {
+        job_queue.done(*exhausted);
+        ASSERT_TRUE(done.insert(exhausted->position).second) << seed;
       }
       ASSERT_EQ(job_queue.load().waiting_jobs() + job_queue.load().running_jobs(), 20 - done.size())
           << seed;

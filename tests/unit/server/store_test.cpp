@@ -117,7 +117,7 @@ UnitReport unit_with_code(const std::string &name, const std::string &digest) {
   return {name, report};
 }
 
-TEST(Conclusion, NamesTheUnitsWhereADebugOnlyVariantChangedTheCode) {
+TEST(RunSummary, NamesTheUnitsWhereADebugOnlyVariantChangedTheCode) {
   std::vector stock = {unit_with_code("a.c", "1"), unit_with_code("b.c", "2")};
   std::vector other = {unit_with_code("a.c", "1"), unit_with_code("b.c", "3")};
   v1::VariantResult variant;

@@ -1,4 +1,4 @@
-#include "server/jobs/intake.h"
+#include "server/jobs/submission.h"
 
 #include "metrics/score/measure.h"
 #include "server/compile/planner.h"
@@ -87,7 +87,7 @@ size_t count_new_units(Database &database, const v1::Plan &plan, std::vector<int
   for (const v1::PlannedUnit &unit : plan.units()) {
     if (std::optional<int64_t> stored = find_unit(tx, unit.key()); !stored)
       ++missing;
-    else if (!has_sound_reports(tx, *stored))
+    else if (!has_intact_reports(tx, *stored))
       damaged.push_back(*stored);
   }
   return missing + damaged.size();
@@ -174,7 +174,7 @@ llvm::Expected<StartedRun> accept_sources(Database &database, Toolchains &toolch
                                        llvm::Twine(new_jobs) + " more would pass its limit of " +
                                        llvm::Twine(max_queued_jobs));
     for (const v1::File &file : plan->files())
-      if (llvm::Error error = use_upload(tx, project, file.digest()))
+      if (llvm::Error error = renew_upload(tx, project, file.digest()))
         return error;
     enqueue_plan(tx, started->id, *plan);
   }
@@ -225,7 +225,7 @@ llvm::Expected<StartedRun> accept_reports(Database &database, const v1::RecordRe
     for (const UnitRecord &unit : units) {
       bool reused = find_unit(tx, unit.key).has_value();
       if (llvm::Error error =
-              use_upload(tx, request.origin().project(), unit.reports[0].second.digest))
+              renew_upload(tx, request.origin().project(), unit.reports[0].second.digest))
         return error;
       add_unit_to_run(tx, started->id, store_unit(tx, unit), reused);
     }
