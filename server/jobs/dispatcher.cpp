@@ -1,17 +1,18 @@
 #include "server/jobs/dispatcher.h"
 
+#include "dwarfcov/v1/worker.pb.h"
 #include "support/retry.h"
 
 namespace dwarfcov {
 
 using namespace std::chrono_literals;
 
-v1::JobTicket ticket_of(const Job &job) {
+static std::string serialized_ticket(const Job &job) {
   v1::JobTicket ticket;
   ticket.set_run(job.run->id);
   ticket.set_position(job.position);
   ticket.set_key(job.unit().key());
-  return ticket;
+  return ticket.SerializeAsString();
 }
 
 Dispatcher::Dispatcher(std::unique_ptr<Broker> broker, std::string stream,
@@ -38,11 +39,6 @@ void Dispatcher::run(const std::stop_token &stop) {
   }
 }
 
-void Dispatcher::count_lost(const JobQueue::Offer &offer) {
-  if (scheduler.update([&](JobQueue &jobs) { return jobs.withdraw(offer); }))
-    metrics.count_retry("broker_lost");
-}
-
 llvm::Error Dispatcher::withdraw_lost_offers(JobQueue::Time now) {
   llvm::Expected<bool> is_new = broker->ensure_stream(stream);
   if (!is_new)
@@ -51,16 +47,14 @@ llvm::Error Dispatcher::withdraw_lost_offers(JobQueue::Time now) {
   for (JobQueue::Offer &offer :
        scheduler.with_queue([&](JobQueue &jobs) { return jobs.offers_to_recheck(due); })) {
     llvm::Expected<bool> is_present =
-        *is_new
-            ? false
-            : broker->has_message(stream, offer.sequence, ticket_of(offer.job).SerializeAsString());
+        *is_new ? false : broker->has_message(stream, offer.sequence, serialized_ticket(offer.job));
     if (!is_present)
       return is_present.takeError();
     offer.recheck_time = now + lease;
     if (*is_present)
       scheduler.with_queue([&](JobQueue &jobs) { jobs.confirm(offer); });
-    else
-      count_lost(offer);
+    else if (scheduler.update([&](JobQueue &jobs) { return jobs.withdraw(offer); }))
+      metrics.count_retry("broker_lost");
   }
   return llvm::Error::success();
 }
@@ -82,9 +76,8 @@ llvm::Error Dispatcher::step() {
   std::vector<JobQueue::Offer> offers =
       scheduler.with_queue([&](JobQueue &jobs) { return jobs.make_offers(now + lease); });
   for (auto [index, offer] : llvm::enumerate(offers)) {
-    if (llvm::Error error =
-            broker->publish(stream, offer.queue, ticket_of(offer.job).SerializeAsString())
-                .moveInto(offer.sequence)) {
+    if (llvm::Error error = broker->publish(stream, offer.queue, serialized_ticket(offer.job))
+                                .moveInto(offer.sequence)) {
       for (const JobQueue::Offer &unsent : llvm::drop_begin(offers, index))
         scheduler.update([&](JobQueue &jobs) { jobs.withdraw(unsent); });
       return error;

@@ -2,13 +2,10 @@
 // lost.
 #pragma once
 
-#include "dwarfcov/v1/worker.pb.h"
 #include "server/broker/broker.h"
 #include "server/jobs/scheduler.h"
 
 namespace dwarfcov {
-
-v1::JobTicket ticket_of(const Job &job);
 
 class Dispatcher {
 public:
@@ -24,7 +21,6 @@ private:
   void run(const std::stop_token &stop);
   llvm::Error step();
   llvm::Error withdraw_lost_offers(JobQueue::Time now);
-  void count_lost(const JobQueue::Offer &offer);
 
   std::unique_ptr<Broker> broker;
   Scheduler &scheduler;

@@ -6,28 +6,10 @@
 #include "support/retry.h"
 
 namespace dwarfcov {
-namespace {
 
 using namespace std::chrono_literals;
 
 constexpr auto retry_delay = 500ms;
-
-v1::JobOutput failed_unit(const llvm::Twine &reason) {
-  v1::JobOutput output;
-  output.set_error(reason.str());
-  return output;
-}
-
-/// The toolchain of `plan`, unless it has changed since.
-llvm::Expected<std::shared_ptr<const Toolchain>> planned_toolchain(Toolchains &toolchains,
-                                                                   const v1::Plan &plan) {
-  auto toolchain = toolchains.find(plan.setup().toolchain().name());
-  if (toolchain && (*toolchain)->build() != plan.build())
-    return llvm::createStringError("its toolchain has changed");
-  return toolchain;
-}
-
-} // namespace
 
 Scheduler::Scheduler(Database &database, Toolchains &toolchains, const CompileSettings &settings,
                      size_t slots, Log log, ServerMetrics &metrics)
@@ -308,12 +290,14 @@ void Scheduler::run_maintenance(const std::stop_token &stop) {
       next_check = now + 2s;
     }
     bool failed = false;
-    if (std::optional<Job> job = with_queue(std::mem_fn(&JobQueue::next_exhausted)))
-      failed = llvm::errorToBool(finish(
-          *job,
-          failed_unit("its worker or compiler was killed " + llvm::Twine(JobQueue::max_crashes) +
-                      " times; the likely cause is a lack of memory, so give workers more, "
-                      "or a lower --memory-limit")));
+    if (std::optional<Job> job = with_queue(std::mem_fn(&JobQueue::next_exhausted))) {
+      v1::JobOutput output;
+      output.set_error("its worker or compiler was killed " +
+                       std::to_string(JobQueue::max_crashes) +
+                       " times; the likely cause is a lack of memory, so give workers more, "
+                       "or a lower --memory-limit");
+      failed = llvm::errorToBool(finish(*job, output));
+    }
     if (std::shared_ptr<ActiveRun> run = with_queue(std::mem_fn(&JobQueue::next_finished)))
       failed |= llvm::errorToBool(finalize(*run));
     if (failed)
@@ -344,10 +328,11 @@ void Scheduler::compile(const Job &job, const std::stop_token &stop) {
     llvm::Expected<bool> reused = try_reuse(job);
     if (!reused || *reused)
       return reused.takeError();
-    llvm::Expected<std::shared_ptr<const Toolchain>> toolchain =
-        planned_toolchain(toolchains, plan);
+    auto toolchain = toolchains.find(plan.setup().toolchain().name());
     if (!toolchain)
       return toolchain.takeError();
+    if ((*toolchain)->build() != plan.build())
+      return llvm::createStringError("its toolchain has changed");
     return compile_unit(plan, job.unit(), **toolchain, settings, read_blob, cancelled)
         .moveInto(output);
   });

@@ -14,13 +14,11 @@ llvm::Expected<v1::FindBaseResponse> find_base(Transaction &tx,
   const v1::RunSelector &selector = request.start();
   if (llvm::Error error = check_name(selector.series(), "series", /*required=*/true))
     return error;
-  llvm::Expected<int64_t> project = find_project(tx, selector.project());
-  if (!project)
-    return project.takeError();
-  llvm::Expected<std::vector<Series>> series = find_series(tx, *project, selector.series());
+  llvm::Expected<std::vector<Series>> series =
+      find_series(tx, selector.project(), selector.series());
   if (!series)
     return series.takeError();
-  llvm::Expected<int64_t> start = find_commit(tx, *project, *series, selector.commit());
+  llvm::Expected<int64_t> start = find_commit(tx, *series, selector.commit());
   if (!start)
     return start.takeError();
 

@@ -34,10 +34,7 @@ llvm::Expected<std::vector<int64_t>> find_runs(Transaction &tx, const v1::ListRu
 
 llvm::Expected<v1::ListBranchesResponse> list_branches(Transaction &tx,
                                                        const v1::ListBranchesRequest &request) {
-  llvm::Expected<int64_t> project = find_project(tx, request.project());
-  if (!project)
-    return project.takeError();
-  llvm::Expected<std::vector<Series>> series = find_series(tx, *project, request.series());
+  llvm::Expected<std::vector<Series>> series = find_series(tx, request.project(), request.series());
   if (!series)
     return series.takeError();
   v1::ListBranchesResponse response;

@@ -4,7 +4,6 @@
 #include "metrics/compare/gate.h"
 #include "server/queries/paging.h"
 #include "server/queries/saved_run.h"
-#include "server/store/runs.h"
 #include "server/store/selection.h"
 #include "server/store/units.h"
 #include "support/error.h"
@@ -32,8 +31,12 @@ llvm::Expected<ReportQueries::Selected> ReportQueries::select(Transaction &tx,
   return selected;
 }
 
-llvm::Expected<ReportQueries::Selected>
-ReportQueries::select_for_page(Transaction &tx, v1::RunSelector selector, PageCursor &cursor) {
+llvm::Expected<ReportQueries::Selected> ReportQueries::select_for_page(Transaction &tx,
+                                                                       v1::RunSelector selector,
+                                                                       const v1::Page &page,
+                                                                       PageCursor &cursor) {
+  if (llvm::Error error = PageCursor::from(page).moveInto(cursor))
+    return error;
   if (cursor.anchor != 0)
     selector.set_run_id(cursor.anchor);
   llvm::Expected<Selected> selected = select(tx, selector);
@@ -46,24 +49,22 @@ template <typename Response, typename Row>
 llvm::Expected<Response>
 ReportQueries::list(Transaction &tx, const v1::ListRowsRequest &request, Lister<Row> lister,
                     google::protobuf::RepeatedPtrField<Row> *(Response::*page)()) {
-  llvm::Expected<PageCursor> cursor = PageCursor::from(request.page());
-  if (!cursor)
-    return cursor.takeError();
-  llvm::Expected<Selected> selected = select_for_page(tx, request.run(), *cursor);
+  PageCursor cursor;
+  llvm::Expected<Selected> selected = select_for_page(tx, request.run(), request.page(), cursor);
   if (!selected)
     return selected.takeError();
 
   size_t total = 0;
   // One row more than the page holds tells whether another page follows.
   llvm::Expected<std::vector<Row>> rows =
-      (*selected->report.*lister)(request.filter(), {.offset = static_cast<size_t>(cursor->offset),
-                                                     .limit = static_cast<size_t>(cursor->size + 1),
+      (*selected->report.*lister)(request.filter(), {.offset = static_cast<size_t>(cursor.offset),
+                                                     .limit = static_cast<size_t>(cursor.size + 1),
                                                      .total = &total});
   if (!rows)
     return rows.takeError();
   Response response;
   response.set_total(total);
-  response.set_next_page_token(cursor->fill<Row>(*rows, *(response.*page)()));
+  response.set_next_page_token(cursor.fill<Row>(*rows, *(response.*page)()));
   return response;
 }
 
@@ -84,20 +85,18 @@ ReportQueries::list_variables(Transaction &tx, const v1::ListRowsRequest &reques
 
 llvm::Expected<v1::ListFindingsResponse>
 ReportQueries::list_findings(Transaction &tx, const v1::ListFindingsRequest &request) {
-  llvm::Expected<PageCursor> cursor = PageCursor::from(request.page());
-  if (!cursor)
-    return cursor.takeError();
-  llvm::Expected<Selected> selected = select_for_page(tx, request.run(), *cursor);
+  PageCursor cursor;
+  llvm::Expected<Selected> selected = select_for_page(tx, request.run(), request.page(), cursor);
   if (!selected)
     return selected.takeError();
 
   auto merge = [&]() -> llvm::Expected<std::vector<v1::Finding>> {
-    auto units = load_reports(tx, cursor->anchor, selected->variant);
+    auto units = load_reports(tx, cursor.anchor, selected->variant);
     if (!units)
       return units.takeError();
     return merge_findings(request.audit(), *units, *selected->report, request.filter());
   };
-  auto rows = findings.get(std::to_string(cursor->anchor) + " " + selected->variant + " " +
+  auto rows = findings.get(std::to_string(cursor.anchor) + " " + selected->variant + " " +
                                request.audit() + " " + request.filter().SerializeAsString(),
                            merge);
   if (!rows)
@@ -105,8 +104,8 @@ ReportQueries::list_findings(Transaction &tx, const v1::ListFindingsRequest &req
   std::span<const v1::Finding> all = **rows;
   v1::ListFindingsResponse response;
   response.set_total(all.size());
-  response.set_next_page_token(cursor->fill(
-      all.subspan(std::min<size_t>(cursor->offset, all.size())), *response.mutable_findings()));
+  response.set_next_page_token(cursor.fill(all.subspan(std::min<size_t>(cursor.offset, all.size())),
+                                           *response.mutable_findings()));
   return response;
 }
 

@@ -34,7 +34,7 @@ private:
   llvm::Expected<Selected> select(Transaction &tx, const v1::RunSelector &selector);
   /// Anchors a first page to the run that it finds, and gives a later one that same run.
   llvm::Expected<Selected> select_for_page(Transaction &tx, v1::RunSelector selector,
-                                           PageCursor &cursor);
+                                           const v1::Page &page, PageCursor &cursor);
 
   template <typename Response, typename Row>
   llvm::Expected<Response> list(Transaction &tx, const v1::ListRowsRequest &request,

@@ -25,10 +25,8 @@ llvm::Expected<std::vector<uint32_t>> line_hashes_of(Transaction &tx, const std:
 
 llvm::Expected<std::vector<uint32_t>> load_line_hashes(Transaction &tx, int64_t run,
                                                        const std::string &file) {
-  Rows row = tx.query("SELECT digest FROM run_units JOIN unit_sources USING (unit)"
-                      " JOIN blobs ON blobs.id = content WHERE run = ? AND name = ?",
-                      run, file);
-  return row.next() ? line_hashes_of(tx, file, row.text(0)) : std::vector<uint32_t>();
+  std::optional<std::string> digest = find_source(tx, run, file);
+  return digest ? line_hashes_of(tx, file, *digest) : std::vector<uint32_t>();
 }
 
 llvm::Expected<std::string> export_run(Transaction &tx, const v1::RunSelector &selector) {

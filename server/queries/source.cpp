@@ -1,8 +1,7 @@
 #include "server/queries/source.h"
 
-#include "metrics/model/filter.h"
-#include "server/store/blobs.h"
 #include "server/store/selection.h"
+#include "server/store/units.h"
 #include "support/limits.h"
 #include "support/text.h"
 
@@ -22,17 +21,6 @@ llvm::StringRef take_line(llvm::StringRef &text) {
   return line;
 }
 
-llvm::Expected<std::string> load_source(Transaction &tx, int64_t run, const std::string &path) {
-  Rows row = tx.query("SELECT digest FROM run_units JOIN unit_sources USING (unit)"
-                      " JOIN blobs ON blobs.id = content WHERE run = ? AND name = ?",
-                      run, path);
-  if (!row.next())
-    return fail(ErrorKind::not_found,
-                "run " + llvm::Twine(run) + " has no text of '" + path +
-                    "'; only measure keeps any, and only of the project's files");
-  return load_blob(tx, row.text(0));
-}
-
 } // namespace
 
 llvm::Expected<v1::GetSourceResponse> get_source(Transaction &tx,
@@ -46,7 +34,12 @@ llvm::Expected<v1::GetSourceResponse> get_source(Transaction &tx,
   if (run->sources_expired())
     return fail(ErrorKind::not_found,
                 "the sources of run " + llvm::Twine(run->id()) + " have expired");
-  llvm::Expected<std::string> content = load_source(tx, run->id(), request.path());
+  std::optional<std::string> digest = find_source(tx, run->id(), request.path());
+  if (!digest)
+    return fail(ErrorKind::not_found,
+                "run " + llvm::Twine(run->id()) + " has no text of '" + request.path() +
+                    "'; only measure keeps any, and only of the project's files");
+  llvm::Expected<std::string> content = load_blob(tx, *digest);
   if (!content)
     return content.takeError();
 

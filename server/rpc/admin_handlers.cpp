@@ -37,7 +37,7 @@ grpc::Status AdminHandlers::ListTokens(Context *context, const v1::ListTokensReq
 }
 
 llvm::Error AdminHandlers::change_token(const Caller &caller, int64_t id, TokenChange change,
-                                        v1::Token &changed) {
+                                        const std::string &verb, v1::Token &changed) {
   if (llvm::Error error = caller.require_somewhere("admin"))
     return error;
   Transaction tx = database.write();
@@ -51,26 +51,21 @@ llvm::Error AdminHandlers::change_token(const Caller &caller, int64_t id, TokenC
     return error;
   changed = *load_token(tx, id);
   tx.commit();
+  log_change(caller, ("token_" + verb).c_str(), verb + " token " + llvm::Twine(id));
   return llvm::Error::success();
 }
 
 grpc::Status AdminHandlers::RevokeToken(Context *context, const v1::RevokeTokenRequest *request,
                                         v1::Token *response) {
-  return guard.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
-    if (llvm::Error error = change_token(caller, request->id(), revoke_token, *response))
-      return error;
-    log_change(caller, "token_revoked", "revoked token " + llvm::Twine(request->id()));
-    return llvm::Error::success();
+  return guard.handle(*context, __func__, [&](const Caller &caller) {
+    return change_token(caller, request->id(), revoke_token, "revoked", *response);
   });
 }
 
 grpc::Status AdminHandlers::ConfirmToken(Context *context, const v1::ConfirmTokenRequest *request,
                                          v1::Token *response) {
-  return guard.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
-    if (llvm::Error error = change_token(caller, request->id(), confirm_token, *response))
-      return error;
-    log_change(caller, "token_confirmed", "confirmed token " + llvm::Twine(request->id()));
-    return llvm::Error::success();
+  return guard.handle(*context, __func__, [&](const Caller &caller) {
+    return change_token(caller, request->id(), confirm_token, "confirmed", *response);
   });
 }
 

@@ -29,7 +29,7 @@ public:
 private:
   using TokenChange = llvm::Error (*)(Transaction &, int64_t id);
   llvm::Error change_token(const Caller &caller, int64_t id, TokenChange change,
-                           v1::Token &changed);
+                           const std::string &verb, v1::Token &changed);
   v1::Load load();
   void log_change(const Caller &caller, const char *event, const llvm::Twine &change);
 

@@ -16,21 +16,23 @@
 
 namespace dwarfcov {
 
-template <typename Response, typename Query>
-grpc::Status Handlers::answer(Context *context, const char *method, Response *response,
-                              Query query) {
-  return guard.handle(*context, method,
-                      [&](const Caller &caller) { return run_query(caller, query, *response); });
+grpc::Status Handlers::answer(Context *context, const char *method, const auto *request,
+                              auto *response, auto query) {
+  return guard.handle(*context, method, [&](const Caller &caller) {
+    Transaction tx = database.read(caller.viewer());
+    return query(tx, *request).moveInto(*response);
+  });
 }
 
-template <typename Response, typename Query>
-grpc::Status Handlers::answer_in_pool(Context *context, const char *method, Response *response,
-                                      Query query) {
+grpc::Status Handlers::answer_in_pool(Context *context, const char *method, auto *response,
+                                      auto query) {
   return guard.handle(*context, method, [&](const Caller &caller) {
     // The pool's own future is deferred: waiting for it would run the task right here.
-    auto task = std::make_shared<std::packaged_task<llvm::Error()>>([&] {
-      return context->IsCancelled() ? fail(ErrorKind::unavailable, "the caller has gone")
-                                    : run_query(caller, query, *response);
+    auto task = std::make_shared<std::packaged_task<llvm::Error()>>([&]() -> llvm::Error {
+      if (context->IsCancelled())
+        return fail(ErrorKind::unavailable, "the caller has gone");
+      Transaction tx = database.read(caller.viewer());
+      return query(tx).moveInto(*response);
     });
     std::future<llvm::Error> outcome = task->get_future();
     query_threads.async([task] { (*task)(); });
@@ -182,7 +184,7 @@ grpc::Status Handlers::CancelRun(Context *context, const v1::RunRequest *request
 
 grpc::Status Handlers::GetReport(Context *context, const v1::RunSelector *request,
                                  v1::Run *response) {
-  return answer(context, __func__, response, [&](Transaction &tx) {
+  return answer(context, __func__, request, response, [&](Transaction &tx, const auto &) {
     llvm::Expected<v1::Run> run = select_run(tx, *request);
     if (run)
       run->set_hold_up(scheduler.hold_up_of(*run));
@@ -204,19 +206,17 @@ grpc::Status Handlers::GetToolchain(Context *context, const v1::GetToolchainRequ
 
 grpc::Status Handlers::ListProjects(Context *context, const v1::ListProjectsRequest *request,
                                     v1::ListProjectsResponse *response) {
-  return answer(context, __func__, response,
-                [&](Transaction &tx) { return list_projects(tx, *request); });
+  return answer(context, __func__, request, response, list_projects);
 }
 
 grpc::Status Handlers::ListBranches(Context *context, const v1::ListBranchesRequest *request,
                                     v1::ListBranchesResponse *response) {
-  return answer(context, __func__, response,
-                [&](Transaction &tx) { return list_branches(tx, *request); });
+  return answer(context, __func__, request, response, list_branches);
 }
 
 grpc::Status Handlers::ListRuns(Context *context, const v1::ListRunsRequest *request,
                                 v1::ListRunsResponse *response) {
-  return answer(context, __func__, response, [&](Transaction &tx) {
+  return answer(context, __func__, request, response, [&](Transaction &tx, const auto &) {
     llvm::Expected<v1::ListRunsResponse> listed = list_runs(tx, *request);
     if (listed)
       for (v1::Run &run : *listed->mutable_runs())
@@ -227,14 +227,12 @@ grpc::Status Handlers::ListRuns(Context *context, const v1::ListRunsRequest *req
 
 grpc::Status Handlers::ListUnits(Context *context, const v1::ListUnitsRequest *request,
                                  v1::ListUnitsResponse *response) {
-  return answer(context, __func__, response,
-                [&](Transaction &tx) { return list_units(tx, *request); });
+  return answer(context, __func__, request, response, list_units);
 }
 
 grpc::Status Handlers::GetSource(Context *context, const v1::GetSourceRequest *request,
                                  v1::GetSourceResponse *response) {
-  return answer(context, __func__, response,
-                [&](Transaction &tx) { return get_source(tx, *request); });
+  return answer(context, __func__, request, response, get_source);
 }
 
 grpc::Status Handlers::ListFiles(Context *context, const v1::ListRowsRequest *request,
@@ -272,8 +270,7 @@ grpc::Status Handlers::Compare(Context *context, const v1::CompareRequest *reque
 
 grpc::Status Handlers::FindBase(Context *context, const v1::FindBaseRequest *request,
                                 v1::FindBaseResponse *response) {
-  return answer(context, __func__, response,
-                [&](Transaction &tx) { return find_base(tx, *request); });
+  return answer(context, __func__, request, response, find_base);
 }
 
 grpc::Status Handlers::ExportRun(Context *context, const v1::RunSelector *request,
@@ -288,8 +285,7 @@ grpc::Status Handlers::ExportRun(Context *context, const v1::RunSelector *reques
 
 grpc::Status Handlers::GetTrend(Context *context, const v1::GetTrendRequest *request,
                                 v1::Trend *response) {
-  return answer(context, __func__, response,
-                [&](Transaction &tx) { return load_trend(tx, *request); });
+  return answer(context, __func__, request, response, load_trend);
 }
 
 } // namespace dwarfcov

@@ -63,16 +63,10 @@ private:
   llvm::Error watch_until_ended(Context &context, const Caller &caller, int64_t id,
                                 llvm::function_ref<void(const v1::Run &)> on_change);
   /// Runs `query` on one snapshot of what the caller may see.
-  llvm::Error run_query(const Caller &caller, auto &query, auto &response) {
-    Transaction tx = database.read(caller.viewer());
-    return query(tx).moveInto(response);
-  }
-  template <typename Response, typename Query>
-  Status answer(Context *context, const char *method, Response *response, Query query);
-
-  /// For a query that loads a run's reports.
-  template <typename Response, typename Query>
-  Status answer_in_pool(Context *context, const char *method, Response *response, Query query);
+  Status answer(Context *context, const char *method, const auto *request, auto *response,
+                auto query);
+  /// Does the same on `query_threads`, for a query that loads a run's reports.
+  Status answer_in_pool(Context *context, const char *method, auto *response, auto query);
 
   CallGuard &guard;
   Database &database;

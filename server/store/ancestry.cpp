@@ -4,7 +4,6 @@
 #include "server/store/commits.h"
 
 #include "llvm/ADT/DenseSet.h"
-#include "llvm/ADT/STLExtras.h"
 
 #include <queue>
 #include <unordered_map>
@@ -30,7 +29,7 @@ private:
   };
 
   Node &visit(int64_t commit);
-  bool is_in_history(int64_t commit, const Node &node);
+  void list_if_measured(int64_t commit, Node &node);
   void extend_main_line();
   std::optional<int64_t> earlier_on_branch(int64_t time);
   bool descends_from_visited(int64_t commit);
@@ -57,11 +56,14 @@ HistoryWalker::Node &HistoryWalker::visit(int64_t commit) {
   return entry->second;
 }
 
-bool HistoryWalker::is_in_history(int64_t commit, const Node &node) {
-  return tx
-      .find("SELECT 1 FROM measured_runs WHERE commit_id = ? AND series = ? AND (? OR +branch = ?)",
-            commit, series, int64_t{node.on_main_line}, branch)
-      .has_value();
+void HistoryWalker::list_if_measured(int64_t commit, Node &node) {
+  if (node.listed)
+    return;
+  node.listed = tx.find("SELECT 1 FROM measured_runs WHERE commit_id = ? AND series = ?"
+                        " AND (? OR +branch = ?)",
+                        commit, series, int64_t{node.on_main_line}, branch)
+                    .has_value();
+  listed += node.listed;
 }
 
 /// A commit can be reached through a merged branch before the main line gets to it.
@@ -71,10 +73,7 @@ void HistoryWalker::extend_main_line() {
     node.on_main_line = true;
     if (!node.expanded)
       return;
-    if (!node.listed && is_in_history(main_line_end, node)) {
-      node.listed = true;
-      ++listed;
-    }
+    list_if_measured(main_line_end, node);
     if (node.parents.empty() || nodes[node.parents[0]].on_main_line)
       return;
     main_line_end = node.parents[0];
@@ -150,10 +149,8 @@ History HistoryWalker::run(int64_t head, size_t limit) {
     for (int64_t parent : node.parents)
       visit(parent);
     extend_main_line();
-    if (!node.listed && !node.on_main_line && is_in_history(commit, node)) {
-      node.listed = true;
-      ++listed;
-    }
+    if (!node.on_main_line)
+      list_if_measured(commit, node);
   }
 
   History history{ancestors_first(head), listed > limit};

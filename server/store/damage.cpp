@@ -48,17 +48,22 @@ std::string name_runs(Transaction &tx, const std::set<int64_t> &runs) {
   return llvm::join(names, ", ");
 }
 
-/// Whether the units that `run` does not share with `other` have all their blobs.
-bool has_intact_own_units(Transaction &tx, int64_t run, int64_t other) {
-  for (Rows rows = tx.query(
-           "WITH own AS (SELECT unit FROM run_units WHERE run = ? EXCEPT SELECT unit FROM run_units"
-           " WHERE run = ?) SELECT digest FROM blobs WHERE id IN (SELECT report FROM unit_reports"
-           " WHERE unit IN own UNION SELECT content FROM unit_sources WHERE unit IN own)",
-           run, other);
-       rows.next();)
-    if (!is_blob_intact(tx, rows.text(0)))
+bool are_blobs_intact(Transaction &tx, Rows digests) {
+  while (digests.next())
+    if (!is_blob_intact(tx, digests.text(0)))
       return false;
   return true;
+}
+
+/// Whether the units that `run` does not share with `other` have all their blobs.
+bool has_intact_own_units(Transaction &tx, int64_t run, int64_t other) {
+  return are_blobs_intact(
+      tx,
+      tx.query(
+          "WITH own AS (SELECT unit FROM run_units WHERE run = ? EXCEPT SELECT unit FROM run_units"
+          " WHERE run = ?) SELECT digest FROM blobs WHERE id IN (SELECT report FROM unit_reports"
+          " WHERE unit IN own UNION SELECT content FROM unit_sources WHERE unit IN own)",
+          run, other));
 }
 
 } // namespace
@@ -89,13 +94,9 @@ llvm::Expected<size_t> check_for_damage(Database &database) {
 }
 
 bool has_intact_reports(Transaction &tx, int64_t unit) {
-  for (Rows rows = tx.query("SELECT digest FROM unit_reports JOIN blobs ON id = report"
-                            " WHERE unit = ?",
-                            unit);
-       rows.next();)
-    if (!is_blob_intact(tx, rows.text(0)))
-      return false;
-  return true;
+  return are_blobs_intact(
+      tx,
+      tx.query("SELECT digest FROM unit_reports JOIN blobs ON id = report WHERE unit = ?", unit));
 }
 
 void stop_reusing(Transaction &tx, int64_t unit) {

@@ -50,8 +50,11 @@ llvm::Expected<v1::Run> load_best_match(Transaction &tx, const std::vector<int64
 
 } // namespace
 
-llvm::Expected<std::vector<Series>> find_series(Transaction &tx, int64_t project,
+llvm::Expected<std::vector<Series>> find_series(Transaction &tx, const std::string &project_name,
                                                 const std::string &name) {
+  llvm::Expected<int64_t> project = find_project(tx, project_name);
+  if (!project)
+    return project.takeError();
   if (llvm::Error error = check_name(name, "series", /*required=*/false))
     return error;
   std::vector<Series> found;
@@ -60,10 +63,10 @@ llvm::Expected<std::vector<Series>> find_series(Transaction &tx, int64_t project
            "SELECT series.id, name, branch FROM series JOIN runs ON runs.id = (SELECT id FROM"
            " measured_runs WHERE measured_runs.series = series.id ORDER BY id DESC LIMIT 1)"
            " WHERE project = ? ORDER BY runs.id DESC",
-           project);
+           *project);
        rows.next();) {
     if (name.empty() || rows.text(1) == name)
-      found.push_back({rows.integer(0), rows.text(1), rows.text(2)});
+      found.push_back({rows.integer(0), *project, rows.text(1), rows.text(2)});
     else if (others.size() < 10)
       others.push_back(rows.text(1));
   }
@@ -75,10 +78,11 @@ llvm::Expected<std::vector<Series>> find_series(Transaction &tx, int64_t project
               "series '" + name + "' is not recorded; the project has " + llvm::join(others, ", "));
 }
 
-llvm::Expected<int64_t> find_commit(Transaction &tx, int64_t project,
-                                    const std::vector<Series> &series, const std::string &name) {
+llvm::Expected<int64_t> find_commit(Transaction &tx, const std::vector<Series> &series,
+                                    const std::string &name) {
   if (llvm::Error error = check_name(name, "commit", /*required=*/true))
     return error;
+  int64_t project = series.front().project;
   if (auto id = tx.find("SELECT id FROM commits WHERE project = ? AND name = ?", project, name))
     return *id;
   for (const Series &candidate : series)
@@ -102,15 +106,13 @@ llvm::Expected<int64_t> find_commit(Transaction &tx, int64_t project,
 llvm::Expected<v1::Run> select_run(Transaction &tx, const v1::RunSelector &selector) {
   if (selector.run_id() != 0)
     return load_run(tx, selector.run_id(), selector.run_key());
-  llvm::Expected<int64_t> project = find_project(tx, selector.project());
-  if (!project)
-    return project.takeError();
-  llvm::Expected<std::vector<Series>> series = find_series(tx, *project, selector.series());
+  llvm::Expected<std::vector<Series>> series =
+      find_series(tx, selector.project(), selector.series());
   if (!series)
     return series.takeError();
   llvm::Expected<int64_t> commit = selector.commit().empty()
                                        ? latest_commit(tx, series->front().id)
-                                       : find_commit(tx, *project, *series, selector.commit());
+                                       : find_commit(tx, *series, selector.commit());
   if (!commit)
     return commit.takeError();
 

@@ -8,6 +8,7 @@ namespace dwarfcov {
 
 struct Series {
   int64_t id = 0;
+  int64_t project = 0;
   std::string name;
   /// Of its latest run with results.
   std::string branch;
@@ -15,12 +16,12 @@ struct Series {
 
 /// The project's series that have results and are called `name`, or all if that is empty. The one
 /// measured last comes first. Fails if there is none.
-llvm::Expected<std::vector<Series>> find_series(Transaction &tx, int64_t project,
+llvm::Expected<std::vector<Series>> find_series(Transaction &tx, const std::string &project_name,
                                                 const std::string &name);
 
 /// `name` is a commit, a branch of `series`, or a unique prefix of a hash.
-llvm::Expected<int64_t> find_commit(Transaction &tx, int64_t project,
-                                    const std::vector<Series> &series, const std::string &name);
+llvm::Expected<int64_t> find_commit(Transaction &tx, const std::vector<Series> &series,
+                                    const std::string &name);
 
 /// Selected by id, the run may have no results.
 llvm::Expected<v1::Run> select_run(Transaction &tx, const v1::RunSelector &selector);

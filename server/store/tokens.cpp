@@ -2,7 +2,6 @@
 
 #include "server/store/commits.h"
 #include "support/digest.h"
-#include "support/limits.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/RandomNumberGenerator.h"

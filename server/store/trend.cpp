@@ -131,10 +131,8 @@ llvm::Expected<v1::Trend> load_trend(Transaction &tx, const v1::GetTrendRequest 
     return error;
   if (llvm::Error error = check_name(request.branch(), "branch", /*required=*/false))
     return error;
-  llvm::Expected<int64_t> project = find_project(tx, request.project());
-  if (!project)
-    return project.takeError();
-  llvm::Expected<std::vector<Series>> candidates = find_series(tx, *project, request.series());
+  llvm::Expected<std::vector<Series>> candidates =
+      find_series(tx, request.project(), request.series());
   if (!candidates)
     return candidates.takeError();
 
@@ -144,7 +142,7 @@ llvm::Expected<v1::Trend> load_trend(Transaction &tx, const v1::GetTrendRequest 
     if (!head && request.commit().empty())
       continue;
     if (!request.commit().empty())
-      if (llvm::Error error = find_commit(tx, *project, {series}, request.commit()).moveInto(head))
+      if (llvm::Error error = find_commit(tx, {series}, request.commit()).moveInto(head))
         return error;
     History history = load_history(tx, series.id, branch, *head,
                                    request.limit() != 0 ? request.limit() : default_commits);

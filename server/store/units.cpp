@@ -44,6 +44,13 @@ llvm::Expected<std::vector<UnitReport>> load_reports(Transaction &tx, int64_t ru
   return reports;
 }
 
+std::optional<std::string> find_source(Transaction &tx, int64_t run, const std::string &name) {
+  Rows row = tx.query("SELECT digest FROM run_units JOIN unit_sources USING (unit)"
+                      " JOIN blobs ON blobs.id = content WHERE run = ? AND name = ?",
+                      run, name);
+  return row.next() ? std::optional(row.text(0)) : std::nullopt;
+}
+
 llvm::Expected<RunReport> merge_units(const std::vector<UnitReport> &units) {
   std::vector<std::shared_ptr<const v1::ObjectReport>> reports;
   reports.reserve(units.size());

@@ -27,6 +27,9 @@ int64_t store_unit(Transaction &tx, const UnitRecord &unit);
 llvm::Expected<std::vector<UnitReport>> load_reports(Transaction &tx, int64_t run,
                                                      const std::string &variant);
 
+/// The digest of the file that reports call `name`, if `run` has its text.
+std::optional<std::string> find_source(Transaction &tx, int64_t run, const std::string &name);
+
 llvm::Expected<RunReport> merge_units(const std::vector<UnitReport> &units);
 
 } // namespace dwarfcov
