@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Frees the messages and queues of workers and servers that are gone for good.
+/// After this long the broker frees the messages and queues of workers and servers that are gone.
 constexpr std::chrono::nanoseconds idle_expiry = 1h;
 
 std::string subject_of(const std::string &stream, const std::string &queue) {
@@ -25,7 +25,7 @@ bool is_unreachable(int status) {
       status);
 }
 
-/// libnats keeps the details for each thread, after the place in its own source.
+/// Returns this thread's last libnats error, without the source location that it starts with.
 std::string error_text(natsStatus status) {
   natsStatus last = NATS_OK;
   const char *details = nats_GetLastError(&last);
@@ -83,12 +83,12 @@ llvm::Expected<std::unique_ptr<Broker>> Broker::connect(const BrokerSettings &se
   broker->options.reset(created, natsOptions_Destroy);
   natsOptions_SetURL(created, llvm::StringRef(settings.url).rtrim('/').str().c_str());
   natsOptions_SetName(created, "dwarfcov");
-  // Its own reconnecting gives up for good after two refusals, as while a password is changed.
+  // libnats stops reconnecting for good after two refusals, as while a password is changed.
   natsOptions_SetAllowReconnect(created, false);
   natsOptions_SetPingInterval(created, 10'000);
   natsOptions_SetSendAsap(created, true);
   natsOptions_SetSecure(created, settings.url.starts_with("tls://") || !settings.ca_file.empty());
-  // The default one prints, past our log. Every call reports its own failure anyway.
+  // The default handler prints, bypassing our log. Every call reports its own failure anyway.
   natsOptions_SetErrorHandler(
       created, [](natsConnection *, natsSubscription *, natsStatus, void *) {}, nullptr);
   if (!settings.ca_file.empty() &&
@@ -230,7 +230,7 @@ llvm::Expected<Subscription> Broker::subscribe(const std::string &stream,
   llvm::Expected<std::shared_ptr<jsCtx>> js = connected_context();
   if (!js)
     return js.takeError();
-  // Bound to the server's consumer. One that subscribing had made would die with this worker.
+  // Bind to the server's consumer. A consumer that subscribing created would die with this worker.
   jsSubOptions bound;
   jsSubOptions_Init(&bound);
   bound.Stream = stream.c_str();

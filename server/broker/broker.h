@@ -22,22 +22,22 @@ struct __natsMsg;
 namespace dwarfcov {
 
 struct BrokerSettings {
-  /// nats://[USER:PASSWORD@]HOST:PORT, or tls://.
+  /// The form is nats://[USER:PASSWORD@]HOST:PORT, or the same with tls://.
   std::string url;
-  /// Implies TLS.
+  /// Giving a file of trusted certificates turns TLS on.
   std::string ca_file;
 
-  /// Without the credentials.
+  /// Returns the URL without its credentials, for messages.
   std::string shown_url() const;
 };
 
-/// A message in hand. The broker delivers it again unless it is acknowledged or renewed in time.
+/// A received message. The broker delivers it again unless it is acknowledged or renewed in time.
 class Delivery {
 public:
   Delivery(__natsMsg *message, std::shared_ptr<__natsSubscription> source);
 
   std::string data() const;
-  // Nothing depends on these arriving, so they report no failure.
+  // Correctness does not depend on these three reaching the broker, so they report no failure.
   void acknowledge() const;
   void renew() const;
   void postpone(std::chrono::milliseconds delay) const;
@@ -47,11 +47,11 @@ private:
   std::shared_ptr<__natsMsg> message;
 };
 
-/// For one thread.
+/// Receives the messages of one queue. Only one thread may use it.
 class Subscription {
 public:
   explicit Subscription(__natsSubscription *subscription);
-  /// Nothing if there is no message within `patience`.
+  /// Returns nothing if no message arrives within `timeout`.
   llvm::Expected<std::optional<Delivery>> fetch(std::chrono::milliseconds timeout);
 
 private:
@@ -60,15 +60,15 @@ private:
 
 class Broker {
 public:
-  /// A broker that refuses us is an error. With `may_be_down`, one that is not there is not.
-  /// Any call connects afresh if it has to.
+  /// Fails if the broker refuses us, or if it is unreachable and `may_be_down` is false. Every
+  /// later call reconnects if it has to.
   static llvm::Expected<std::unique_ptr<Broker>> connect(const BrokerSettings &settings,
                                                          bool may_be_down);
 
-  /// Fails unless it is connected and has JetStream.
+  /// Fails unless the broker can be reached and has JetStream.
   llvm::Error check();
 
-  /// Returns whether it had to be created.
+  /// Returns whether the stream had to be created.
   llvm::Expected<bool> ensure_stream(const std::string &stream);
   llvm::Error ensure_queue(const std::string &stream, const std::string &queue,
                            std::chrono::milliseconds lease);
@@ -83,7 +83,7 @@ public:
   llvm::Expected<Subscription> subscribe(const std::string &stream, const std::string &queue);
 
 private:
-  /// Returns libnats's status.
+  /// Tries to connect, and returns libnats's status.
   int open_connection();
   llvm::Expected<std::shared_ptr<__jsCtx>> connected_context();
   llvm::Error check_status(int status);

@@ -16,7 +16,7 @@
 namespace dwarfcov {
 namespace {
 
-/// How the compiler reaches things, which depends on whether it is in the sandbox.
+/// The paths that the compiler is given, which depend on whether it runs in the sandbox.
 struct CompilerPaths {
   std::string tree;
   std::string output;
@@ -61,7 +61,7 @@ v1::UnitTask make_task(const v1::Plan &plan, const v1::PlannedUnit &unit,
     task.add_commands()->mutable_words()->Add(words.begin(), words.end());
   };
 
-  // For the command that is added next. Any target but the compiler's own is its first word.
+  // Returns the options of the next command. Its first word names any target but the default.
   auto options_for_target = [&](const std::string &variant) {
     llvm::StringRef first = unit.compiles(task.commands_size()).words(0);
     return plugin_options_for_target(
@@ -148,7 +148,7 @@ llvm::Expected<v1::JobOutput> try_compile(const v1::Plan &plan, const v1::Planne
     return error;
 
   Invocation invocation = invocation_for(plan, unit, toolchain, settings, root);
-  // The program keeps time for the compiler itself, and can say more about it than we could.
+  // dwarfcov-unit times the compiler itself, with a better message, so this is only a backstop.
   invocation.timeout = std::chrono::seconds(allowed.seconds + 10);
   invocation.max_output_bytes = limits::blob_bytes;
   invocation.stop = stop;

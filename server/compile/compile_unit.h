@@ -11,9 +11,8 @@ struct CompileSettings {
   bool sandboxed = true;
 };
 
-/// What is wrong with the unit is in the result's error. The call itself fails only where another
-/// try may work: on a full disk, without enough memory, descriptors or a sandbox, or
-/// after the sandbox was killed.
+/// A fault of the unit is reported in the result's error. The call itself fails only where a retry
+/// may work: on a full disk, without memory, descriptors or a sandbox, or after a kill.
 llvm::Expected<v1::JobOutput> compile_unit(const v1::Plan &plan, const v1::PlannedUnit &unit,
                                            const Toolchain &toolchain,
                                            const CompileSettings &settings, BlobReader read_blob,

@@ -17,7 +17,7 @@ std::string below(const std::string &path, const std::string &root) {
   return root == "/" ? path : path.substr(root.size());
 }
 
-/// /opt/llvm for /opt/llvm/bin/clang: a compiler looks all over it for its parts and settings.
+/// Returns /opt/llvm for /opt/llvm/bin/clang: a compiler looks there for its parts and settings.
 std::string installation_of(const std::string &file) {
   size_t end = std::min(file.find("/bin/"), file.find("/lib"));
   return file.substr(0, end == std::string::npos ? file.rfind('/') : end);

@@ -16,7 +16,7 @@ namespace dwarfcov {
 
 struct Layout {
   std::string source_root;
-  /// Empty unless it is outside the source root.
+  /// The build directory. It is empty unless it lies outside the source root.
   std::string build_root;
 
   bool is_in_project(const std::string &client_path) const;

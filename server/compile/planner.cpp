@@ -23,7 +23,7 @@ namespace fs = std::filesystem;
 using Role = FlagRule::Role;
 using OrderedSet = llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>>;
 
-/// Changes when a package adds, removes or replaces a header below `directory`.
+/// Makes `key` change when a package adds, removes or replaces a header below `directory`.
 void add_header_times(KeyBuilder &key, const std::string &directory) {
   std::error_code ignored;
   for (const fs::directory_entry &entry : fs::recursive_directory_iterator(
@@ -53,7 +53,7 @@ private:
   std::string links_and_directories_key(const v1::PlannedUnit &unit) const;
   void finish();
 
-  /// With the mark that becomes the root of the tree.
+  /// Returns the path in the unit's tree, after a NUL that stands for the tree's root.
   std::string rooted(const std::string &path) const { return '\0' + layout.place(path); }
 
   const v1::Sources &sources;

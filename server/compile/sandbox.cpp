@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Where the loader and gcc's driver look. Without /proc the loader cannot expand $ORIGIN.
+/// Returns a search path for the loader and gcc's driver. Without /proc, $ORIGIN does not work.
 std::string directories_of(const std::vector<std::string> &files) {
   std::set<std::string> directories;
   for (const std::string &file : files)

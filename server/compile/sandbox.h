@@ -9,10 +9,10 @@
 
 namespace dwarfcov {
 
-/// What one sandbox shows.
+/// The files and directories that are visible in one sandbox.
 struct SandboxContents {
   const Toolchain &toolchain;
-  /// Holds the unit's tree (see layout.h) and the file "task".
+  /// The directory that holds the unit's tree (see layout.h) and the file "task".
   std::string root;
   /// Directories of the host that appear below /host.
   std::vector<std::string> server_directories;

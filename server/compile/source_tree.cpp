@@ -42,7 +42,7 @@ void make_world_readable(const std::string &directory) {
     fs::permissions(entry.path(), fs::perms(entry.is_directory() ? 0755 : 0444));
 }
 
-/// The planner has checked these, but a stored plan may come from a stranger's database.
+/// The planner has checked the paths, but a stored plan may come from a stranger's database.
 llvm::Error check_planned_paths(const v1::Plan &plan, const v1::PlannedUnit &unit) {
   std::vector<std::string> paths = {plan.source_root(), plan.build_root() + "/"};
   for (const auto *list : {&plan.directories(), &plan.server_directories(), &unit.directories()})
@@ -172,7 +172,7 @@ llvm::Error recreate_tree(const v1::Plan &plan, const v1::PlannedUnit &unit, Blo
                                     std::chrono::sys_seconds(std::chrono::seconds(earlier))));
   }
 
-  // A flag may name a file, or nothing, as a directory. The compiler will have its own say on that.
+  // A flag may give a file's name as a directory. Reporting that is left to the compiler.
   std::error_code ignored;
   for (const auto *list : {&plan.directories(), &plan.server_directories(), &unit.directories()})
     for (const std::string &directory : *list)

@@ -1,5 +1,5 @@
-// The files of a submission: whether they form a tree that we can safely recreate, and recreating
-// the part that one unit needs.
+// Checks that the files of a submission form a tree that we can safely recreate, and recreates the
+// part that one unit needs.
 #pragma once
 
 #include "dwarfcov/v1/job.pb.h"
@@ -10,7 +10,7 @@
 
 namespace dwarfcov {
 
-/// `path` taken from the source root. Fails if it could lead out of the tree.
+/// Resolves `path` against the source root. Fails if it could lead out of the tree.
 llvm::Expected<std::string> checked_path(const std::string &path, const Layout &layout);
 
 /// Copies the roots, files and directories of `sources` into `plan`, with absolute paths.
@@ -24,7 +24,7 @@ inline Layout layout_of(const v1::Plan &plan) { return {plan.source_root(), plan
 
 std::vector<const v1::File *> files_of(const v1::Plan &plan, const v1::PlannedUnit &unit);
 
-/// `plan` with no other unit, and only the files that this one sees.
+/// Returns `plan` with no other unit, and with only the files that `unit` sees.
 v1::Plan plan_for_unit(const v1::Plan &plan, const v1::PlannedUnit &unit);
 
 using BlobReader = llvm::function_ref<llvm::Expected<std::string>(const std::string &digest)>;

@@ -1,6 +1,6 @@
-// dwarfcov-unit TASK: the program inside the sandbox. It takes on the limits, runs the compiler,
-// reads the objects and writes a UnitOutput to standard output, so that nothing that a submitted
-// source shaped is parsed outside.
+// dwarfcov-unit TASK: the program inside the sandbox. It applies the limits, runs the compiler,
+// reads the objects and writes a UnitOutput to standard output, so that no object file made from
+// submitted sources is parsed outside.
 
 #include "dwarfcov/v1/job.pb.h"
 #include "metrics/audit/unit_audits.h"
@@ -24,9 +24,8 @@
 namespace dwarfcov {
 namespace {
 
-/// Processes are counted per user and user namespace, and root's are never counted. We go on in a
-/// child: bubblewrap ends the sandbox by killing its first process, which it may not do to
-/// nobody's.
+/// Becomes the user nobody, since the limit on processes does not bind root. That happens in a
+/// child: bubblewrap ends the sandbox by killing its first process, and may not kill nobody's.
 llvm::Error drop_root() {
   constexpr uid_t nobody = 65534;
   pid_t child = fork();
@@ -48,12 +47,12 @@ void apply_limits(const v1::UnitTask &task) {
   limit(RLIMIT_CORE, 0);
   limit(RLIMIT_AS, task.memory_bytes());
   limit(RLIMIT_FSIZE, task.output_bytes());
-  limit(RLIMIT_CPU, task.seconds() + 5); // For when nobody is left to keep the time.
+  limit(RLIMIT_CPU, task.seconds() + 5); // This holds even if our own timer has died.
   if (task.processes() != 0)
     limit(RLIMIT_NPROC, task.processes());
 }
 
-/// Names files as reports do.
+/// Rewrites the paths in a compiler's message to the names that reports use.
 std::string with_report_paths(const std::string &message) {
   return std::regex_replace(message, std::regex("(^|[ '\"\n])(/src/|/host(?=/))"), "$1");
 }
@@ -68,7 +67,7 @@ llvm::Error compile_and_measure(const v1::UnitTask &task, v1::UnitOutput &output
                      .max_output_bytes = 1 << 20});
     if (!outcome)
       return outcome.takeError();
-    // Not by us, so most likely by the kernel for lack of memory. The unit gets another try.
+    // We did not kill it, so the kernel most likely did for lack of memory. The unit is retried.
     if (outcome->end == Outcome::End::signalled && outcome->code == SIGKILL)
       _exit(128 + SIGKILL);
     if (!outcome->succeeded())
@@ -106,7 +105,7 @@ int main(int argc, char **argv) {
     check(llvm::createStringError("this program is for dwarfcov to run"));
   if (getpid() == 1 && geteuid() == 0)
     check(drop_root());
-  if (task.commands().empty()) // Only to see that the sandbox works.
+  if (task.commands().empty()) // An empty task only checks that the sandbox works.
     return 0;
   // bubblewrap dies with its parent, but not with one that was killed just as it started.
   if (pollfd out{.fd = STDOUT_FILENO}; poll(&out, 1, 0) != 0)

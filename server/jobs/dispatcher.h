@@ -1,5 +1,4 @@
-// Publishes the job_queue's offers on the broker, and publishes again those that the broker has
-// lost.
+// Publishes the jobs on offer to the broker, and publishes again those that the broker has lost.
 #pragma once
 
 #include "server/broker/broker.h"
@@ -14,7 +13,7 @@ public:
 
   const std::string stream;
   const std::chrono::milliseconds lease;
-  /// How often workers report, and the broker is looked at.
+  /// How often workers send a heartbeat, and how often the broker is checked for lost offers.
   const std::chrono::milliseconds interval;
 
 private:
@@ -26,7 +25,7 @@ private:
   Scheduler &scheduler;
   Log log;
   ServerMetrics &metrics;
-  /// Those known to exist.
+  /// The broker's queues that have been created since the last check.
   std::set<std::string> created_queues;
   JobQueue::Time next_recheck;
   std::jthread thread;

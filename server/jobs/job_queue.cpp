@@ -53,12 +53,12 @@ JobQueue::RunJobs *JobQueue::next_in_turn(llvm::function_ref<bool(const RunJobs 
   std::map<std::string_view, uint64_t> by_project;
   for (const auto &[id, jobs] : jobs_by_run)
     by_project[jobs.run->project] = std::max(by_project[jobs.run->project], jobs.last_turn);
-  auto priority = [&](const RunJobs &jobs) {
+  auto last_turns = [&](const RunJobs &jobs) {
     return std::pair(by_project[jobs.run->project], jobs.last_turn);
   };
   RunJobs *next = nullptr;
   for (auto &[id, jobs] : jobs_by_run)
-    if (is_eligible(jobs) && (!next || priority(jobs) < priority(*next)))
+    if (is_eligible(jobs) && (!next || last_turns(jobs) < last_turns(*next)))
       next = &jobs;
   if (next)
     next->last_turn = ++turns;
@@ -179,11 +179,11 @@ std::vector<JobQueue::Offer> JobQueue::make_offers(Time recheck_time) {
         continue;
       Share &share = shares[jobs.run->project];
       share.leased += jobs.leased.size();
-      // A job that has lost a worker may have to wait for its turn, and must not block the rest.
+      // lease() may refuse a job that has lost a worker, so such a job must not block the rest.
       for (const auto &[position, offer] : jobs.offered)
         share.offered += offer.queue == queue && !jobs.crashes.contains(position);
     }
-    // More workers take jobs faster, so more must be waiting to bridge a trip to the broker.
+    // More workers take jobs faster, so more offers must wait to cover the broker's latency.
     auto has_room = [&](const RunJobs &jobs) {
       const Share &share = shares[jobs.run->project];
       return !jobs.pending.empty() && serves(jobs) && share.offered < 2 + share.leased / 4;

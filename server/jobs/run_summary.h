@@ -1,4 +1,4 @@
-// Turns the units of a run into its totals.
+// Adds up the reports of a run's units into its totals, and ends the run.
 #pragma once
 
 #include "dwarfcov/v1/job.pb.h"

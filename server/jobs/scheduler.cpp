@@ -55,7 +55,7 @@ void Scheduler::schedule_run(int64_t id) {
     tx.commit();
     return remove_ended_run(id, "failed");
   }
-  // So that the answer to a submission with nothing to compile has the results.
+  // A run with nothing to compile ends here, so that the response to its submission has results.
   if (positions.empty() && !llvm::errorToBool(finalize(*run)))
     return;
 
@@ -82,7 +82,7 @@ void Scheduler::schedule_run(int64_t id) {
     });
 }
 
-/// Takes runs whose toolchain has changed or gone off the job_queue, and tries to adopt them again.
+/// Unqueues the runs whose toolchain is changed or missing, and tries to schedule them again.
 void Scheduler::check_toolchains() {
   std::map<std::string, std::string> builds;
   for (const std::shared_ptr<ActiveRun> &run : with_queue(std::mem_fn(&JobQueue::runs))) {
@@ -250,7 +250,7 @@ llvm::Error Scheduler::finish(const Job &job, const v1::JobOutput &output) {
   return try_for_run(job.run->id, [&] {
     bool counted = false;
     result_commits.write([&](Transaction &tx) {
-      // Once off the job_queue, the run may have started over with another build.
+      // A run that has left the queue may have started over with another build.
       counted =
           !job.run->stop.stop_requested() && finish_job(tx, job.run->id, job.position, record);
     });

@@ -1,6 +1,6 @@
-// Sees runs through: keeps the job_queue in step with the database, compiles on a few threads of
-// its own, and ends each run when its jobs are done. What fails through the machine's fault, as on
-// a full disk, is tried again until it works, and meanwhile shows as the run's hold-up.
+// Drives runs to their end: keeps the job queue in step with the database, compiles on its own
+// threads, and ends each run when its jobs are done. A step that fails through the machine's fault,
+// as on a full disk, is retried until it works, and meanwhile shows as the run's hold-up.
 #pragma once
 
 #include "server/compile/compile_unit.h"
@@ -23,10 +23,10 @@ public:
 
   /// Nothing is compiled and no run with jobs ends until this is called.
   void start_threads();
-  /// Takes on the jobs of `run`, unless it has them already or the run has ended.
+  /// Puts the stored jobs of `run` in the queue, unless they are there or the run has ended.
   void schedule_run(int64_t run);
   void schedule_stored_runs();
-  /// With `withdraw`, a run that other requests have asked for goes on.
+  /// Cancels `run`. With `withdraw`, the run goes on if other requests have asked for it too.
   void cancel(int64_t run, bool withdraw);
   /// Starts no more compiles, and waits for those in progress.
   void drain(std::chrono::seconds grace);
@@ -35,30 +35,30 @@ public:
   llvm::Expected<bool> try_reuse(const Job &job);
   /// Commits the result, unless the job has one already.
   llvm::Error finish(const Job &job, const v1::JobOutput &output);
-  /// Takes back a job that `worker`, or we if that is empty, could not do.
+  /// Takes back a job that `worker` could not do. An empty `worker` is the server itself.
   void release(const Job &job, const std::string &worker, const std::string &fault, bool killed);
 
-  /// Runs `change` on the job_queue, alone, and wakes whoever waits for one.
+  /// Runs `change` on the job queue under the lock, and wakes the threads that wait for a change.
   template <typename Change> auto update(Change change) {
     std::scoped_lock lock(mutex);
     ++queue_version;
     queue_changed.notify_all();
     return change(job_queue);
   }
-  /// For what nobody waits for.
+  /// Runs `use` on the job queue under the lock, and wakes nobody.
   template <typename Use> auto with_queue(Use use) {
     std::scoped_lock lock(mutex);
     return use(job_queue);
   }
-  /// Returns what to pass as `seen` the next time.
+  /// Waits for the queue to change. Returns the value to pass as `seen` the next time.
   uint64_t wait_for_update(uint64_t seen, std::chrono::milliseconds timeout,
                            const std::stop_token &stop);
-  /// The same, for the end of any run.
+  /// Waits in the same way for any run to end.
   uint64_t wait_for_end(uint64_t seen, std::chrono::milliseconds timeout);
 
-  /// What last went wrong with `run`, unless it has advanced since.
+  /// Returns the last error of `run`, unless the run has advanced since.
   std::string fault_of(int64_t run);
-  /// That, or else why nobody can work on it. Empty if all is well.
+  /// Returns that error, or else why nobody can work on the run. It is empty if all is well.
   std::string hold_up_of(const v1::Run &run);
   void set_broker_fault(std::string fault);
   v1::Load load();
@@ -66,11 +66,12 @@ public:
 private:
   void compile_jobs(const std::stop_token &stop);
   void compile(const Job &job, const std::stop_token &stop);
+  /// Expires leases, fails exhausted jobs and ends finished runs, until `stop`.
   void run_maintenance(const std::stop_token &stop);
   void check_toolchains();
   llvm::Error finalize(const ActiveRun &run);
   void remove_ended_run(int64_t run, const std::string &state);
-  /// Runs `work`, and notes its failure as what holds `run` up.
+  /// Runs `work`, and records its failure as the fault of `run`.
   llvm::Error try_for_run(int64_t run, llvm::function_ref<llvm::Error()> work);
   void record_fault(int64_t run, const std::string &fault);
   void mark_done(const Job &job, const char *outcome);
@@ -91,7 +92,7 @@ private:
   std::condition_variable run_ended;
   uint64_t ended_runs = 0;
   std::map<int64_t, std::string> faults;
-  /// Runs that wait off the job_queue, for their toolchain.
+  /// The runs that are kept out of the job queue because their toolchain is missing or changed.
   std::set<int64_t> waiting_for_toolchain;
   std::string broker_fault;
   bool draining = false;

@@ -18,21 +18,21 @@ void enqueue_plan(Transaction &tx, int64_t run, const v1::Plan &plan);
 bool restart_with_build(Transaction &tx, int64_t run, v1::Plan &plan, const Toolchain &toolchain);
 
 std::vector<int64_t> runs_with_plans(Transaction &tx);
-/// Nothing if the run has ended, or its plan is damaged.
+/// Returns nothing if the run has ended, or its plan is damaged.
 std::optional<v1::Plan> load_plan(Transaction &tx, int64_t run);
-/// Positions in the plan's units.
+/// Returns the positions, among the plan's units, of the jobs that are left.
 std::vector<int64_t> pending_jobs(Transaction &tx, int64_t run);
 bool has_job(Transaction &tx, int64_t run, int64_t position);
-/// Of all runs.
+/// Counts the unfinished jobs of all runs.
 size_t count_jobs(Transaction &tx);
 
 UnitRecord make_unit_record(const v1::Plan &plan, const v1::PlannedUnit &unit,
                             const v1::JobOutput &output);
 
-/// Returns false, having done nothing, if the job is gone. If a unit with its key is stored
-/// already, that one is used.
+/// Replaces the job by its result, or by a stored unit with the same key. Returns false, having
+/// done nothing, if the job is gone.
 bool finish_job(Transaction &tx, int64_t run, int64_t position, const UnitRecord &unit);
-/// The same, only if there is such a unit.
+/// Finishes the job only if a unit with `key` is stored. Returns whether it did.
 bool reuse_for_job(Transaction &tx, int64_t run, int64_t position, const std::string &key);
 
 } // namespace dwarfcov

@@ -1,4 +1,4 @@
-// Accepts new runs.
+// Turns a request into a stored run: either sources to compile, or reports that a client made.
 #pragma once
 
 #include "dwarfcov/v1/service.pb.h"
@@ -7,7 +7,7 @@
 
 namespace dwarfcov {
 
-/// Called before anything is stored, if some unit will have to be compiled.
+/// Checks that this machine can compile. It is called only if some unit has no stored result.
 using CompileCheck = llvm::function_ref<llvm::Error(const Toolchain &)>;
 
 /// Checks the request, and stores its files, its run and the run's jobs in one transaction.

@@ -31,7 +31,7 @@ void Log::write(Level level, const char *event, const llvm::Twine &message,
     });
   } else {
     line = (level == Level::info ? "" : level_name + ": ") + printable(message.str());
-    std::ranges::replace(line, '\n', ' '); // Or a user's text could pass for an entry.
+    std::ranges::replace(line, '\n', ' '); // A user's text must not pass for another entry.
   }
   line += '\n';
   std::fwrite(line.data(), 1, line.size(), stderr);

@@ -1,5 +1,5 @@
-// What a server or a worker says on standard error: a sentence for people, or with --log-format
-// json an object a line, which has the event's name and fields too.
+// The log of a server or a worker, on standard error. Each line is a sentence for people or, with
+// --log-format json, an object that also has the event's name and fields.
 #pragma once
 
 #include "llvm/ADT/Twine.h"
@@ -28,7 +28,7 @@ struct Log {
   }
 };
 
-/// In the order of Log::Level.
+/// These names are in the order of Log::Level.
 constexpr const char *log_level_names[] = {"debug", "info", "warning", "error"};
 
 } // namespace dwarfcov

@@ -1,4 +1,4 @@
-// What a server counts for Prometheus. No label holds a name that a user chose.
+// The server's metrics for Prometheus. No label holds a name that a user chose.
 #pragma once
 
 #include <memory>
@@ -12,7 +12,7 @@ class Load;
 
 class ServerMetrics {
 public:
-  /// A service inside a command has nobody to read them, and counts nothing.
+  /// A service inside a client command has nobody to read its metrics, so it disables them.
   explicit ServerMetrics(bool enabled);
   ~ServerMetrics();
 

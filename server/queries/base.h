@@ -6,7 +6,7 @@
 
 namespace dwarfcov {
 
-/// Passes over partial runs, against which nothing could pass.
+/// Skips partial runs, since no gate could pass against one.
 llvm::Expected<v1::FindBaseResponse> find_base(Transaction &tx, const v1::FindBaseRequest &request);
 
 } // namespace dwarfcov

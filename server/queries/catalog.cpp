@@ -8,7 +8,7 @@
 namespace dwarfcov {
 namespace {
 
-/// The ids on a page of runs, and one more.
+/// Returns the ids on a page of runs, and one more if another page follows.
 llvm::Expected<std::vector<int64_t>> find_runs(Transaction &tx, const v1::ListRunsRequest &request,
                                                const PageCursor &cursor) {
   int64_t project = 0;

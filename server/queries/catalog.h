@@ -1,4 +1,4 @@
-// Listings of what the database holds: projects, runs and units.
+// Lists what the database holds: projects, branches, runs and units.
 #pragma once
 
 #include "dwarfcov/v1/service.pb.h"

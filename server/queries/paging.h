@@ -10,7 +10,7 @@
 namespace dwarfcov {
 
 struct PageCursor {
-  /// 0 on the first page.
+  /// The anchor is 0 on the first page.
   int64_t anchor = 0;
   int64_t offset = 0;
   int64_t size = 0;

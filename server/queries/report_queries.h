@@ -1,4 +1,4 @@
-// Queries into the results of runs: drilling down, and comparing.
+// Lists the files, functions, variables and findings in a run's reports, and compares two runs.
 #pragma once
 
 #include "dwarfcov/v1/service.pb.h"
@@ -32,7 +32,7 @@ private:
   using Lister = llvm::Expected<std::vector<Row>> (RunReport::*)(const v1::Filter &, Page) const;
 
   llvm::Expected<Selected> select(Transaction &tx, const v1::RunSelector &selector);
-  /// Anchors a first page to the run that it finds, and gives a later one that same run.
+  /// Parses `page` into `cursor`, and selects the run. Later pages get the first page's run.
   llvm::Expected<Selected> select_for_page(Transaction &tx, v1::RunSelector selector,
                                            const v1::Page &page, PageCursor &cursor);
 

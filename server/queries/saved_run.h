@@ -6,12 +6,12 @@
 
 namespace dwarfcov {
 
-/// Indentation and line ends make no difference, and a blank line's hash is 0. There are none if
-/// the run lacks the file's text.
+/// Hashes each line of a source file, ignoring indentation and line ends. A blank line's hash is 0.
+/// The result is empty if the run lacks the file's text.
 llvm::Expected<std::vector<uint32_t>> load_line_hashes(Transaction &tx, int64_t run,
                                                        const std::string &file);
 
-/// A serialized SavedRun.
+/// Returns the run as a serialized SavedRun.
 llvm::Expected<std::string> export_run(Transaction &tx, const v1::RunSelector &selector);
 
 } // namespace dwarfcov

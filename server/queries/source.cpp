@@ -9,7 +9,7 @@ namespace dwarfcov {
 namespace {
 
 constexpr size_t max_response_bytes = size_t{3} << 20;
-/// So that any line fits in a response, with each byte replaced by a longer character.
+/// Lines are cut so that any one fits in a response, even if each byte becomes a longer character.
 constexpr size_t max_line_bytes = size_t{64} << 10;
 
 /// Compilers end a line at LF, CRLF or CR, and our numbers must be theirs.

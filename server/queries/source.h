@@ -1,4 +1,4 @@
-// The text of a project's files, as a run compiled them.
+// Serves the text of a project's files, as a run compiled them.
 #pragma once
 
 #include "dwarfcov/v1/service.pb.h"

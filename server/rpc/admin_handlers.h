@@ -1,4 +1,4 @@
-// The calls of admin.proto.
+// Implements the calls of admin.proto: tokens, visibility, expiry, status and metrics.
 #pragma once
 
 #include "dwarfcov/v1/admin.grpc.pb.h"

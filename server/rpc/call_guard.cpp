@@ -22,7 +22,7 @@ std::string header(const grpc::ServerContext &context, const char *name) {
              : std::string(found->second.begin(), found->second.end());
 }
 
-/// Only our own web server calls from inside the process, and it says for whom.
+/// Returns the caller's address. Our web server calls in-process, and passes it in a header.
 std::string address_of(const grpc::ServerContext &context) {
   std::string peer = context.peer();
   if (!peer.starts_with("ipv"))
@@ -69,7 +69,7 @@ grpc::Status CallGuard::handle_call(grpc::ServerContext &context, const char *me
   const char *code = "OK";
   Log::Level level = Log::Level::debug;
   if (failure) {
-    // The message travels in a header, of which clients take 8 KiB, at up to three bytes a byte.
+    // The message travels in a header. Clients accept 8 KiB, and escaping can triple its size.
     std::string text = as_message(failure->text.substr(0, 2400));
     if (failure->kind == ErrorKind::busy)
       text += "; try again later";

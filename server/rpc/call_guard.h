@@ -1,5 +1,5 @@
-// What every call passes through: its caller is identified and held to the rate, its error becomes
-// a status code, and it is counted and logged.
+// Wraps every call: identifies the caller, applies the rate limit, turns an error into a status
+// code, and counts and logs the call.
 #pragma once
 
 #include "server/observe/log.h"
@@ -24,15 +24,15 @@ public:
   grpc::Status handle(grpc::ServerContext &context, const char *method, Work work) {
     return handle_call(context, method, /*for_workers=*/false, work);
   }
-  /// For callers with the worker scope, at any rate: the jobs limit it.
+  /// Requires the worker scope, and applies no rate limit, since the jobs bound a worker's calls.
   grpc::Status handle_worker(grpc::ServerContext &context, const char *method, Work work) {
     return handle_call(context, method, /*for_workers=*/true, work);
   }
 
-  /// For a long call, during which a token may be revoked.
+  /// Identifies the caller. A long call repeats this, since its token may be revoked meanwhile.
   llvm::Expected<Caller> identify(grpc::ServerContext &context);
 
-  /// Set once the server takes no more submissions.
+  /// This is set once the server takes no more submissions.
   std::atomic<bool> stopping = false;
 
 private:

@@ -8,24 +8,25 @@ namespace dwarfcov {
 
 struct Caller {
   enum class Kind {
-    /// Has opened the database file, so could do anything to it anyway.
+    /// The caller has opened the database file itself, so it could do anything to it anyway.
     owner,
-    /// Of a server without tokens. May do all but administer it.
+    /// The server has no tokens, so the caller may do everything but administer it.
     open_access,
+    /// The server has tokens, and the caller showed none.
     anonymous,
     token_holder,
   };
   Kind kind = Kind::owner;
-  /// Of a holder.
+  /// The caller's token. It is empty unless `kind` is token_holder.
   v1::Token token;
 
-  /// From a call's "authorization" header, which may be empty. A bad token is an error, and never
-  /// stands for none.
+  /// Identifies a caller by its "authorization" header, which may be empty. A bad token is an
+  /// error, and is never treated as no token.
   static llvm::Expected<Caller> identify(Transaction &tx, llvm::StringRef authorization);
 
-  /// For the token's own project, or for all if it has none.
+  /// Whether the caller has `scope` in its token's project, or in all if the token names none.
   bool has_scope(std::string_view scope) const;
-  /// An empty `project` asks for all projects.
+  /// Fails unless the caller has `scope` in `project`. An empty `project` asks for all projects.
   llvm::Error require(std::string_view scope, const std::string &project) const;
   llvm::Error require_somewhere(std::string_view scope) const {
     return require(scope, token.project());

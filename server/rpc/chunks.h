@@ -1,3 +1,4 @@
+// Splits content that may be too large for one gRPC message into a stream of chunks.
 #pragma once
 
 #include <grpcpp/support/sync_stream.h>
@@ -5,7 +6,7 @@
 
 namespace dwarfcov {
 
-/// Well under gRPC's 4 MiB a message.
+/// A chunk stays well under gRPC's limit of 4 MiB for a message.
 constexpr size_t chunk_bytes = size_t{1} << 20;
 constexpr size_t digests_per_call = 20'000;
 

@@ -66,7 +66,7 @@ llvm::Error Handlers::watch_until_ended(Context &context, const Caller &caller, 
     return fail(ErrorKind::busy, llvm::Twine(limit) + " calls are waiting for runs already");
 
   std::optional<std::pair<uint32_t, std::string>> last_sent;
-  // Only a run's end wakes us. Progress is polled, which also spares a fast run a message a unit.
+  // Only a run's end wakes us. Progress is polled, so a fast run sends no message for each unit.
   for (uint64_t seen = 0; !context.IsCancelled() && !watches_ended;
        seen = scheduler.wait_for_end(seen, std::chrono::milliseconds(100 + 2 * count))) {
     std::unique_lock one_at_a_time(poll_mutex);
@@ -83,7 +83,7 @@ llvm::Error Handlers::watch_until_ended(Context &context, const Caller &caller, 
       on_change(run);
     if (ended)
       return llvm::Error::success();
-    // A server waits for its operator. Here, that is who is waiting.
+    // A shared server waits for its operator to fix a fault. A local user is told at once.
     if (std::string fault = scheduler.fault_of(id); !is_shared && !fault.empty())
       return fail(ErrorKind::internal, "run " + llvm::Twine(id) + " has stopped: " + fault +
                                            "; submit it again to resume it");

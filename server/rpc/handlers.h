@@ -1,5 +1,5 @@
-// The calls of service.proto. They only check the caller's rights, and connect the call to the
-// jobs, the store and the queries.
+// Implements the calls of service.proto. A handler only checks the caller's rights, and passes the
+// call on to the jobs, the store or the queries.
 #pragma once
 
 #include "dwarfcov/v1/service.grpc.pb.h"
@@ -76,14 +76,15 @@ private:
   ServerLimits server_limits;
   Log log;
   ReportQueries report_queries;
-  /// One for each core. On gRPC's many threads, such queries would multiply the memory: all at
-  /// once, and then in each thread's heap, which keeps what its largest query took.
+  /// The pool has a thread for each core. On gRPC's many threads, large queries would multiply the
+  /// memory: they would all run at once, and each thread's heap keeps what its largest query took.
   llvm::StdThreadPool query_threads;
   std::atomic<bool> sandbox_checked;
-  /// Each holds a thread. Those without a token count apart, so they cannot crowd out the rest.
+  /// These count the calls that wait for a run, each of which holds a thread. Calls without a token
+  /// are counted apart, so that they cannot crowd out the rest.
   std::atomic<size_t> watches = 0;
   std::atomic<size_t> anonymous_watches = 0;
-  /// Watches all wake together, and would each open a connection.
+  /// Watches all wake together, and without this lock each would open a database connection.
   std::mutex poll_mutex;
   std::atomic<bool> watches_ended = false;
 };

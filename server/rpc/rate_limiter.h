@@ -1,4 +1,4 @@
-// Lets each caller make so many calls a second, and save up five seconds' worth.
+// Limits each caller's calls per second, and allows a burst of five seconds' worth.
 #pragma once
 
 #include <chrono>
@@ -12,7 +12,7 @@ class RateLimiter {
 public:
   using Time = std::chrono::steady_clock::time_point;
 
-  /// 0 means no limit.
+  /// A rate of 0 means no limit.
   explicit RateLimiter(uint64_t per_second) : per_second(per_second) {}
 
   bool admit(const std::string &caller, Time now) {

@@ -1,4 +1,4 @@
-// The way to a service, for clients and workers: a channel, and the token to show on it.
+// A client's or worker's connection to a service: a gRPC channel, and the token to send on it.
 #pragma once
 
 #include "support/error.h"
@@ -12,15 +12,15 @@
 namespace dwarfcov {
 
 struct RemoteSettings {
-  /// HOST:PORT
+  /// The server's address, as HOST:PORT.
   std::string server;
   bool tls = false;
-  /// Implies TLS.
+  /// Giving a file of trusted certificates turns TLS on.
   std::string ca_file;
-  /// Without one, the token is DWARFCOV_TOKEN.
+  /// If no file is given, the token is read from DWARFCOV_TOKEN.
   std::string token_file;
   bool allow_plaintext = false;
-  /// Only a checkout's settings name the server, so it gets no token.
+  /// Whether only a checkout's settings name the server. Such a server is sent no token.
   bool named_by_checkout = false;
 
   llvm::StringRef host() const { return llvm::StringRef(server).rsplit(':').first; }
@@ -42,7 +42,7 @@ struct Remote {
 
   std::shared_ptr<grpc::Channel> channel;
   std::string token;
-  /// HOST:PORT. Empty for a service in this process.
+  /// The server's HOST:PORT. It is empty for a service in this process.
   std::string address;
 };
 

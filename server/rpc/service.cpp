@@ -103,11 +103,11 @@ llvm::Error Service::Components::serve(const ServiceSettings &settings) {
     builder.AddListeningPort(settings.listen, *credentials, &port);
     // With the default of 2, a busy server starts and ends a thread for most calls.
     builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 32);
-    // Or a second server could take the same port, and get some of the calls.
+    // With port reuse, a second server could take the same port and get some of the calls.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     // Clients ping while they watch a long run, to notice a server that has vanished.
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 10'000);
-    // Before any call, or a worker would be told that the job in its hands has ended.
+    // Load the jobs before any call arrives, or a worker would be told that its job has ended.
     if (llvm::Error error = guard_store([&] {
           scheduler.schedule_stored_runs();
           return llvm::Error::success();

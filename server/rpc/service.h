@@ -27,19 +27,19 @@ struct ServerLimits {
 struct ServiceSettings {
   std::string database;
   bool create_database = true;
-  /// HOST:PORT. Without it, the service is its own process's alone: it runs any compiler on the
-  /// path, asks for no token, and leaves other processes' jobs to them.
+  /// The HOST:PORT to listen on. Without one, the service serves only its own process: it runs any
+  /// compiler on the path, asks for no token, and leaves other processes' jobs to them.
   std::string listen;
   TlsFiles tls;
-  /// Programs by name.
+  /// The compiler's program for each toolchain name.
   std::map<std::string, std::string> toolchains;
   size_t workers = 1;
   CompileSettings compile;
-  /// With an empty URL, there are no other workers.
+  /// If the broker's URL is empty, the server takes no remote workers.
   BrokerSettings broker;
   uint64_t lease_seconds = 30;
   ServerLimits limits;
-  /// Applied every hour.
+  /// This expiry is applied every hour.
   v1::ExpireRequest retention;
   Log log;
 };

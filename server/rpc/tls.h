@@ -1,4 +1,4 @@
-// Certificates and addresses, for both ends of a connection.
+// Checks of TLS files, and of the addresses that may go without TLS, for servers and clients.
 #pragma once
 
 #include "llvm/Support/Error.h"
@@ -8,13 +8,13 @@ namespace dwarfcov {
 /// `host` is as in a URL, without the port.
 bool is_loopback(llvm::StringRef host);
 
-/// PEM files. Both are empty without TLS.
+/// The paths of a server's PEM files. Both are empty without TLS.
 struct TlsFiles {
   std::string certificate;
   std::string key;
 
   explicit operator bool() const { return !certificate.empty(); }
-  /// gRPC and httplib would only say that they cannot listen.
+  /// Says what is wrong with the files. gRPC and httplib would only say that they cannot listen.
   llvm::Error check() const;
 };
 

@@ -13,14 +13,14 @@ namespace {
 
 constexpr size_t max_builds = 32;
 
-/// With the token's id, so that no worker can speak for another token's.
+/// Appends the token's id to a worker's name, so that it cannot speak for another token's worker.
 llvm::Expected<std::string> qualified_worker_name(const Caller &caller, const std::string &given) {
   if (llvm::Error error = check_name(given, "worker", /*required=*/true))
     return error;
   return caller.token.id() == 0 ? given : given + "/" + std::to_string(caller.token.id());
 }
 
-/// Holds a worker's result to what our own sandbox could have given.
+/// Parses a worker's result, and applies the limits that our own sandbox keeps to.
 llvm::Expected<v1::JobOutput> parse_output(const std::string &bytes, const v1::Plan &plan) {
   v1::JobOutput output;
   if (!output.ParseFromString(bytes) ||
@@ -34,7 +34,7 @@ llvm::Expected<v1::JobOutput> parse_output(const std::string &bytes, const v1::P
   return output;
 }
 
-/// Of a plan's one unit. Empty if it is large or damaged, which FetchBlobs then deals with.
+/// Returns the source file of the plan's only unit. A large or damaged one is left to FetchBlobs.
 std::string main_source(Transaction &tx, const v1::Plan &plan) {
   Layout layout = layout_of(plan);
   for (const v1::File &file : plan.files())
@@ -146,7 +146,7 @@ grpc::Status WorkerHandlers::FetchBlobs(Context *context, const v1::FetchBlobsRe
       if (!allowed.contains(digest))
         return fail(ErrorKind::denied, "the job has no file '" + digest.substr(0, 64) + "'");
       std::string content;
-      // A transaction for each, as a slow reader must not pin a snapshot.
+      // Each blob gets its own transaction, as a slow reader must not pin a snapshot.
       if (Transaction tx = database.read();
           llvm::Error error = load_blob(tx, digest).moveInto(content))
         return error;

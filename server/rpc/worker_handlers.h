@@ -1,4 +1,4 @@
-// The calls of worker.proto.
+// Implements the calls of worker.proto, by which remote workers take and finish jobs.
 #pragma once
 
 #include "dwarfcov/v1/worker.grpc.pb.h"
@@ -27,7 +27,7 @@ public:
 
 private:
   Status handle(Context *context, const char *method, CallGuard::Work work);
-  /// Nothing if it is done, and an error if it is not the caller's to do.
+  /// Returns nothing if the job is done, and fails if the caller may not work for its project.
   llvm::Expected<std::optional<Job>> find_job(const Caller &caller, const v1::JobTicket &ticket);
   JobQueue::Time lease_end() const { return std::chrono::steady_clock::now() + dispatcher->lease; }
 

@@ -39,7 +39,7 @@ private:
   int64_t series;
   const std::string &branch;
   std::unordered_map<int64_t, Node> nodes;
-  /// The latest commit first.
+  /// The times and ids of the commits still to expand, the latest first.
   std::priority_queue<std::pair<int64_t, int64_t>> frontier;
   /// The oldest commit reached so far by first parents.
   int64_t main_line_end = 0;
@@ -66,7 +66,7 @@ void HistoryWalker::list_if_measured(int64_t commit, Node &node) {
   listed += node.listed;
 }
 
-/// A commit can be reached through a merged branch before the main line gets to it.
+/// Follows first parents as far as they are expanded, which a merged branch may have done early.
 void HistoryWalker::extend_main_line() {
   while (true) {
     Node &node = nodes[main_line_end];

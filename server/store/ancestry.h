@@ -17,12 +17,12 @@ struct History {
     int64_t commit = 0;
     bool placed_by_time = false;
   };
-  /// Measured commits, each after its ancestors.
+  /// The measured commits, each after its ancestors.
   std::vector<Entry> entries;
   bool truncated = false;
 };
 
-/// Reads little more of the graph than the `limit` commits that it returns.
+/// Returns the last `limit` commits up to `head`, and reads little more of the graph than those.
 History load_history(Transaction &tx, int64_t series, const std::string &branch, int64_t head,
                      size_t limit);
 

@@ -15,9 +15,9 @@ namespace fs = llvm::sys::fs;
 
 void detach_from_original(Database &copy, DatabaseCopy &result) {
   Transaction tx = copy.write();
-  // Or workers of the copy, as in a drill, would take the original's tickets from a shared broker.
+  // With the same id, the copy's workers would take the original's tickets from a shared broker.
   tx.execute("UPDATE server SET id = lower(hex(randomblob(8)))");
-  // A backup in an older format has no such column, and gets all this when it is restored.
+  // A backup in an older format has no such column, and gets these changes when it is restored.
   if (tx.find("SELECT 1 FROM pragma_table_info('tokens') WHERE name = 'suspended'")) {
     result.suspended_tokens = tx.execute("UPDATE tokens SET suspended = 1 WHERE revoked_time = 0");
     tx.execute("UPDATE projects SET was_public = 1, is_public = 0 WHERE is_public");
@@ -76,7 +76,7 @@ llvm::Expected<DatabaseCopy> copy_database(const std::string &source,
     return within("cannot copy " + source + " to " + destination,
                   reclassify(std::move(error), ErrorKind::internal, ErrorKind::bad_input));
   }
-  // All else in it is worth having, but it must not be taken for a sound copy.
+  // A damaged copy is still worth having, but it must not be taken for an intact one.
   llvm::SmallString<128> name(destination);
   if (!damage.empty())
     fs::createUniquePath(destination + ".damaged-%%%%%%", name, /*MakeAbsolute=*/false);

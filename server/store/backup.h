@@ -16,9 +16,8 @@ struct DatabaseCopy {
   std::vector<std::string> hidden_projects;
 };
 
-/// The copy is read back and synced before it gets its name. One with damaged results gets another
-/// name, which the error gives. A backup keeps the source's format, so that its release can read
-/// it.
+/// The copy is read back and synced before it gets its name. A copy with damaged results gets
+/// another name, which the error gives. A backup keeps its format, for its release to read.
 llvm::Expected<DatabaseCopy> copy_database(const std::string &source,
                                            const std::string &destination, bool restores);
 

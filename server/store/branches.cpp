@@ -28,7 +28,7 @@ int64_t last_descendant(Transaction &tx, int64_t series, const std::string &bran
   while (!frontier.empty()) {
     int64_t commit = frontier.back();
     frontier.pop_back();
-    // Each one found restarts the search from there.
+    // The search restarts from each measured commit that it finds.
     if (!taken.contains(commit) &&
         tx.find("SELECT 1 FROM measured_runs WHERE commit_id = ? AND series = ? AND +branch = ?",
                 commit, series, branch)) {
@@ -44,8 +44,8 @@ int64_t last_descendant(Transaction &tx, int64_t series, const std::string &bran
   return last;
 }
 
-/// The commit that was last recorded on `branch`, if it has parents and the branch had begun
-/// before `intruder` came.
+/// Returns the commit last recorded on `branch`, if that has parents and `parentless` was not the
+/// first commit recorded there.
 std::optional<int64_t> later_commit_with_parents(Transaction &tx, int64_t series,
                                                  const std::string &branch, int64_t parentless) {
   return tx.find("WITH own AS (SELECT measured_runs.id, commit_id FROM measured_runs JOIN commits"
@@ -94,7 +94,7 @@ std::optional<int64_t> tip_of_branch(Transaction &tx, int64_t series, const std:
   if (!newest)
     return std::nullopt;
   int64_t tip = last_descendant(tx, series, branch, *newest);
-  // A commit without relatives leads only until the branch's own history goes on.
+  // A commit without parents is the tip only until the branch's own history continues.
   if (parents_of(tx, tip).empty())
     if (std::optional<int64_t> later = later_commit_with_parents(tx, series, branch, tip))
       return last_descendant(tx, series, branch, *later);

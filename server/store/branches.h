@@ -1,5 +1,5 @@
-// Which measured commit is a branch's tip. Runs arrive in any order, clocks lie, and now and then
-// somebody records a commit on the wrong branch, so ancestry decides wherever it is known.
+// Finds the measured commit that is a branch's tip. Runs arrive in any order, dates can be wrong,
+// and a commit can be recorded on the wrong branch, so ancestry decides wherever it is known.
 #pragma once
 
 #include "dwarfcov/v1/submission.pb.h"
@@ -7,7 +7,7 @@
 
 namespace dwarfcov {
 
-/// Of the commits that were measured on `branch`, the latest that is no ancestor of another. The
+/// Returns the latest commit measured on `branch` that is no ancestor of another such commit. The
 /// commit "worktree" is the tip only of a branch that has no other.
 std::optional<int64_t> tip_of_branch(Transaction &tx, int64_t series, const std::string &branch);
 

@@ -9,8 +9,8 @@
 
 namespace dwarfcov {
 
-/// Reads the whole database. Fails, naming the runs that are hit, if any is. Otherwise returns how
-/// many blobs are damaged that no run needs.
+/// Reads the whole database. Fails if any run is damaged, and names those runs. Otherwise returns
+/// the number of damaged blobs that no run needs.
 llvm::Expected<size_t> check_for_damage(Database &database);
 
 bool has_intact_reports(Transaction &tx, int64_t unit);

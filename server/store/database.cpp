@@ -33,8 +33,8 @@ llvm::Expected<size_t> check_format(SQLite::Database &db) {
   return format;
 }
 
-/// Two processes that do this to a new file at once would deadlock, so SQLite fails one of them
-/// without waiting.
+/// Retries by hand: when two processes switch a new file at once, SQLite avoids a deadlock by
+/// failing one of them without waiting.
 void enter_wal_mode(SQLite::Database &db) {
   for (int waited_ms = 0;
        db.tryExec("PRAGMA journal_mode = WAL") == SQLITE_BUSY && waited_ms < busy_timeout_ms;)
@@ -149,7 +149,7 @@ llvm::Error Database::migrate(bool for_use) {
 }
 
 llvm::Expected<std::unique_ptr<Database>> Database::open(const std::string &path, bool create) {
-  // Absolute, so that SQLite never takes it for ":memory:" or a URI.
+  // The path is made absolute, so that SQLite never takes it for ":memory:" or a URI.
   std::filesystem::path file = std::filesystem::absolute(path);
   std::error_code ignored;
   if (create) {

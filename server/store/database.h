@@ -37,7 +37,7 @@ public:
 
   bool next();
   int64_t integer(int column) const;
-  /// Text or a blob.
+  /// Reads a column of text or a blob.
   std::string text(int column) const;
 
 private:
@@ -56,13 +56,13 @@ public:
   template <typename... Values> Rows query(const char *sql, const Values &...values) {
     return bind(sql, {SqlValue(values)...});
   }
-  /// The first column of the first row.
+  /// Returns the first column of the first row, if there is one.
   template <typename... Values>
   std::optional<int64_t> find(const char *sql, const Values &...values) {
     Rows rows = query(sql, values...);
     return rows.next() ? std::optional(rows.integer(0)) : std::nullopt;
   }
-  /// The first column of every row.
+  /// Returns the first column of every row.
   template <typename... Values>
   std::vector<int64_t> find_all(const char *sql, const Values &...values) {
     std::vector<int64_t> all;
@@ -81,7 +81,7 @@ public:
     return last_id();
   }
 
-  /// Ends it. No rows may be left.
+  /// Ends the transaction. All its Rows must have been dropped.
   void commit();
 
   const Viewer viewer;
@@ -119,12 +119,13 @@ private:
 
   std::string path;
   std::mutex writer;
-  /// Kept apart, since a connection drops its cache whenever another has written.
+  /// The writer has its own connection, since one drops its cache whenever another has written.
   std::unique_ptr<SqliteConnection> writing_connection;
   std::mutex pool_mutex;
   std::vector<std::unique_ptr<SqliteConnection>> pool;
 };
 
+/// Runs `work`, and turns an exception from SQLite into an error.
 llvm::Error guard_store(llvm::function_ref<llvm::Error()> work);
 
 } // namespace dwarfcov

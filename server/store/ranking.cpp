@@ -29,11 +29,11 @@ struct RankedRun {
   int64_t units = 0;
   std::string inputs;
 
-  /// Such a run is known to have every unit of its commit.
+  /// Whether the run is known to have every unit of its commit.
   bool is_whole() const { return for_gate && !named_files; }
 };
 
-/// Nothing for a run that is not recorded in its series.
+/// Returns nothing for a run that is not recorded in its series.
 std::optional<RankedRun> load_ranked(Transaction &tx, int64_t run) {
   Rows row = tx.query("SELECT series, commit_id, name = ?, state = 'complete', outranked,"
                       " named_files, for_gate, units, inputs_digest FROM runs"
@@ -46,7 +46,7 @@ std::optional<RankedRun> load_ranked(Transaction &tx, int64_t run) {
                    flag(4), flag(5),        flag(6),        row.integer(7), row.text(8)};
 }
 
-/// The commit's runs with results. The one that holds them comes first.
+/// Returns the commit's runs that have results, the best first.
 std::vector<RankedRun> ranked_runs(Transaction &tx, int64_t series, int64_t commit) {
   std::vector<RankedRun> runs;
   for (int64_t id : tx.find_all("SELECT id FROM measured_runs WHERE commit_id = ? AND series = ?"
@@ -61,7 +61,7 @@ std::vector<RankedRun> ranked_runs(Transaction &tx, int64_t series, int64_t comm
   return runs;
 }
 
-/// How many of the names of `run`'s units `other` lacks.
+/// Counts the unit names that `run` has and `other` lacks.
 int64_t count_missing_units(Transaction &tx, int64_t run, int64_t other) {
   return *tx.find(
       "SELECT count(*) FROM (SELECT name FROM run_units JOIN units ON id = unit WHERE"
@@ -77,7 +77,7 @@ bool have_same_flags(Transaction &tx, int64_t one, int64_t other) {
   return flags_of(one) == flags_of(other);
 }
 
-/// Both are complete runs of one commit.
+/// Whether `later` takes over the results from `earlier`. Both are complete runs of one commit.
 bool replaces(Transaction &tx, const RankedRun &later, const RankedRun &earlier) {
   if (later.units < earlier.units)
     return false;
@@ -89,8 +89,8 @@ bool replaces(Transaction &tx, const RankedRun &later, const RankedRun &earlier)
          have_same_flags(tx, later.id, earlier.id);
 }
 
-/// The commit and the measured ancestors along its first parents, as far back as the runs since may
-/// all have been looks. Each is given by the run that holds its results, if that is complete.
+/// Returns the best complete runs of `commit` and of its ancestors along first parents. It stops at
+/// a run that is known to have every unit, or after max_commits_without_unit ancestors.
 std::vector<RankedRun> recent_results(Transaction &tx, int64_t series, int64_t commit) {
   std::vector<RankedRun> results;
   for (int visited = 0; visited < max_ancestors_to_visit; ++visited) {
@@ -106,7 +106,7 @@ std::vector<RankedRun> recent_results(Transaction &tx, int64_t series, int64_t c
   return results;
 }
 
-/// The commit's complete runs that are not mere looks beside a better run.
+/// Returns the commit's complete runs, without the outranked ones that were not made for the gate.
 std::vector<RankedRun> base_candidates(Transaction &tx, int64_t series, int64_t commit) {
   std::vector<RankedRun> runs = ranked_runs(tx, series, commit);
   std::erase_if(runs, [](const RankedRun &run) {
@@ -168,7 +168,7 @@ void rank_ended_run(Transaction &tx, int64_t id) {
   auto [earlier, later] = std::ranges::minmax(*run, others[0], {}, &RankedRun::id);
   if (!replaces(tx, later, earlier))
     tx.execute("UPDATE runs SET outranked = 1 WHERE id = ?", later.id);
-  else if (earlier.for_gate && have_same_flags(tx, later.id, earlier.id)) // It stands in for it.
+  else if (earlier.for_gate && have_same_flags(tx, later.id, earlier.id))
     tx.execute("UPDATE runs SET for_gate = 1 WHERE id = ?", later.id);
 }
 

@@ -15,7 +15,7 @@
 namespace dwarfcov {
 namespace {
 
-/// Keeps transactions short, as submissions wait for them.
+/// Batches keep transactions short, as submissions wait for them.
 constexpr size_t rows_per_batch = 200;
 
 int64_t days_ago(double days) { return std::time(nullptr) - static_cast<int64_t>(days * 86'400); }
@@ -79,7 +79,7 @@ void mark_units(Transaction &tx, Expired level) {
              int64_t{level});
 }
 
-/// A running run still needs its files, which were all used when it was submitted.
+/// Deletes old uploads, except those used since a running run was submitted, which it may need.
 void forget_uploads(Transaction &tx, int64_t project, int64_t before) {
   tx.execute(
       "DELETE FROM uploads WHERE ?1 IN (0, project) AND used_time <= ?2 AND used_time <"
@@ -129,7 +129,7 @@ uint64_t delete_unused(Database &database, const std::stop_token &stop) {
   uint64_t freed = 0;
   delete_in_batches(database, stop, "SELECT id FROM blobs WHERE " UNUSED_BLOB,
                     [&](Transaction &tx, int64_t blob) {
-                      // A submission may have come to use it since.
+                      // A submission may have started to use the blob since it was listed.
                       freed += tx.find("DELETE FROM blobs WHERE id = ? AND " UNUSED_BLOB
                                        " RETURNING length(packed)",
                                        blob)

@@ -65,7 +65,7 @@ llvm::Expected<StartedRun> start_run(Transaction &tx, const NewRun &run) {
   }
   if (run.recorded)
     move_misfiled_runs(tx, commit, origin);
-  // Only the latest run will do: an older one is not what queries would show.
+  // Only the latest run can answer the request: an older one is not what queries would show.
   if (Rows latest = tx.query("SELECT id, request_digest, state, expired, for_gate FROM runs"
                              " WHERE commit_id = ? AND series = ? AND recorded = ?"
                              " ORDER BY id DESC LIMIT 1",

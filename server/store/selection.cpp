@@ -12,7 +12,7 @@
 namespace dwarfcov {
 namespace {
 
-/// The commit that got its results last. Neither a look at one nor uncommitted changes count.
+/// Returns the commit that got its results last, ignoring outranked runs and uncommitted changes.
 int64_t latest_commit(Transaction &tx, int64_t series) {
   int64_t commit = 0;
   for (Rows rows = tx.query("SELECT measured_runs.id, commit_id, name = ? FROM measured_runs JOIN"

@@ -1,4 +1,4 @@
-// From the names that a user gives to the rows that they mean.
+// Resolves the names that a user gives to series, commits and runs.
 #pragma once
 
 #include "metrics/model/runs.h"
@@ -10,7 +10,7 @@ struct Series {
   int64_t id = 0;
   int64_t project = 0;
   std::string name;
-  /// Of its latest run with results.
+  /// The branch of the series' latest run with results.
   std::string branch;
 };
 
@@ -19,11 +19,11 @@ struct Series {
 llvm::Expected<std::vector<Series>> find_series(Transaction &tx, const std::string &project_name,
                                                 const std::string &name);
 
-/// `name` is a commit, a branch of `series`, or a unique prefix of a hash.
+/// `name` is a commit, a branch or a unique prefix of a hash. `series` comes from find_series.
 llvm::Expected<int64_t> find_commit(Transaction &tx, const std::vector<Series> &series,
                                     const std::string &name);
 
-/// Selected by id, the run may have no results.
+/// A run that is selected by its id may have no results.
 llvm::Expected<v1::Run> select_run(Transaction &tx, const v1::RunSelector &selector);
 
 } // namespace dwarfcov

@@ -1,4 +1,4 @@
-// A series over the history of a branch.
+// Builds a trend: the totals of one series at each commit in a branch's history.
 #pragma once
 
 #include "dwarfcov/v1/service.pb.h"

@@ -1,4 +1,4 @@
-// The results of single units, which runs share.
+// Stores the results of single translation units, which runs share.
 #pragma once
 
 #include "metrics/audit/merge.h"
@@ -9,21 +9,21 @@ namespace dwarfcov {
 struct UnitRecord {
   std::string key;
   std::string name;
-  /// If set, there are no reports, and the key is not kept.
+  /// If the unit has an error, it has no reports, and its key is not stored.
   std::string error;
   std::vector<std::string> notes;
-  /// By variant.
+  /// Each variant's name and report.
   std::vector<std::pair<std::string, PackedBlob>> reports;
-  /// Names and digests.
+  /// Each source file's name and digest.
   std::vector<std::pair<std::string, std::string>> sources;
 };
 
 std::optional<int64_t> find_unit(Transaction &tx, const std::string &key);
 
-/// Returns its id, or that of the unit with the same key.
+/// Returns the new unit's id, or that of a stored unit with the same key.
 int64_t store_unit(Transaction &tx, const UnitRecord &unit);
 
-/// One variant of each unit of `run` that succeeded, in the same order for every variant.
+/// Loads one variant's report of each unit that succeeded, in the same order for every variant.
 llvm::Expected<std::vector<UnitReport>> load_reports(Transaction &tx, int64_t run,
                                                      const std::string &variant);
 

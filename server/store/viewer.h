@@ -8,7 +8,7 @@ namespace dwarfcov {
 
 struct Viewer {
   bool sees_all = true;
-  /// The one that it sees besides the public ones, if any.
+  /// The one private project that the viewer may see, if any.
   std::string project;
   bool has_token = true;
 
@@ -16,7 +16,7 @@ struct Viewer {
     return sees_all || is_public || name == project;
   }
 
-  /// The same whether or not `what` exists.
+  /// Returns the same error whether or not `what` exists, so that no private name leaks.
   llvm::Error refuse(const llvm::Twine &what) const {
     return has_token
                ? fail(ErrorKind::denied, "the token may not read " + what + ", if there is one")

@@ -1,5 +1,5 @@
-// A worker's calls about one job. Those that move data wait out a server that is down or full,
-// until `stop`: a finished compile is worth keeping.
+// A worker's calls about one job. The calls that move data are retried until `stop` while the
+// server is down or full, since a finished compile is worth keeping.
 #pragma once
 
 #include "dwarfcov/v1/worker.grpc.pb.h"
@@ -15,15 +15,15 @@ namespace dwarfcov {
 using BlobCache = LruCache<std::string>;
 using Files = std::map<std::string, BlobCache::Pointer>;
 
-/// In bytes, with the digests and nodes that it takes to keep a file.
+/// The bytes that a cached file takes, including its digest and the cache's nodes.
 inline size_t cost_in_cache(const std::string &content) { return content.size() + 400; }
 
 struct JobCalls {
   llvm::Error take(v1::TakeJobResponse &response) const;
-  /// Every file of `plan`, by digest, from the cache where it can.
+  /// Puts every file of `plan` into `files`, and asks the server only for those not in `cache`.
   llvm::Error fetch(const v1::Plan &plan, BlobCache &cache, Files &files) const;
   llvm::Error finish(const v1::JobOutput &output) const;
-  /// If this fails, the lease runs out instead.
+  /// Gives the job back to the server. If this call fails, the lease runs out instead.
   void release(const std::string &fault, bool killed) const;
 
   const Remote &remote;

@@ -19,7 +19,7 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-/// In containers, host names and process ids both repeat.
+/// Names this worker. The name has a random part, as containers repeat host names and process ids.
 std::string unique_name() {
   std::array<char, 65> host{};
   gethostname(host.data(), host.size() - 1);
@@ -46,7 +46,7 @@ private:
 
   std::map<std::string, std::shared_ptr<const Toolchain>> builds();
   llvm::Error check_machine();
-  /// Whether the server answered. Fails if it refused us.
+  /// Returns whether the server answered. Fails if it refused us.
   llvm::Expected<bool> heartbeat(size_t slots);
   llvm::Error join();
   llvm::Error send_heartbeats_until_drained();
@@ -67,14 +67,14 @@ private:
   Toolchains toolchains;
   BlobCache cache;
   std::string name = unique_name();
-  /// Ends the slots at once.
+  /// A stop here ends the slots at once, without waiting for their jobs.
   std::stop_source abort;
   bool server_is_up = true;
   bool broker_is_up = true;
 
   std::mutex mutex;
   v1::HeartbeatResponse last_heartbeat;
-  /// By serialized ticket.
+  /// The jobs that the slots are working on, by serialized ticket.
   std::map<std::string, ActiveJob *> active_jobs;
   /// Why the last try to fetch a ticket failed, and since when they all have.
   std::string broker_fault;
@@ -114,7 +114,7 @@ llvm::Expected<bool> Worker::heartbeat(size_t slots) {
     request.add_builds(build);
   {
     std::scoped_lock lock(mutex);
-    // It is normal for a moment, until the server has made our queue.
+    // A fault is normal for a moment, until the server has made our queue.
     if (Clock::now() > broker_fault_time + 3s)
       request.set_fault(broker_fault);
     for (const auto &[key, job] : active_jobs) {
@@ -143,7 +143,7 @@ llvm::Expected<bool> Worker::heartbeat(size_t slots) {
   return true;
 }
 
-/// Waits for the server, and sees that it has some toolchain of ours.
+/// Waits for the server, and checks that it has one of our toolchains.
 llvm::Error Worker::join() {
   llvm::Expected<bool> answered = heartbeat(0);
   while (answered && !*answered && pause_for(250ms, drain))
@@ -217,7 +217,7 @@ void Worker::serve_slot() {
     std::vector<std::string> queues(last_heartbeat.queues().begin(), last_heartbeat.queues().end());
     lock.unlock();
 
-    // While one toolchain has work, another's empty queue must not cost much.
+    // While one toolchain has work, do not wait long on another's empty queue.
     auto timeout = std::exchange(was_busy, false) && queues.size() > 1 ? 25ms : 250ms;
     if (queues.empty())
       pause_for(timeout, drain);
@@ -314,7 +314,7 @@ void Worker::handle(const Delivery &delivery) {
   std::string fault = llvm::toString(std::move(error));
   if (output) {
     error = calls.finish(*output);
-    // It would be as large or as wrong the next time.
+    // A refused result would be refused again, so report the unit as failed instead.
     if (has_kind(error, {ErrorKind::bad_input, ErrorKind::over_limit})) {
       output.emplace().set_error("its result was refused: " + llvm::toString(std::move(error)));
       error = calls.finish(*output);
@@ -327,7 +327,7 @@ void Worker::handle(const Delivery &delivery) {
     fault = calls.stop.stop_requested() ? "" : "its result was refused: " + cause;
   }
 
-  // The server offers it again, with a new ticket.
+  // The server will offer the released job again, with a new ticket.
   set_granted(false);
   calls.release(fault, killed);
   delivery.acknowledge();

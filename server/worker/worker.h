@@ -13,15 +13,15 @@ struct Remote;
 
 struct WorkerSettings {
   BrokerSettings broker;
-  /// Programs by name.
+  /// The compiler's program for each toolchain name.
   std::map<std::string, std::string> toolchains;
   size_t slots = 1;
   CompileSettings compile;
   uint64_t cache_mib = 256;
-  /// How long the jobs in hand may go on once it is told to stop.
+  /// How long running jobs may go on once the worker is told to stop.
   uint64_t grace_seconds = 600;
   Log log;
-  /// A benchmark stands in for it.
+  /// The function that compiles a unit. A benchmark replaces it.
   std::function<decltype(compile_unit)> compile_step = compile_unit;
 };
 

@@ -17,7 +17,7 @@ using testing::ElementsAre;
 struct Measured {
   std::string commit;
   std::vector<std::string> parents = {};
-  /// A letter for each unit.
+  /// Each letter stands for one unit.
   std::string units = "ab";
   std::string flag = "-O2";
   bool for_gate = false;
@@ -63,7 +63,7 @@ protected:
   }
   int64_t best_run(const char *commit) { return runs_of_commit(tx, series, id_of(commit)).at(0); }
 
-  /// 0 if there is none.
+  /// Returns the base's run, or 0 if there is none.
   int64_t base(const char *start, int64_t head, const char *branch = "") {
     return find_base(tx, {series, id_of(start), "stock", branch, head}).value_or(Base()).run;
   }

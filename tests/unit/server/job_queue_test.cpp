@@ -1,4 +1,4 @@
-// Who gets which job, with the clock in the test's hands.
+// Tests of the job queue, the rate limiter and the LRU cache. Each test supplies the time.
 
 #include "server/jobs/job_queue.h"
 #include "server/rpc/rate_limiter.h"
