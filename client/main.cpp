@@ -21,9 +21,9 @@ int main(int argc, char **argv) {
     add_worker(program);
     add_token(program);
     add_visibility(program);
-    add_backup(program);
+    add_backup_and_restore(program);
     add_expire(program);
     add_doctor(program);
-    program.add_self_description();
+    program.add_manual_and_completions();
   });
 }

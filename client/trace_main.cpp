@@ -57,7 +57,7 @@ void stop_at_path_calls() {
   syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program);
 }
 
-[[noreturn]] void become_compiler(char **command, rlim_t memory_bytes) {
+[[noreturn]] void exec_compiler(char **command, rlim_t memory_bytes) {
   rlimit memory{memory_bytes, memory_bytes};
   setrlimit(RLIMIT_AS, &memory);
   if (ptrace(PTRACE_TRACEME, 0, nullptr, nullptr) == 0 && raise(SIGSTOP) == 0)
@@ -97,7 +97,7 @@ void note_lookup(pid_t process, std::set<std::string> &lookups) {
 }
 
 /// Returns the compiler's status, as waitpid gives it.
-int follow(pid_t compiler, std::set<std::string> &lookups) {
+int trace_until_exit(pid_t compiler, std::set<std::string> &lookups) {
   int status = 0;
   for (pid_t process = 0; (process = waitpid(-1, &status, __WALL)) > 0;) {
     if (!WIFSTOPPED(status)) {
@@ -131,10 +131,10 @@ int main(int argc, char **argv) {
     return 127;
   }
   if (compiler == 0)
-    become_compiler(argv + 2, std::strtoull(argv[1], nullptr, 10));
+    exec_compiler(argv + 2, std::strtoull(argv[1], nullptr, 10));
 
   std::set<std::string> lookups;
-  int status = follow(compiler, lookups);
+  int status = trace_until_exit(compiler, lookups);
   if (WIFSIGNALED(status))
     return raise(WTERMSIG(status));
   for (const std::string &lookup : lookups)

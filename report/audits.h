@@ -9,7 +9,7 @@ namespace dwarfcov {
 /// Fills in the gap and the passes from the counts of the audit "explain".
 void rank_passes(const v1::Audit &audit, v1::Explanation &explanation);
 /// Adds a story for each of the first `limit` variables among its findings; 0 for all.
-void gather_stories(const v1::Audit &audit, uint64_t limit, v1::Explanation &explanation);
+void group_losses_by_variable(const v1::Audit &audit, uint64_t limit, v1::Explanation &explanation);
 
 void add_losses(Document &document, const v1::Explanation &explanation);
 void add_record_growth(Document &document, const v1::Audit &records);

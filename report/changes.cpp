@@ -33,7 +33,7 @@ std::string verdict_text(const v1::CompareResponse &response) {
   }
 }
 
-bool blocks(const v1::CompareResponse &response) {
+bool blocks_pipeline(const v1::CompareResponse &response) {
   return response.verdict() == v1::CompareResponse::VERDICT_REGRESSED && !response.advisory();
 }
 

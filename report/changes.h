@@ -27,6 +27,6 @@ struct LossNotice {
 std::vector<LossNotice> loss_notices(const v1::CompareResponse &response);
 
 /// Whether the comparison fails its pipeline because of what was lost.
-bool blocks(const v1::CompareResponse &response);
+bool blocks_pipeline(const v1::CompareResponse &response);
 
 } // namespace dwarfcov

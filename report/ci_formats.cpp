@@ -90,7 +90,7 @@ std::string to_junit(const v1::CompareResponse &response) {
 
   std::string reasons = llvm::join(response.reasons(), " ");
   std::string gate = R"(classname="dwarfcov" name="gate")";
-  if (blocks(response))
+  if (blocks_pipeline(response))
     add_case(gate, "failure", reasons);
   else if (is_incomplete(response))
     add_case(gate, is_partial(response) || !response.advisory() ? "error" : "skipped",
@@ -102,7 +102,7 @@ std::string to_junit(const v1::CompareResponse &response) {
     add_case(fmt::format(R"(classname="{}" name="{} [{}]" file="{}" line="{}")",
                          as_markup(loss.function), as_markup(loss.variable), loss.fingerprint,
                          as_markup(loss.file), loss.line),
-             blocks(response) ? "failure" : "skipped", loss.message);
+             blocks_pipeline(response) ? "failure" : "skipped", loss.message);
   return fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
 <testsuites>
   <testsuite name="dwarfcov {}" tests="{}" failures="{}" errors="{}" skipped="{}" time="0">
@@ -118,7 +118,7 @@ std::string to_sarif(const v1::CompareResponse &response) {
   for (const LossNotice &loss : loss_notices(response))
     results.push_back(Object{
         {"ruleId", rule_id},
-        {"level", blocks(response) ? "error" : "warning"},
+        {"level", blocks_pipeline(response) ? "error" : "warning"},
         {"message", Object{{"text", as_sarif_text(loss.message)}}},
         {"partialFingerprints", Object{{"variable/v1", loss.fingerprint}}},
         {"locations", Array{Object{{"physicalLocation",
@@ -157,7 +157,7 @@ std::string to_code_quality(const v1::CompareResponse &response) {
          .fingerprint = "dwarfcov-incomplete"},
         is_partial(response) ? "critical" : "info");
   for (const LossNotice &loss : loss_notices(response))
-    add(rule_id, loss, blocks(response) ? "major" : "minor");
+    add(rule_id, loss, blocks_pipeline(response) ? "major" : "minor");
   return json_text(std::move(issues));
 }
 

@@ -124,7 +124,7 @@ Document describe(const v1::AuditReport &report) {
   if (audit.name() == "explain") {
     v1::Explanation explanation;
     rank_passes(audit, explanation);
-    gather_stories(audit, 0, explanation);
+    group_losses_by_variable(audit, 0, explanation);
     add_losses(document, explanation);
   } else if (audit.name() == "records") {
     add_record_growth(document, audit);

@@ -10,10 +10,10 @@ namespace {
 
 using enum Table::Align;
 
-struct Way {
-  std::string_view kind, meaning;
+struct LossKind {
+  std::string_view name, meaning;
 };
-constexpr Way ways[] = {
+constexpr LossKind loss_kinds[] = {
     {"deleted", "its records were deleted"},
     {"undefined", "made undefined"},
     {"overwritten", "its register was overwritten"},
@@ -39,27 +39,27 @@ std::string lines_text(const google::protobuf::RepeatedField<uint32_t> &lines) {
 
 Table pass_table(const v1::Explanation &explanation) {
   Table table{.columns = {{"pass", left}, {"lines", right}, {"of gap", right}}};
-  for (const Way &way : ways)
-    table.columns.push_back({std::string(way.kind), right});
+  for (const LossKind &kind : loss_kinds)
+    table.columns.push_back({std::string(kind.name), right});
   for (const v1::PassLoss &loss : explanation.passes()) {
     table.rows.push_back({loss.pass(), count_text(loss.lines()),
                           percent_text(percent(loss.lines(), explanation.gap_lines()))});
-    for (const Way &way : ways) {
-      auto found = std::ranges::find(loss.kinds(), way.kind, &v1::Count::name);
+    for (const LossKind &kind : loss_kinds) {
+      auto found = std::ranges::find(loss.kinds(), kind.name, &v1::Count::name);
       table.rows.back().push_back(found == loss.kinds().end() ? "" : count_text(found->value()));
     }
   }
   return table;
 }
 
-void add_story(Document &document, const v1::Story &story) {
+void add_variable_losses(Document &document, const v1::Story &story) {
   const v1::VariableRow &variable = story.variable();
   uint64_t lost = 0;
   Table table{.columns = {{"pass"}, {"how"}, {"lines"}}};
   for (const v1::Finding &loss : story.losses()) {
-    const Way *way = std::ranges::find(ways, loss.kind(), &Way::kind);
+    const LossKind *kind = std::ranges::find(loss_kinds, loss.kind(), &LossKind::name);
     table.rows.push_back({loss.pass(),
-                          way == std::end(ways) ? loss.kind() : std::string(way->meaning),
+                          kind == std::end(loss_kinds) ? loss.kind() : std::string(kind->meaning),
                           lines_text(loss.lines())});
     lost += loss.lines_size();
   }
@@ -105,7 +105,8 @@ void rank_passes(const v1::Audit &audit, v1::Explanation &explanation) {
   rest.set_lines(count_of(audit, "unexplained_lines"));
 }
 
-void gather_stories(const v1::Audit &audit, uint64_t limit, v1::Explanation &explanation) {
+void group_losses_by_variable(const v1::Audit &audit, uint64_t limit,
+                              v1::Explanation &explanation) {
   auto variable_of = [](const v1::Finding &loss) {
     return std::tuple(loss.line(), std::tie(loss.variable(), loss.linkage_name(), loss.file()));
   };
@@ -134,7 +135,7 @@ void add_losses(Document &document, const v1::Explanation &explanation) {
   if (explanation.gap_lines() != 0)
     document.table(pass_table(explanation));
   for (const v1::Story &story : explanation.stories())
-    add_story(document, story);
+    add_variable_losses(document, story);
 }
 
 void add_record_growth(Document &document, const v1::Audit &records) {

@@ -65,7 +65,7 @@ llvm::Error check_value(const Flag &flag) {
   return llvm::Error::success();
 }
 
-llvm::Error apply(Flag flag, const std::string &directory, DotDots dot_dots, Flags &result) {
+llvm::Error add_flag(Flag flag, const std::string &directory, DotDots dot_dots, Flags &result) {
   const FlagRule &rule = *flag.rule;
   std::string spelled = llvm::join(flag.words(), " ");
   if (rule.role == Role::refused)
@@ -172,7 +172,7 @@ llvm::Expected<Flags> parse_flags(const std::vector<std::string> &given,
         return llvm::createStringError("the flag '" + word + "' lacks its value");
       flag.value = words[i].text;
     }
-    if (llvm::Error error = apply(std::move(flag), directory, dot_dots, result))
+    if (llvm::Error error = add_flag(std::move(flag), directory, dot_dots, result))
       return error;
   }
   return result;

@@ -90,7 +90,7 @@ std::string near_names(llvm::StringRef wanted, const Names &names) {
     ranked.emplace(!name.contains(wanted) && !wanted.contains(name), wanted.edit_distance(name),
                    name);
   std::vector<llvm::StringRef> nearest;
-  for (auto [is_apart, distance, name] : ranked)
+  for (auto [is_unrelated, distance, name] : ranked)
     if (nearest.size() < near_names_listed)
       nearest.push_back(name);
   return "no-" + llvm::join(nearest, ", no-");

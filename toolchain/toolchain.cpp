@@ -113,7 +113,7 @@ llvm::Error add_our_tools(Toolchain &toolchain, std::set<std::string> &files) {
   return llvm::Error::success();
 }
 
-llvm::Expected<Toolchain> examine(const std::string &name, const std::string &program) {
+llvm::Expected<Toolchain> probe_toolchain(const std::string &name, const std::string &program) {
   llvm::Expected<std::string> found = find_compiler(program);
   if (!found)
     return found.takeError();
@@ -230,7 +230,7 @@ llvm::Expected<std::shared_ptr<const Toolchain>> Toolchains::find(std::string na
   if (auto entry = known.find(name);
       entry != known.end() && entry->second.stamp == stamp_of(*entry->second.toolchain, path))
     return entry->second.toolchain;
-  llvm::Expected<Toolchain> toolchain = examine(name, path);
+  llvm::Expected<Toolchain> toolchain = probe_toolchain(name, path);
   if (!toolchain)
     return fail(any_on_path ? ErrorKind::bad_input : ErrorKind::not_ready,
                 "toolchain '" + name + "': " + llvm::toString(toolchain.takeError()));

@@ -5,7 +5,7 @@
 namespace dwarfcov {
 namespace {
 
-bool is_made_up_merge(const v1::Commit &head, const Pipeline &pipeline) {
+bool is_synthetic_merge(const v1::Commit &head, const Pipeline &pipeline) {
   if (pipeline.pull_request.empty() || head.parents_size() != 2 || head.id() != pipeline.commit)
     return false;
   return pipeline.source_commit.empty() ? pipeline.merge_base.empty()
@@ -22,7 +22,7 @@ std::vector<BaseCandidate> base_candidates(const v1::Origin &origin, const Pipel
   auto search_on = [&](const std::string &branch) {
     return BaseCandidate{head.id(), "the newest known ancestor measured on " + branch, branch};
   };
-  if (is_made_up_merge(head, pipeline))
+  if (is_synthetic_merge(head, pipeline))
     return {{head.parents(0), "the first parent of the pull request's merge commit"},
             search_on(target)};
 

@@ -18,8 +18,8 @@ llvm::Error git(std::vector<std::string> words, const std::stop_token &stop) {
 }
 
 /// A mismatch costs little: the commit is submitted again, and unchanged units are not compiled.
-bool was_measured_like(const v1::Run &run, const v1::Run &model, bool compiler_varies) {
-  const v1::Setup &own = run.setup(), &wanted = model.setup();
+bool was_measured_like(const v1::Run &run, const v1::Run &reference_run, bool compiler_varies) {
+  const v1::Setup &own = run.setup(), &wanted = reference_run.setup();
   auto has = [&](const v1::VariantResult &other) {
     return llvm::any_of(run.variants(), [&](const v1::VariantResult &variant) {
       return variant.name() == other.name() && llvm::equal(variant.flags(), other.flags()) &&
@@ -27,9 +27,10 @@ bool was_measured_like(const v1::Run &run, const v1::Run &model, bool compiler_v
     });
   };
   return run.state() == v1::Run::STATE_COMPLETE && llvm::equal(own.flags(), wanted.flags()) &&
-         own.target() == wanted.target() && run.progress().units() == model.progress().units() &&
+         own.target() == wanted.target() &&
+         run.progress().units() == reference_run.progress().units() &&
          (compiler_varies || own.toolchain().digest() == wanted.toolchain().digest()) &&
-         llvm::all_of(model.variants(), has);
+         llvm::all_of(reference_run.variants(), has);
 }
 
 } // namespace
@@ -89,7 +90,7 @@ llvm::Expected<Replay> Replay::start(const ReplayOptions &options, llvm::StringR
   return replay;
 }
 
-std::string Replay::moved(const std::string &path) const {
+std::string Replay::path_in_clone(const std::string &path) const {
   std::string absolute = real_file_path(directory, path), root = identity.root();
   return is_within(absolute, root) && !is_within(absolute, clone)
              ? clone + absolute.substr(root.size())
@@ -101,7 +102,7 @@ llvm::Expected<Project> Replay::check_out(const std::string &commit) {
           git({"-C", clone, "checkout", "--quiet", "--force", "--detach", commit}, stop))
     return error;
   std::error_code ignored;
-  std::string here = moved(directory);
+  std::string here = path_in_clone(directory);
   fs::create_directories(here, ignored);
   if (!options.configure.empty())
     if (llvm::Error error = run_checked({.arguments = {"sh", "-c", options.configure},
@@ -114,22 +115,22 @@ llvm::Expected<Project> Replay::check_out(const std::string &commit) {
 
   ProjectOptions project = options.measure.project;
   for (std::string &file : project.files)
-    file = moved(file);
+    file = path_in_clone(file);
   // A file that was added later is no fault of this commit.
   if (llvm::any_of(project.files, [&](const auto &file) { return fs::exists(file, ignored); }))
     std::erase_if(project.files, [&](const auto &file) { return !fs::exists(file, ignored); });
   for (std::string *path : {&project.build_directory, &project.source_root})
     if (!path->empty())
-      *path = moved(*path);
-  project.relocate = std::bind_front(&Replay::moved, this);
+      *path = path_in_clone(*path);
+  project.relocate = std::bind_front(&Replay::path_in_clone, this);
   llvm::Expected<Project> loaded = load_project(project, here);
   if (loaded)
-    if (llvm::Error error = fit_to_clone(*loaded))
+    if (llvm::Error error = adapt_to_clone(*loaded))
       return error;
   return loaded;
 }
 
-llvm::Error Replay::fit_to_clone(Project &project) const {
+llvm::Error Replay::adapt_to_clone(Project &project) const {
   std::error_code ignored;
   // A compilation database that was made for the work tree also lists files that came later.
   std::erase_if(project.units, [&](const SourceUnit &unit) {
@@ -148,22 +149,22 @@ llvm::Error Replay::fit_to_clone(Project &project) const {
   return llvm::Error::success();
 }
 
-llvm::Expected<std::optional<v1::Run>> Replay::recorded(const std::string &commit) {
-  if (!model)
+llvm::Expected<std::optional<v1::Run>> Replay::find_recorded_run(const std::string &commit) {
+  if (!reference_run)
     return std::nullopt;
   v1::RunSelector selector;
-  selector.set_project(model->project());
-  selector.set_series(model->series());
+  selector.set_project(reference_run->project());
+  selector.set_series(reference_run->series());
   selector.set_commit(commit);
   llvm::Expected<std::optional<v1::Run>> run = service.find(&Connection::Stub::GetReport, selector);
   if (run && *run &&
-      !was_measured_like(**run, *model, !options.measure.identity.repository.empty()))
+      !was_measured_like(**run, *reference_run, !options.measure.identity.repository.empty()))
     return std::nullopt;
   return run;
 }
 
 llvm::Expected<v1::Run> Replay::run_of(const v1::Commit &commit) {
-  llvm::Expected<std::optional<v1::Run>> known = recorded(commit.id());
+  llvm::Expected<std::optional<v1::Run>> known = find_recorded_run(commit.id());
   if (!known)
     return known.takeError();
   if (*known)
@@ -174,9 +175,9 @@ llvm::Expected<v1::Run> Replay::run_of(const v1::Commit &commit) {
   run.set_state(v1::Run::STATE_FAILED);
   if (llvm::Expected<Project> project = check_out(commit.id())) {
     MeasureCommandOptions measure = options.measure;
-    measure.project.relocate = std::bind_front(&Replay::moved, this);
+    measure.project.relocate = std::bind_front(&Replay::path_in_clone, this);
     if (measure.toolchain.find('/') != std::string::npos)
-      measure.toolchain = moved(measure.toolchain);
+      measure.toolchain = path_in_clone(measure.toolchain);
     if (llvm::Error error =
             measure_project(measure, *project, identity.at(commit.id(), branch), service, stop)
                 .moveInto(run))
@@ -188,8 +189,8 @@ llvm::Expected<v1::Run> Replay::run_of(const v1::Commit &commit) {
   }
   if (stop.stop_requested())
     return fail(ErrorKind::run_failed, "interrupted; the same command goes on from here");
-  if (!model && has_results(run))
-    model = run;
+  if (!reference_run && has_results(run))
+    reference_run = run;
   return run;
 }
 

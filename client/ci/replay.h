@@ -35,10 +35,10 @@ private:
   Replay(const ReplayOptions &options, Identity identity, Connection service,
          ScratchDirectory scratch, std::stop_token stop);
 
-  llvm::Expected<std::optional<v1::Run>> recorded(const std::string &commit);
+  llvm::Expected<std::optional<v1::Run>> find_recorded_run(const std::string &commit);
   llvm::Expected<Project> check_out(const std::string &commit);
-  llvm::Error fit_to_clone(Project &project) const;
-  std::string moved(const std::string &path) const;
+  llvm::Error adapt_to_clone(Project &project) const;
+  std::string path_in_clone(const std::string &path) const;
 
   ReplayOptions options;
   Identity identity;
@@ -49,7 +49,7 @@ private:
   std::string branch;
   std::string directory;
   /// The first run with results, which tells the series and variants that the options mean.
-  std::optional<v1::Run> model;
+  std::optional<v1::Run> reference_run;
 };
 
 } // namespace dwarfcov

@@ -22,7 +22,7 @@ llvm::Expected<v1::SavedRun> fetch_run(Connection &connection, const v1::RunSele
       bytes += chunk.data();
     return reader->Finish();
   };
-  if (llvm::Error error = connection.persist([&] { return connection.try_once(receive); }))
+  if (llvm::Error error = connection.with_retries([&] { return connection.try_once(receive); }))
     return error;
   v1::SavedRun saved;
   if (!saved.ParseFromString(bytes))

@@ -1,7 +1,7 @@
 #include "client/cli/command.h"
 
 #include "client/cli/checkout_settings.h"
-#include "client/cli/self_description.h"
+#include "client/cli/manual_and_completions.h"
 #include "support/console.h"
 #include "support/version.h"
 
@@ -44,7 +44,7 @@ void list_settings(const CLI::App &app, SettingNames &names) {
 /// Picks the strongest setting of each option that the command line has left unset.
 std::map<CLI::Option *, Setting> choose_settings(CLI::App &command,
                                                  const std::vector<Setting> &settings,
-                                                 const Command::Session &session) {
+                                                 const Command::ParseState &state) {
   std::map<CLI::Option *, Setting> chosen;
   auto is_set = [&](CLI::Option *option) {
     return option->count() != 0 || chosen.contains(option);
@@ -52,7 +52,7 @@ std::map<CLI::Option *, Setting> choose_settings(CLI::App &command,
   for (const Setting &setting : settings) {
     CLI::Option *option = command.get_option("--" + setting.name);
     if (!is_set(option) && llvm::none_of(option->get_excludes(), is_set) &&
-        (setting.in_own_section || !session.not_shared.contains(option)))
+        (setting.in_own_section || !state.own_section_only.contains(option)))
       chosen.emplace(option, setting);
   }
   return chosen;
@@ -72,10 +72,10 @@ llvm::Error fill_option(CLI::Option &option, const Setting &setting) {
 }
 
 void note_given_options(const CLI::App &command, const std::vector<Setting> &settings,
-                        const Command::Session &session) {
+                        const Command::ParseState &state) {
   auto note = [&](const CLI::Option *option, const std::vector<std::string> &values) {
-    if (session.given_for_command.contains(option) && !llvm::join(values, "").empty())
-      *session.given_for_command.at(option) = true;
+    if (state.given_for_command.contains(option) && !llvm::join(values, "").empty())
+      *state.given_for_command.at(option) = true;
   };
   for (const CLI::Option *option : command.get_options())
     note(option, option->results());
@@ -84,7 +84,7 @@ void note_given_options(const CLI::App &command, const std::vector<Setting> &set
       note(command.get_option("--" + setting.name), setting.values);
 }
 
-llvm::Error apply_settings(const CLI::App &app, const Command::Session &session) {
+llvm::Error apply_settings(const CLI::App &app, const Command::ParseState &state) {
   SettingNames names;
   list_settings(app, names);
   CLI::App &command = *app.get_subcommands().front();
@@ -93,9 +93,9 @@ llvm::Error apply_settings(const CLI::App &app, const Command::Session &session)
   llvm::Expected<std::vector<Setting>> settings = read_settings(command.get_name(), names);
   if (!settings)
     return settings.takeError();
-  note_given_options(command, *settings, session);
+  note_given_options(command, *settings, state);
 
-  std::map<CLI::Option *, Setting> chosen = choose_settings(command, *settings, session);
+  std::map<CLI::Option *, Setting> chosen = choose_settings(command, *settings, state);
   CLI::Option *server = command.get_option_no_throw("--server");
   bool uses_server =
       server &&
@@ -107,8 +107,8 @@ llvm::Error apply_settings(const CLI::App &app, const Command::Session &session)
     if (!setting.checkout_folder.empty()) {
       if (llvm::Error error = admit_from_checkout(setting, command.get_name(), uses_server))
         return error;
-      if (session.from_checkout.contains(option))
-        *session.from_checkout.at(option) = true;
+      if (state.from_checkout.contains(option))
+        *state.from_checkout.at(option) = true;
     }
     if (llvm::Error error = fill_option(*option, setting))
       return error;
@@ -139,7 +139,7 @@ CommandHelp help_of(const CLI::App &app) {
   return help;
 }
 
-int report(llvm::Error error) {
+int report_error(llvm::Error error) {
   Failure failure = failure_of(std::move(error));
   tell("dwarfcov: " + failure.text);
   return static_cast<int>(mapping_of(failure.kind).exit_code);
@@ -148,7 +148,7 @@ int report(llvm::Error error) {
 } // namespace
 
 Command Command::subcommand(const std::string &name, const std::string &help) {
-  return {*app->add_subcommand(name, help), *session};
+  return {*app->add_subcommand(name, help), *state};
 }
 
 void Command::option(const std::string &name, std::string &value, const std::string &help) {
@@ -186,9 +186,9 @@ void Command::flag(const std::string &name, bool &value, const std::string &help
   app->add_flag(name, value, help);
 }
 
-void Command::check(const std::string &name, llvm::Error (*judge)(const std::string &)) {
+void Command::validate(const std::string &name, llvm::Error (*validator)(const std::string &)) {
   app->get_option(name)->check(
-      [judge](const std::string &value) { return llvm::toString(judge(value)); });
+      [validator](const std::string &value) { return llvm::toString(validator(value)); });
 }
 
 void Command::only_on_command_line(const std::string &name) {
@@ -196,15 +196,15 @@ void Command::only_on_command_line(const std::string &name) {
 }
 
 void Command::only_for_command(const std::string &name) {
-  session->not_shared.insert(app->get_option(name));
+  state->own_section_only.insert(app->get_option(name));
 }
 
 void Command::note_if_from_checkout(const std::string &name, bool &result) {
-  session->from_checkout[app->get_option(name)] = &result;
+  state->from_checkout[app->get_option(name)] = &result;
 }
 
 void Command::note_if_given_for_command(const std::string &name, bool &result) {
-  session->given_for_command[app->get_option(name)] = &result;
+  state->given_for_command[app->get_option(name)] = &result;
 }
 
 void Command::exclusive(const std::string &name, const std::string &other) {
@@ -213,17 +213,17 @@ void Command::exclusive(const std::string &name, const std::string &other) {
 
 void Command::trailing_flags(std::vector<std::string> &flags) {
   app->footer("Compiler flags go after \"--\".");
-  app->preparse_callback([&flags, session = session](size_t) {
-    if (session->trailing)
-      flags = *std::exchange(session->trailing, std::nullopt);
+  app->preparse_callback([&flags, state = state](size_t) {
+    if (state->trailing)
+      flags = *std::exchange(state->trailing, std::nullopt);
   });
 }
 
 void Command::on_run(Action action) {
-  app->callback([session = session, action = std::move(action)] { session->chosen = action; });
+  app->callback([state = state, action = std::move(action)] { state->action = action; });
 }
 
-void Command::add_self_description() {
+void Command::add_manual_and_completions() {
   auto shell = std::make_shared<std::string>("bash");
   Command completion = subcommand("completion", "Print the completions for a shell");
   completion.choice("shell", *shell, {"bash", "fish", "zsh"}, "The shell");
@@ -242,37 +242,37 @@ int run_command_line(int argc, char **argv, void (*declare)(Command program)) {
   std::signal(SIGXFSZ, SIG_IGN);
   CLI::App app("Measures how much of an optimized program a debugger can show.", "dwarfcov");
   app.set_version_flag("--version", "dwarfcov " DWARFCOV_VERSION);
-  Command::Session session;
-  declare(Command(app, session));
+  Command::ParseState state;
+  declare(Command(app, state));
   app.require_subcommand(0, 1);
 
   char **dashes = std::find(argv, argv + argc, std::string_view("--"));
   if (dashes != argv + argc)
-    session.trailing.emplace(dashes + 1, argv + argc);
+    state.trailing.emplace(dashes + 1, argv + argc);
   try {
     app.parse(dashes - argv, argv);
   } catch (const CLI::Success &request) {
     return app.exit(request);
   } catch (const CLI::ParseError &error) {
-    return report(llvm::createStringError(llvm::Twine(error.what()) + "; see --help"));
+    return report_error(llvm::createStringError(llvm::Twine(error.what()) + "; see --help"));
   }
-  if (!session.chosen) {
+  if (!state.action) {
     llvm::errs() << app.help();
     return static_cast<int>(ExitCode::bad_input);
   }
-  if (session.trailing)
-    return report(llvm::createStringError("this command takes nothing after \"--\""));
-  if (llvm::Error error = apply_settings(app, session))
-    return report(std::move(error));
+  if (state.trailing)
+    return report_error(llvm::createStringError("this command takes nothing after \"--\""));
+  if (llvm::Error error = apply_settings(app, state))
+    return report_error(std::move(error));
 
-  llvm::Expected<ExitCode> code = session.chosen();
+  llvm::Expected<ExitCode> code = state.action();
   if (llvm::outs().flush(), llvm::outs().has_error()) {
     std::string cause = llvm::outs().error().message();
     llvm::outs().clear_error();
     llvm::consumeError(code.takeError());
-    return report(fail(ErrorKind::run_failed, "cannot write the result: " + cause));
+    return report_error(fail(ErrorKind::run_failed, "cannot write the result: " + cause));
   }
-  return code ? static_cast<int>(*code) : report(code.takeError());
+  return code ? static_cast<int>(*code) : report_error(code.takeError());
 }
 
 } // namespace dwarfcov

@@ -29,17 +29,18 @@ public:
   using Action = std::function<llvm::Expected<ExitCode>()>;
 
   /// What the commands of one invocation share.
-  struct Session {
-    Action chosen;
+  struct ParseState {
+    /// The action of the command that the user named.
+    Action action;
     /// The arguments after "--", if there was one.
     std::optional<std::vector<std::string>> trailing;
     /// The variables of note_if_from_checkout and note_if_given_for_command, by option.
     std::map<const CLI::Option *, bool *> from_checkout, given_for_command;
     /// The options of only_for_command.
-    std::set<const CLI::Option *> not_shared;
+    std::set<const CLI::Option *> own_section_only;
   };
 
-  Command(CLI::App &app, Session &session) : app(&app), session(&session) {}
+  Command(CLI::App &app, ParseState &state) : app(&app), state(&state) {}
 
   Command subcommand(const std::string &name, const std::string &help);
 
@@ -54,7 +55,7 @@ public:
   void flag(const std::string &name, bool &value, const std::string &help);
   /// Judges each of the option's values before the command runs, so that the error can say where
   /// the value came from.
-  void check(const std::string &name, llvm::Error (*judge)(const std::string &value));
+  void validate(const std::string &name, llvm::Error (*validator)(const std::string &value));
   /// Keeps the option from being read from the environment or a settings file.
   void only_on_command_line(const std::string &name);
   /// The option may also come from the command's own section of a file, but from nothing that
@@ -72,11 +73,11 @@ public:
   void on_run(Action action);
 
   /// Adds the commands that print a manual page and shell completions, of all commands.
-  void add_self_description();
+  void add_manual_and_completions();
 
 private:
   CLI::App *app;
-  Session *session;
+  ParseState *state;
 };
 
 /// Parses the command line against the commands that `declare` adds, and runs the chosen one.

@@ -45,7 +45,7 @@ struct AnalyzeCommandOptions {
 };
 
 /// What was read of all the binaries.
-struct Reports {
+struct BinaryReports {
   std::vector<std::shared_ptr<const v1::ObjectReport>> objects;
   std::vector<std::string> names;
   std::set<std::string> producers;
@@ -57,8 +57,8 @@ std::string name_of(const std::string &binary) {
   return as_text(fs::path(llvm::StringRef(binary).rtrim('/').str()).filename().native());
 }
 
-llvm::Expected<Reports> read_binaries(const AnalyzeCommandOptions &options) {
-  Reports reports;
+llvm::Expected<BinaryReports> read_binaries(const AnalyzeCommandOptions &options) {
+  BinaryReports reports;
   std::set<fs::path> seen;
   for (const std::string &binary : options.binaries) {
     // A glob such as libz.so* names one file several times.
@@ -108,8 +108,8 @@ v1::Setup setup_of(const std::set<std::string> &producers) {
 }
 
 /// The run as it would be recorded.
-v1::Run describe_run(const AnalyzeCommandOptions &options, const Identity &identity,
-                     const Reports &reports, const RunReport &merged) {
+v1::Run make_run(const AnalyzeCommandOptions &options, const Identity &identity,
+                 const BinaryReports &reports, const RunReport &merged) {
   v1::Run run;
   run.set_project(identity.project());
   run.set_series(!options.query.identity.series.empty() ? options.query.identity.series
@@ -147,22 +147,22 @@ RunInputs inputs_of(const RunReport &merged, const std::string &source_root) {
 }
 
 llvm::Expected<v1::Run> record(ConnectionOptions options, const Identity &identity,
-                               const RunInputs &inputs, const Reports &reports,
+                               const RunInputs &inputs, const BinaryReports &reports,
                                const v1::Run &run) {
-  llvm::Expected<Placement> placement = identity.place(inputs);
-  if (!placement)
-    return placement.takeError();
+  llvm::Expected<RunOrigin> run_origin = identity.origin_for(inputs);
+  if (!run_origin)
+    return run_origin.takeError();
   options.local.create_database = true;
   llvm::Expected<Connection> connection = Connection::open(options);
   if (!connection)
     return connection.takeError();
   v1::RecordRequest request;
-  *request.mutable_origin() = placement->origin;
+  *request.mutable_origin() = run_origin->origin;
   request.mutable_origin()->set_series(run.series());
   *request.mutable_setup() = run.setup();
   *request.mutable_notes() = run.notes();
-  if (!placement->note.empty())
-    request.add_notes(placement->note);
+  if (!run_origin->note.empty())
+    request.add_notes(run_origin->note);
   request.set_partial(run.state() == v1::Run::STATE_PARTIAL);
   std::vector<std::pair<std::string, const v1::ObjectReport *>> units;
   for (const auto &[name, report] : llvm::zip(reports.names, reports.objects))
@@ -240,13 +240,13 @@ llvm::Expected<ExitCode> analyze(AnalyzeCommandOptions &options) {
   std::string &root = options.reader.source_root;
   root = root.empty() ? identity->root() : fs::absolute(root).native();
 
-  llvm::Expected<Reports> reports = read_binaries(options);
+  llvm::Expected<BinaryReports> reports = read_binaries(options);
   if (!reports)
     return reports.takeError();
   llvm::Expected<RunReport> merged = RunReport::merge(reports->objects, options.reader.threads);
   if (!merged)
     return merged.takeError();
-  v1::Run run = describe_run(options, *identity, *reports, *merged);
+  v1::Run run = make_run(options, *identity, *reports, *merged);
   if (options.records())
     if (llvm::Error error =
             record(options.query.connection, *identity, inputs_of(*merged, root), *reports, run)

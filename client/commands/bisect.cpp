@@ -1,4 +1,4 @@
-#include "client/ci/judging.h"
+#include "client/ci/comparison.h"
 #include "client/ci/replay.h"
 #include "client/cli/interrupts.h"
 #include "client/commands/commands.h"

@@ -17,7 +17,7 @@ void add_check_codegen(Command program) {
   command.option("--limit", options->limit, "How many differing functions to show; 0 for all");
   command.flag("--record", options->measure.record, "Keep the run in its series, as measure does");
   command.on_run([options] {
-    return measure_then(
+    return measure_and_print(
         options->measure,
         [&](Connection &connection, const v1::Run &run, ExitCode code) -> llvm::Expected<ExitCode> {
           llvm::Expected<v1::AuditReport> report =

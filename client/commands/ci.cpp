@@ -1,6 +1,6 @@
 // `dwarfcov ci`: the one step of a pipeline, which measures, finds the base, reports and gates.
 
-#include "client/ci/judging.h"
+#include "client/ci/comparison.h"
 #include "client/ci/saved_file.h"
 #include "client/cli/interrupts.h"
 #include "client/commands/commands.h"
@@ -79,7 +79,8 @@ llvm::Expected<ExitCode> ci(CiOptions &options) {
   if (!response)
     return response.takeError();
   response->set_pull_request(identity.pipeline().pull_request);
-  llvm::Expected<ExitCode> code = deliver(options.judge, options.measure.output.format, *response);
+  llvm::Expected<ExitCode> code =
+      write_reports(options.judge, options.measure.output.format, *response);
   if (!code)
     return code;
   if (llvm::Error error = append_step_summary(*response, options.judge.limit))
@@ -96,7 +97,7 @@ void add_ci(Command program) {
   options->measure.add_variants_and_audits(command);
   command.option("--base", options->base, "A commit or saved run (default: the merge base)");
   command.option("--save", options->save, "Also write the run to this file");
-  command.check("--save", check_output_path);
+  command.validate("--save", check_output_path);
   options->judge.add_to(command);
   command.on_run([options] { return ci(*options); });
 }

@@ -20,7 +20,7 @@ void add_serve(Command program);
 void add_worker(Command program);
 void add_token(Command program);
 void add_visibility(Command program);
-void add_backup(Command program);
+void add_backup_and_restore(Command program);
 void add_expire(Command program);
 void add_doctor(Command program);
 void add_plugin_path(Command program);

@@ -1,4 +1,4 @@
-#include "client/ci/judging.h"
+#include "client/ci/comparison.h"
 #include "client/ci/saved_file.h"
 #include "client/commands/commands.h"
 #include "client/sources/work_tree.h"
@@ -64,7 +64,7 @@ llvm::Expected<ExitCode> compare(const CompareOptions &options) {
   if (!response)
     return response.takeError();
   response->set_pull_request(identity->pipeline().pull_request);
-  return deliver(options.judge, options.query.output.format, *response);
+  return write_reports(options.judge, options.query.output.format, *response);
 }
 
 struct SaveOptions {
@@ -101,7 +101,7 @@ void add_save(Command program) {
   auto options = std::make_shared<SaveOptions>();
   Command command = program.subcommand("save", "Write a recorded run to a file for `compare`");
   command.option("FILE", options->file, "Such as main.dwarfcov");
-  command.check("FILE", check_output_path);
+  command.validate("FILE", check_output_path);
   command.option("--commit", options->query.identity.commit, "By default the current one");
   options->query.identity.add_for_reading(command);
   options->query.connection.add_to(command);

@@ -93,7 +93,7 @@ llvm::Expected<ExitCode> expire_runs(const ExpireOptions &options) {
 
 } // namespace
 
-void add_backup(Command program) {
+void add_backup_and_restore(Command program) {
   add_copy(program.subcommand("backup", "Copy the database, also while a server uses it"),
            "The new file to write", /*restores=*/false);
   add_copy(program.subcommand("restore", "Make a new database from a backup"), "The backup",

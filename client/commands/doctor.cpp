@@ -26,8 +26,8 @@ struct DoctorOptions {
 
 struct Doctor {
   /// `finding` is what was seen, or what went wrong. Returns whether it passed.
-  bool note(const std::string &subject, llvm::Expected<std::string> finding,
-            const std::string &advice) {
+  bool add_check(const std::string &subject, llvm::Expected<std::string> finding,
+                 const std::string &advice) {
     v1::Diagnosis::Check &check = *diagnosis.add_checks();
     check.set_subject(subject);
     check.set_passed(static_cast<bool>(finding));
@@ -35,9 +35,10 @@ struct Doctor {
     check.set_advice(check.passed() ? "" : advice);
     return check.passed();
   }
-  bool note(const std::string &subject, llvm::Error error, const std::string &if_fine,
-            const std::string &advice) {
-    return error ? note(subject, std::move(error), advice) : note(subject, if_fine, advice);
+  bool add_check(const std::string &subject, llvm::Error error, const std::string &if_fine,
+                 const std::string &advice) {
+    return error ? add_check(subject, std::move(error), advice)
+                 : add_check(subject, if_fine, advice);
   }
 
   bool check_installation();
@@ -76,11 +77,12 @@ bool Doctor::check_installation() {
        {plugin_file, unit_program_file, trace_program_file, {"dwarfcov-lint"}, {"dwarfcov-verify"}})
     if (!llvm::sys::fs::exists(private_file(name)))
       missing.push_back(private_file(name));
-  return note("installation",
-              missing.empty() ? llvm::Error::success()
-                              : llvm::createStringError("missing: " + llvm::join(missing, ", ")),
-              private_file(""),
-              "Install dwarfcov again. bin/dwarfcov needs lib/dwarfcov beside its own folder.");
+  return add_check(
+      "installation",
+      missing.empty() ? llvm::Error::success()
+                      : llvm::createStringError("missing: " + llvm::join(missing, ", ")),
+      private_file(""),
+      "Install dwarfcov again. bin/dwarfcov needs lib/dwarfcov beside its own folder.");
 }
 
 void Doctor::check_compilers(const ToolchainOptions &options) {
@@ -89,21 +91,22 @@ void Doctor::check_compilers(const ToolchainOptions &options) {
   for (const std::string &name : toolchains.names()) {
     std::shared_ptr<const Toolchain> toolchain;
     llvm::Error error = toolchains.find(name).moveInto(toolchain);
-    if (!note("toolchain", std::move(error), toolchain ? toolchain->description() : "",
-              name == default_toolchain ? "Install it: apt install clang-22"
-                                        : "Install it, or give its path: --toolchain NAME=PROGRAM"))
+    if (!add_check("toolchain", std::move(error), toolchain ? toolchain->description() : "",
+                   name == default_toolchain
+                       ? "Install it: apt install clang-22"
+                       : "Install it, or give its path: --toolchain NAME=PROGRAM"))
       continue;
     if (!has_sandbox)
-      has_sandbox = note("sandbox", check_sandbox(*toolchain), "bubblewrap works",
-                         "apt install bubblewrap. The sysctls user.max_user_namespaces and "
-                         "kernel.unprivileged_userns_clone must be above 0. A container needs "
-                         "seccomp and AppArmor profiles that allow namespaces and mounts.");
+      has_sandbox = add_check("sandbox", check_sandbox(*toolchain), "bubblewrap works",
+                              "apt install bubblewrap. The sysctls user.max_user_namespaces and "
+                              "kernel.unprivileged_userns_clone must be above 0. A container needs "
+                              "seccomp and AppArmor profiles that allow namespaces and mounts.");
     bool uses_plugin = toolchain->info.loads_plugin();
-    note(uses_plugin ? "plugin in " + name : "compiling with " + name,
-         measure_sample(*toolchain, *has_sandbox),
-         uses_plugin
-             ? "Build dwarfcov against the LLVM of this clang, and see that $TMPDIR has room."
-             : "See that it compiles a file with -O2 -g -c, and that $TMPDIR has room.");
+    add_check(uses_plugin ? "plugin in " + name : "compiling with " + name,
+              measure_sample(*toolchain, *has_sandbox),
+              uses_plugin
+                  ? "Build dwarfcov against the LLVM of this clang, and see that $TMPDIR has room."
+                  : "See that it compiles a file with -O2 -g -c, and that $TMPDIR has room.");
   }
 }
 
@@ -123,32 +126,33 @@ void Doctor::check_database(const ConnectionOptions &options) {
                          : "every run in " + path + " is sound; it has " +
                                count_text(unneeded, "damaged file") + " that none of them needs";
   };
-  note("database", examine(),
-       "Check its path, and that you may write to its folder. Measure damaged runs' commits again. "
-       "If "
-       "more is damaged, use 'dwarfcov restore' on a backup.");
+  add_check(
+      "database", examine(),
+      "Check its path, and that you may write to its folder. Measure damaged runs' commits again. "
+      "If "
+      "more is damaged, use 'dwarfcov restore' on a backup.");
 }
 
 void Doctor::check_load(const v1::Load &load) {
-  note("server's work",
-       load.problems().empty() ? llvm::Error::success()
-                               : llvm::createStringError(llvm::join(load.problems(), "; ")),
-       count_text(load.waiting_jobs(), "job") + " waiting",
-       "Runs go on by themselves once this is mended. The server's log has more.");
+  add_check("server's work",
+            load.problems().empty() ? llvm::Error::success()
+                                    : llvm::createStringError(llvm::join(load.problems(), "; ")),
+            count_text(load.waiting_jobs(), "job") + " waiting",
+            "Runs go on by themselves once this is mended. The server's log has more.");
   if (load.has_broker())
-    note("workers",
-         load.workers().empty() && load.local_slots() == 0
-             ? llvm::createStringError("none is running, and the server does not compile")
-             : llvm::Error::success(),
-         count_text(load.workers_size(), "worker"),
-         "Start one: dwarfcov worker --server HOST:PORT --nats URL");
+    add_check("workers",
+              load.workers().empty() && load.local_slots() == 0
+                  ? llvm::createStringError("none is running, and the server does not compile")
+                  : llvm::Error::success(),
+              count_text(load.workers_size(), "worker"),
+              "Start one: dwarfcov worker --server HOST:PORT --nats URL");
 }
 
 void Doctor::check_server(const ConnectionOptions &options) {
   std::optional<Connection> connection;
   if (llvm::Error error = Connection::open(options).moveInto(connection)) {
-    note("server", std::move(error),
-         "Correct the options, as 'dwarfcov doctor --help' lists them.");
+    add_check("server", std::move(error),
+              "Correct the options, as 'dwarfcov doctor --help' lists them.");
     return;
   }
   v1::ServerStatus status;
@@ -158,33 +162,34 @@ void Doctor::check_server(const ConnectionOptions &options) {
       "Have an admin run 'dwarfcov token create --project NAME --scope submit', and put what it "
       "prints in DWARFCOV_TOKEN.";
   if (has_kind(error, {ErrorKind::unauthenticated})) {
-    note("token", std::move(error), token_advice);
+    add_check("token", std::move(error), token_advice);
     return;
   }
   if (!error && !status.ready())
     error = fail(ErrorKind::unavailable, options.server + ": it is stopping");
-  if (!note("server", std::move(error), "dwarfcov " + status.version() + " at " + options.server,
-            "See that 'dwarfcov serve' listens there. Pass --tls or --tls-ca exactly if it has a "
-            "certificate, and use a name that the certificate has."))
+  if (!add_check(
+          "server", std::move(error), "dwarfcov " + status.version() + " at " + options.server,
+          "See that 'dwarfcov serve' listens there. Pass --tls or --tls-ca exactly if it has a "
+          "certificate, and use a name that the certificate has."))
     return;
   const v1::Token &token = status.token();
   if (status.requires_tokens())
-    note("token",
-         status.has_token()
-             ? llvm::Error::success()
-             : llvm::createStringError("none is set, so only public projects can be read"),
-         "number " + std::to_string(token.id()) + ": " + llvm::join(token.scopes(), ", ") + " on " +
-             (token.project().empty() ? "all projects" : token.project()),
-         token_advice);
+    add_check("token",
+              status.has_token()
+                  ? llvm::Error::success()
+                  : llvm::createStringError("none is set, so only public projects can be read"),
+              "number " + std::to_string(token.id()) + ": " + llvm::join(token.scopes(), ", ") +
+                  " on " + (token.project().empty() ? "all projects" : token.project()),
+              token_advice);
   if (status.has_load())
     check_load(status.load());
 }
 
 void Doctor::check_broker(const BrokerSettings &settings) {
   llvm::Expected<std::unique_ptr<Broker>> broker = Broker::connect(settings, /*may_be_down=*/false);
-  note("broker", broker ? (*broker)->check() : broker.takeError(),
-       "JetStream at " + settings.shown_url(),
-       "Start it with 'nats-server -js'. Check the URL's user and password, and --nats-ca.");
+  add_check("broker", broker ? (*broker)->check() : broker.takeError(),
+            "JetStream at " + settings.shown_url(),
+            "Start it with 'nats-server -js'. Check the URL's user and password, and --nats-ca.");
 }
 
 llvm::Expected<ExitCode> diagnose(const DoctorOptions &options) {

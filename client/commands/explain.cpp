@@ -83,7 +83,7 @@ private:
         fetch_audit(connection, run, stock_variant, "explain", filter, 0);
     if (!losses)
       return losses.takeError();
-    add_stories(*variables, losses->audit().findings());
+    add_variable_losses(*variables, losses->audit().findings());
     return llvm::Error::success();
   }
 
@@ -96,7 +96,7 @@ private:
                     llvm::SaturatingMultiply(limit, most_losses_of_a_variable));
     if (!losses)
       return losses.takeError();
-    gather_stories(losses->audit(), limit, result);
+    group_losses_by_variable(losses->audit(), limit, result);
     return llvm::Error::success();
   }
 
@@ -108,7 +108,7 @@ private:
     return {row.linkage_name(), row.file(), row.line(), row.name()};
   }
 
-  void add_stories(const Variables &variables, const Findings &losses) {
+  void add_variable_losses(const Variables &variables, const Findings &losses) {
     std::map<Key, v1::Story *> stories;
     for (const v1::VariableRow &variable : variables) {
       v1::Story &story = *result.add_stories();
@@ -147,7 +147,7 @@ llvm::Expected<ExitCode> explain(ExplainOptions &options) {
   if (!options.variable.empty())
     if (llvm::Error error = parse_variable(options.variable).moveInto(chosen))
       return error;
-  return measure_then(
+  return measure_and_print(
       options.measure,
       [&](Connection &connection, const v1::Run &run, ExitCode code) -> llvm::Expected<ExitCode> {
         llvm::Expected<v1::Explanation> explanation =

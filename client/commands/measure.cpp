@@ -10,7 +10,7 @@ void add_measure(Command program) {
   options->add_to(command);
   options->add_variants_and_audits(command);
   command.on_run([options] {
-    return measure_then(*options, [&](Connection &, const v1::Run &run, ExitCode code) {
+    return measure_and_print(*options, [&](Connection &, const v1::Run &run, ExitCode code) {
       options->output.print(run);
       return code;
     });

@@ -64,7 +64,7 @@ llvm::Error check_exposure(const ServeOptions &options, bool has_tokens, llvm::S
 }
 
 /// Until the process ends. A second server would hand out the same jobs.
-llvm::Error claim(const std::string &database) {
+llvm::Error lock_database(const std::string &database) {
   std::string path = std::filesystem::weakly_canonical(database).string() + "-lock";
   int lock = open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
   if (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) == 0)
@@ -111,7 +111,7 @@ llvm::Expected<ExitCode> serve(ServeOptions &options) {
 
   allow_many_connections();
   auto service = Service::start(settings, [&](bool has_tokens) {
-    if (llvm::Error error = claim(settings.database))
+    if (llvm::Error error = lock_database(settings.database))
       return error;
     llvm::Error error =
         check_exposure(options, has_tokens, grpc.host, "submit and read everything");

@@ -18,7 +18,8 @@ bool has_commit(const v1::Trend &trend, const std::string &commit) {
 
 /// Where the user named nothing, the current branch may have no runs, or lack HEAD's because that
 /// was measured on another. The result names the branch that it is about.
-llvm::Expected<v1::Trend> fetch(Query &query, v1::GetTrendRequest request, bool follows_head) {
+llvm::Expected<v1::Trend> fetch_trend(Query &query, v1::GetTrendRequest request,
+                                      bool follows_head) {
   if (!follows_head)
     return query.connection.call(&Connection::Stub::GetTrend, request);
   std::optional<v1::Trend> trend, own;
@@ -59,8 +60,8 @@ llvm::Expected<ExitCode> trend(const TrendOptions &options) {
     request.add_variants(variant.split('=').first.trim().str());
 
   v1::Trend result;
-  if (llvm::Error error =
-          fetch(*query, request, given.branch.empty() && given.commit.empty()).moveInto(result))
+  if (llvm::Error error = fetch_trend(*query, request, given.branch.empty() && given.commit.empty())
+                              .moveInto(result))
     return error;
   if (options.audit.empty()) {
     options.query.output.print(result);

@@ -16,7 +16,7 @@ struct WorkerOptions {
   LogOptions log;
 };
 
-llvm::Expected<ExitCode> work(WorkerOptions &options) {
+llvm::Expected<ExitCode> run_until_stopped(WorkerOptions &options) {
   Interrupts interrupts;
   WorkerSettings &settings = options.settings;
   if (options.remote.server.empty() || settings.broker.url.empty())
@@ -52,7 +52,7 @@ void add_worker(Command program) {
   command.option("--grace", settings.grace_seconds,
                  "Seconds that jobs may go on after SIGTERM, before they are given back");
   options->log.add_to(command);
-  command.on_run([options] { return work(*options); });
+  command.on_run([options] { return run_until_stopped(*options); });
 }
 
 } // namespace dwarfcov

@@ -40,7 +40,7 @@ void ConnectionOptions::add_to(Command &command) {
   add_remote_options(command, *this);
   command.option("--db", database,
                  "A local database instead (default: ~/.local/share/dwarfcov/dwarfcov.db)");
-  command.check("--db", check_output_path);
+  command.validate("--db", check_output_path);
   command.exclusive("--server", "--db");
 }
 
@@ -62,8 +62,8 @@ llvm::Expected<Connection> Connection::open(const ConnectionOptions &options) {
   return connection;
 }
 
-llvm::Error Connection::persist(llvm::function_ref<llvm::Error()> work,
-                                const std::stop_token &stop) {
+llvm::Error Connection::with_retries(llvm::function_ref<llvm::Error()> work,
+                                     const std::stop_token &stop) {
   using namespace std::chrono_literals;
   std::optional<std::chrono::steady_clock::time_point> told_after, deadline;
   int busy_tries = 0;

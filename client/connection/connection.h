@@ -31,7 +31,7 @@ public:
 
   static llvm::Expected<Connection> open(const ConnectionOptions &options);
 
-  /// Makes a call, with the patience of `persist`.
+  /// Makes a call, with the patience of `with_retries`.
   template <typename AnyStub, typename Request, typename Response>
   llvm::Expected<Response> call(Method<AnyStub, Request, Response> method, const Request &request) {
     Response response;
@@ -39,7 +39,7 @@ public:
       return (stub<AnyStub>().*method)(&context, request, &response);
     };
     if (llvm::Error error =
-            persist([&] { return remote.call(make_call, {}, std::chrono::minutes(5)); }))
+            with_retries([&] { return remote.call(make_call, {}, std::chrono::minutes(5)); }))
       return error;
     return response;
   }
@@ -58,10 +58,11 @@ public:
 
   /// Repeats `work` for a minute while the server is busy, or has answered before and is gone.
   /// `work` may use note_answer to start that minute afresh.
-  llvm::Error persist(llvm::function_ref<llvm::Error()> work, const std::stop_token &stop = {});
+  llvm::Error with_retries(llvm::function_ref<llvm::Error()> work,
+                           const std::stop_token &stop = {});
   void note_answer() { last_answer = std::chrono::steady_clock::now(); }
 
-  /// Makes one try at a call, without a deadline. It is for use inside `persist`.
+  /// Makes one try at a call, without a deadline. It is for use inside `with_retries`.
   llvm::Error try_once(Remote::Call make_call, const std::stop_token &stop = {}) {
     return remote.call(make_call, stop);
   }

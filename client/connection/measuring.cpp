@@ -85,18 +85,19 @@ llvm::Expected<v1::Run> measure_project(const MeasureCommandOptions &options,
     return manifest.takeError();
 
   // Relocated sources are in a clone that we have checked out ourselves.
-  llvm::Expected<Placement> placement = options.record && !options.project.relocate
-                                            ? identity.place(inputs_of(options.project, *manifest))
-                                            : Placement{.origin = identity.origin()};
-  if (!placement)
-    return placement.takeError();
+  llvm::Expected<RunOrigin> run_origin =
+      options.record && !options.project.relocate
+          ? identity.origin_for(inputs_of(options.project, *manifest))
+          : RunOrigin{.origin = identity.origin()};
+  if (!run_origin)
+    return run_origin.takeError();
 
   std::vector<Upload> uploads;
   for (const v1::File &file : manifest->files())
     uploads.push_back({.digest = file.digest(), .path = file.path()});
 
   v1::SubmitRequest request;
-  *request.mutable_origin() = placement->origin;
+  *request.mutable_origin() = run_origin->origin;
   request.mutable_variants()->Add(options.variants.begin(), options.variants.end());
   for (const std::string &audit : options.all_audits())
     request.add_audits(audit);
@@ -104,8 +105,8 @@ llvm::Expected<v1::Run> measure_project(const MeasureCommandOptions &options,
   request.set_toolchain(options.toolchain);
   request.set_target(options.target);
   request.mutable_notes()->Add(project.notes.begin(), project.notes.end());
-  if (!placement->note.empty())
-    request.add_notes(placement->note);
+  if (!run_origin->note.empty())
+    request.add_notes(run_origin->note);
   request.set_for_gate(options.for_gate || !identity.pipeline().commit.empty());
   request.set_named_files(!options.project.files.empty());
   *request.mutable_sources() = std::move(*manifest);
@@ -129,7 +130,7 @@ llvm::Expected<Measurement> measure(const MeasureCommandOptions &options,
   return Measurement{std::move(*identity), std::move(*connection), std::move(*run)};
 }
 
-llvm::Expected<ExitCode> measure_then(MeasureCommandOptions &options, PrintRun print) {
+llvm::Expected<ExitCode> measure_and_print(MeasureCommandOptions &options, PrintRun print) {
   Interrupts interrupts;
   llvm::Expected<Measurement> measured = measure(options, interrupts.token());
   if (!measured)
@@ -155,7 +156,7 @@ void MeasureCommandOptions::add_to(Command &command, const std::vector<std::stri
 void MeasureCommandOptions::add_variants_and_audits(Command &command) {
   command.option("--variants", variants,
                  "Such as backup,stock, no-licm or small=-Os (default: all built-in ones)");
-  command.check("--variants", [](const std::string &entry) {
+  command.validate("--variants", [](const std::string &entry) {
     return parse_variants({entry}, /*compiler_loads_plugin=*/true).takeError();
   });
   for (const AuditKind &kind : audit_kinds())

@@ -53,6 +53,6 @@ llvm::Expected<Measurement> measure(const MeasureCommandOptions &options,
 using PrintRun =
     llvm::function_ref<llvm::Expected<ExitCode>(Connection &, const v1::Run &, ExitCode)>;
 
-llvm::Expected<ExitCode> measure_then(MeasureCommandOptions &options, PrintRun print);
+llvm::Expected<ExitCode> measure_and_print(MeasureCommandOptions &options, PrintRun print);
 
 } // namespace dwarfcov

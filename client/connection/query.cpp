@@ -17,7 +17,7 @@ void add_filter_options(Command &command, v1::Filter &filter) {
   command.option("--function", *filter.mutable_function(), "Only functions that match this glob");
   command.option("--variable", *filter.mutable_variable(), "Only variables that match this glob");
   for (const char *name : {"--path", "--function", "--variable"})
-    command.check(name, check_glob);
+    command.validate(name, check_glob);
 }
 
 llvm::Expected<Query> Query::open(const QueryOptions &options) {

@@ -69,7 +69,7 @@ llvm::Error send_blobs(Connection &connection, const std::string &project,
 llvm::Error upload_missing(Connection &connection, const std::string &project,
                            const std::vector<Upload> &uploads) {
   size_t left = SIZE_MAX;
-  return connection.persist([&] {
+  return connection.with_retries([&] {
     llvm::Expected<std::vector<const Upload *>> missing =
         find_missing(connection, project, uploads);
     if (!missing || missing->empty())
@@ -121,7 +121,7 @@ llvm::Error watch(Connection &connection, v1::Run &run, const std::stop_token &s
     }
     return reader->Finish();
   };
-  return connection.persist([&] { return connection.try_once(follow, stop); }, stop);
+  return connection.with_retries([&] { return connection.try_once(follow, stop); }, stop);
 }
 
 } // namespace

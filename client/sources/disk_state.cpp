@@ -41,8 +41,8 @@ DiskState::File examine(const std::string &path, bool is_for_gcc) {
 } // namespace
 
 template <typename Value, typename Compute>
-const Value &DiskState::remember(std::unordered_map<std::string, Value> &known,
-                                 const std::string &key, Compute compute) {
+const Value &DiskState::memoize(std::unordered_map<std::string, Value> &known,
+                                const std::string &key, Compute compute) {
   std::unique_lock lock(mutex);
   if (auto entry = known.find(key); entry != known.end())
     return entry->second;
@@ -53,7 +53,7 @@ const Value &DiskState::remember(std::unordered_map<std::string, Value> &known,
 }
 
 const DiskState::Entry &DiskState::entry(const std::string &path) {
-  return remember(entries, path, [&] {
+  return memoize(entries, path, [&] {
     struct stat status{};
     if (stat(path.c_str(), &status) != 0)
       return Entry();
@@ -63,15 +63,15 @@ const DiskState::Entry &DiskState::entry(const std::string &path) {
 }
 
 const DiskState::File &DiskState::file(const std::string &path) {
-  return remember(files, path, [&] { return examine(path, is_for_gcc); });
+  return memoize(files, path, [&] { return examine(path, is_for_gcc); });
 }
 
-const DiskState::Route &DiskState::route(const std::string &directory) {
-  return remember(routes, directory, [&] {
+const DiskState::ResolvedDirectory &DiskState::resolve_directory(const std::string &directory) {
+  return memoize(directories, directory, [&] {
     fs::path spelled = directory;
     if (!spelled.has_relative_path())
-      return Route();
-    Route result = route(spelled.parent_path());
+      return ResolvedDirectory();
+    ResolvedDirectory result = resolve_directory(spelled.parent_path());
     if (spelled.filename() == "..")
       result.passed.push_back(result.real_path);
     result.real_path = absolute_from(result.real_path, spelled.filename());

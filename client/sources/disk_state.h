@@ -37,7 +37,7 @@ public:
 
   /// How the kernel gets to a directory. For "inc/link/.." that is by the link, and then up from
   /// its target.
-  struct Route {
+  struct ResolvedDirectory {
     std::string real_path = "/";
     /// Each link's own place, and the real path of its target.
     std::vector<std::pair<std::string, std::string>> links;
@@ -48,18 +48,18 @@ public:
   /// All take absolute paths as the compiler spells them.
   const Entry &entry(const std::string &path);
   const File &file(const std::string &path);
-  const Route &route(const std::string &directory);
+  const ResolvedDirectory &resolve_directory(const std::string &directory);
 
 private:
   template <typename Value, typename Compute>
-  const Value &remember(std::unordered_map<std::string, Value> &known, const std::string &key,
-                        Compute compute);
+  const Value &memoize(std::unordered_map<std::string, Value> &known, const std::string &key,
+                       Compute compute);
 
   bool is_for_gcc;
   std::mutex mutex;
   std::unordered_map<std::string, Entry> entries;
   std::unordered_map<std::string, File> files;
-  std::unordered_map<std::string, Route> routes;
+  std::unordered_map<std::string, ResolvedDirectory> directories;
 };
 
 } // namespace dwarfcov

@@ -34,7 +34,7 @@ std::string fingerprint(const ScanResult &result, DiskState &disk) {
     const DiskState::File &file = disk.file(path);
     key.add(path)
         .add(file.digest)
-        .add(disk.route(llvm::sys::path::parent_path(path).str()).real_path);
+        .add(disk.resolve_directory(llvm::sys::path::parent_path(path).str()).real_path);
     key.add(std::to_string(identities.try_emplace(file.identity, identities.size()).first->second));
   }
   for (const std::string &path : result.lookups)

@@ -26,8 +26,8 @@ std::set<std::string> changed_inputs(const RunInputs &inputs, const WorkTreeChan
       changed.insert(path);
   for (const std::string &file : inputs.files)
     for (const std::string &path : {file, real_directory("/", file)})
-      if (covers(changes.tracked, path) ||
-          (covers(changes.untracked, path) &&
+      if (contains_path_or_parent(changes.tracked, path) ||
+          (contains_path_or_parent(changes.untracked, path) &&
            (is_within(root, inputs.build_directory) || !is_within(path, inputs.build_directory))))
         changed.insert(path);
   return changed;
@@ -172,48 +172,48 @@ v1::Origin Identity::origin() const {
   return origin;
 }
 
-llvm::Expected<Placement> Identity::place(const RunInputs &inputs) const {
-  Placement placement{.origin = origin()};
-  std::string id = placement.origin.commit().id();
+llvm::Expected<RunOrigin> Identity::origin_for(const RunInputs &inputs) const {
+  RunOrigin run_origin{.origin = origin()};
+  std::string id = run_origin.origin.commit().id();
   std::string head = repository ? repository->resolve("HEAD").value_or("") : "";
   if (head.empty() || (id != worktree_commit && repository->resolve(id) != id))
-    return placement;
+    return run_origin;
   if (id == worktree_commit) {
     llvm::Expected<WorkTreeChanges> changes = changes_since(root(), head);
     if (!changes)
       return changes.takeError();
-    placement.origin.set_changes_digest(changes->digest(head));
-    return placement;
+    run_origin.origin.set_changes_digest(changes->digest(head));
+    return run_origin;
   }
-  bool is_others = !options.repository.empty();
-  if (id != head && (is_others || inputs.kind == RunInputs::Kind::binaries))
-    return placement;
+  bool is_other_repository = !options.repository.empty();
+  if (id != head && (is_other_repository || inputs.kind == RunInputs::Kind::binaries))
+    return run_origin;
 
   llvm::Expected<WorkTreeChanges> changes = changes_since(root(), id);
   if (!changes)
     return changes.takeError();
   std::set<std::string> changed = changed_inputs(inputs, *changes, root());
-  if (changed.empty() && (is_others || inputs.kind != RunInputs::Kind::named_files))
+  if (changed.empty() && (is_other_repository || inputs.kind != RunInputs::Kind::named_files))
     changed = changes->tracked;
   if (changed.empty())
-    return placement;
+    return run_origin;
 
   std::string files =
       count_text(changed.size(), "file") + ", such as " +
       as_message(std::filesystem::path(*changed.begin()).lexically_relative(root()).native());
-  placement.note = id == head ? "measured with uncommitted changes to " + files
-                              : "the checkout was at " + commit_text(head) + ", and differs from " +
-                                    commit_text(id) + " in " + files;
+  run_origin.note = id == head ? "measured with uncommitted changes to " + files
+                               : "the checkout was at " + commit_text(head) +
+                                     ", and differs from " + commit_text(id) + " in " + files;
   if (job.commit.empty()) {
-    Identity apart = at(std::string(worktree_commit), "");
-    apart.options.parents.clear();
-    placement.origin = apart.origin();
-    placement.origin.set_changes_digest(changes->digest(id));
-    placement.note += ", so it is recorded as the commit 'worktree'";
+    Identity uncommitted = at(std::string(worktree_commit), "");
+    uncommitted.options.parents.clear();
+    run_origin.origin = uncommitted.origin();
+    run_origin.origin.set_changes_digest(changes->digest(id));
+    run_origin.note += ", so it is recorded as the commit 'worktree'";
   }
   if (id != head)
-    placement.note += "; `dwarfcov backfill` measures other commits";
-  return placement;
+    run_origin.note += "; `dwarfcov backfill` measures other commits";
+  return run_origin;
 }
 
 } // namespace dwarfcov

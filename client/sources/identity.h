@@ -40,7 +40,7 @@ struct RunInputs {
   std::string build_directory;
 };
 
-struct Placement {
+struct RunOrigin {
   v1::Origin origin;
   /// Empty if the inputs are the commit's.
   std::string note;
@@ -73,7 +73,7 @@ public:
   v1::Origin origin() const;
   /// Where to record a run. Outside a pipeline, inputs that differ from the commit's files go under
   /// the commit "worktree", so that trying an edit out replaces nothing.
-  llvm::Expected<Placement> place(const RunInputs &inputs) const;
+  llvm::Expected<RunOrigin> origin_for(const RunInputs &inputs) const;
 
 private:
   IdentityOptions options;

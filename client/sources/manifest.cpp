@@ -16,7 +16,7 @@ namespace {
 
 using Role = FlagRule::Role;
 
-struct Work {
+struct PendingUnit {
   v1::Unit unit;
   /// One for stock and one for each NAME=FLAGS variant, which may include other headers.
   std::vector<Scan> scans;
@@ -49,13 +49,13 @@ public:
   llvm::Expected<v1::Sources> build(const Project &project);
 
 private:
-  llvm::Expected<Work> prepare(SourceUnit source);
+  llvm::Expected<PendingUnit> prepare(SourceUnit source);
   llvm::Expected<SearchPath> search_path(const SourceUnit &source, std::vector<std::string> flags);
   void keep_end_of_search_path(const SearchPath &system, const Flags &flags);
-  void add_flags(const Flags &flags, Scan &scan, Work &work) const;
-  void scan(Work &work);
-  void scan_all(std::vector<Work> &works);
-  void add_unit(Work &work);
+  void add_flags(const Flags &flags, Scan &scan, PendingUnit &pending) const;
+  void scan(PendingUnit &pending);
+  void scan_all(std::vector<PendingUnit> &units);
+  void add_unit(PendingUnit &pending);
   uint32_t add_file(const std::string &path);
   std::string check_file(const std::string &spelled);
 
@@ -74,19 +74,19 @@ llvm::Expected<SearchPath> ManifestBuilder::search_path(const SourceUnit &source
                                                         std::vector<std::string> flags) {
   std::vector<std::string> own = search_path_flags(source.flags);
   llvm::append_range(flags, own);
-  std::vector<std::string> question = flags;
-  question.push_back(language_name(source.language));
+  std::vector<std::string> query = flags;
+  query.push_back(language_name(source.language));
   // Only a sysroot can be relative to the unit's directory.
   bool is_relative =
       llvm::any_of(own, [](llvm::StringRef word) { return word.contains("sysroot"); });
-  question.push_back(is_relative ? source.directory : "/");
-  auto [answer, is_new] = search_paths.try_emplace(question);
+  query.push_back(is_relative ? source.directory : "/");
+  auto [cached, is_new] = search_paths.try_emplace(query);
   if (is_new)
     if (llvm::Error error =
-            default_search_path(settings.compiler, source.language, flags, question.back())
-                .moveInto(answer->second))
+            default_search_path(settings.compiler, source.language, flags, query.back())
+                .moveInto(cached->second))
       return error;
-  return answer->second;
+  return cached->second;
 }
 
 /// gcc rejects #include_next in the last directory that exists, so the sandbox needs the last ones
@@ -103,11 +103,11 @@ void ManifestBuilder::keep_end_of_search_path(const SearchPath &system, const Fl
       directories.insert(directory);
 }
 
-void ManifestBuilder::add_flags(const Flags &flags, Scan &scan, Work &work) const {
+void ManifestBuilder::add_flags(const Flags &flags, Scan &scan, PendingUnit &pending) const {
   for (Flag flag : flags.flags) {
     Role role = flag.rule->role;
     if (role == Role::input_file)
-      work.files.push_back(flag.value);
+      pending.files.push_back(flag.value);
     // clang's driver would swap it for a precompiled header that stands beside it.
     flag.for_front_end |= role == Role::forced_include && is_clang();
     if (role != Role::system_headers)
@@ -115,7 +115,7 @@ void ManifestBuilder::add_flags(const Flags &flags, Scan &scan, Work &work) cons
   }
 }
 
-llvm::Expected<Work> ManifestBuilder::prepare(SourceUnit source) {
+llvm::Expected<PendingUnit> ManifestBuilder::prepare(SourceUnit source) {
   const std::string &default_target = settings.toolchain.default_target();
   std::string target = short_target(!settings.target.empty()       ? settings.target
                                     : !source.flags.target.empty() ? source.flags.target
@@ -140,12 +140,12 @@ llvm::Expected<Work> ManifestBuilder::prepare(SourceUnit source) {
        llvm::concat<const std::string>(words, std::array{source.file, source.directory}))
     if (!llvm::json::isUTF8(text))
       return llvm::createStringError("'" + as_message(text) + "' is not valid UTF-8");
-  Work work{.builtin_headers = system->builtin_headers, .files = {source.file}};
-  work.unit.set_path(source.file);
-  work.unit.set_directory(source.directory);
-  work.unit.mutable_flags()->Add(words.begin(), words.end());
-  work.unit.mutable_system_include_dirs()->Add(system->directories.begin(),
-                                               system->directories.end());
+  PendingUnit pending{.builtin_headers = system->builtin_headers, .files = {source.file}};
+  pending.unit.set_path(source.file);
+  pending.unit.set_directory(source.directory);
+  pending.unit.mutable_flags()->Add(words.begin(), words.end());
+  pending.unit.mutable_system_include_dirs()->Add(system->directories.begin(),
+                                                  system->directories.end());
 
   for (const Variant &variant : settings.variants) {
     if (variant.kind == Variant::Kind::tracker || !variant.disabled_pass.empty())
@@ -158,36 +158,36 @@ llvm::Expected<Work> ManifestBuilder::prepare(SourceUnit source) {
               .directory = source.directory,
               .is_clang = is_clang()};
     llvm::append_range(scan.command, *for_target);
-    add_flags(source.flags, scan, work);
-    add_flags(*extra, scan, work);
+    add_flags(source.flags, scan, pending);
+    add_flags(*extra, scan, pending);
     for (const std::string &directory : system->directories)
       scan.command.insert(
           scan.command.end(),
           {"-isystem", directory == builtin_headers_marker ? system->builtin_headers : directory});
     scan.command.insert(scan.command.end(), {"-x", language_name(source.language), source.file});
-    work.scans.push_back(std::move(scan));
+    pending.scans.push_back(std::move(scan));
   }
-  return work;
+  return pending;
 }
 
-void ManifestBuilder::scan(Work &work) {
-  for (const Scan &scan : std::exchange(work.scans, {})) {
+void ManifestBuilder::scan(PendingUnit &pending) {
+  for (const Scan &scan : std::exchange(pending.scans, {})) {
     llvm::Expected<std::vector<std::string>> files =
         scan_headers(scan, disk, settings.limits, settings.stop);
     if (!files)
-      return work.unit.set_error(as_message(llvm::toString(files.takeError())));
+      return pending.unit.set_error(as_message(llvm::toString(files.takeError())));
     for (const std::string &file : *files)
-      if (!is_within(file, work.builtin_headers))
-        work.files.push_back(file);
+      if (!is_within(file, pending.builtin_headers))
+        pending.files.push_back(file);
   }
-  for (const std::string &file : work.files)
+  for (const std::string &file : pending.files)
     if (std::string error = check_file(file); !error.empty())
-      return work.unit.set_error(as_message(error));
+      return pending.unit.set_error(as_message(error));
 }
 
 /// Returns why the file cannot be submitted, if it cannot.
 std::string ManifestBuilder::check_file(const std::string &spelled) {
-  if (!llvm::json::isUTF8(spelled + disk.route(directory_of(spelled)).real_path))
+  if (!llvm::json::isUTF8(spelled + disk.resolve_directory(directory_of(spelled)).real_path))
     return "the path " + spelled + " is not valid UTF-8";
   if (std::string real = settings.relocate ? real_directory("/", spelled) : "";
       settings.relocate && settings.relocate(real) != real)
@@ -214,47 +214,47 @@ uint32_t ManifestBuilder::add_file(const std::string &path) {
   return position;
 }
 
-void ManifestBuilder::add_unit(Work &work) {
-  std::vector<std::string> files = std::exchange(work.files, {});
-  if (!work.unit.error().empty())
+void ManifestBuilder::add_unit(PendingUnit &pending) {
+  std::vector<std::string> files = std::exchange(pending.files, {});
+  if (!pending.unit.error().empty())
     files.clear();
   std::map<std::string, std::string> links;
   std::set<std::string> passed;
   for (const std::string &spelled : files) {
-    const DiskState::Route &route = disk.route(directory_of(spelled));
-    work.unit.add_files(
-        add_file(absolute_from(route.real_path, llvm::sys::path::filename(spelled).str())));
-    links.insert(route.links.begin(), route.links.end());
-    passed.insert(route.passed.begin(), route.passed.end());
+    const DiskState::ResolvedDirectory &directory = disk.resolve_directory(directory_of(spelled));
+    pending.unit.add_files(
+        add_file(absolute_from(directory.real_path, llvm::sys::path::filename(spelled).str())));
+    links.insert(directory.links.begin(), directory.links.end());
+    passed.insert(directory.passed.begin(), directory.passed.end());
   }
   for (const auto &[path, target] : links) {
-    v1::Link &link = *work.unit.add_links();
+    v1::Link &link = *pending.unit.add_links();
     link.set_path(path);
     link.set_target(target);
   }
-  work.unit.mutable_directories()->Add(passed.begin(), passed.end());
-  *sources.add_units() = std::move(work.unit);
+  pending.unit.mutable_directories()->Add(passed.begin(), passed.end());
+  *sources.add_units() = std::move(pending.unit);
 }
 
-void ManifestBuilder::scan_all(std::vector<Work> &works) {
+void ManifestBuilder::scan_all(std::vector<PendingUnit> &units) {
   ProgressLine progress("Finding headers");
   std::mutex mutex;
-  parallel_for(works.size(), settings.threads, [&](size_t index, unsigned) {
+  parallel_for(units.size(), settings.threads, [&](size_t index, unsigned) {
     if (settings.stop.stop_requested())
       return;
-    scan(works[index]);
+    scan(units[index]);
     std::scoped_lock lock(mutex);
-    add_unit(works[index]);
-    progress.update(sources.units_size(), works.size(), " units");
+    add_unit(units[index]);
+    progress.update(sources.units_size(), units.size(), " units");
   });
 }
 
 llvm::Expected<v1::Sources> ManifestBuilder::build(const Project &project) {
-  std::vector<Work> works;
+  std::vector<PendingUnit> units;
   for (const SourceUnit &unit : project.units)
-    if (llvm::Error error = prepare(unit).moveInto(works.emplace_back()))
+    if (llvm::Error error = prepare(unit).moveInto(units.emplace_back()))
       return error;
-  scan_all(works);
+  scan_all(units);
   if (settings.stop.stop_requested())
     return fail(ErrorKind::run_failed, "interrupted");
 

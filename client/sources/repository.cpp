@@ -14,8 +14,9 @@ namespace {
 
 /// Calls one of libgit2's constructors, and owns the result, which is null if that failed.
 template <typename Object, typename... Parameters, typename... Arguments>
-std::unique_ptr<Object, void (*)(Object *)>
-make(int (*create)(Object **, Parameters...), void (*destroy)(Object *), Arguments... arguments) {
+std::unique_ptr<Object, void (*)(Object *)> git_owned(int (*create)(Object **, Parameters...),
+                                                      void (*destroy)(Object *),
+                                                      Arguments... arguments) {
   Object *object = nullptr;
   return {create(&object, arguments...) == 0 ? object : nullptr, destroy};
 }
@@ -50,7 +51,7 @@ std::string Repository::root() const {
 }
 
 std::string Repository::name() const {
-  auto origin = make(git_remote_lookup, git_remote_free, repository.get(), "origin");
+  auto origin = git_owned(git_remote_lookup, git_remote_free, repository.get(), "origin");
   std::string address = origin && git_remote_url(origin.get())
                             ? git_remote_url(origin.get())
                             : git_repository_commondir(repository.get());
@@ -61,14 +62,14 @@ std::string Repository::name() const {
 }
 
 std::string Repository::branch() const {
-  auto head = make(git_reference_lookup, git_reference_free, repository.get(), "HEAD");
+  auto head = git_owned(git_reference_lookup, git_reference_free, repository.get(), "HEAD");
   llvm::StringRef target = head ? git_reference_symbolic_target(head.get()) : nullptr;
   return target.consume_front("refs/heads/") ? as_message(target) : "";
 }
 
 std::optional<std::string> Repository::resolve(const std::string &revision) const {
   std::string spec = revision + "^{commit}";
-  auto commit = make(git_revparse_single, git_object_free, repository.get(), spec.c_str());
+  auto commit = git_owned(git_revparse_single, git_object_free, repository.get(), spec.c_str());
   return commit ? std::optional<std::string>(git_oid_tostr_s(git_object_id(commit.get())))
                 : std::nullopt;
 }
@@ -76,7 +77,7 @@ std::optional<std::string> Repository::resolve(const std::string &revision) cons
 std::optional<std::string> Repository::file_at(const std::string &hash,
                                                const std::string &path) const {
   std::string spec = hash + ":" + path;
-  auto object = make(git_revparse_single, git_object_free, repository.get(), spec.c_str());
+  auto object = git_owned(git_revparse_single, git_object_free, repository.get(), spec.c_str());
   if (!object || git_object_type(object.get()) != GIT_OBJECT_BLOB)
     return std::nullopt;
   const auto *blob = reinterpret_cast<const git_blob *>(object.get());
@@ -90,7 +91,7 @@ std::vector<v1::Commit> Repository::history(const std::string &hash, size_t limi
   for (; !pending.empty() && commits.size() < limit; pending.pop_front()) {
     git_oid id;
     git_oid_fromstr(&id, pending.front().c_str());
-    auto found = make(git_commit_lookup, git_commit_free, repository.get(), &id);
+    auto found = git_owned(git_commit_lookup, git_commit_free, repository.get(), &id);
     if (!found) // Past the edge of a shallow clone.
       continue;
     v1::Commit &commit = commits.emplace_back();
@@ -151,8 +152,8 @@ std::optional<std::string> Repository::merge_base(const std::string &revision,
 }
 
 std::string Repository::default_branch() const {
-  auto head =
-      make(git_reference_lookup, git_reference_free, repository.get(), "refs/remotes/origin/HEAD");
+  auto head = git_owned(git_reference_lookup, git_reference_free, repository.get(),
+                        "refs/remotes/origin/HEAD");
   llvm::StringRef target = head ? git_reference_symbolic_target(head.get()) : nullptr;
   // A shallow clone has one branch, and calls that origin's head whichever it is.
   if (target.consume_front("refs/remotes/origin/") && !git_repository_is_shallow(repository.get()))

@@ -176,7 +176,7 @@ llvm::Error check_output_path(const std::string &path) {
   return llvm::Error::success();
 }
 
-bool covers(const std::set<std::string> &paths, const std::string &file) {
+bool contains_path_or_parent(const std::set<std::string> &paths, const std::string &file) {
   for (llvm::StringRef path = file; !path.empty(); path = llvm::sys::path::parent_path(path))
     if (paths.contains(path.str()))
       return true;

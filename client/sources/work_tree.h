@@ -25,7 +25,7 @@ struct WorkTreeChanges {
 llvm::Expected<WorkTreeChanges> changes_since(const std::string &root, const std::string &commit);
 
 /// Whether `paths` has `file`, or a directory above it.
-bool covers(const std::set<std::string> &paths, const std::string &file);
+bool contains_path_or_parent(const std::set<std::string> &paths, const std::string &file);
 
 /// Fails if the way to a file that we are to write leads out of a checkout's files, through a link
 /// that git tracks. Such a link came with the sources, so the user did not choose where it leads.

@@ -3,7 +3,7 @@
 // The input is a serialized SavedRun. The fuzzer packs it into a file itself, because zstd's
 // checksum would reject every mutation of a packed one.
 
-#include "client/ci/judging.h"
+#include "client/ci/comparison.h"
 #include "client/ci/saved_file.h"
 #include "support/files.h"
 

@@ -1,4 +1,4 @@
-#include "client/cli/self_description.h"
+#include "client/cli/manual_and_completions.h"
 
 #include "llvm/ADT/StringExtras.h"
 

@@ -1,4 +1,4 @@
-#include "client/ci/judging.h"
+#include "client/ci/comparison.h"
 
 #include "client/ci/base.h"
 #include "client/ci/saved_file.h"
@@ -18,7 +18,7 @@ namespace {
 constexpr size_t max_changes = 1000;
 
 /// One variant of a saved run, ready to compare.
-struct Loaded {
+struct LoadedRun {
   v1::SavedRun saved;
   std::string variant;
   RunReport report;
@@ -29,8 +29,8 @@ struct Loaded {
   }
 };
 
-llvm::Expected<Loaded> load(Connection *connection, const Operand &operand) {
-  Loaded loaded;
+llvm::Expected<LoadedRun> load(Connection *connection, const Operand &operand) {
+  LoadedRun loaded;
   if (llvm::Error error = (operand.file.empty() ? fetch_run(*connection, operand.selector)
                                                 : read_saved_run(operand.file))
                               .moveInto(loaded.saved))
@@ -49,22 +49,22 @@ llvm::Expected<Loaded> load(Connection *connection, const Operand &operand) {
   return loaded;
 }
 
-llvm::Expected<v1::CompareResponse> compare_here(const v1::CompareRequest &request,
-                                                 Connection *connection, Operand base,
-                                                 const Operand &head) {
-  llvm::Expected<Loaded> after = load(connection, head);
+llvm::Expected<v1::CompareResponse> compare_locally(const v1::CompareRequest &request,
+                                                    Connection *connection, Operand base,
+                                                    const Operand &head) {
+  llvm::Expected<LoadedRun> after = load(connection, head);
   if (!after)
     return after.takeError();
   if (base.selector.series().empty())
     base.selector.set_series(after->saved.run().series());
-  llvm::Expected<Loaded> before = load(connection, base);
+  llvm::Expected<LoadedRun> before = load(connection, base);
   if (!before)
     return reclassify(before.takeError(), ErrorKind::not_found, ErrorKind::base_missing);
   return compare_and_judge(before->view(), after->view(), request);
 }
 
 ExitCode exit_code_of(const v1::CompareResponse &response) {
-  if (blocks(response))
+  if (blocks_pipeline(response))
     return ExitCode::finding;
   if (response.head().state() != v1::Run::STATE_COMPLETE ||
       response.base().state() == v1::Run::STATE_PARTIAL)
@@ -93,7 +93,7 @@ void GateOptions::add_to(Command &command) {
   command.option("--include", include, "Count only files that match; repeat for more");
   command.option("--exclude", exclude, "Never count files that match; repeat for more");
   for (const char *name : {"--include", "--exclude"})
-    command.check(name, check_glob);
+    command.validate(name, check_glob);
   command.flag("--changed-functions-only", changed_functions_only,
                "Leave out functions whose source text is unchanged");
   add_filter_options(command, filter);
@@ -123,7 +123,7 @@ void JudgeOptions::add_to(Command &command) {
   command.option("--limit", limit, "How many losses and gains to list; 0 for up to 1000");
   command.option("--report", reports,
                  "Also write FORMAT=FILE, such as sarif=out.sarif; repeatable");
-  command.check("--report", check_report);
+  command.validate("--report", check_report);
 }
 
 std::vector<std::string> comparison_formats() {
@@ -150,7 +150,7 @@ compare_operands(const JudgeOptions &options, Connection *connection, Operand ba
   base.selector.set_series(options.base_series);
   v1::CompareRequest request = options.gate.request();
   if (!base.file.empty() || !head.file.empty())
-    return compare_here(request, connection, base, head);
+    return compare_locally(request, connection, base, head);
 
   *request.mutable_base() = base.selector;
   *request.mutable_head() = head.selector;
@@ -206,8 +206,8 @@ std::string render(v1::CompareResponse response, const std::string &format, size
                                 : describe(response).text();
 }
 
-llvm::Expected<ExitCode> deliver(const JudgeOptions &options, const std::string &format,
-                                 v1::CompareResponse &response) {
+llvm::Expected<ExitCode> write_reports(const JudgeOptions &options, const std::string &format,
+                                       v1::CompareResponse &response) {
   response.set_advisory(options.advisory);
   if (format != "text" && !response.base_choice().empty())
     tell(response.base_choice());

@@ -56,8 +56,8 @@ llvm::Expected<v1::CompareResponse> compare_with_base(const JudgeOptions &option
                                                       const v1::Run &head);
 
 /// Prints `response` in `format`, writes the other reports, and gives the exit code.
-llvm::Expected<ExitCode> deliver(const JudgeOptions &options, const std::string &format,
-                                 v1::CompareResponse &response);
+llvm::Expected<ExitCode> write_reports(const JudgeOptions &options, const std::string &format,
+                                       v1::CompareResponse &response);
 
 /// The limit on rows is for people: the formats for tools have every loss.
 std::string render(v1::CompareResponse response, const std::string &format, size_t limit);
