@@ -102,9 +102,7 @@ llvm::Expected<ExitCode> verify(const Options &given) {
     return ExitCode::run_failed;
   if (report.instructions() == 0)
     tell("note: the program ran no statement with a variable in scope, so nothing was checked");
-  llvm::outs() << (options.format == "json"       ? to_json(report)
-                   : options.format == "markdown" ? describe(report, options).markdown()
-                                                  : describe(report, options).text());
+  OutputOptions{options.format}.print(report, options);
   if (!report.failures().empty())
     return ExitCode::run_failed;
   // stock always runs, for comparison, but its faults count only if it was asked for.

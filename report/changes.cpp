@@ -33,6 +33,11 @@ std::string verdict_text(const v1::CompareResponse &response) {
   }
 }
 
+bool is_partial(const v1::CompareResponse &response) {
+  return response.head().state() != v1::Run::STATE_COMPLETE ||
+         response.base().state() == v1::Run::STATE_PARTIAL;
+}
+
 bool blocks_pipeline(const v1::CompareResponse &response) {
   return response.verdict() == v1::CompareResponse::VERDICT_REGRESSED && !response.advisory();
 }

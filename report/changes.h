@@ -26,6 +26,8 @@ struct LossNotice {
 /// Largest first. A variable whose scope merely grew is not among them.
 std::vector<LossNotice> loss_notices(const v1::CompareResponse &response);
 
+/// Whether either run lacks some of its units.
+bool is_partial(const v1::CompareResponse &response);
 /// Whether the comparison fails its pipeline because of what was lost.
 bool blocks_pipeline(const v1::CompareResponse &response);
 

@@ -2,7 +2,6 @@
 
 #include "report/changes.h"
 #include "report/describe.h"
-#include "report/wording.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/JSON.h"
@@ -39,11 +38,6 @@ std::string as_sarif_text(const std::string &text) {
   for (char c : text)
     escaped += c == '[' || c == ']' || c == '\\' ? std::string{'\\', c} : std::string{c};
   return escaped;
-}
-
-bool is_partial(const v1::CompareResponse &response) {
-  return response.head().state() != v1::Run::STATE_COMPLETE ||
-         response.base().state() == v1::Run::STATE_PARTIAL;
 }
 
 bool is_incomplete(const v1::CompareResponse &response) {

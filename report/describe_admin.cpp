@@ -1,6 +1,5 @@
 #include "dwarfcov/v1/admin.pb.h"
 #include "report/describe.h"
-#include "report/wording.h"
 
 #include <fmt/chrono.h>
 #include <fmt/format.h>

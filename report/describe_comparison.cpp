@@ -23,10 +23,9 @@ std::string side_text(const v1::Run &run, const std::string &variant) {
 
 /// CAUSE_SCOPE_GREW reads "scope grew".
 std::string cause_text(v1::VariableChange::Cause cause) {
-  std::string text = v1::VariableChange::Cause_Name(cause);
-  text.erase(0, text.find('_') + 1);
-  for (char &c : text)
-    c = c == '_' ? ' ' : std::tolower(c);
+  std::string text =
+      llvm::StringRef(v1::VariableChange::Cause_Name(cause)).split('_').second.lower();
+  std::ranges::replace(text, '_', ' ');
   return text;
 }
 

@@ -1,11 +1,8 @@
 // Lays out a VerifyReport: the wrong values of each variant, the counts, and a command to rerun it.
 #include "report/describe_verify.h"
 
-#include "report/wording.h"
-
 #include "dwarfcov/v1/verify.pb.h"
 
-#include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Program.h"
 
@@ -14,10 +11,6 @@ namespace {
 
 using Row = std::vector<std::string>;
 constexpr Table::Align right = Table::Align::right;
-
-std::string joined(const auto &words, const char *separator) {
-  return llvm::join(words.begin(), words.end(), separator);
-}
 
 void add_counts(const v1::VerifyReport &report, Document &document) {
   Table counts = {.columns = {{"variant"},
@@ -58,7 +51,7 @@ Row row_of(const v1::WrongValue &wrong) {
           reason,
           "0x" + llvm::utohexstr(wrong.address(), true) + (wrong.frame() != 0 ? " in a call" : ""),
           count_text(wrong.readings()),
-          joined(wrong.right_in(), ","),
+          llvm::join(wrong.right_in(), ","),
           wrong.expression()};
 }
 
@@ -120,7 +113,7 @@ Document describe(const v1::VerifyReport &report, const Options &options) {
       "Checked " + count_text(report.instructions(), "instruction") + " of " +
       count_text(report.programs(), options.files.empty() ? "generated program" : "program") +
       " on " + report.target() + ", built by " + report.toolchain() + " " +
-      joined(report.flags(), " ") + ".");
+      llvm::join(report.flags(), " ") + ".");
   if (!report.failures().empty())
     document.paragraph("PARTIAL: " + count_text(report.failures_size(), "other program") +
                        " failed.");

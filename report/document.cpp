@@ -168,8 +168,8 @@ std::string Document::markdown() const {
       text += '\n';
     if (const auto *table = std::get_if<Table>(&block))
       text += markdown_table(*table);
-    else if (const auto *listing =
-                 std::get_if<Listing>(&block)) // No line can end an indented block.
+    else if (const auto *listing = std::get_if<Listing>(&block))
+      // The block is indented and not fenced, so that none of its lines can end it.
       text += fmt::format("    {}\n", fmt::join(*listing, "\n    "));
     else if (const auto *heading = std::get_if<Heading>(&block))
       text += "### " + as_markdown(heading->text) + '\n';

@@ -1,6 +1,7 @@
 #include "support/process.h"
 
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/CommandLine.h"
 
 #include <array>
 #include <csignal>
@@ -16,15 +17,6 @@ namespace dwarfcov {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-std::vector<char *> c_strings(const std::vector<std::string> &strings) {
-  std::vector<char *> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (const std::string &string : strings)
-    pointers.push_back(const_cast<char *>(string.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 /// Returns 0 or an errno value.
 int spawn(const Invocation &invocation, int out, int err, pid_t &pid) {
@@ -128,6 +120,23 @@ llvm::Error Outcome::check(const Invocation &invocation) const {
     return llvm::Error::success();
   return llvm::createStringError(invocation.arguments[0] + " " + describe_end() +
                                  (err.empty() ? "" : ":\n") + llvm::StringRef(err).rtrim());
+}
+
+std::vector<char *> c_strings(const std::vector<std::string> &strings) {
+  std::vector<char *> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const std::string &string : strings)
+    pointers.push_back(const_cast<char *>(string.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+std::vector<std::string> split_command_line(llvm::StringRef line) {
+  llvm::BumpPtrAllocator memory;
+  llvm::StringSaver saver(memory);
+  llvm::SmallVector<const char *> words;
+  llvm::cl::TokenizeGNUCommandLine(line, saver, words);
+  return {words.begin(), words.end()};
 }
 
 std::vector<std::string> environment_without(llvm::ArrayRef<const char *> names) {

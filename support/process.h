@@ -46,6 +46,12 @@ struct Outcome {
 /// measured sources must not inherit them.
 constexpr const char *secret_variables[] = {"DWARFCOV_TOKEN", "DWARFCOV_NATS"};
 
+/// Returns the null-terminated array that exec takes. It points into `strings`.
+std::vector<char *> c_strings(const std::vector<std::string> &strings);
+
+/// Splits `line` into words as gcc would, respecting quotes and backslashes.
+std::vector<std::string> split_command_line(llvm::StringRef line);
+
 /// Our own environment, as NAME=VALUE entries, without the variables in `names`.
 std::vector<std::string> environment_without(llvm::ArrayRef<const char *> names);
 

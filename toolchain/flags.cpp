@@ -196,13 +196,12 @@ llvm::Error require_debug_info(Flags &flags) {
                 level->value == "mlt" || level->value.starts_with("line-")))
     return llvm::createStringError("-g" + level->value +
                                    " leaves no variables in the debug info; remove it, or add -g");
-  bool lacks_level = !level;
-  if (!optimizes)
-    flags.notes.emplace_back("-O2 is added where the flags name no optimization level");
-  if (lacks_level)
+  if (!level)
     flags.flags.insert(flags.flags.begin(), {.rule = find_flag_rule("-g")});
-  if (!optimizes)
+  if (!optimizes) {
     flags.flags.insert(flags.flags.begin(), {find_flag_rule("-O"), "2"});
+    flags.notes.emplace_back("-O2 is added where the flags name no optimization level");
+  }
   return llvm::Error::success();
 }
 

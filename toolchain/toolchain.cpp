@@ -12,10 +12,8 @@
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Object/BuildID.h"
 #include "llvm/Object/ObjectFile.h"
-#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Regex.h"
-#include "llvm/Support/StringSaver.h"
 
 #include <set>
 #include <sys/stat.h>
@@ -80,13 +78,9 @@ llvm::Error add_program(const std::string &program, std::set<std::string> &files
 /// The programs in the output of -###, where each command is a line that starts with a space.
 llvm::Expected<std::vector<std::string>> programs_in(llvm::StringRef dry_run) {
   std::vector<std::string> programs;
-  llvm::BumpPtrAllocator memory;
-  llvm::StringSaver saver(memory);
   for (llvm::StringRef line : llvm::split(dry_run, '\n')) {
-    llvm::SmallVector<const char *> words;
-    if (line.starts_with(" ") && !line.starts_with(" ("))
-      llvm::cl::TokenizeGNUCommandLine(line, saver, words);
-    if (words.empty())
+    std::vector<std::string> words = split_command_line(line);
+    if (!line.starts_with(" ") || line.starts_with(" (") || words.empty())
       continue;
     llvm::Expected<std::string> program = find_compiler(words[0]);
     if (!program)

@@ -1,10 +1,9 @@
 #include "toolchain/variants.h"
 
-#include "llvm/ADT/STLExtras.h"
+#include "support/process.h"
+
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/Regex.h"
-#include "llvm/Support/StringSaver.h"
 
 namespace dwarfcov {
 namespace {
@@ -20,12 +19,8 @@ llvm::Expected<Variant> parse_flag_variant(llvm::StringRef entry) {
   if (find_built_in_variant(name))
     return llvm::createStringError("variant '" + entry + "': '" + name +
                                    "' is built in; choose another name");
-  llvm::BumpPtrAllocator memory;
-  llvm::StringSaver saver(memory);
-  llvm::SmallVector<const char *> words;
-  llvm::cl::TokenizeGNUCommandLine(flags, saver, words);
   return Variant{
-      .name = name.str(), .kind = Variant::Kind::flags, .flags = {words.begin(), words.end()}};
+      .name = name.str(), .kind = Variant::Kind::flags, .flags = split_command_line(flags)};
 }
 
 llvm::Expected<Variant> parse_disabling_variant(llvm::StringRef entry) {

@@ -1,6 +1,6 @@
 #include "client/ci/base.h"
 
-#include "report/wording.h"
+#include "support/text.h"
 
 namespace dwarfcov {
 namespace {

@@ -3,11 +3,9 @@
 #include "client/ci/base.h"
 #include "client/ci/saved_file.h"
 #include "client/sources/work_tree.h"
-#include "metrics/compare/gate.h"
 #include "report/badge.h"
 #include "report/changes.h"
 #include "report/ci_formats.h"
-#include "support/error.h"
 #include "support/output_file.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -66,8 +64,7 @@ llvm::Expected<v1::CompareResponse> compare_locally(const v1::CompareRequest &re
 ExitCode exit_code_of(const v1::CompareResponse &response) {
   if (blocks_pipeline(response))
     return ExitCode::finding;
-  if (response.head().state() != v1::Run::STATE_COMPLETE ||
-      response.base().state() == v1::Run::STATE_PARTIAL)
+  if (is_partial(response))
     return ExitCode::run_failed;
   return response.verdict() == v1::CompareResponse::VERDICT_NO_BASE && !response.advisory()
              ? ExitCode::base_missing

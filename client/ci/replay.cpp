@@ -1,7 +1,5 @@
 #include "client/ci/replay.h"
 
-#include "client/sources/compile_database.h"
-#include "report/wording.h"
 #include "support/process.h"
 
 namespace dwarfcov {

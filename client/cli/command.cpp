@@ -5,7 +5,6 @@
 #include "support/console.h"
 #include "support/version.h"
 
-#include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/raw_ostream.h"
 
@@ -33,12 +32,6 @@ bool is_switch(const std::vector<std::string> &values) {
 
 bool is_setting(const CLI::Option *option) {
   return option->get_configurable() && !option->get_lnames().empty();
-}
-
-void list_settings(const CLI::App &app, SettingNames &names) {
-  for (const CLI::App *command : app.get_subcommands(nullptr))
-    for (const CLI::Option *option : command->get_options(is_setting))
-      names[command->get_name()].insert(option->get_lnames()[0]);
 }
 
 /// Picks the strongest setting of each option that the command line has left unset.
@@ -86,7 +79,9 @@ void note_given_options(const CLI::App &command, const std::vector<Setting> &set
 
 llvm::Error apply_settings(const CLI::App &app, const Command::ParseState &state) {
   SettingNames names;
-  list_settings(app, names);
+  for (const CLI::App *command : app.get_subcommands(nullptr))
+    for (const CLI::Option *option : command->get_options(is_setting))
+      names[command->get_name()].insert(option->get_lnames()[0]);
   CLI::App &command = *app.get_subcommands().front();
   if (!names.contains(command.get_name()))
     return llvm::Error::success();

@@ -1,7 +1,5 @@
 #include "client/cli/output.h"
 
-#include "report/wording.h"
-
 namespace dwarfcov {
 
 void OutputOptions::add_to(Command &command, const std::vector<std::string> &more) {

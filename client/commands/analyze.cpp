@@ -5,7 +5,6 @@
 #include "client/connection/query.h"
 #include "client/connection/submit.h"
 #include "metrics/audit/merge.h"
-#include "metrics/model/filter.h"
 #include "metrics/model/run_report.h"
 #include "metrics/score/measure.h"
 #include "report/csv.h"
@@ -16,8 +15,6 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Threading.h"
-
-#include <filesystem>
 
 namespace dwarfcov {
 namespace {

@@ -1,7 +1,6 @@
 #include "client/ci/replay.h"
 #include "client/cli/interrupts.h"
 #include "client/commands/commands.h"
-#include "report/wording.h"
 
 namespace dwarfcov {
 namespace {

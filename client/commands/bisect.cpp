@@ -2,7 +2,6 @@
 #include "client/ci/replay.h"
 #include "client/cli/interrupts.h"
 #include "client/commands/commands.h"
-#include "report/wording.h"
 
 #include <numeric>
 
@@ -18,24 +17,8 @@ struct BisectOptions {
   ReplayOptions replay;
 };
 
-class Bisector {
-public:
-  Bisector(const GateOptions &gate, Replay &replay) : gate(gate), replay(replay) {}
-
-  /// `commits` run from the good one to the bad one.
-  llvm::Expected<v1::Bisection> run(const std::vector<v1::Commit> &commits);
-
-private:
-  /// 0 if the commit cannot be measured in full.
-  llvm::Expected<uint64_t> run_id_of(const v1::Commit &commit);
-  llvm::Expected<v1::CompareResponse> compare(uint64_t base, uint64_t head);
-  llvm::Error check_ends(uint64_t good, uint64_t bad);
-
-  const GateOptions &gate;
-  Replay &replay;
-};
-
-llvm::Expected<uint64_t> Bisector::run_id_of(const v1::Commit &commit) {
+/// Returns the id of the commit's run, or 0 if it cannot be measured in full.
+llvm::Expected<uint64_t> run_id_of(Replay &replay, const v1::Commit &commit) {
   tell("Trying " + commit_text(commit.id()) + " " + commit.subject());
   llvm::Expected<v1::Run> run = replay.run_of(commit);
   if (!run)
@@ -43,7 +26,8 @@ llvm::Expected<uint64_t> Bisector::run_id_of(const v1::Commit &commit) {
   return run->state() == v1::Run::STATE_COMPLETE ? run->id() : 0;
 }
 
-llvm::Expected<v1::CompareResponse> Bisector::compare(uint64_t base, uint64_t head) {
+llvm::Expected<v1::CompareResponse> compare(const GateOptions &gate, Replay &replay, uint64_t base,
+                                            uint64_t head) {
   v1::CompareRequest request = gate.request();
   request.mutable_base()->set_run_id(base);
   request.mutable_head()->set_run_id(head);
@@ -52,11 +36,11 @@ llvm::Expected<v1::CompareResponse> Bisector::compare(uint64_t base, uint64_t he
   return replay.connection().call(&Connection::Stub::Compare, request);
 }
 
-llvm::Error Bisector::check_ends(uint64_t good, uint64_t bad) {
+llvm::Error check_ends(const GateOptions &gate, Replay &replay, uint64_t good, uint64_t bad) {
   if (good == 0 || bad == 0)
     return fail(ErrorKind::run_failed,
                 llvm::Twine(good == 0 ? "GOOD" : "BAD") + " cannot be measured in full");
-  llvm::Expected<v1::CompareResponse> whole = compare(good, bad);
+  llvm::Expected<v1::CompareResponse> whole = compare(gate, replay, good, bad);
   if (!whole || whole->verdict() == v1::CompareResponse::VERDICT_REGRESSED)
     return whole.takeError();
   return llvm::createStringError(whole->comparison().base_totals().variables() == 0
@@ -65,16 +49,18 @@ llvm::Error Bisector::check_ends(uint64_t good, uint64_t bad) {
                                        "to find");
 }
 
-llvm::Expected<v1::Bisection> Bisector::run(const std::vector<v1::Commit> &commits) {
+/// Searches `commits`, which run from the good one to the bad one.
+llvm::Expected<v1::Bisection> find_first_loss(const GateOptions &gate, Replay &replay,
+                                              const std::vector<v1::Commit> &commits) {
   struct Bound {
     size_t position;
     uint64_t run = 0;
   } good{0}, bad{commits.size() - 1};
   for (Bound *end : {&bad, &good})
-    if (llvm::Error error = run_id_of(commits[end->position]).moveInto(end->run))
+    if (llvm::Error error = run_id_of(replay, commits[end->position]).moveInto(end->run))
       return error;
   uint64_t reference = good.run;
-  if (llvm::Error error = check_ends(good.run, bad.run))
+  if (llvm::Error error = check_ends(gate, replay, good.run, bad.run))
     return error;
 
   std::vector<size_t> untried(bad.position - 1);
@@ -82,11 +68,11 @@ llvm::Expected<v1::Bisection> Bisector::run(const std::vector<v1::Commit> &commi
   while (!untried.empty()) {
     Bound middle{untried[untried.size() / 2]};
     untried.erase(untried.begin() + untried.size() / 2);
-    if (llvm::Error error = run_id_of(commits[middle.position]).moveInto(middle.run))
+    if (llvm::Error error = run_id_of(replay, commits[middle.position]).moveInto(middle.run))
       return error;
     if (middle.run == 0)
       continue;
-    llvm::Expected<v1::CompareResponse> response = compare(reference, middle.run);
+    llvm::Expected<v1::CompareResponse> response = compare(gate, replay, reference, middle.run);
     if (!response)
       return response.takeError();
     (response->verdict() == v1::CompareResponse::VERDICT_REGRESSED ? bad : good) = middle;
@@ -98,7 +84,8 @@ llvm::Expected<v1::Bisection> Bisector::run(const std::vector<v1::Commit> &commi
   result.set_subject(commits[bad.position].subject());
   for (size_t at = good.position + 1; at < bad.position; ++at)
     result.add_unmeasured(commits[at].id());
-  if (llvm::Error error = compare(good.run, bad.run).moveInto(*result.mutable_comparison()))
+  if (llvm::Error error =
+          compare(gate, replay, good.run, bad.run).moveInto(*result.mutable_comparison()))
     return error;
   return result;
 }
@@ -135,7 +122,7 @@ llvm::Expected<ExitCode> bisect(BisectOptions &options) {
   commits->push_back(repository.history(*good, 1).front());
   std::ranges::reverse(*commits);
 
-  llvm::Expected<v1::Bisection> result = Bisector(options.gate, *replay).run(*commits);
+  llvm::Expected<v1::Bisection> result = find_first_loss(options.gate, *replay, *commits);
   if (!result)
     return result.takeError();
   options.replay.measure.output.print(*result);

@@ -6,10 +6,8 @@
 #include "client/commands/commands.h"
 #include "client/connection/measuring.h"
 #include "client/sources/work_tree.h"
-#include "support/error.h"
 #include "support/files.h"
 
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Process.h"
 
 namespace dwarfcov {
@@ -61,8 +59,7 @@ llvm::Error append_step_summary(const v1::CompareResponse &response, size_t limi
 }
 
 llvm::Expected<ExitCode> ci(CiOptions &options) {
-  if (!options.judge.gate.max_drop)
-    options.judge.gate.max_drop = default_max_drop;
+  options.judge.gate.max_drop = options.judge.gate.max_drop.value_or(default_max_drop);
   Interrupts interrupts;
   llvm::Expected<Measurement> measured = measure(options.measure, interrupts.token());
   if (!measured)

@@ -2,7 +2,6 @@
 #include "client/ci/saved_file.h"
 #include "client/commands/commands.h"
 #include "client/sources/work_tree.h"
-#include "support/error.h"
 
 namespace dwarfcov {
 namespace {

@@ -4,7 +4,6 @@
 #include "client/commands/commands.h"
 #include "client/commands/daemon_options.h"
 #include "client/connection/connection.h"
-#include "report/wording.h"
 #include "server/store/backup.h"
 #include "support/user_directories.h"
 

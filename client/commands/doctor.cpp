@@ -4,7 +4,6 @@
 #include "client/commands/commands.h"
 #include "client/commands/daemon_options.h"
 #include "client/connection/connection.h"
-#include "report/wording.h"
 #include "server/compile/planner.h"
 #include "server/store/damage.h"
 #include "support/digest.h"

@@ -4,7 +4,6 @@
 #include "client/connection/pages.h"
 #include "proto/audit_counts.h"
 #include "report/audits.h"
-#include "report/wording.h"
 #include "toolchain/variant_table.h"
 
 #include "llvm/ADT/StringExtras.h"

@@ -1,7 +1,6 @@
 #include "client/cli/output.h"
 #include "client/commands/commands.h"
 #include "proto/audit_counts.h"
-#include "report/wording.h"
 #include "support/installation.h"
 #include "support/process.h"
 
@@ -61,8 +60,8 @@ void add_audit(v1::Audit &sum, const v1::Audit &part) {
   sum.set_failed(before.failed() || part.failed());
 }
 
-/// Shows up to `limit` findings of each kind, so that a common kind cannot hide a rare one.
-Document describe_lint(const v1::Audit &audit, uint64_t limit) {
+/// Shows up to --limit findings of each kind, so that a common kind cannot hide a rare one.
+Document describe(const v1::Audit &audit, const LintCommandOptions &options) {
   Document document;
   bool has_several_files = llvm::any_of(audit.findings(), [&](const v1::Finding &finding) {
     return finding.unit() != audit.findings(0).unit();
@@ -73,7 +72,7 @@ Document describe_lint(const v1::Audit &audit, uint64_t limit) {
     totals.rows.push_back({kind.str(), count_text(count)});
     Table table = {.columns = {{"file"}, {"declared at"}, {"function"}, {"variable"}, {"fault"}}};
     for (const v1::Finding &finding : audit.findings())
-      if (finding.kind() == kind && (limit == 0 || table.rows.size() < limit))
+      if (finding.kind() == kind && (options.limit == 0 || table.rows.size() < options.limit))
         table.rows.push_back(
             {has_several_files ? finding.unit() : "",
              finding.file().empty() ? "" : place_text(finding.file(), finding.line()),
@@ -86,7 +85,7 @@ Document describe_lint(const v1::Audit &audit, uint64_t limit) {
     document.table(std::move(table));
     if (unlisted != 0)
       document.paragraph("And " + count_text(unlisted) + " more" +
-                         (limit == 0 ? "." : "; --limit 0 lists all."));
+                         (options.limit == 0 ? "." : "; --limit 0 lists all."));
   }
 
   document.paragraph("Checked " + count_text(count_of(audit, "locations"), "location") + " and " +
@@ -117,10 +116,7 @@ llvm::Expected<ExitCode> lint(const LintCommandOptions &options) {
            " is missing or cannot be decoded, so only ranges and expressions are checked there");
     add_audit(sum, *audit);
   }
-  const std::string &format = options.output.format;
-  llvm::outs() << (format == "json"       ? to_json(sum)
-                   : format == "markdown" ? describe_lint(sum, options.limit).markdown()
-                                          : describe_lint(sum, options.limit).text());
+  options.output.print(sum, options);
   return sum.failed() ? ExitCode::finding : ExitCode::fine;
 }
 

@@ -68,12 +68,9 @@ llvm::Expected<ExitCode> trend(const TrendOptions &options) {
     return ExitCode::fine;
   }
   auto &points = *result.mutable_points();
-  points.erase(llvm::remove_if(points,
-                               [&](const v1::TrendPoint &point) {
-                                 return std::ranges::count(point.audits(), options.audit,
-                                                           &v1::Audit::name) == 0;
-                               }),
-               points.end());
+  llvm::erase_if(points, [&](const v1::TrendPoint &point) {
+    return std::ranges::count(point.audits(), options.audit, &v1::Audit::name) == 0;
+  });
   if (points.empty())
     return llvm::createStringError("audit '" + options.audit +
                                    "' was not made at any of these commits");

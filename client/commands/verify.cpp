@@ -5,7 +5,6 @@
 #include "support/installation.h"
 #include "support/process.h"
 
-#include <algorithm>
 #include <cstring>
 #include <unistd.h>
 
@@ -18,13 +17,10 @@ void add_verify(Command program) {
         std::string helper = private_file("dwarfcov-verify");
         std::vector<std::string> words = command_line_of(options);
         words.insert(words.begin(), helper);
-        std::vector<char *> arguments(words.size() + 1);
-        std::ranges::transform(words, arguments.begin(),
-                               [](std::string &word) { return word.data(); });
 
         for (const char *name : secret_variables)
           unsetenv(name);
-        execv(helper.c_str(), arguments.data());
+        execv(helper.c_str(), c_strings(words).data());
         return llvm::createStringError("cannot run " + helper + ": " + std::strerror(errno) +
                                        "; build or install dwarfcov again");
       });

@@ -1,8 +1,6 @@
 // One list of verify's options serves both to parse them and to pass them on to the helper program.
 #include "client/commands/verify_options.h"
 
-#include <memory>
-
 namespace dwarfcov::verify {
 namespace {
 

@@ -1,8 +1,8 @@
 #include "client/connection/connection.h"
 
-#include "client/cli/output.h"
 #include "client/cli/settings.h"
 #include "client/sources/work_tree.h"
+#include "support/console.h"
 #include "support/retry.h"
 #include "support/user_directories.h"
 

@@ -5,9 +5,6 @@
 #include "client/connection/submit.h"
 #include "client/sources/manifest.h"
 #include "metrics/audit/kinds.h"
-#include "support/files.h"
-
-#include <filesystem>
 
 namespace dwarfcov {
 namespace {

@@ -1,10 +1,10 @@
 #include "client/connection/submit.h"
 
-#include "client/cli/output.h"
-#include "report/wording.h"
 #include "server/rpc/chunks.h"
+#include "support/console.h"
 #include "support/digest.h"
 #include "support/files.h"
+#include "support/text.h"
 
 #include <set>
 

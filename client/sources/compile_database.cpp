@@ -2,12 +2,12 @@
 
 #include "support/files.h"
 #include "support/limits.h"
+#include "support/process.h"
 #include "support/text.h"
 
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/Path.h"
-#include "llvm/Support/StringSaver.h"
 
 namespace dwarfcov {
 namespace {
@@ -41,11 +41,7 @@ llvm::Expected<std::vector<std::string>> words_of(const llvm::json::Object &entr
     if (!llvm::json::fromJSON(*arguments, words, root))
       return llvm::createStringError("\"arguments\" is not a list of strings");
   } else if (std::optional<llvm::StringRef> command = entry.getString("command")) {
-    llvm::BumpPtrAllocator memory;
-    llvm::StringSaver saver(memory);
-    llvm::SmallVector<const char *> tokens;
-    llvm::cl::TokenizeGNUCommandLine(*command, saver, tokens);
-    words.assign(tokens.begin(), tokens.end());
+    words = split_command_line(*command);
   }
   if (words.empty())
     return llvm::createStringError("it has neither \"arguments\" nor a \"command\"");

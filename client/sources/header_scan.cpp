@@ -5,7 +5,6 @@
 #include "support/files.h"
 #include "support/installation.h"
 #include "support/user_directories.h"
-#include "toolchain/compile_limits.h"
 #include "toolchain/target.h"
 
 #include "llvm/ADT/StringExtras.h"

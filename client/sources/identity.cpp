@@ -1,13 +1,10 @@
 #include "client/sources/identity.h"
 
 #include "client/sources/work_tree.h"
-#include "report/wording.h"
 #include "support/files.h"
 #include "support/text.h"
 
 #include "llvm/Support/JSON.h"
-
-#include <filesystem>
 
 namespace dwarfcov {
 namespace {

@@ -2,12 +2,9 @@
 #pragma once
 
 #include "client/cli/command.h"
-#include "toolchain/flags.h"
+#include "client/sources/source_unit.h"
 
 namespace dwarfcov {
-
-/// Gives the path to use in place of a real one.
-using Relocation = std::function<std::string(const std::string &path)>;
 
 struct ProjectOptions {
   std::vector<std::string> files;
@@ -22,14 +19,6 @@ struct ProjectOptions {
   void add_to(Command &command);
   /// The directory of the compilation database, as a real path. Empty if there is none.
   std::string real_build_directory(const std::string &here) const;
-};
-
-struct SourceUnit {
-  std::string file;
-  std::string directory;
-  Language language = Language::c;
-  /// Its target is that of the build's compiler, if the flags name none.
-  Flags flags;
 };
 
 struct Project {

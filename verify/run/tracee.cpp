@@ -24,13 +24,6 @@ constexpr rlim_t max_processor_seconds = 3600;
 /// No call instruction, with its delay slot, is longer than this.
 constexpr uint64_t max_call_bytes = 16;
 
-std::vector<char *> pointers_to(const std::vector<std::string> &words) {
-  std::vector<char *> pointers(words.size() + 1);
-  llvm::transform(words, pointers.begin(),
-                  [](const std::string &word) { return const_cast<char *>(word.c_str()); });
-  return pointers;
-}
-
 [[noreturn]] void exec_in_child(char **arguments, char **environment, const std::string &directory,
                                 const std::string &input, bool with_ptrace) {
   int null = open("/dev/null", O_RDWR);
@@ -121,8 +114,8 @@ Tracee::~Tracee() {
 llvm::Error Tracee::spawn(const Invocation &invocation, const std::string &input,
                           bool with_ptrace) {
   std::vector<std::string> settings = invocation.environment.value_or(environment_without({"PWD"}));
-  std::vector<char *> arguments = pointers_to(invocation.arguments);
-  std::vector<char *> environment = pointers_to(settings);
+  std::vector<char *> arguments = c_strings(invocation.arguments);
+  std::vector<char *> environment = c_strings(settings);
 
   pid_t child = fork();
   if (child == 0)

@@ -1,0 +1,36 @@
+// Turns one compile command into a unit to measure: its language, its target and its flags.
+#pragma once
+
+#include "client/sources/compile_database.h"
+#include "toolchain/flags.h"
+
+#include "llvm/Support/GlobPattern.h"
+
+namespace dwarfcov {
+
+/// Gives the path to use in place of a real one.
+using Relocation = std::function<std::string(const std::string &path)>;
+
+struct SourceUnit {
+  std::string file;
+  std::string directory;
+  Language language = Language::c;
+  /// Its target is that of the build's compiler, if the flags name none.
+  Flags flags;
+};
+
+/// Makes the unit of `command`, with the flags `extra` and none that match `without`. Returns
+/// nothing for a command that compiles neither C nor C++.
+llvm::Expected<std::optional<SourceUnit>> make_unit(CompileCommand command,
+                                                    const Relocation &relocate,
+                                                    const std::vector<std::string> &extra,
+                                                    const std::vector<llvm::GlobPattern> &without);
+
+/// Prepares the flags after "--" for make_unit. Their paths start from `here`, so with `for_build`,
+/// where each unit has a directory of its own, they are made absolute.
+llvm::Expected<std::vector<std::string>> extra_flags(std::vector<std::string> words,
+                                                     const std::string &here,
+                                                     const Relocation &relocate, bool for_build,
+                                                     std::vector<std::string> &notes);
+
+} // namespace dwarfcov
