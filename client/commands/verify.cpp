@@ -2,6 +2,7 @@
 // loading an emulator, and the binary that serves has no code that runs a user's program.
 #include "client/commands/commands.h"
 #include "client/commands/verify_options.h"
+#include "client/sources/work_tree.h"
 #include "support/installation.h"
 #include "support/process.h"
 
@@ -12,7 +13,7 @@ namespace dwarfcov {
 
 void add_verify(Command program) {
   using verify::Options, verify::Settings;
-  verify::add_command(
+  Command command = verify::add_command(
       program, Settings::read, [](const Options &options) -> llvm::Expected<ExitCode> {
         std::string helper = private_file("dwarfcov-verify");
         std::vector<std::string> words = command_line_of(options);
@@ -24,6 +25,8 @@ void add_verify(Command program) {
         return llvm::createStringError("cannot run " + helper + ": " + std::strerror(errno) +
                                        "; build or install dwarfcov again");
       });
+  for (const char *name : {"--readings", "--keep"})
+    command.validate(name, check_output_path);
 }
 
 } // namespace dwarfcov

@@ -36,8 +36,8 @@ Words values_of(uint64_t value) { return {std::to_string(value)}; }
 
 } // namespace
 
-void add_command(Command program, Settings settings,
-                 llvm::Expected<ExitCode> (*action)(const Options &)) {
+Command add_command(Command program, Settings settings,
+                    llvm::Expected<ExitCode> (*action)(const Options &)) {
   auto options = std::make_shared<Options>();
   Command command = program.subcommand(
       "verify", "Run a program on this machine, and check the values that a debugger would show");
@@ -54,6 +54,7 @@ void add_command(Command program, Settings settings,
                   });
   command.trailing_flags(options->flags);
   command.on_run([options, action] { return action(*options); });
+  return command;
 }
 
 Words command_line_of(const Options &options) {

@@ -10,8 +10,8 @@ namespace dwarfcov::verify {
 enum class Settings { read, ignore };
 
 /// Declares the command. Both `dwarfcov` and its helper program call this, with different actions.
-void add_command(Command program, Settings settings,
-                 llvm::Expected<ExitCode> (*action)(const Options &));
+Command add_command(Command program, Settings settings,
+                    llvm::Expected<ExitCode> (*action)(const Options &));
 
 /// The arguments that give the helper program these options.
 std::vector<std::string> command_line_of(const Options &options);
