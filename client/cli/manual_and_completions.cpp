@@ -17,7 +17,7 @@ dwarfcov \- measure how much of an optimized program a debugger can show
 .B dwarfcov
 measures how available each variable of an optimized program is, keeps the result for every commit,
 and reports the commit that loses one.
-ReportQueries go to standard output, and progress and errors to standard error.
+Results go to standard output, and progress and errors to standard error.
 .SH COMMANDS
 )";
 

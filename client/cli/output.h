@@ -1,4 +1,4 @@
-// ReportQueries go to standard output, and everything else to standard error.
+// Results go to standard output, and everything else to standard error.
 #pragma once
 
 #include "client/cli/command.h"
