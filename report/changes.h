@@ -1,15 +1,15 @@
-// How the changes of a comparison read, in every format.
+// The wording of a comparison's changes and verdict, which every format shares.
 #pragma once
 
 #include "metrics/compare/gate.h"
 
 namespace dwarfcov {
 
-/// "lines" or "bytes".
+/// Returns the unit of the comparison's scores: "lines" or "bytes".
 std::string basis_text(const v1::Comparison &comparison);
-/// "3/10"
+/// Returns a score such as "3/10".
 std::string score_text(const v1::Score &score);
-/// "REGRESSED (advisory)", or nothing if there is no gate.
+/// Returns a verdict such as "REGRESSED (advisory)", or nothing if there is no gate.
 std::string verdict_text(const v1::CompareResponse &response);
 
 /// A variable that lost its location, for a tool that shows findings in the source.
@@ -19,11 +19,11 @@ struct LossNotice {
   std::string function;
   std::string variable;
   std::string message;
-  /// Unique in the comparison, and the same after lines have moved.
+  /// An id that is unique in the comparison, and stays the same after lines have moved.
   std::string fingerprint;
 };
 
-/// Largest first. A variable whose scope merely grew is not among them.
+/// Lists the losses, largest first. A variable whose scope merely grew is not among them.
 std::vector<LossNotice> loss_notices(const v1::CompareResponse &response);
 
 /// Whether either run lacks some of its units.

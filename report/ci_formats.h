@@ -1,4 +1,4 @@
-// A comparison as the tools of a pipeline read it.
+// Writes a comparison in the formats that the tools of a pipeline read.
 #pragma once
 
 #include "dwarfcov/v1/service.pb.h"

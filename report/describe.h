@@ -1,4 +1,4 @@
-// The results of the commands, for people.
+// Lays out each command's result as a document for people.
 #pragma once
 
 #include "dwarfcov/v1/service.pb.h"
@@ -14,15 +14,15 @@ class Explanation;
 class ListTokensResponse;
 } // namespace v1
 
-/// The variants side by side.
+/// Shows the run's variants side by side.
 Document describe(const v1::Run &run);
 /// Gives a file's contents, or nothing if they are not at hand.
 using SourceReader = std::function<std::string(const std::string &file)>;
-/// `matching` are the totals of all that the listings were chosen from.
+/// `matching` has the totals of every variable that matches the filter, listed or not.
 Document describe(const v1::Overview &overview, const v1::Totals &matching,
                   const SourceReader &read_source);
 Document describe(const v1::Trend &trend);
-/// The counts of one audit over the commits.
+/// Shows the counts of one audit over the commits.
 Document describe(const v1::Trend &trend, const std::string &audit);
 Document describe(const v1::Explanation &explanation);
 Document describe(const v1::AuditReport &report);

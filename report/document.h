@@ -33,7 +33,7 @@ public:
 
   std::string text() const;
   std::string markdown() const;
-  /// A whole page, which needs no other file.
+  /// Returns a whole page, which needs no other file.
   std::string html() const;
 
 private:
@@ -44,9 +44,9 @@ private:
   std::vector<std::variant<Heading, std::string, Table, Listing>> blocks;
 };
 
-/// `text` as it must stand in XML or HTML, on one line.
+/// Escapes `text` for XML or HTML, and puts it on one line.
 std::string as_markup(std::string_view text);
-/// `text`, or its start if it is longer than a name is worth reading.
+/// Cuts `text` to 300 bytes and "...", since some C++ names are too long to read.
 std::string clipped(std::string text);
 
 } // namespace dwarfcov

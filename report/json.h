@@ -1,3 +1,4 @@
+// Prints a result for --format json.
 #pragma once
 
 #include <string>

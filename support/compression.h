@@ -7,7 +7,7 @@
 namespace dwarfcov {
 
 std::string compress(std::string_view content);
-/// Nothing if the frame is damaged, or holds more than `max_bytes`.
+/// Returns nothing if the frame is damaged, or holds more than `max_bytes`.
 std::optional<std::string> decompress(std::string_view frame, size_t max_bytes);
 
 } // namespace dwarfcov

@@ -1,4 +1,4 @@
-// Whole files, with errors that name them.
+// Reads and writes whole files, resolves paths, and makes scratch directories.
 #pragma once
 
 #include "llvm/Support/Error.h"
@@ -11,7 +11,7 @@ namespace dwarfcov {
 
 llvm::Expected<std::string> read_file(const std::string &path);
 
-/// Creates the directories that lead to it too.
+/// Writes the file, and creates the directories that lead to it.
 llvm::Error write_file(const std::string &path, std::string_view content,
                        llvm::sys::fs::OpenFlags flags = llvm::sys::fs::OF_None);
 
@@ -23,7 +23,7 @@ bool is_within(std::string_view path, std::string_view directory);
 
 /// `path` taken from `base`, with its symbolic links resolved as far as it exists.
 std::string real_directory(const std::string &base, const std::string &path);
-/// The same, except that a link in the last component stays.
+/// Works like real_directory, except that a link in the last component stays.
 std::string real_file_path(const std::string &base, const std::string &path);
 
 /// The top of the git checkout that holds the directory `start`.
@@ -36,7 +36,7 @@ std::string scratch_parent();
 class ScratchDirectory {
 public:
   static llvm::Expected<ScratchDirectory> create();
-  /// Removes those that killed processes have left, with other people's sources in them.
+  /// Removes the directories that killed processes have left, with other people's sources in them.
   static void remove_abandoned();
 
   ScratchDirectory(ScratchDirectory &&other) noexcept

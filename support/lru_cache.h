@@ -21,7 +21,7 @@ public:
 
   explicit LruCache(size_t capacity) : capacity(capacity) {}
 
-  /// Null if it is not there.
+  /// Returns null if the cache has no value for `key`.
   Pointer find(const std::string &key) {
     std::scoped_lock lock(mutex);
     return use(key);
@@ -85,7 +85,7 @@ private:
   size_t capacity;
   std::mutex mutex;
   size_t used = 0;
-  /// The last one used comes first.
+  /// The most recently used entry comes first.
   std::list<Entry> entries;
   std::unordered_map<std::string, typename std::list<Entry>::iterator> places;
   std::set<std::string> computing;

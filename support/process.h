@@ -15,9 +15,9 @@
 namespace dwarfcov {
 
 struct Invocation {
-  /// The first is the program, looked up on PATH if it has no slash.
+  /// The first argument is the program, looked up on PATH if it has no slash.
   std::vector<std::string> arguments;
-  /// Empty for our own.
+  /// The program's working directory, or empty for our own.
   std::string directory;
   /// NAME=VALUE entries that replace our own environment.
   std::optional<std::vector<std::string>> environment;
@@ -36,7 +36,7 @@ struct Outcome {
   std::string err;
 
   bool succeeded() const { return end == End::exited && code == 0; }
-  /// Such as "exited with code 1".
+  /// Says how the program ended, such as "exited with code 1".
   std::string describe_end() const;
   /// Fails, with the program's messages, unless it succeeded.
   llvm::Error check(const Invocation &invocation) const;
@@ -55,7 +55,7 @@ std::vector<std::string> split_command_line(llvm::StringRef line);
 /// Our own environment, as NAME=VALUE entries, without the variables in `names`.
 std::vector<std::string> environment_without(llvm::ArrayRef<const char *> names);
 
-/// Fails only if the program could not be started.
+/// Runs the program to its end. Fails only if it could not be started.
 llvm::Expected<Outcome> run_process(const Invocation &invocation);
 
 /// Returns the outcome of a program that succeeded, or else an error with its messages.

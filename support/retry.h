@@ -13,7 +13,7 @@ namespace dwarfcov {
 /// Sleeps, but no longer than until `stop`. Returns whether to go on.
 bool pause_for(std::chrono::milliseconds duration, const std::stop_token &stop);
 
-/// How long to wait before the next try. Nothing gives up.
+/// How long to wait before the next try. An empty value means to give up.
 using RetryDelay = std::optional<std::chrono::milliseconds>;
 
 /// Runs `work` until it succeeds, `delay_after` gives up or `stop` is requested. Returns its last

@@ -5,10 +5,10 @@
 
 namespace dwarfcov {
 
-/// `given`, or the user's own database if that is empty.
+/// Returns `given`, or the user's own database if that is empty.
 std::string database_or_default(const std::string &given);
 std::string user_settings_file();
-/// All in it may be deleted at any time.
+/// Returns the directory for caches. Anything in it may be deleted at any time.
 std::string cache_directory();
 
 } // namespace dwarfcov

@@ -7,14 +7,14 @@ namespace dwarfcov {
 
 struct CompileLimits {
   uint64_t seconds = 600;
-  /// Address space of each process.
+  /// The limit on each process's address space.
   uint64_t memory_mib = 8192;
-  /// All that a unit writes.
+  /// The limit on everything that a unit writes.
   uint64_t output_mib = 2048;
   uint64_t processes = 64;
 };
 
-/// The compiler's own words, led by the cause if it crashed or hit a limit.
+/// Returns the compiler's messages, or says that it crashed or which limit it hit.
 std::string describe_compiler_failure(const Outcome &outcome, uint64_t seconds,
                                       uint64_t memory_mib);
 

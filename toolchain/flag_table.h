@@ -16,7 +16,7 @@ struct FlagRule {
     either,
   };
   enum class Role {
-    /// Passed on. Its value is a plain word, which cannot name a file.
+    /// The flag is passed on. Its value is a plain word, which cannot name a file.
     option,
     macro,
     include_directory,
@@ -29,7 +29,7 @@ struct FlagRule {
     language,
     target,
     precompiled_header,
-    /// Left out. With a reason, that changes what is measured, and the run says so.
+    /// The flag is left out. If the rule has a reason, the run gets a note that gives it.
     dropped,
     refused,
   };

@@ -17,7 +17,7 @@ namespace dwarfcov {
 enum class Language { other, c, cxx, opencl };
 
 Language language_of_file(std::string_view path);
-/// As -x spells it.
+/// Returns the language's name as -x spells it.
 std::string language_name(Language language);
 
 /// Whether `name` is how a clang or gcc is called, such as aarch64-linux-gnu-gcc-12.
@@ -25,9 +25,9 @@ bool is_compiler_name(llvm::StringRef name);
 
 struct Flag {
   const FlagRule *rule = nullptr;
-  /// Absolute if it is a path, except for a forced include that was given relative.
+  /// A value that is a path is absolute, except for a forced include that was given relative.
   std::string value;
-  /// Whether it came through -Xclang.
+  /// Whether the flag came through -Xclang.
   bool for_front_end = false;
 
   bool names_path() const;
@@ -36,7 +36,7 @@ struct Flag {
 
 struct Flags {
   std::vector<Flag> flags;
-  /// From -x, if given.
+  /// The language that -x names, if it is given.
   std::optional<Language> language;
   std::string target;
   /// The words that are not flags.
@@ -48,7 +48,7 @@ struct Flags {
 /// Only the disk can tell where "link/.." leads, so the client keeps the ".." to ask it.
 enum class DotDots { remove, keep };
 
-/// Relative paths are taken from `directory`.
+/// Applies the table of flags to `words`. Relative paths are taken from `directory`.
 llvm::Expected<Flags> parse_flags(const std::vector<std::string> &words,
                                   const std::string &directory, DotDots dot_dots = DotDots::remove);
 

@@ -83,7 +83,7 @@ llvm::Error add_gcc_passes(const Toolchain &toolchain, Names &names) {
   return llvm::Error::success();
 }
 
-/// Those that contain the name or are part of it come first.
+/// Lists the passes named most like `wanted`. Names that contain it or are part of it come first.
 std::string near_names(llvm::StringRef wanted, const Names &names) {
   std::set<std::tuple<bool, unsigned, llvm::StringRef>> ranked;
   for (llvm::StringRef name : names)

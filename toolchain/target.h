@@ -15,20 +15,20 @@ std::string short_target(const std::string &triple);
 llvm::Expected<std::vector<std::string>>
 target_flags(const std::string &target, const std::string &default_target, bool is_clang);
 
-/// Those of `flags` that decide the default search path.
+/// Returns the flags that decide the default search path.
 std::vector<std::string> search_path_flags(const Flags &flags);
 
 /// The environment in which we ask a compiler. It lacks the variables that would change the answer,
-/// as the sandbox does. The client turns CPATH and its kin into flags instead.
+/// as the sandbox does. The client turns CPATH and the like into flags instead.
 std::vector<std::string> compiler_environment();
 
 struct SearchPath {
-  /// Real paths and the marker, in order.
+  /// The directories in search order, each a real path or builtin_headers_marker.
   std::vector<std::string> directories;
   std::string builtin_headers;
 };
 
-/// Asks `compiler`. Debian's cross headers in /usr/TRIPLE are used unless the flags name others.
+/// Asks `compiler` for its search path, using Debian's /usr/TRIPLE unless the flags name others.
 llvm::Expected<SearchPath> default_search_path(const std::string &compiler, Language language,
                                                const std::vector<std::string> &flags,
                                                const std::string &directory);

@@ -18,15 +18,15 @@ struct Toolchain {
   bool is_clang = false;
   /// The directory of <stddef.h>.
   std::string builtin_headers;
-  /// Its programs, their shared libraries, and its own directories.
+  /// The compiler's programs, their shared libraries, and its own directories.
   std::vector<std::string> files;
   /// Identifies the plugin and the reader that run with it.
   std::string tools_digest;
   std::string plugin_version;
 
-  /// Equal on two machines exactly when they would give the same results.
+  /// Returns a digest that is equal on two machines exactly when they would give the same results.
   std::string build() const;
-  /// "clang-22 (clang 22.1.8, dwarfcov 0.1.0, build 1f0c22d1)"
+  /// Returns text such as "clang-22 (clang 22.1.8, dwarfcov 0.1.0, build 1f0c22d1)"
   std::string description() const;
 };
 
@@ -39,9 +39,9 @@ public:
   /// `programs` maps names to programs. With `any_on_path`, any other name is a program too.
   Toolchains(std::map<std::string, std::string> programs, bool any_on_path);
 
-  /// An empty name means the default. Examines the compiler again if it has been replaced.
+  /// Finds a toolchain, or the default for "". A compiler that was replaced is probed again.
   llvm::Expected<std::shared_ptr<const Toolchain>> find(std::string name);
-  /// Those that were named, and the default.
+  /// Lists the toolchains that were named, and the default.
   std::vector<std::string> names() const;
 
 private:

@@ -16,7 +16,7 @@ struct Variant {
   std::string name;
   Kind kind = Kind::stock;
   std::vector<std::string> flags;
-  /// Of a no-PASS variant, whose flags depend on the compiler and are left to the planner.
+  /// The pass of a no-PASS variant, whose flags depend on the compiler and are left to the planner.
   std::string disabled_pass;
 
   /// Such a variant must produce stock's machine code.
@@ -25,7 +25,7 @@ struct Variant {
 
 /// Parses entries such as "off,backup" and "small=-Os -fno-inline". With none, returns every
 /// built-in variant that the compiler can run. `stock` is always among the result, and the
-/// built-in ones come first, in the order of the ladder.
+/// built-in ones come first, in the order of built_in_variants.
 llvm::Expected<std::vector<Variant>> parse_variants(const std::vector<std::string> &entries,
                                                     bool compiler_loads_plugin);
 

@@ -1,10 +1,10 @@
 // Chooses what the current commit is compared with.
 //
-//   a - b - c - d    main       x against b, the merge base, since c and d are not its doing.
-//        \       \              m, the merge that a CI service makes up, against d.
+//   a - b - c - d    main       x against b, the merge base, since it did not cause c or d.
+//        \       \              m, a CI service's synthetic merge, against d.
 //         x ----- m             d against c.
 //
-// A base without a complete run gives way to its nearest ancestor that has one.
+// If the base has no complete run, its nearest ancestor that has one is used instead.
 #pragma once
 
 #include "client/connection/connection.h"
@@ -14,7 +14,7 @@ namespace dwarfcov {
 
 struct BaseCandidate {
   std::string commit;
-  /// For the report: "the first parent".
+  /// What the report calls this commit, such as "the first parent".
   std::string role;
   /// If set, `commit` is only where the search for an ancestor on this branch starts.
   std::string branch = {};
@@ -27,9 +27,9 @@ std::vector<BaseCandidate> base_candidates(const v1::Origin &origin, const Pipel
                                            const std::optional<std::string> &merge_base);
 
 struct ChosenBase {
-  /// Empty if there is none.
+  /// The base's run, or an empty selector if there is no base.
   v1::RunSelector run;
-  /// A sentence that says which it is and why, or why there is none.
+  /// A sentence that says which commit the base is and why, or why there is none.
   std::string explanation;
 };
 

@@ -1,4 +1,4 @@
-// From two runs to a verdict, its reports and the exit code, for `compare`, `ci` and `bisect`.
+// Compares two runs and gives the verdict, reports and exit code of `compare`, `ci` and `bisect`.
 #pragma once
 
 #include "client/connection/query.h"
@@ -16,7 +16,7 @@ struct GateOptions {
   v1::Filter filter;
 
   void add_to(Command &command);
-  /// Without its selectors.
+  /// Returns the request for these options. The caller fills in the two runs.
   v1::CompareRequest request() const;
 };
 
@@ -27,7 +27,7 @@ struct JudgeOptions {
   std::string base_branch;
   bool advisory = false;
   uint64_t limit = 20;
-  /// Each is FORMAT=FILE.
+  /// The reports to write, each as FORMAT=FILE.
   std::vector<std::string> reports;
 
   void add_to(Command &command);
@@ -41,11 +41,11 @@ struct Operand {
   std::string file;
   v1::RunSelector selector;
 
-  /// `name` is a file or a revision.
+  /// Takes `name` as a revision, or else as the file of a saved run.
   static Operand named(const std::string &name, const Identity &identity);
 };
 
-/// Needs no connection for two files. The base's series and variant default to the head's.
+/// Compares two runs; two files need no connection. The base's series defaults to the head's.
 llvm::Expected<v1::CompareResponse>
 compare_operands(const JudgeOptions &options, Connection *connection, Operand base, Operand head);
 
@@ -59,7 +59,7 @@ llvm::Expected<v1::CompareResponse> compare_with_base(const JudgeOptions &option
 llvm::Expected<ExitCode> write_reports(const JudgeOptions &options, const std::string &format,
                                        v1::CompareResponse &response);
 
-/// The limit on rows is for people: the formats for tools have every loss.
+/// Formats `response`. `limit` cuts the lists, except in JUnit, SARIF and GitLab's format.
 std::string render(v1::CompareResponse response, const std::string &format, size_t limit);
 
 } // namespace dwarfcov

@@ -8,14 +8,15 @@ namespace {
 namespace fs = std::filesystem;
 
 llvm::Error git(std::vector<std::string> words, const std::stop_token &stop) {
-  // In a hook these name the user's repository, and would lead git there from the clone.
+  // In a hook these variables name the user's repository, and would lead git there from the clone.
   words.insert(words.begin(),
                {"env", "-u", "GIT_DIR", "-u", "GIT_WORK_TREE", "-u", "GIT_INDEX_FILE", "git"});
   return run_checked({.arguments = words, .timeout = std::chrono::hours(1), .stop = stop})
       .takeError();
 }
 
-/// A mismatch costs little: the commit is submitted again, and unchanged units are not compiled.
+/// Whether `run` has the setup of `reference_run`. A mismatch costs little: the commit is submitted
+/// again, and unchanged units are not compiled.
 bool was_measured_like(const v1::Run &run, const v1::Run &reference_run, bool compiler_varies) {
   const v1::Setup &own = run.setup(), &wanted = reference_run.setup();
   auto has = [&](const v1::VariantResult &other) {

@@ -1,8 +1,7 @@
 // Measures earlier commits in a scratch clone, so that the user's work tree is never touched.
 //
-// Every path that leads into the checkout, the working directory too, is moved into the clone.
-// When the commits are a compiler's, that moves the toolchain and leaves the sources where they
-// are.
+// Every path that leads into the checkout, the working directory too, is mapped into the clone.
+// When the commits are a compiler's, that maps the toolchain's path and not those of the sources.
 #pragma once
 
 #include "client/connection/measuring.h"

@@ -1,4 +1,4 @@
-// A run in a file of its own: a line that names the format, and then a SavedRun packed by zstd.
+// Writes and reads saved runs: a line that names the format, and then a SavedRun packed by zstd.
 #pragma once
 
 #include "client/connection/connection.h"

@@ -21,7 +21,7 @@ enum class Value {
   report_inside,
   /// The name of a compiler on PATH.
   compiler,
-  /// That, or whatever name a server has given to one of its compilers.
+  /// A compiler on PATH, or whatever name a server has given to one of its compilers.
   toolchain,
   /// A list of variants whose flags only decide the code.
   variants,
@@ -30,7 +30,7 @@ enum class Value {
 struct Rule {
   llvm::StringRef name;
   Value value = Value::any;
-  /// Separated by spaces. Empty for all.
+  /// The commands that may take the setting, separated by spaces. Empty means all.
   llvm::StringRef commands = "";
   llvm::StringRef except_commands = "";
 };

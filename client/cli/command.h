@@ -1,5 +1,5 @@
-// A command of `dwarfcov`, as its own file declares it. This keeps CLI11's header, which is slow
-// to compile, in one place.
+// Declares a command of `dwarfcov` and its options. This wrapper keeps CLI11's header, which is
+// slow to compile, in one place.
 //
 //   void add_greet(Command command) {
 //     auto name = std::make_shared<std::string>();
@@ -53,19 +53,19 @@ public:
   void choice(const std::string &name, std::string &value, const std::vector<std::string> &choices,
               const std::string &help);
   void flag(const std::string &name, bool &value, const std::string &help);
-  /// Judges each of the option's values before the command runs, so that the error can say where
+  /// Checks each of the option's values before the command runs, so that the error can say where
   /// the value came from.
   void validate(const std::string &name, llvm::Error (*validator)(const std::string &value));
   /// Keeps the option from being read from the environment or a settings file.
   void only_on_command_line(const std::string &name);
-  /// The option may also come from the command's own section of a file, but from nothing that
+  /// Lets the option come from the command's own section of a file, but from no setting that
   /// all commands share.
   void only_for_command(const std::string &name);
   /// Sets `result` if the option gets its value from a checkout's dwarfcov.toml.
   void note_if_from_checkout(const std::string &name, bool &result);
   /// Sets `result` if the command line or the command's own section gives the option a value.
   void note_if_given_for_command(const std::string &name, bool &result);
-  /// Giving both is an error, and one on the command line hides the other's setting.
+  /// Forbids giving both options. One on the command line hides the other's setting.
   void exclusive(const std::string &name, const std::string &other);
   /// Accepts compiler flags after "--".
   void trailing_flags(std::vector<std::string> &flags);

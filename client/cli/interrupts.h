@@ -8,7 +8,7 @@ namespace dwarfcov {
 
 class Interrupts {
 public:
-  /// Must come before any other thread starts, since threads inherit which signals are blocked.
+  /// Construct this before any other thread starts, since threads inherit the signal mask.
   Interrupts();
   ~Interrupts();
 

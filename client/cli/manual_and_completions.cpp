@@ -68,7 +68,7 @@ std::string bash_case(const CommandHelp &command) {
          "' || words='" + llvm::join(words, " ") + "' ;;\n      esac ;;\n";
 }
 
-/// Where it offers nothing, the shell offers files.
+/// Where the script offers no words, bash offers files.
 std::string bash_completions(const CommandHelp &program) {
   std::string names, cases;
   for (const CommandHelp &command : program.commands) {

@@ -8,7 +8,7 @@
 namespace dwarfcov {
 
 struct OptionHelp {
-  /// With their dashes. A positional one has none.
+  /// The option's names with their dashes. A positional option has no dashes.
   std::vector<std::string> names;
   std::string help;
   bool takes_value = false;

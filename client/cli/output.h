@@ -1,4 +1,4 @@
-// Results go to standard output, and everything else to standard error.
+// Prints a command's result to standard output. Notes and errors go to standard error.
 #pragma once
 
 #include "client/cli/command.h"
@@ -13,10 +13,10 @@ namespace dwarfcov {
 struct OutputOptions {
   std::string format = "text";
 
-  /// `more` are formats that the command prints by itself.
+  /// Adds --format. `more` are further formats, which the command prints by itself.
   void add_to(Command &command, const std::vector<std::string> &more = {});
 
-  /// `context` is what else `describe` needs for this message.
+  /// Prints `result` in the chosen format. `context` is passed on to its overload of `describe`.
   template <typename Message, typename... Context>
   void print(const Message &result, const Context &...context) const {
     llvm::outs() << (format == "json"       ? to_json(result)
@@ -26,7 +26,7 @@ struct OutputOptions {
   }
 };
 
-/// Tells the notes, failures and code mismatches of `run`, and returns the exit code it earns.
+/// Prints the notes, failures and code mismatches of `run`, and returns the exit code for them.
 ExitCode tell_outcome(const v1::Run &run);
 
 } // namespace dwarfcov

@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// These are relative to the file, so that it means the same from any directory.
+/// These paths are relative to the settings file, so that it means the same from any directory.
 constexpr std::string_view path_settings[] = {"build-dir",  "db",          "nats-ca",
                                               "repository", "source-root", "tls-ca",
                                               "tls-cert",   "tls-key",     "token-file"};
@@ -25,7 +25,7 @@ std::string variable_for(const std::string &name) {
   return variable;
 }
 
-/// Stops at the top of a git checkout, above which the files are somebody else's.
+/// Finds the nearest dwarfcov.toml, but not above the checkout, where files are somebody else's.
 std::optional<fs::path> find_checkout_file() {
   std::error_code ignored;
   for (fs::path directory = fs::current_path(ignored);; directory = directory.parent_path()) {

@@ -24,15 +24,15 @@ using SettingNames = std::map<std::string, std::set<std::string>>;
 struct Setting {
   std::string name;
   std::vector<std::string> values;
-  /// For messages: "dwarfcov.toml:3".
+  /// Where the setting stands, for messages: "dwarfcov.toml:3".
   std::string origin;
-  /// The folder of the checkout's file that has it. Empty if it is the user's own.
+  /// The folder of the checkout's file that has the setting. Empty for the user's own settings.
   std::string checkout_folder;
-  /// Whether it stands in the command's own section of a file.
+  /// Whether the setting stands in the command's own section of a file.
   bool in_own_section = false;
 };
 
-/// The settings of `command`, the strongest first. A key that no command knows is an error.
+/// Reads the settings of `command` in order of precedence. A key that no command knows is an error.
 llvm::Expected<std::vector<Setting>> read_settings(const std::string &command,
                                                    const SettingNames &names);
 

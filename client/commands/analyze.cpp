@@ -41,12 +41,12 @@ struct AnalyzeCommandOptions {
   bool filters() const { return filter.ByteSizeLong() != 0; }
 };
 
-/// What was read of all the binaries.
+/// The reports that were read from all the binaries.
 struct BinaryReports {
   std::vector<std::shared_ptr<const v1::ObjectReport>> objects;
   std::vector<std::string> names;
   std::set<std::string> producers;
-  /// The binaries of which nothing could be read.
+  /// A message for each binary of which nothing could be read.
   std::vector<std::string> problems;
 };
 
@@ -104,7 +104,7 @@ v1::Setup setup_of(const std::set<std::string> &producers) {
   return setup;
 }
 
-/// The run as it would be recorded.
+/// Builds the run as it would be recorded.
 v1::Run make_run(const AnalyzeCommandOptions &options, const Identity &identity,
                  const BinaryReports &reports, const RunReport &merged) {
   v1::Run run;
@@ -186,7 +186,7 @@ v1::Overview overview_of(const v1::Run &run, const RunReport &merged, v1::Filter
   return overview;
 }
 
-/// The filter must be well formed.
+/// Prints the result. The filter's globs must have been validated.
 void print(const AnalyzeCommandOptions &options, const Identity &identity, const v1::Run &run,
            const RunReport &merged) {
   const OutputOptions &output = options.query.output;

@@ -24,7 +24,7 @@ llvm::Expected<ExitCode> backfill(BackfillOptions &options) {
   if (!commits)
     return commits.takeError();
 
-  // The newest first, as those are the ones that new commits get compared with.
+  // The newest commits are measured first, since new commits get compared with those.
   v1::GetTrendRequest request;
   size_t incomplete = 0;
   for (const auto &[done, commit] : llvm::enumerate(*commits)) {

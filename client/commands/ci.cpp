@@ -35,7 +35,7 @@ llvm::Expected<v1::CompareResponse> judge_run(const CiOptions &options, Connecti
 
   Operand base = Operand::named(options.base, identity), head{.selector = selector_of(run)};
   if (!base.file.empty() && !llvm::sys::fs::exists(base.file)) {
-    // As on a pipeline's first run, before any file was saved.
+    // This happens on a pipeline's first run, before any file was saved.
     if (run.state() == v1::Run::STATE_COMPLETE)
       response.set_verdict(v1::CompareResponse::VERDICT_NO_BASE);
     response.set_base_choice("The base's file " + base.file + " does not exist.");
@@ -69,7 +69,7 @@ llvm::Expected<ExitCode> ci(CiOptions &options) {
   ExitCode own_code = tell_outcome(run);
 
   llvm::Expected<v1::CompareResponse> response = judge_run(options, connection, identity, run);
-  // After the comparison, whose base may be the same file.
+  // The run is saved after the comparison, whose base may be the same file.
   if (!options.save.empty() && has_results(run))
     if (llvm::Error error = save_run(connection, selector_of(run), options.save))
       return llvm::joinErrors(std::move(error), response.takeError());

@@ -1,4 +1,4 @@
-// Every command. Most are in the file of their name.
+// Each function adds a command to `dwarfcov`, and most are in the file of that command's name.
 #pragma once
 
 #include "client/cli/command.h"

@@ -1,4 +1,4 @@
-// What `serve`, `worker` and `doctor` have in common.
+// The options that `serve`, `worker`, `doctor` and `expire` share.
 #pragma once
 
 #include "client/cli/command.h"
@@ -16,7 +16,7 @@ struct ToolchainOptions {
   std::vector<std::string> entries;
 
   void add_to(Command &command);
-  /// By name.
+  /// Returns each toolchain's program by the toolchain's name.
   std::map<std::string, std::string> programs() const;
 };
 
@@ -25,7 +25,7 @@ struct LogOptions {
   std::string level = "info";
 
   void add_to(Command &command);
-  /// Also sends gRPC's own messages there.
+  /// Opens the log, and sends gRPC's own messages there too.
   Log open() const;
 };
 

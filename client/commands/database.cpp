@@ -17,7 +17,7 @@ namespace {
 struct CopyOptions {
   std::string file;
   std::string database;
-  /// Only to notice that the settings name one.
+  /// This is read only to refuse the command when the settings name a server.
   std::string server;
 };
 

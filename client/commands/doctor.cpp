@@ -24,7 +24,7 @@ struct DoctorOptions {
 };
 
 struct Doctor {
-  /// `finding` is what was seen, or what went wrong. Returns whether it passed.
+  /// Records what was seen or what went wrong, and returns whether the check passed.
   bool add_check(const std::string &subject, llvm::Expected<std::string> finding,
                  const std::string &advice) {
     v1::Diagnosis::Check &check = *diagnosis.add_checks();
@@ -128,8 +128,7 @@ void Doctor::check_database(const ConnectionOptions &options) {
   add_check(
       "database", examine(),
       "Check its path, and that you may write to its folder. Measure damaged runs' commits again. "
-      "If "
-      "more is damaged, use 'dwarfcov restore' on a backup.");
+      "If more is damaged, use 'dwarfcov restore' on a backup.");
 }
 
 void Doctor::check_load(const v1::Load &load) {

@@ -24,7 +24,7 @@ struct ExplainOptions {
   uint64_t limit = 5;
 };
 
-/// The last colon splits it, since C++ has others in the function's name.
+/// Splits FUNCTION:NAME at the last colon, since a C++ function's name has others.
 llvm::Expected<v1::Filter> parse_variable(llvm::StringRef given) {
   auto [function, name] = given.rsplit(':');
   if (function.empty() || name.empty() || function.ends_with(":"))
@@ -87,7 +87,7 @@ private:
   }
 
   /// The findings come a variable at a time, worst first. Only the variables' own rows have their
-  /// totals, so a story that is told unasked lacks those.
+  /// totals, so the variables that are listed here lack them.
   llvm::Error add_worst(uint64_t limit) {
     constexpr uint64_t most_losses_of_a_variable = 1000;
     llvm::Expected<v1::AuditReport> losses =

@@ -41,7 +41,7 @@ llvm::Expected<Address> parse_address(llvm::StringRef option, llvm::StringRef te
   return address;
 }
 
-/// `exposure` is what a stranger could do there.
+/// Refuses to listen on `host` unprotected. `exposure` says what a stranger could do there.
 llvm::Error check_exposure(const ServeOptions &options, bool has_tokens, llvm::StringRef host,
                            llvm::StringRef exposure) {
   bool is_local = host.empty() || is_loopback(host);
@@ -63,7 +63,7 @@ llvm::Error check_exposure(const ServeOptions &options, bool has_tokens, llvm::S
   return llvm::Error::success();
 }
 
-/// Until the process ends. A second server would hand out the same jobs.
+/// Locks the database until the process ends, since a second server would hand out the same jobs.
 llvm::Error lock_database(const std::string &database) {
   std::string path = std::filesystem::weakly_canonical(database).string() + "-lock";
   int lock = open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);

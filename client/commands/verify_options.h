@@ -6,7 +6,7 @@
 
 namespace dwarfcov::verify {
 
-/// The helper program gets all of its options from `dwarfcov`, which has read the settings.
+/// Whether to read settings. The helper program does not, since `dwarfcov` passes it every option.
 enum class Settings { read, ignore };
 
 /// Declares the command. Both `dwarfcov` and its helper program call this, with different actions.

@@ -1,4 +1,4 @@
-// The client's way to the service: a server, or the same service started in this process.
+// Connects the client to the service: a server, or the same service started in this process.
 #pragma once
 
 #include "client/cli/command.h"
@@ -9,15 +9,15 @@
 
 namespace dwarfcov {
 
-/// --server, and how to connect to it.
+/// Adds --server and the options that say how to connect to it.
 void add_remote_options(Command &command, RemoteSettings &settings);
 
-/// Refuses a server beyond loopback that only a checkout names.
+/// Connects to the server, unless it is beyond loopback and only a checkout names it.
 llvm::Expected<Remote> open_remote(const RemoteSettings &settings);
 
 struct ConnectionOptions : RemoteSettings {
   std::string database;
-  /// For the service in this process.
+  /// The settings of the service that runs in this process when no server is named.
   ServiceSettings local = {.create_database = false, .workers = 0};
 
   void add_to(Command &command);
@@ -31,7 +31,7 @@ public:
 
   static llvm::Expected<Connection> open(const ConnectionOptions &options);
 
-  /// Makes a call, with the patience of `with_retries`.
+  /// Makes a call, and repeats it as `with_retries` does.
   template <typename AnyStub, typename Request, typename Response>
   llvm::Expected<Response> call(Method<AnyStub, Request, Response> method, const Request &request) {
     Response response;
@@ -44,7 +44,7 @@ public:
     return response;
   }
 
-  /// The same, except that it gives nothing for what is not found.
+  /// Works like `call`, but returns nothing instead of the error `not_found`.
   template <typename AnyStub, typename Request, typename Response>
   llvm::Expected<std::optional<Response>> find(Method<AnyStub, Request, Response> method,
                                                const Request &request) {

@@ -11,7 +11,7 @@ namespace dwarfcov {
 struct MeasureCommandOptions {
   ProjectOptions project;
   std::vector<std::string> variants;
-  /// Those that the command makes in any case, and those that have a flag.
+  /// The audits that the command always makes, and for each other audit whether its flag is set.
   std::vector<std::string> audits;
   std::map<std::string, bool> audit_flags;
   /// Whether the run joins its series.
@@ -26,7 +26,7 @@ struct MeasureCommandOptions {
   ConnectionOptions connection;
   OutputOptions output;
 
-  /// All but the variants, the audits and whether to record.
+  /// Adds every option except those for the variants, the audits and whether to record.
   void add_to(Command &command, const std::vector<std::string> &more_formats = {});
   void add_variants_and_audits(Command &command);
   std::vector<std::string> all_audits() const;
@@ -45,11 +45,11 @@ struct Measurement {
   v1::Run run;
 };
 
-/// All the steps, for the sources in the work tree.
+/// Loads, submits and measures the sources in the work tree.
 llvm::Expected<Measurement> measure(const MeasureCommandOptions &options,
                                     const std::stop_token &stop);
 
-/// Gets a run that has ended, and the exit code that it has earned so far.
+/// Prints a run that has ended. It gets the exit code so far, and returns the final one.
 using PrintRun =
     llvm::function_ref<llvm::Expected<ExitCode>(Connection &, const v1::Run &, ExitCode)>;
 

@@ -1,4 +1,4 @@
-// Listings, which the service sends a page at a time.
+// Reads a listing, which the service sends a page at a time.
 #pragma once
 
 #include "client/connection/connection.h"

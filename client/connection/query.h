@@ -1,4 +1,4 @@
-// What the commands that read results back have in common.
+// The options and the connection that the commands which read recorded runs share.
 #pragma once
 
 #include "client/cli/output.h"
@@ -12,13 +12,13 @@ struct QueryOptions {
   ConnectionOptions connection;
   OutputOptions output;
 
-  /// `more_formats` are those that the command prints by itself.
+  /// `more_formats` are the formats that the command prints by itself.
   void add_to(Command &command, const std::vector<std::string> &more_formats = {});
 };
 
 llvm::Error check_glob(const std::string &text);
 
-/// --path, --function and --variable.
+/// Adds --path, --function and --variable.
 void add_filter_options(Command &command, v1::Filter &filter);
 
 struct Query {

@@ -64,8 +64,8 @@ llvm::Error send_blobs(Connection &connection, const std::string &project,
   return error || unreadable.empty() ? std::move(error) : llvm::createStringError(unreadable);
 }
 
-/// Sends those of `uploads` that the project lacks. The server keeps the blobs that came before a
-/// cut, so each try has less to send.
+/// Sends the uploads that the project lacks. The server keeps the blobs that came before a
+/// broken connection, so each try has less to send.
 llvm::Error upload_missing(Connection &connection, const std::string &project,
                            const std::vector<Upload> &uploads) {
   size_t left = SIZE_MAX;

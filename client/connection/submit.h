@@ -1,4 +1,4 @@
-// Hands work to the service and sees it through.
+// Uploads sources or reports to the service, and waits for their run to end.
 #pragma once
 
 #include "client/connection/connection.h"
@@ -9,7 +9,7 @@ namespace dwarfcov {
 
 struct Upload {
   std::string digest;
-  /// A file to read it from, or else the content itself.
+  /// The file that holds the blob. If this is empty, `content` is the blob.
   std::string path;
   std::string content;
 };

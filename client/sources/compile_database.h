@@ -9,15 +9,15 @@
 namespace dwarfcov {
 
 struct CompileCommand {
-  /// Absolute, with their directories resolved to real paths.
+  /// Both paths are absolute, with their directories resolved to real paths.
   std::string file;
   std::string directory;
-  /// Behind any launcher such as ccache. Empty for a file named on our own command line.
+  /// The compiler, without a launcher such as ccache. Empty for a file named on our command line.
   std::string compiler;
   std::vector<std::string> words;
 };
 
-/// `path` is the file or its directory.
+/// Reads the compilation database at `path`, which is the file or its directory.
 llvm::Expected<std::vector<CompileCommand>> read_compile_database(const std::string &path);
 
 /// Replaces each @file by the words in it.

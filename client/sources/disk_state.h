@@ -1,4 +1,4 @@
-// What is on disk, each path examined once however many units ask. Safe across threads.
+// Caches what is on disk, so that each path is examined once for all units. It is thread-safe.
 #pragma once
 
 #include <ctime>
@@ -16,22 +16,22 @@ public:
     clock_gettime(CLOCK_REALTIME_COARSE, &start);
   }
 
-  /// When it began to look, by the clock that dates files.
+  /// When this cache was created, by the clock that dates files.
   timespec start = {};
 
   /// What a lookup of a path finds, with links followed.
   struct Entry {
     enum class Kind : char { missing = '-', directory = 'd', file = 'f' };
     Kind kind = Kind::missing;
-    /// Equal for two names of one file.
+    /// The device and inode, which are equal for two names of one file.
     std::string inode;
   };
 
   struct File {
-    /// Empty if it cannot be read, and then `error` says why.
+    /// The digest is empty if the file cannot be read, and then `error` says why.
     std::string digest;
     std::string error;
-    /// Equal for two files that "#pragma once" takes for the same.
+    /// This is equal for two files that "#pragma once" takes for the same.
     std::string identity;
   };
 
@@ -45,7 +45,7 @@ public:
     std::vector<std::string> passed;
   };
 
-  /// All take absolute paths as the compiler spells them.
+  /// These functions take absolute paths as the compiler spells them.
   const Entry &entry(const std::string &path);
   const File &file(const std::string &path);
   const ResolvedDirectory &resolve_directory(const std::string &directory);

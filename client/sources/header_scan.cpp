@@ -25,7 +25,7 @@ struct ScanResult {
   std::vector<std::string> lookups;
 };
 
-/// A digest of all on disk that decides `result`.
+/// Returns a digest of everything on disk that decides `result`.
 std::string fingerprint(const ScanResult &result, DiskState &disk) {
   KeyBuilder key;
   llvm::StringMap<size_t> identities;
@@ -49,7 +49,7 @@ std::string shortest_missing_part(std::string path, DiskState &disk) {
   return path;
 }
 
-/// `output` is that of dwarfcov-trace.
+/// Sorts the paths in the output of dwarfcov-trace into files that were read and other lookups.
 ScanResult read_trace(const Scan &scan, llvm::StringRef output, DiskState &disk) {
   auto absolute = [&](llvm::StringRef path) {
     return (std::filesystem::path(scan.directory) / path.str()).string();
@@ -103,7 +103,7 @@ llvm::Expected<ScanResult> preprocess(const Scan &scan, DiskState &disk,
   return result;
 }
 
-/// Whether a file of `result` may have changed under the compiler's eyes, or ours.
+/// Whether a file of `result` may have changed while the compiler or we were reading it.
 bool has_changed_since(const ScanResult &result, const timespec &start) {
   return llvm::any_of(llvm::concat<const std::string>(result.files, result.lookups),
                       [&](const std::string &path) {

@@ -18,7 +18,7 @@ struct Scan {
   bool is_clang = true;
 };
 
-/// Absolute paths as the compiler spells them, with any "..". Fails with the compiler's message.
+/// Returns the files' absolute paths as the compiler spells them, or fails with its message.
 llvm::Expected<std::vector<std::string>> scan_headers(const Scan &scan, DiskState &disk,
                                                       const CompileLimits &limits,
                                                       const std::stop_token &stop);

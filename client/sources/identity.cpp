@@ -12,7 +12,7 @@ namespace {
 /// How many commits may pass between two measured ones before a trend has to fall back on time.
 constexpr size_t ancestors_to_send = 1000;
 
-/// Those of `changes` that bear on `inputs`.
+/// Returns the changed paths that affect `inputs`.
 std::set<std::string> changed_inputs(const RunInputs &inputs, const WorkTreeChanges &changes,
                                      const std::string &root) {
   std::set<std::string> changed;

@@ -18,31 +18,31 @@ struct IdentityOptions {
   /// A checkout other than that of the sources.
   std::string repository;
 
-  /// --project, --series and --repository.
+  /// Adds --project, --series and --repository.
   void add_for_reading(Command &command);
-  /// All of them.
+  /// Adds --commit, --parent and --branch as well.
   void add_for_recording(Command &command);
 };
 
-/// What a run was made from, for telling whether that is a commit's.
+/// What a run was made from, for telling whether those files are a commit's.
 struct RunInputs {
   enum class Kind {
     named_files,
-    /// A build was configured from the checkout, so any file of that may have had a say.
+    /// A build was configured from the checkout, so any file of that may affect the run.
     build,
-    /// The same, but it may also have been built elsewhere, from a commit that the user names.
+    /// As for `build`, but they may have been built elsewhere, from a commit that the user names.
     binaries,
   };
   Kind kind = Kind::named_files;
-  /// Absolute paths.
+  /// The absolute paths of the files that were read.
   std::vector<std::string> files;
-  /// Where untracked files are the build's own work.
+  /// Untracked files in this directory are the build's output, and do not count as changes.
   std::string build_directory;
 };
 
 struct RunOrigin {
   v1::Origin origin;
-  /// Empty if the inputs are the commit's.
+  /// Says how the inputs differ from the commit's files. Empty if they do not.
   std::string note;
 };
 
@@ -52,11 +52,11 @@ public:
   static llvm::Expected<Identity> find(const IdentityOptions &options,
                                        const std::string &directory = "");
 
-  /// The same, for another commit, and by default on `branch` if that is not empty.
+  /// Returns this identity for another commit, on `branch` unless the options name one.
   Identity at(const std::string &commit, const std::string &branch) const;
 
   const std::optional<Repository> &checkout() const { return repository; }
-  /// Empty unless the job is about this checkout's commit.
+  /// The CI job, whose fields are empty unless it is about this checkout's commit.
   const Pipeline &pipeline() const { return job; }
   std::string project() const;
   std::string branch() const;
@@ -66,13 +66,13 @@ public:
   /// one. Empty if it is not at hand.
   std::string source(const std::string &root, const std::string &commit,
                      const std::string &file) const;
-  /// The full hash if git knows `revision`, and else `revision` itself. Empty means the current
-  /// one.
+  /// Returns the full hash, or `revision` itself if git does not know it. An empty `revision` means
+  /// the current commit.
   std::string commit(const std::string &revision) const;
   /// The commit with its ancestors, branch and series.
   v1::Origin origin() const;
-  /// Where to record a run. Outside a pipeline, inputs that differ from the commit's files go under
-  /// the commit "worktree", so that trying an edit out replaces nothing.
+  /// Decides where to record a run. Outside a pipeline, inputs that differ from the commit's files
+  /// go under the commit "worktree", so that trying an edit out replaces nothing.
   llvm::Expected<RunOrigin> origin_for(const RunInputs &inputs) const;
 
 private:

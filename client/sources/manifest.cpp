@@ -18,10 +18,10 @@ using Role = FlagRule::Role;
 
 struct PendingUnit {
   v1::Unit unit;
-  /// One for stock and one for each NAME=FLAGS variant, which may include other headers.
+  /// Stock has one scan, and so has each NAME=FLAGS variant, which may include other headers.
   std::vector<Scan> scans;
   std::string builtin_headers;
-  /// As spelled.
+  /// The files that the unit reads, as the compiler spells them.
   std::vector<std::string> files;
 };
 
@@ -195,7 +195,7 @@ std::string ManifestBuilder::check_file(const std::string &spelled) {
   return disk.file(spelled).error;
 }
 
-/// `path` has no link among its directories.
+/// Returns the file's position in the manifest, adding it if new. `path` has real directories.
 uint32_t ManifestBuilder::add_file(const std::string &path) {
   auto [entry, is_new] = positions.try_emplace(path, positions.size());
   uint32_t position = entry->second;

@@ -13,13 +13,13 @@ struct ScanSettings {
   /// This machine's copy of the toolchain's compiler.
   std::string compiler;
   v1::Toolchain toolchain;
-  /// Overrides the units' own.
+  /// If set, this overrides each unit's own target.
   std::string target;
   std::vector<Variant> variants;
   CompileLimits limits;
   size_t threads = 1;
   std::stop_token stop;
-  /// A unit fails if it reads a file that this would have moved.
+  /// A unit fails if it reads a file that this function maps to another path.
   Relocation relocate;
 };
 

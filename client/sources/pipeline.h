@@ -7,12 +7,12 @@
 
 namespace dwarfcov {
 
-/// Whatever is not known is empty, so all is outside a pipeline.
+/// A field that is not known is empty. Outside a pipeline, all of them are.
 struct Pipeline {
   std::string project;
   std::string commit;
   std::string branch;
-  /// Of a pull request; otherwise the repository's default branch.
+  /// The pull request's target, or else the repository's default branch.
   std::string target_branch;
   /// Where the branch was before a push that only added to it.
   std::string previous_commit;

@@ -1,4 +1,4 @@
-// From what the user named to the units to measure, with their flags reduced and their roots found.
+// Finds the units to measure and their root directories, from the named files or build.
 #pragma once
 
 #include "client/cli/command.h"
@@ -23,13 +23,13 @@ struct ProjectOptions {
 
 struct Project {
   std::string source_root;
-  /// Empty unless it is outside the source root.
+  /// The build directory if it is outside the source root, and otherwise empty.
   std::string build_root;
   std::vector<SourceUnit> units;
   std::vector<std::string> notes;
 };
 
-/// `here` is where the flags' relative paths start from.
+/// Loads the project. Relative paths in the flags start from `here`.
 llvm::Expected<Project> load_project(const ProjectOptions &options, const std::string &here);
 
 } // namespace dwarfcov

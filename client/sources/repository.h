@@ -1,4 +1,4 @@
-// What git says about a checkout.
+// Reads a checkout's commits, branches and files through libgit2.
 #pragma once
 
 #include "dwarfcov/v1/submission.pb.h"
@@ -15,11 +15,11 @@ public:
   /// The checkout that holds `directory`, if one does.
   static llvm::Expected<std::optional<Repository>> find(const std::string &directory);
 
-  /// A real path.
+  /// The real path of the checkout's top folder.
   std::string root() const;
   /// The last part of origin's address, or else the checkout's folder.
   std::string name() const;
-  /// Empty on a detached head.
+  /// The current branch, which is empty on a detached head.
   std::string branch() const;
   /// The full hash of a revision such as "HEAD~2".
   std::optional<std::string> resolve(const std::string &revision) const;
@@ -30,10 +30,10 @@ public:
   /// The commits of "A..B" along B's first parents, or all of them for "B", newest first. Fails if
   /// there is none.
   llvm::Expected<std::vector<v1::Commit>> first_parents(const std::string &range) const;
-  /// Where `revision` left those of `others` that this clone has, if it reaches back so far.
+  /// The merge base of `revision` and the `others` that this clone has, if its history reaches it.
   std::optional<std::string> merge_base(const std::string &revision,
                                         const std::vector<std::string> &others) const;
-  /// Origin's, or else "main" or "master". Empty if there is none of these.
+  /// Origin's default branch, or else "main" or "master". Empty if there is none of these.
   std::string default_branch() const;
   /// Whether this clone has `branch` with all its history, and the commit is not part of that.
   bool is_missing_from(const std::string &branch, const std::string &hash) const;

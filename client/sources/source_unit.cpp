@@ -36,7 +36,7 @@ llvm::Error replace_precompiled_headers(Flags &flags) {
   return llvm::Error::success();
 }
 
-/// A flag goes with its value and its -Xclang if a glob matches its name or its value.
+/// Removes each flag, with its value and its -Xclang, whose name or value matches a glob.
 std::vector<std::string> leave_out(const std::vector<llvm::GlobPattern> &globs,
                                    llvm::ArrayRef<std::string> words) {
   std::vector<std::string> kept;
@@ -57,7 +57,7 @@ std::vector<std::string> leave_out(const std::vector<llvm::GlobPattern> &globs,
   return kept;
 }
 
-/// Adds the directories of CPATH and its kin as the flags that they stand for.
+/// Adds the directories of CPATH and similar variables as the flags that they stand for.
 void add_environment_directories(SourceUnit &unit) {
   const char *of_language =
       unit.language == Language::cxx ? "CPLUS_INCLUDE_PATH" : "C_INCLUDE_PATH";

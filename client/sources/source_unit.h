@@ -15,7 +15,7 @@ struct SourceUnit {
   std::string file;
   std::string directory;
   Language language = Language::c;
-  /// Its target is that of the build's compiler, if the flags name none.
+  /// If the flags name no target, `flags.target` is that of the build's compiler.
   Flags flags;
 };
 

@@ -72,7 +72,7 @@ private:
   size_t settings = 0;
 };
 
-/// `files` has paths with the hashes that the index has for them.
+/// Adds each of `files`, a path with its hash in the index, whose content has another hash now.
 llvm::Error add_if_edited(const Git &git, const std::string &root,
                           llvm::ArrayRef<std::pair<std::string, std::string>> files,
                           WorkTreeChanges &changes) {

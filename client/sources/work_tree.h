@@ -1,4 +1,4 @@
-// How a checkout's files differ from a commit.
+// Finds how a checkout's files differ from a commit, and which of its links git tracks.
 //
 // git itself is asked, since only it reads every kind of index. It is kept from running any program
 // that the repository's own configuration names.
@@ -11,11 +11,11 @@
 
 namespace dwarfcov {
 
-/// Absolute paths, also from inside submodules. A directory stands for all below it.
+/// The changed files' absolute paths, in submodules too. A directory stands for all below it.
 struct WorkTreeChanges {
-  /// Those that were edited, added or removed, whether or not that is staged.
+  /// The files that were edited, added or removed, whether or not that is staged.
   std::set<std::string> tracked;
-  /// Those that git neither tracks nor ignores.
+  /// The files that git neither tracks nor ignores.
   std::set<std::string> untracked;
 
   /// Identifies `commit` and the tracked files' changes to it. Empty if there are none.
