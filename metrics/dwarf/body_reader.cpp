@@ -226,7 +226,7 @@ void BodyReader::read_call(const Entry &call, Cursor &cursor) {
     if (value.place.kind() == Kind::none || !value.survives_calls)
       continue;
     uint64_t bit = argument.has(Slot::location) && argument[Slot::location].is_block()
-                       ? argument_of(argument[Slot::location].block())
+                       ? argument_of(argument[Slot::location].block(), unit)
                        : removed_argument;
     if (value.needs)
       body->supplies.push_back({{outright.function, bit}, {body->callee_hash, value.needs}});

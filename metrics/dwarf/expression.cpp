@@ -1,24 +1,12 @@
 #include "metrics/dwarf/expression.h"
 
+#include "metrics/dwarf/operation.h"
 #include "metrics/model/entry_values.h"
 
 namespace dwarfcov {
 namespace {
 
 using namespace llvm::dwarf;
-
-/// GNU's operations from before DWARF 5, which LLVM has no names for.
-enum GnuOperation : uint8_t {
-  gnu_uninit = 0xf0,
-  gnu_implicit_pointer = 0xf2,
-  gnu_const_type = 0xf4,
-  gnu_regval_type = 0xf5,
-  gnu_deref_type = 0xf6,
-  gnu_convert = 0xf7,
-  gnu_reinterpret = 0xf9,
-  gnu_parameter_ref = 0xfa,
-  gnu_variable_value = 0xfd,
-};
 
 /// The operations of one piece, or of an expression without pieces.
 struct Piece {
@@ -51,12 +39,14 @@ int hardness(Kind kind) {
   return kind == Kind::none ? 0 : kind == Kind::constant ? 1 : 1 + static_cast<int>(kind);
 }
 
-std::optional<uint64_t> register_of(Cursor &cursor) {
-  uint8_t code = cursor.at_end() ? 0 : cursor.byte();
-  if (code >= DW_OP_reg0 && code <= DW_OP_reg31)
-    return code - DW_OP_reg0;
-  if (code == DW_OP_regx || code == DW_OP_regval_type || code == gnu_regval_type)
-    return cursor.uleb();
+Operation first_operation(llvm::StringRef bytes, const Unit &unit) {
+  Cursor cursor(bytes, 0, unit.little_endian);
+  return cursor.at_end() ? Operation() : read_operation(cursor, unit.format);
+}
+
+std::optional<uint64_t> register_of(const Operation &operation) {
+  if (operation.code == DW_OP_regx || operation.code == DW_OP_regval_type)
+    return operation.operands[0];
   return std::nullopt;
 }
 
@@ -67,17 +57,13 @@ public:
 
   Expression read() {
     while (!cursor.at_end()) {
-      uint8_t code = cursor.byte();
-      if (code == DW_OP_piece || code == DW_OP_bit_piece) {
-        end_piece(code == DW_OP_piece ? cursor.uleb() * 8 : cursor.uleb());
-        if (code == DW_OP_bit_piece)
-          cursor.uleb();
-      } else if (code == DW_OP_stack_value) {
+      Operation operation = read_operation(cursor, unit.format);
+      if (operation.code == DW_OP_piece || operation.code == DW_OP_bit_piece)
+        end_piece(operation.operands[0] * (operation.code == DW_OP_piece ? 8 : 1));
+      else if (operation.code == DW_OP_stack_value)
         piece.is_value = true;
-      } else if (code != gnu_uninit && code != DW_OP_nop) {
-        ++piece.operations;
-        read_operation(code);
-      }
+      else if (operation.code != DW_OP_nop)
+        add_to_piece(operation);
     }
     if (result.has_pieces) {
       normalize(located_bits);
@@ -111,152 +97,82 @@ private:
       piece.reg = number;
   }
 
-  void read_entry_value() {
-    llvm::StringRef inner = cursor.bytes(cursor.uleb());
+  void add_entry_value(const Operation &inner) {
     piece.has_entry_value = true;
-    Cursor named(inner, 0, true);
-    piece.reg = register_of(named);
-    bool is_pointee = !piece.reg && !inner.empty() && uint8_t(inner[0]) >= DW_OP_breg0 &&
-                      uint8_t(inner[0]) <= DW_OP_breg31;
-    result.needs |= is_pointee ? pointee_argument : argument_of(inner);
+    piece.reg = register_of(inner);
+    bool is_pointee = inner.opcode >= DW_OP_breg0 && inner.opcode <= DW_OP_breg31;
+    result.needs |= piece.reg    ? argument_bit(*piece.reg)
+                    : is_pointee ? pointee_argument
+                                 : impossible_argument;
   }
 
-  void read_operation(uint8_t code) {
-    if (code >= DW_OP_lit0 && code <= DW_OP_lit31) {
-      piece.number = code - DW_OP_lit0;
-    } else if ((code >= DW_OP_reg0 && code <= DW_OP_reg31) || code == DW_OP_regx) {
-      use_register(code == DW_OP_regx ? cursor.uleb() : code - DW_OP_reg0);
+  void add_to_piece(const Operation &operation) {
+    auto [first, second] = operation.operands;
+    ++piece.operations;
+    switch (operation.code) {
+    case DW_OP_regx:
       piece.names_register = true;
-    } else if ((code >= DW_OP_breg0 && code <= DW_OP_breg31) || code == DW_OP_bregx) {
-      use_register(code == DW_OP_bregx ? cursor.uleb() : code - DW_OP_breg0);
-      piece.number = cursor.sleb();
-    } else if (code >= DW_OP_const1u && code <= DW_OP_const8s) {
-      unsigned size = 1 << (code - DW_OP_const1u) / 2;
-      uint64_t value = cursor.fixed(size);
-      piece.number = (code - DW_OP_const1u) % 2 ? llvm::SignExtend64(value, size * 8) : value;
-    } else {
-      read_other_operation(code);
-    }
-  }
-
-  void read_other_operation(uint8_t code) {
-    switch (code) {
+      [[fallthrough]];
+    case DW_OP_regval_type:
+      use_register(first);
+      break;
+    case DW_OP_bregx:
+      use_register(first);
+      piece.number = second;
+      break;
     case DW_OP_fbreg:
       piece.reg = piece.reg.value_or(Place::frame_base);
-      piece.number = cursor.sleb();
+      [[fallthrough]];
+    case DW_OP_constu:
+    case DW_OP_consts:
+      piece.number = first;
       break;
     case DW_OP_entry_value:
-    case DW_OP_GNU_entry_value:
-      read_entry_value();
+      add_entry_value(first_operation(operation.block, unit));
       break;
     case gnu_parameter_ref:
-      cursor.skip(4);
       piece.has_entry_value = true;
       result.needs |= removed_argument;
       break;
-    case DW_OP_constu:
-      piece.number = cursor.uleb();
-      break;
-    case DW_OP_consts:
-      piece.number = cursor.sleb();
-      break;
     case DW_OP_addr:
-      cursor.skip(unit.format.AddrSize);
-      piece.has_address = true;
-      break;
     case DW_OP_addrx:
-    case DW_OP_GNU_addr_index:
-      cursor.uleb();
-      [[fallthrough]];
     case DW_OP_form_tls_address:
-    case DW_OP_GNU_push_tls_address:
       piece.has_address = true;
       break;
     case DW_OP_implicit_value:
-      cursor.skip(cursor.uleb());
       piece.is_value = true;
       break;
+    case unknown_operation:
+      if (operation.opcode < DW_OP_lo_user)
+        corrupt("a location has an unknown operation");
+      // A vendor's debugger can evaluate this, but we cannot even tell where its operands end.
+      cursor.skip(cursor.remaining());
+      [[fallthrough]];
     case DW_OP_implicit_pointer:
-    case gnu_implicit_pointer:
-      cursor.skip(unit.format.getRefAddrByteSize());
-      cursor.sleb();
       piece.is_value = piece.reads_state = true;
       break;
-    case DW_OP_regval_type:
-    case gnu_regval_type:
-      use_register(cursor.uleb());
-      cursor.uleb();
-      break;
-    case DW_OP_const_type:
-    case gnu_const_type:
-      cursor.uleb();
-      cursor.skip(cursor.byte());
-      break;
-    case DW_OP_deref_type:
-    case DW_OP_xderef_type:
-    case gnu_deref_type:
-      cursor.skip(1);
-      cursor.uleb();
-      piece.reads_state = true;
-      break;
-    case DW_OP_deref_size:
-    case DW_OP_xderef_size:
-      cursor.skip(1);
-      [[fallthrough]];
     case DW_OP_deref:
+    case DW_OP_deref_size:
+    case DW_OP_deref_type:
     case DW_OP_xderef:
+    case DW_OP_xderef_size:
+    case DW_OP_xderef_type:
     case DW_OP_call_frame_cfa:
     case DW_OP_push_object_address:
-      piece.reads_state = true;
-      break;
-    case DW_OP_call2:
-    case DW_OP_call4:
     case DW_OP_call_ref:
     case gnu_variable_value:
-      cursor.skip(code == DW_OP_call2   ? 2
-                  : code == DW_OP_call4 ? 4
-                                        : unit.format.getRefAddrByteSize());
       piece.reads_state = true;
-      break;
-    case DW_OP_plus_uconst:
-    case DW_OP_constx:
-    case DW_OP_GNU_const_index:
-    case DW_OP_convert:
-    case DW_OP_reinterpret:
-    case gnu_convert:
-    case gnu_reinterpret:
-      cursor.uleb();
-      break;
-    case DW_OP_pick:
-      cursor.skip(1);
-      break;
-    case DW_OP_bra:
-    case DW_OP_skip:
-      cursor.skip(2);
       break;
     case DW_OP_WASM_location:
       // A relocatable global holds the base of static data. Locals are WebAssembly's registers.
-      if (cursor.byte() == 3) {
-        cursor.skip(4);
-      } else {
-        piece.reg = cursor.uleb();
+      if (first != wasm_relocatable_global) {
+        piece.reg = second;
         piece.names_register = true;
       }
       break;
     default:
-      read_unknown_operation(code);
+      break;
     }
-  }
-
-  void read_unknown_operation(uint8_t code) {
-    // What is left in this span takes no operands: arithmetic, comparisons and stack shuffles.
-    if (code >= DW_OP_dup && code <= DW_OP_ne)
-      return;
-    if (code < DW_OP_lo_user)
-      corrupt("a location has an unknown operation");
-    // A vendor's debugger can evaluate this, but we cannot even tell where its operands end.
-    cursor.skip(cursor.remaining());
-    piece.is_value = piece.reads_state = true;
   }
 
   Cursor cursor;
@@ -278,9 +194,8 @@ Expression read_expression(llvm::StringRef bytes, const Unit &unit, const Abi &a
   return ExpressionReader(bytes, unit, abi, located_bits).read();
 }
 
-uint64_t argument_of(llvm::StringRef bytes) {
-  Cursor cursor(bytes, 0, true);
-  std::optional<uint64_t> reg = register_of(cursor);
+uint64_t argument_of(llvm::StringRef bytes, const Unit &unit) {
+  std::optional<uint64_t> reg = register_of(first_operation(bytes, unit));
   return reg ? argument_bit(*reg) : impossible_argument;
 }
 

@@ -31,6 +31,6 @@ Expression read_expression(llvm::StringRef bytes, const Unit &unit, const Abi &a
 
 /// The argument bit of the register that `bytes` names, as a call site's parameter or an entry
 /// value does.
-uint64_t argument_of(llvm::StringRef bytes);
+uint64_t argument_of(llvm::StringRef bytes, const Unit &unit);
 
 } // namespace dwarfcov

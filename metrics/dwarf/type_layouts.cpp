@@ -1,5 +1,7 @@
 #include "metrics/dwarf/type_layouts.h"
 
+#include "metrics/dwarf/operation.h"
+
 namespace dwarfcov {
 namespace {
 
@@ -23,9 +25,8 @@ std::optional<uint64_t> byte_offset_of(const Entry &member) {
     return constant(member, Slot::member_location);
   // DWARF 2 spells a constant as an addition. Anything else finds a virtual base.
   Cursor cursor(location.block(), 0, true);
-  if (cursor.at_end() || cursor.byte() != DW_OP_plus_uconst)
-    return std::nullopt;
-  return cursor.uleb();
+  Operation first = cursor.at_end() ? Operation() : read_operation(cursor, member.unit().format);
+  return first.code == DW_OP_plus_uconst ? std::optional(first.operands[0]) : std::nullopt;
 }
 
 /// Calls `visit` for each child, until it returns false.

@@ -1,10 +1,10 @@
 #include "metrics/dwarf/budget.h"
 #include "metrics/dwarf/line_table.h"
 #include "metrics/dwarf/lists.h"
+#include "metrics/dwarf/operation.h"
 #include "metrics/dwarfdump_statistics/abstract_variables.h"
 #include "metrics/model/parallel.h"
 
-#include "llvm/DebugInfo/DWARF/LowLevel/DWARFExpression.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/xxhash.h"
 
@@ -57,13 +57,23 @@ struct Inherited {
   }
 };
 
-/// The peer stops at the first operation that LLVM does not know, so we ask LLVM too.
-bool has_entry_value(llvm::StringRef bytes, const Unit &unit) {
-  llvm::DWARFExpression expression(llvm::DataExtractor(bytes, unit.little_endian, 0),
-                                   unit.format.AddrSize, unit.format.Format);
-  return llvm::any_of(expression, [](const llvm::DWARFExpression::Operation &operation) {
-    return operation.getCode() == DW_OP_entry_value || operation.getCode() == DW_OP_GNU_entry_value;
-  });
+/// llvm-dwarfdump stops looking at the first operation that LLVM 22 cannot decode.
+bool has_entry_value(llvm::StringRef bytes, const Unit &unit) try {
+  static constexpr uint8_t unknown_to_llvm[] = {
+      DW_OP_const_type, DW_OP_deref_type, DW_OP_xderef_type, DW_OP_reinterpret,
+      gnu_uninit,       gnu_const_type,   gnu_regval_type,   gnu_deref_type,
+      gnu_convert,      gnu_reinterpret,  gnu_parameter_ref, gnu_variable_value};
+  for (Cursor cursor(bytes, 0, unit.little_endian); !cursor.at_end();) {
+    Operation operation = read_operation(cursor, unit.format);
+    if (operation.code == DW_OP_entry_value)
+      return true;
+    if (operation.code == unknown_operation ||
+        llvm::is_contained(unknown_to_llvm, operation.opcode))
+      break;
+  }
+  return false;
+} catch (const Unreadable &) {
+  return false;
 }
 
 size_t bucket_of(uint64_t covered, uint64_t scope) {
