@@ -7,6 +7,7 @@
 #include "metrics/codegen/difference.h"
 #include "metrics/codegen/divergence.h"
 #include "metrics/lint/lint.h"
+#include "metrics/score/measure.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "toolchain/variants.h"
@@ -101,7 +102,8 @@ private:
 } // namespace
 
 llvm::Error audit_unit(const v1::UnitTask &task, RunCompiler run_compiler, v1::UnitOutput &output) {
-  const LintOptions in_sandbox = {.reader = {.source_root = "/src"}, .system_root = "/host"};
+  const LintOptions in_sandbox = {.reader = {.source_root = "/src"},
+                                  .system_root = sandbox_system_root};
   auto wants = [&](const char *audit) { return llvm::is_contained(task.audits(), audit); };
   for (auto [object, report] : llvm::zip(task.objects(), *output.mutable_reports())) {
     bool is_stock = object.variant() == stock_variant;

@@ -1,8 +1,7 @@
 #include "metrics/codegen/contents.h"
 
-#include "metrics/model/unreadable.h"
-
-#include "llvm/Object/ELFObjectFile.h"
+#include "metrics/object/elf.h"
+#include "metrics/object/read_error.h"
 
 namespace dwarfcov {
 namespace {
@@ -121,9 +120,7 @@ void Contents::add_relocation(SectionRef section, RelocationRef relocation) {
   llvm::SmallString<64> text;
   relocation.getTypeName(text);
   text += ' ';
-  int64_t addend = 0;
-  if (file().isELF())
-    addend = llvm::expectedToOptional(ELFRelocationRef(relocation).getAddend()).value_or(0);
+  int64_t addend = elf_addend(relocation).value_or(0);
   if (symbol_iterator symbol = relocation.getSymbol(); symbol == file().symbol_end()) {
     text += with_offset("", addend);
   } else if (take(symbol->getFlags()) & (SymbolRef::SF_Global | SymbolRef::SF_Undefined) ||

@@ -2,7 +2,7 @@
 
 #include "metrics/codegen/disassembler.h"
 #include "metrics/model/filter.h"
-#include "metrics/model/unreadable.h"
+#include "metrics/object/read_error.h"
 
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/FormatVariadic.h"

@@ -3,8 +3,6 @@
 #include "metrics/object/disassembler.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/MC/MCInst.h"
-#include "llvm/MC/MCInstrAnalysis.h"
 
 namespace dwarfcov {
 namespace {
@@ -23,7 +21,7 @@ uint64_t decode(const Disassembler &disassembler, const Contents &contents, cons
   llvm::SmallVector<llvm::StringRef> words;
   llvm::SplitString(printed, words);
 
-  const llvm::MCInstrAnalysis &analysis = disassembler.analysis();
+  const llvm::MCInstrAnalysis &analysis = *disassembler.analysis;
   uint64_t target = 0;
   bool jumps = words.size() > 1 &&
                (analysis.isBranch(instruction) || analysis.isCall(instruction)) &&

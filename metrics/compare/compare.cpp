@@ -5,6 +5,7 @@
 #include "metrics/compare/compare.h"
 
 #include "metrics/model/filter.h"
+#include "metrics/model/pairing.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringMap.h"
@@ -16,37 +17,6 @@ namespace {
 using Function = RunReport::Function;
 using Variable = RunReport::Variable;
 using Cause = v1::VariableChange::Cause;
-
-/// Pairs up items of two sides in rounds, from the strictest key to the loosest.
-template <typename Item> struct Pairing {
-  std::vector<const Item *> base, head;
-  std::vector<std::pair<const Item *, const Item *>> pairs;
-
-  /// Pairs what is left and has equal keys, in order. `key` is told whether it sees the head.
-  template <typename KeyOf> void pair_by(KeyOf key_of) {
-    if (base.empty() || head.empty())
-      return;
-    auto keyed = [&](std::vector<const Item *> &items, bool is_head) {
-      std::vector<std::pair<decltype(key_of(*items[0], is_head)), const Item *>> sorted;
-      sorted.reserve(items.size());
-      for (const Item *item : items)
-        sorted.emplace_back(key_of(*item, is_head), item);
-      llvm::sort(sorted);
-      items.clear();
-      return sorted;
-    };
-    auto left = keyed(base, false), right = keyed(head, true);
-    size_t l = 0, r = 0;
-    while (l < left.size() || r < right.size()) {
-      if (r == right.size() || (l < left.size() && left[l].first < right[r].first))
-        base.push_back(left[l++].second);
-      else if (l == left.size() || right[r].first < left[l].first)
-        head.push_back(right[r++].second);
-      else
-        pairs.emplace_back(left[l++].second, right[r++].second);
-    }
-  }
-};
 
 struct Share {
   uint64_t covered = 0;
@@ -101,11 +71,7 @@ public:
       : base(base), head(head), matcher(matcher), result(result) {}
 
   void compare_functions(FunctionChoice counts) {
-    Pairing<Function> functions;
-    for (const Function &function : base.all_functions())
-      functions.base.push_back(&function);
-    for (const Function &function : head.all_functions())
-      functions.head.push_back(&function);
+    Pairing<Function> functions(base.all_functions(), head.all_functions());
     functions.pair_by([](const Function &f, bool) { return std::pair(f.key.name, f.key.file); });
     // Static namesakes in files that were renamed are told apart by their neighbours, or their
     // lines.
@@ -159,11 +125,7 @@ public:
 
 private:
   void compare_variables(const Function &before, const Function &after) {
-    Pairing<Variable> variables;
-    for (const Variable &variable : base.variables_of(before))
-      variables.base.push_back(&variable);
-    for (const Variable &variable : head.variables_of(after))
-      variables.head.push_back(&variable);
+    Pairing<Variable> variables(base.variables_of(before), head.variables_of(after));
     auto offset = [&](const Variable &variable, bool is_head) {
       return variable.key.line - (is_head ? after : before).key.line;
     };
@@ -276,9 +238,7 @@ private:
     std::ranges::sort(changes, {}, rank);
     for (const auto &[function, balance] : llvm::ArrayRef(changes).take_front(limit)) {
       v1::FunctionChange &added = *listed.Add();
-      added.set_function(demangled(function->key.name));
-      added.set_linkage_name(as_text(function->key.name));
-      added.set_file(as_text(function->key.file));
+      set_function_and_file(added, function->key);
       added.set_line(function->key.line);
       balance.write_to(added);
     }

@@ -6,68 +6,83 @@
 
 #include "llvm/BinaryFormat/Dwarf.h"
 
+#include <array>
 #include <vector>
 
 namespace dwarfcov {
 
-/// The attributes that we use. Standard and GNU spellings of one attribute share a slot.
-enum class Slot : uint8_t {
-  name,
-  linkage_name,
-  abstract_origin,
-  specification,
-  location,
-  const_value,
-  low_pc,
-  high_pc,
-  ranges,
-  decl_file,
-  decl_line,
-  declaration,
-  external,
-  type,
-  sibling,
-  call_return_pc,
-  call_origin,
-  call_value,
-  call_data_value,
-  call_parameter,
-  tail_call,
-  call_file,
-  call_line,
-  byte_size,
-  bit_size,
-  bit_offset,
-  data_bit_offset,
-  member_location,
-  count,
-  lower_bound,
-  upper_bound,
-  encoding,
-  signature,
-  is_inline,
-  artificial,
-  stmt_list,
-  comp_dir,
-  producer,
-  dwo_name,
-  dwo_id,
-  addr_base,
-  str_offsets_base,
-  rnglists_base,
-  loclists_base,
-  gnu_ranges_base,
-  frame_base,
-  calling_convention,
-  prototyped,
-  unused,
+/// The attributes that the reader uses. It skips all others.
+constexpr auto used_attributes = [] {
+  using namespace llvm::dwarf;
+  return std::array<Attribute, 48>{DW_AT_name,
+                                   DW_AT_linkage_name,
+                                   DW_AT_abstract_origin,
+                                   DW_AT_specification,
+                                   DW_AT_location,
+                                   DW_AT_const_value,
+                                   DW_AT_low_pc,
+                                   DW_AT_high_pc,
+                                   DW_AT_ranges,
+                                   DW_AT_decl_file,
+                                   DW_AT_decl_line,
+                                   DW_AT_declaration,
+                                   DW_AT_external,
+                                   DW_AT_type,
+                                   DW_AT_sibling,
+                                   DW_AT_call_return_pc,
+                                   DW_AT_call_origin,
+                                   DW_AT_call_value,
+                                   DW_AT_call_data_value,
+                                   DW_AT_call_parameter,
+                                   DW_AT_call_tail_call,
+                                   DW_AT_call_file,
+                                   DW_AT_call_line,
+                                   DW_AT_byte_size,
+                                   DW_AT_bit_size,
+                                   DW_AT_bit_offset,
+                                   DW_AT_data_bit_offset,
+                                   DW_AT_data_member_location,
+                                   DW_AT_count,
+                                   DW_AT_lower_bound,
+                                   DW_AT_upper_bound,
+                                   DW_AT_encoding,
+                                   DW_AT_signature,
+                                   DW_AT_inline,
+                                   DW_AT_artificial,
+                                   DW_AT_stmt_list,
+                                   DW_AT_comp_dir,
+                                   DW_AT_producer,
+                                   DW_AT_dwo_name,
+                                   DW_AT_GNU_dwo_id,
+                                   DW_AT_addr_base,
+                                   DW_AT_str_offsets_base,
+                                   DW_AT_rnglists_base,
+                                   DW_AT_loclists_base,
+                                   DW_AT_GNU_ranges_base,
+                                   DW_AT_frame_base,
+                                   DW_AT_calling_convention,
+                                   DW_AT_prototyped};
+}();
+constexpr uint8_t unused_slot = used_attributes.size();
+static_assert(unused_slot < 64, "Abbreviation::slots has one bit for each slot");
+
+/// The place of an attribute in `used_attributes`, found at compile time. So
+/// `entry.has(DW_AT_name)` tests one bit, and does not compile for an attribute that is missing
+/// from that list.
+struct Slot {
+  consteval Slot(llvm::dwarf::Attribute attribute) {
+    while (used_attributes[index] != attribute)
+      ++index;
+  }
+
+  uint8_t index = 0;
 };
 
 struct Step {
   static constexpr uint8_t variable_size = 0xff;
 
   llvm::dwarf::Form form;
-  Slot slot;
+  uint8_t slot;
   uint8_t size;
   /// Zero unless the form has no bytes.
   int32_t implicit_value;
@@ -84,7 +99,7 @@ struct Abbreviation {
   llvm::dwarf::Tag tag = llvm::dwarf::DW_TAG_null;
   bool has_children = false;
 
-  bool has(Slot slot) const { return slots >> static_cast<unsigned>(slot) & 1; }
+  bool has(Slot slot) const { return slots >> slot.index & 1; }
 };
 
 class Abbreviations {

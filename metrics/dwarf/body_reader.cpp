@@ -24,7 +24,7 @@ void BodyReader::read(const char *function_entry, Body &result) {
   llvm::append_range(body->ranges, function_ranges);
 
   Cursor cursor = function.children();
-  read_instance(function, cursor, {0, static_cast<uint32_t>(function_ranges.size())}, 0);
+  read_instance(function, cursor, Body::span_from(0, body->ranges), 0);
   llvm::sort(body->calls);
   body->calls.erase(llvm::unique(body->calls), body->calls.end());
   for (Range range : function_ranges)
@@ -68,45 +68,34 @@ void BodyReader::read_instance(const Entry &entry, Cursor &cursor, Body::Span sc
 }
 
 void BodyReader::read_scope(Cursor &cursor, const Open &open, Body::Span scope, unsigned depth) {
-  check_nesting(depth);
-  while (true) {
-    const char *at = cursor.position();
-    const Abbreviation *abbreviation = unit.next(cursor);
-    if (!abbreviation)
-      return;
-    Tag tag = abbreviation->tag;
-    bool is_variable = tag == DW_TAG_variable || tag == DW_TAG_formal_parameter;
-    bool is_call = tag == DW_TAG_call_site || tag == DW_TAG_GNU_call_site;
-    bool is_block =
-        tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
-    if (!is_variable && !is_call && !is_block && tag != DW_TAG_inlined_subroutine &&
-        tag != DW_TAG_GNU_formal_parameter_pack) {
-      unit.skip_tree(cursor, *abbreviation);
-      continue;
-    }
+  unit.for_each_child(cursor, depth, [&](EntryRef at, const Abbreviation &abbreviation) {
+    Tag tag = abbreviation.tag;
+    if (!is_variable(tag) && !is_call_site(tag) && !is_block(tag) &&
+        tag != DW_TAG_inlined_subroutine && tag != DW_TAG_GNU_formal_parameter_pack)
+      return unit.skip_tree(cursor, abbreviation);
 
-    Entry entry(unit, cursor, *abbreviation);
-    if (is_variable) {
+    Entry entry(unit, cursor, abbreviation);
+    if (is_variable(tag)) {
       add_variable(entry, at, open, scope);
       if (entry.has_children())
         unit.skip_children(cursor);
-    } else if (is_call) {
+    } else if (is_call_site(tag)) {
       read_call(entry, cursor);
-    } else if (is_block) {
+    } else if (is_block(tag)) {
       read_block(entry, cursor, open, depth);
     } else if (tag == DW_TAG_inlined_subroutine) {
       read_instance(entry, cursor, add_scope(entry), depth);
     } else if (entry.has_children()) {
       read_scope(cursor, open, scope, depth + 1);
     }
-  }
+  });
 }
 
 void BodyReader::read_block(const Entry &block, Cursor &cursor, const Open &open, unsigned depth) {
   Body::Span scope = add_scope(block);
   std::optional<Body::Span> &known =
       block_scopes[open.first_block +
-                   open.function.find_block(block.reference(Slot::abstract_origin))];
+                   open.function.find_block(block.reference(DW_AT_abstract_origin))];
   known = known.value_or(scope);
   if (block.has_children())
     read_scope(cursor, open, scope, depth + 1);
@@ -120,46 +109,40 @@ Body::Span BodyReader::add_scope(const Entry &entry) {
   for (Range range : ranges)
     for_each_overlap(function_ranges, range, [&](Range part) { body->ranges.push_back(part); });
   budget.spend(body->ranges.size() - first);
-  return {static_cast<uint32_t>(first), static_cast<uint32_t>(body->ranges.size() - first)};
+  return Body::span_from(first, body->ranges);
 }
 
-void BodyReader::add_variable(const Entry &entry, const char *at, const Open &open,
-                              Body::Span scope) {
+void BodyReader::add_variable(const Entry &entry, EntryRef at, const Open &open, Body::Span scope) {
   const DeclaredVariable *variable =
-      open.function.find_variable(entry.reference(Slot::abstract_origin));
+      open.function.find_variable(entry.reference(DW_AT_abstract_origin));
   if (variable) {
     seen_variables[open.first_seen + (variable - open.function.variables.data())] = true;
     // Older compilers do not link a block to its origin, but its variables give it away.
     std::optional<Body::Span> &known = block_scopes[open.first_block + variable->block];
     known = known.value_or(scope);
   } else {
-    variable = own_variables.emplace_back(declarations.declare(entry, {&unit, at}, open.function));
+    variable = own_variables.emplace_back(declarations.declare(entry, at, open.function));
   }
   if (!variable->is_local)
     return;
 
-  auto first = static_cast<uint32_t>(body->locations.size());
-  if (!entry.has(Slot::location))
-    add_constant(entry.has(Slot::const_value) ? constant_of(entry) : variable->constant);
-  else if (!add_locations(entry[Slot::location], *variable))
+  size_t first = body->locations.size();
+  if (!entry.has(DW_AT_location))
+    add_constant(entry.has(DW_AT_const_value) ? constant_of(entry) : variable->constant);
+  else if (!add_locations(entry[DW_AT_location], *variable))
     return;
-  body->variables.push_back({variable,
-                             open.index,
-                             scope,
-                             {first, static_cast<uint32_t>(body->locations.size() - first)}});
+  body->variables.push_back({variable, open.index, scope, Body::span_from(first, body->locations)});
 }
 
 void BodyReader::add_absent_variables(const Open &open) {
   for (auto [index, variable] : llvm::enumerate(open.function.variables)) {
     if (seen_variables[open.first_seen + index] || !variable.is_local)
       continue;
-    auto first = static_cast<uint32_t>(body->locations.size());
+    size_t first = body->locations.size();
     add_constant(variable.constant);
+    Body::Span scope = block_scopes[open.first_block + variable.block].value_or(Body::Span());
     body->variables.push_back(
-        {&variable,
-         open.index,
-         block_scopes[open.first_block + variable.block].value_or(Body::Span()),
-         {first, static_cast<uint32_t>(body->locations.size() - first)}});
+        {&variable, open.index, scope, Body::span_from(first, body->locations)});
   }
 }
 
@@ -201,15 +184,12 @@ bool BodyReader::add_locations(const Value &location, const DeclaredVariable &va
 }
 
 void BodyReader::read_call(const Entry &call, Cursor &cursor) {
-  bool is_tail_call = call.number(Slot::tail_call);
-  Slot return_address = call.has(Slot::call_return_pc) ? Slot::call_return_pc : Slot::low_pc;
-  if (call.has(return_address) && !is_tail_call)
-    body->calls.push_back(unit.address(call[return_address]) - 1);
+  if (std::optional<uint64_t> address = return_address_of(call))
+    body->calls.push_back(*address - 1);
   if (!call.has_children())
     return;
 
-  EntryRef callee =
-      call.reference(call.has(Slot::call_origin) ? Slot::call_origin : Slot::abstract_origin);
+  EntryRef callee = callee_of(call);
   if (!callee)
     return unit.skip_children(cursor);
   Arguments outright = {declarations.callee_hash(callee)};
@@ -217,16 +197,16 @@ void BodyReader::read_call(const Entry &call, Cursor &cursor) {
     Entry argument(unit, cursor, *abbreviation);
     if (argument.has_children())
       unit.skip_children(cursor);
-    if (argument.has(Slot::call_data_value))
+    if (argument.has(DW_AT_call_data_value))
       outright.registers |= pointee_argument;
-    if (!argument.has(Slot::call_value) || !argument[Slot::call_value].is_block())
+    if (!argument.has_block(DW_AT_call_value))
       continue;
-    Expression value = read_expression(argument[Slot::call_value].block(), unit, abi, located_bits);
+    Expression value = read_expression(argument[DW_AT_call_value].block(), unit, abi, located_bits);
     // A debugger evaluates this in the caller's frame, once the callee has run for a while.
     if (value.place.kind() == Kind::none || !value.survives_calls)
       continue;
-    uint64_t bit = argument.has(Slot::location) && argument[Slot::location].is_block()
-                       ? argument_of(argument[Slot::location].block(), unit)
+    uint64_t bit = argument.has_block(DW_AT_location)
+                       ? argument_of(argument[DW_AT_location].block(), unit)
                        : removed_argument;
     if (value.needs)
       body->supplies.push_back({{outright.function, bit}, {body->callee_hash, value.needs}});

@@ -30,7 +30,7 @@ private:
   void read_scope(Cursor &cursor, const Open &open, Body::Span scope, unsigned depth);
   void read_block(const Entry &block, Cursor &cursor, const Open &open, unsigned depth);
   Body::Span add_scope(const Entry &entry);
-  void add_variable(const Entry &entry, const char *at, const Open &open, Body::Span scope);
+  void add_variable(const Entry &entry, EntryRef at, const Open &open, Body::Span scope);
   void add_absent_variables(const Open &open);
   /// False if the location shows that the variable is static.
   bool add_locations(const Value &location, const DeclaredVariable &variable);

@@ -2,7 +2,7 @@
 // LLVM's DataExtractor, but inline: the reader spends most of its time here.
 #pragma once
 
-#include "metrics/model/unreadable.h"
+#include "metrics/object/read_error.h"
 
 #include "llvm/Support/Endian.h"
 

@@ -1,7 +1,5 @@
 #include "metrics/dwarf/debug_file.h"
 
-#include "metrics/model/parallel.h"
-
 #include <map>
 
 namespace dwarfcov {
@@ -52,26 +50,26 @@ void read_root(Unit &unit) {
     unit.str_offsets_base = 2 * unit.offset_size();
     unit.rnglists_base = unit.loclists_base = 2 * unit.offset_size() + 4;
   } else {
-    unit.str_offsets_base = root.number(Slot::str_offsets_base);
-    unit.rnglists_base = root.number(Slot::rnglists_base);
-    unit.loclists_base = root.number(Slot::loclists_base);
+    unit.str_offsets_base = root.number(DW_AT_str_offsets_base);
+    unit.rnglists_base = root.number(DW_AT_rnglists_base);
+    unit.loclists_base = root.number(DW_AT_loclists_base);
   }
-  if (root.has(Slot::dwo_id))
-    unit.id = root.number(Slot::dwo_id);
-  unit.name = root.string(Slot::name);
-  unit.directory = root.string(Slot::comp_dir);
-  unit.producer = root.string(Slot::producer);
+  if (root.has(DW_AT_GNU_dwo_id))
+    unit.id = root.number(DW_AT_GNU_dwo_id);
+  unit.name = root.string(DW_AT_name);
+  unit.directory = root.string(DW_AT_comp_dir);
+  unit.producer = root.string(DW_AT_producer);
   if (unit.is_split)
     return;
-  unit.addr_base = root.number(Slot::addr_base);
-  unit.gnu_ranges_base = root.number(Slot::gnu_ranges_base);
-  if (root.has(Slot::stmt_list))
-    unit.line_table = root.number(Slot::stmt_list);
-  if (root.has(Slot::low_pc))
-    unit.base_address = unit.address(root[Slot::low_pc]);
+  unit.addr_base = root.number(DW_AT_addr_base);
+  unit.gnu_ranges_base = root.number(DW_AT_GNU_ranges_base);
+  if (root.has(DW_AT_stmt_list))
+    unit.line_table = root.number(DW_AT_stmt_list);
+  if (root.has(DW_AT_low_pc))
+    unit.base_address = unit.address(root[DW_AT_low_pc]);
   // A skeleton without code stands for a clang module, which has only types.
-  if (root.has(Slot::low_pc) || root.has(Slot::ranges))
-    unit.split_name = root.string(Slot::dwo_name);
+  if (root.has(DW_AT_low_pc) || root.has(DW_AT_ranges))
+    unit.split_name = root.string(DW_AT_dwo_name);
 }
 
 } // namespace

@@ -1,7 +1,5 @@
 #include "metrics/dwarf/debug_info.h"
 
-#include "metrics/model/parallel.h"
-
 namespace dwarfcov {
 namespace {
 
@@ -61,7 +59,7 @@ DebugInfo::DebugInfo(Object object, const SearchPaths &search, unsigned threads)
   if (!skeletons.empty())
     open_split_units(skeletons, search, threads);
   llvm::sort(compile_units, [](const Unit *a, const Unit *b) {
-    return (a->skeleton ? a->skeleton : a)->offset < (b->skeleton ? b->skeleton : b)->offset;
+    return a->skeleton_or_self().offset < b->skeleton_or_self().offset;
   });
 }
 

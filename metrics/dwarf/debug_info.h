@@ -20,6 +20,16 @@ public:
   const std::vector<const Unit *> &units() const { return compile_units; }
   const std::vector<std::string> &problems() const { return found_problems; }
 
+  /// Calls `visit(unit, index, worker)` for each of units(), on several threads. Returns the errors
+  /// of those that could not be read, each with the name of its unit.
+  template <typename Visit>
+  [[nodiscard]] std::vector<std::string> for_each_unit(unsigned threads, Visit visit) const {
+    return run_jobs(compile_units.size(), threads, [&](size_t index, unsigned worker) {
+      const Unit &unit = *compile_units[index];
+      reading(describe_unit(unit), [&] { visit(unit, index, worker); });
+    });
+  }
+
 private:
   void open_split_units(const std::vector<Unit *> &skeletons, const SearchPaths &search,
                         unsigned threads);

@@ -9,18 +9,6 @@ namespace {
 
 using namespace llvm::dwarf;
 
-/// Calls `visit` with `first` and each entry that it builds on, until that returns true.
-template <typename Visit> void follow_chain(const Entry &first, Visit visit, unsigned depth = 0) {
-  if (visit(first))
-    return;
-  Slot link = first.has(Slot::abstract_origin) ? Slot::abstract_origin : Slot::specification;
-  if (!first.has(link))
-    return;
-  if (depth == max_chain_length)
-    corrupt("entries are each other's origins");
-  follow_chain(Entry(first.reference(link)), visit, depth + 1);
-}
-
 /// The index of the first entry on the chain of `origin` that `sorted` has, or else its size.
 template <typename Item, typename AddressOf>
 size_t find_origin(llvm::ArrayRef<Item> sorted, EntryRef origin, AddressOf address_of) {
@@ -29,7 +17,7 @@ size_t find_origin(llvm::ArrayRef<Item> sorted, EntryRef origin, AddressOf addre
         sorted, [&](const Item &item) { return std::less()(address_of(item), origin.at); });
     if (found != sorted.end() && address_of(*found) == origin.at)
       return found - sorted.begin();
-    origin = Entry(origin).reference(Slot::abstract_origin);
+    origin = Entry(origin).reference(DW_AT_abstract_origin);
   }
   return sorted.size();
 }
@@ -51,8 +39,7 @@ void place_by_variables(const Entry &function, Declaration &declaration, Budget 
     const Abbreviation *abbreviation = unit.next(cursor);
     if (!abbreviation) {
       --depth;
-    } else if (abbreviation->tag == DW_TAG_variable ||
-               abbreviation->tag == DW_TAG_formal_parameter) {
+    } else if (is_variable(abbreviation->tag)) {
       Declaration variable(Entry(unit, cursor, *abbreviation));
       declaration.file_unit = variable.file_unit;
       declaration.file = variable.file;
@@ -70,18 +57,18 @@ void place_by_variables(const Entry &function, Declaration &declaration, Budget 
 } // namespace
 
 Declaration::Declaration(const Entry &entry) {
-  follow_chain(entry, [&](const Entry &link) {
+  follow_origins(entry, [&](const Entry &link) {
     if (name.empty())
-      name = link.string(Slot::name);
+      name = link.string(DW_AT_name);
     if (linkage_name.empty())
-      linkage_name = link.string(Slot::linkage_name);
-    if (!file_unit && link.has(Slot::decl_file)) {
+      linkage_name = link.string(DW_AT_linkage_name);
+    if (!file_unit && link.has(DW_AT_decl_file)) {
       file_unit = &link.unit();
-      file = link.number(Slot::decl_file);
+      file = link.number(DW_AT_decl_file);
     }
     if (!line)
-      line = link.number(Slot::decl_line);
-    is_external |= link.number(Slot::external) != 0;
+      line = link.number(DW_AT_decl_line);
+    is_external |= link.number(DW_AT_external) != 0;
     return false;
   });
 }
@@ -98,19 +85,30 @@ uint32_t AbstractFunction::find_block(EntryRef origin) const {
 }
 
 Place constant_of(const Entry &variable) {
-  if (!variable.has(Slot::const_value))
+  if (!variable.has(DW_AT_const_value))
     return {};
-  const Value &value = variable[Slot::const_value];
+  const Value &value = variable[DW_AT_const_value];
   return value.is_constant() ? Place(Kind::constant, {}, value.number) : Place(Kind::constant);
 }
 
 EntryRef type_of(EntryRef variable) {
   EntryRef type;
-  follow_chain(Entry(variable), [&](const Entry &link) {
-    type = link.reference(Slot::type);
-    return link.has(Slot::type);
+  follow_origins(Entry(variable), [&](const Entry &link) {
+    type = link.reference(DW_AT_type);
+    return link.has(DW_AT_type);
   });
   return type;
+}
+
+EntryRef callee_of(const Entry &call) {
+  return call.reference(call.either(DW_AT_call_origin, DW_AT_abstract_origin));
+}
+
+std::optional<uint64_t> return_address_of(const Entry &call) {
+  Slot address = call.either(DW_AT_call_return_pc, DW_AT_low_pc);
+  if (!call.has(address) || call.number(DW_AT_call_tail_call))
+    return std::nullopt;
+  return call.unit().address(call[address]);
 }
 
 void number_repeats(llvm::MutableArrayRef<DeclaredVariable *> variables) {
@@ -127,9 +125,9 @@ void number_repeats(llvm::MutableArrayRef<DeclaredVariable *> variables) {
 }
 
 const AbstractFunction &Declarations::function_of(const Entry &concrete) {
-  if (!concrete.has(Slot::abstract_origin))
+  if (!concrete.has(DW_AT_abstract_origin))
     return *new_function(concrete);
-  return abstract_function(concrete.reference(Slot::abstract_origin), 0);
+  return abstract_function(concrete.reference(DW_AT_abstract_origin), 0);
 }
 
 AbstractFunction *Declarations::new_function(const Entry &entry) {
@@ -158,11 +156,11 @@ const AbstractFunction &Declarations::abstract_function(EntryRef origin, unsigne
   if (const AbstractFunction *known = functions.lookup(origin.at))
     return *known;
   Entry entry(origin);
-  if (entry.has(Slot::abstract_origin)) {
+  if (entry.has(DW_AT_abstract_origin)) {
     if (depth == max_chain_length)
       corrupt("entries are each other's origins");
     const AbstractFunction &root =
-        abstract_function(entry.reference(Slot::abstract_origin), depth + 1);
+        abstract_function(entry.reference(DW_AT_abstract_origin), depth + 1);
     return *(functions[origin.at] = &root);
   }
 
@@ -184,35 +182,23 @@ const AbstractFunction &Declarations::abstract_function(EntryRef origin, unsigne
 
 void Declarations::read_scope(const Unit &unit, Cursor &cursor, const SourceFunction &function,
                               uint32_t block, unsigned depth) {
-  check_nesting(depth);
-  while (true) {
-    const char *at = cursor.position();
-    const Abbreviation *abbreviation = unit.next(cursor);
-    if (!abbreviation)
-      return;
-    switch (abbreviation->tag) {
-    case DW_TAG_variable:
-    case DW_TAG_formal_parameter:
-      found_variables.push_back(
-          describe(Entry(unit, cursor, *abbreviation), {&unit, at}, function));
+  unit.for_each_child(cursor, depth, [&](EntryRef at, const Abbreviation &abbreviation) {
+    bool is_lexical = abbreviation.tag == DW_TAG_lexical_block;
+    if (is_variable(abbreviation.tag)) {
+      found_variables.push_back(describe(Entry(unit, cursor, abbreviation), at, function));
       found_variables.back().block = block;
-      if (abbreviation->has_children)
+      if (abbreviation.has_children)
         unit.skip_children(cursor);
-      break;
-    case DW_TAG_lexical_block:
-    case DW_TAG_GNU_formal_parameter_pack: {
-      unit.skip_attributes(cursor, *abbreviation);
-      bool is_block = abbreviation->tag == DW_TAG_lexical_block;
-      if (is_block)
-        found_blocks.push_back(at);
-      if (abbreviation->has_children)
-        read_scope(unit, cursor, function, is_block ? found_blocks.size() : block, depth + 1);
-      break;
+    } else if (is_lexical || abbreviation.tag == DW_TAG_GNU_formal_parameter_pack) {
+      unit.skip_attributes(cursor, abbreviation);
+      if (is_lexical)
+        found_blocks.push_back(at.at);
+      if (abbreviation.has_children)
+        read_scope(unit, cursor, function, is_lexical ? found_blocks.size() : block, depth + 1);
+    } else {
+      unit.skip_tree(cursor, abbreviation);
     }
-    default:
-      unit.skip_tree(cursor, *abbreviation);
-    }
-  }
+  });
 }
 
 DeclaredVariable Declarations::describe(const Entry &entry, EntryRef at,
@@ -221,21 +207,21 @@ DeclaredVariable Declarations::describe(const Entry &entry, EntryRef at,
   variable.function = &function;
   variable.entry = at;
   variable.key.name = "";
-  follow_chain(entry, [&](const Entry &link) {
+  follow_origins(entry, [&](const Entry &link) {
     if (variable.key.name.empty())
-      variable.key.name = link.string(Slot::name);
+      variable.key.name = link.string(DW_AT_name);
     if (!variable.key.line)
-      variable.key.line = link.number(Slot::decl_line);
+      variable.key.line = link.number(DW_AT_decl_line);
     if (variable.constant.kind() == Kind::none)
       variable.constant = constant_of(link);
     // gcc gives a parameter that a clone no longer takes the tag of a variable.
     variable.key.is_parameter = link.tag() == DW_TAG_formal_parameter;
-    if (link.has(Slot::declaration) || link.has(Slot::external) ||
-        (link.has(Slot::artificial) && is_structor_switch(variable.key.name)))
+    if (link.has(DW_AT_declaration) || link.has(DW_AT_external) ||
+        (link.has(DW_AT_artificial) && is_structor_switch(variable.key.name)))
       variable.is_local = false;
-    if (link.has(Slot::location) && link[Slot::location].is_block()) {
+    if (link.has_block(DW_AT_location)) {
       RangeSet bits;
-      if (read_expression(link[Slot::location].block(), link.unit(), abi, bits).is_static)
+      if (read_expression(link[DW_AT_location].block(), link.unit(), abi, bits).is_static)
         variable.is_local = false;
     }
     return false;

@@ -49,6 +49,9 @@ struct AbstractFunction : SourceFunction {
 
 Place constant_of(const Entry &variable);
 EntryRef type_of(EntryRef variable);
+EntryRef callee_of(const Entry &call);
+/// Returns nothing for a tail call, which never returns to its caller.
+std::optional<uint64_t> return_address_of(const Entry &call);
 /// Numbers the variables that have the same name and line, in the order given.
 void number_repeats(llvm::MutableArrayRef<DeclaredVariable *> variables);
 

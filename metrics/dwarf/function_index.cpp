@@ -2,7 +2,6 @@
 
 #include "metrics/dwarf/declarations.h"
 #include "metrics/dwarf/lists.h"
-#include "metrics/model/parallel.h"
 
 namespace dwarfcov {
 namespace {
@@ -26,7 +25,7 @@ public:
   DiscardedSections(const Unit &unit, const CodeMap &code) {
     if (!code.is_linked() || code.has_code({0, 1}))
       return;
-    const Unit &owner = unit.skeleton ? *unit.skeleton : unit;
+    const Unit &owner = unit.skeleton_or_self();
     read_ranges(Entry({&owner, owner.root}), kept);
     for (Range range : kept)
       if (range.begin == 0)
@@ -46,7 +45,7 @@ private:
 bool has_no_functions(const Abbreviation &abbreviation) {
   return abbreviation.tag == DW_TAG_inlined_subroutine ||
          abbreviation.tag == DW_TAG_enumeration_type ||
-         (abbreviation.tag == DW_TAG_subprogram && abbreviation.has(Slot::declaration));
+         (abbreviation.tag == DW_TAG_subprogram && abbreviation.has(DW_AT_declaration));
 }
 
 void scan_unit(const Unit &unit, size_t unit_index, const CodeMap &code,
@@ -65,13 +64,13 @@ void scan_unit(const Unit &unit, size_t unit_index, const CodeMap &code,
       --depth;
       continue;
     }
-    if (abbreviation->has(Slot::sibling) && has_no_functions(*abbreviation)) {
+    if (abbreviation->has(DW_AT_sibling) && has_no_functions(*abbreviation)) {
       unit.skip_tree(cursor, *abbreviation);
       continue;
     }
     depth += abbreviation->has_children;
     if (abbreviation->tag != DW_TAG_subprogram ||
-        !(abbreviation->has(Slot::low_pc) || abbreviation->has(Slot::ranges))) {
+        !(abbreviation->has(DW_AT_low_pc) || abbreviation->has(DW_AT_ranges))) {
       unit.skip_attributes(cursor, *abbreviation);
       continue;
     }
@@ -97,12 +96,10 @@ void read_code_ranges(const Entry &function, const CodeMap &code, RangeSet &rang
 }
 
 FunctionIndex index_functions(const DebugInfo &info, unsigned threads) {
-  const std::vector<const Unit *> &units = info.units();
   std::vector<std::vector<Candidate>> found(threads);
   FunctionIndex index;
-  index.problems = run_jobs(units.size(), threads, [&](size_t at, unsigned worker) {
-    reading(describe_unit(*units[at]),
-            [&] { scan_unit(*units[at], at, info.code(), found[worker]); });
+  index.problems = info.for_each_unit(threads, [&](const Unit &unit, size_t at, unsigned worker) {
+    scan_unit(unit, at, info.code(), found[worker]);
   });
   std::vector<Candidate> all;
   for (const std::vector<Candidate> &part : found)
@@ -116,7 +113,7 @@ FunctionIndex index_functions(const DebugInfo &info, unsigned threads) {
     int by_name = a.name.data() == b.name.data() ? 0 : a.name.compare(b.name);
     return by_name ? by_name < 0 : std::tie(a.unit, a.entry) < std::tie(b.unit, b.entry);
   });
-  index.entries.resize(units.size());
+  index.entries.resize(info.units().size());
   for (auto [at, candidate] : llvm::enumerate(all))
     if (at == 0 || all[at - 1].address != candidate.address)
       index.entries[candidate.unit].push_back(candidate.entry);

@@ -19,7 +19,7 @@ void prepend(std::string &path, llvm::StringRef folder) {
 
 } // namespace
 
-LineTable::LineTable(const Unit &owner) : unit(owner.skeleton ? *owner.skeleton : owner) {
+LineTable::LineTable(const Unit &owner) : unit(owner.skeleton_or_self()) {
   if (!unit.line_table)
     return;
   uint8_t offset_size = 0;

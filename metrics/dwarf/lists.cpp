@@ -87,13 +87,13 @@ void read_entries(const Unit &unit, Cursor &cursor, Visit visit) {
 void read_ranges(const Entry &entry, RangeSet &ranges) {
   const Unit &unit = entry.unit();
   ranges.clear();
-  if (entry.has(Slot::low_pc) && entry.has(Slot::high_pc)) {
-    uint64_t low = unit.address(entry[Slot::low_pc]);
-    const Value &high = entry[Slot::high_pc];
+  if (entry.has(DW_AT_low_pc) && entry.has(DW_AT_high_pc)) {
+    uint64_t low = unit.address(entry[DW_AT_low_pc]);
+    const Value &high = entry[DW_AT_high_pc];
     ranges.push_back({low, high.is_constant() ? low + high.number : unit.address(high)});
-  } else if (entry.has(Slot::ranges)) {
+  } else if (entry.has(DW_AT_ranges)) {
     auto add = [&](Range range) { ranges.push_back(range); };
-    const Value &value = entry[Slot::ranges];
+    const Value &value = entry[DW_AT_ranges];
     if (unit.format.Version == 5) {
       Cursor cursor = find_list(unit, value, Section::rnglists, unit.rnglists_base);
       read_entries<false>(unit, cursor, add);

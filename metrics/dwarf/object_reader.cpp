@@ -3,13 +3,14 @@
 #include "dwarfcov/v1/report.pb.h"
 #include "metrics/dwarf/function_index.h"
 #include "metrics/model/filter.h"
-#include "metrics/model/parallel.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SmallPtrSet.h"
 #include "llvm/TargetParser/Triple.h"
 
 namespace dwarfcov {
+
+using namespace llvm::dwarf;
 
 ObjectReader::ObjectReader(Object object, const SearchPaths &search, FileNames &file_names,
                            unsigned threads)
@@ -19,13 +20,13 @@ ObjectReader::ObjectReader(Object object, const SearchPaths &search, FileNames &
       threads(threads) {}
 
 bool ObjectReader::has_full_debug_info() const {
-  auto has_types = [](const Unit *unit) { return unit->abbreviations->any_has(Slot::type); };
+  auto has_types = [](const Unit *unit) { return unit->abbreviations->any_has(DW_AT_type); };
   // A unit of void functions has no type either. But clang says that a function with code is
   // external only with -g, and gcc, which always does, names its flags.
   auto describes_functions = [](const Unit *unit) {
     for (Cursor cursor = unit->cursor_at(unit->root); !cursor.at_end();) {
       const Abbreviation *entry = unit->next(cursor);
-      if (entry && entry->has(Slot::external) && entry->has(Slot::high_pc))
+      if (entry && entry->has(DW_AT_external) && entry->has(DW_AT_high_pc))
         return !unit->producer.contains(" -g1");
       if (entry)
         unit->skip_attributes(cursor, *entry);
@@ -50,7 +51,7 @@ void ObjectReader::describe(v1::ObjectReport &report) const {
                                       unit->file->sections()[lists].size());
   if (!info.code().is_linked() && !info.units().empty()) {
     const Unit &unit = *info.units().front();
-    llvm::StringRef folder = (unit.skeleton ? *unit.skeleton : unit).directory;
+    llvm::StringRef folder = unit.skeleton_or_self().directory;
     bool is_whole = folder.empty() || unit.name.starts_with("/");
     report.set_source(
         as_text(file_names.name_of(is_whole ? unit.name.str() : (folder + "/" + unit.name).str())));

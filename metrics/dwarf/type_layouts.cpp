@@ -18,11 +18,11 @@ std::optional<uint64_t> constant(const Entry &entry, Slot slot) {
 }
 
 std::optional<uint64_t> byte_offset_of(const Entry &member) {
-  if (!member.has(Slot::member_location))
+  if (!member.has(DW_AT_data_member_location))
     return 0;
-  const Value &location = member[Slot::member_location];
+  const Value &location = member[DW_AT_data_member_location];
   if (!location.is_block())
-    return constant(member, Slot::member_location);
+    return constant(member, DW_AT_data_member_location);
   // DWARF 2 spells a constant as an addition. Anything else finds a virtual base.
   Cursor cursor(location.block(), 0, true);
   Operation first = cursor.at_end() ? Operation() : read_operation(cursor, member.unit().format);
@@ -57,11 +57,11 @@ const TypeLayouts::Layout &TypeLayouts::layout_of(EntryRef type, unsigned depth)
 }
 
 TypeLayouts::Layout TypeLayouts::compute(const Entry &type, unsigned depth) {
-  if (type.has(Slot::signature))
-    return layout_of(type.reference(Slot::signature), depth);
-  if (type.number(Slot::declaration))
+  if (type.has(DW_AT_signature))
+    return layout_of(type.reference(DW_AT_signature), depth);
+  if (type.number(DW_AT_declaration))
     return {};
-  std::optional<uint64_t> bytes = constant(type, Slot::byte_size);
+  std::optional<uint64_t> bytes = constant(type, DW_AT_byte_size);
   switch (type.tag()) {
   case DW_TAG_structure_type:
   case DW_TAG_class_type:
@@ -83,12 +83,12 @@ TypeLayouts::Layout TypeLayouts::compute(const Entry &type, unsigned depth) {
     break;
   }
   if (!bytes)
-    return layout_of(type.reference(Slot::type), depth);
+    return layout_of(type.reference(DW_AT_type), depth);
   uint64_t bits = *bytes * 8;
   if (bits == 0)
     return {.is_known = true};
   // LLVM describes only the one bit of a boolean, and only the 80 of x87's long double.
-  uint64_t encoding = type.number(Slot::encoding);
+  uint64_t encoding = type.number(DW_AT_encoding);
   uint64_t data_bits = encoding == DW_ATE_boolean              ? 1
                        : encoding == DW_ATE_float && bits > 80 ? 80
                                                                : bits;
@@ -98,13 +98,13 @@ TypeLayouts::Layout TypeLayouts::compute(const Entry &type, unsigned depth) {
 TypeLayouts::Layout TypeLayouts::compute_array(const Entry &array, unsigned depth) {
   uint64_t count = 1;
   bool is_bounded = all_children(array, budget, [&](const Entry &dimension) {
-    std::optional<uint64_t> length = constant(dimension, Slot::count);
-    if (std::optional<uint64_t> upper = constant(dimension, Slot::upper_bound))
-      length = *upper + 1 - constant(dimension, Slot::lower_bound).value_or(0);
+    std::optional<uint64_t> length = constant(dimension, DW_AT_count);
+    if (std::optional<uint64_t> upper = constant(dimension, DW_AT_upper_bound))
+      length = *upper + 1 - constant(dimension, DW_AT_lower_bound).value_or(0);
     count = llvm::SaturatingMultiply(count, length.value_or(0));
     return length.has_value();
   });
-  const Layout &element = layout_of(array.reference(Slot::type), depth);
+  const Layout &element = layout_of(array.reference(DW_AT_type), depth);
   if (!element.is_known || !is_bounded)
     return {};
   Layout layout = {.is_known = true, .size_bits = count * element.size_bits};
@@ -126,7 +126,7 @@ bool TypeLayouts::add_members(const Entry &parent, unsigned depth, RangeSet &bit
     if (child.tag() == DW_TAG_variant_part)
       return depth < max_type_nesting && add_members(child, depth + 1, bits);
     bool is_data = child.tag() == DW_TAG_inheritance ||
-                   (child.tag() == DW_TAG_member && !child.has(Slot::declaration));
+                   (child.tag() == DW_TAG_member && !child.has(DW_AT_declaration));
     return !is_data || add_member(child, depth, bits);
   });
 }
@@ -135,13 +135,13 @@ bool TypeLayouts::add_member(const Entry &member, unsigned depth, RangeSet &bits
   std::optional<uint64_t> byte_offset = byte_offset_of(member);
   if (!byte_offset)
     return false;
-  uint64_t start = *byte_offset * 8 + member.number(Slot::data_bit_offset);
-  const Layout &layout = layout_of(member.reference(Slot::type), depth);
-  if (std::optional<uint64_t> width = constant(member, Slot::bit_size)) {
+  uint64_t start = *byte_offset * 8 + member.number(DW_AT_data_bit_offset);
+  const Layout &layout = layout_of(member.reference(DW_AT_type), depth);
+  if (std::optional<uint64_t> width = constant(member, DW_AT_bit_size)) {
     // Before DWARF 4, a bit field is placed from the most significant bit of its word.
-    if (std::optional<uint64_t> from_top = constant(member, Slot::bit_offset)) {
+    if (std::optional<uint64_t> from_top = constant(member, DW_AT_bit_offset)) {
       uint64_t word =
-          member.has(Slot::byte_size) ? member.number(Slot::byte_size) * 8 : layout.size_bits;
+          member.has(DW_AT_byte_size) ? member.number(DW_AT_byte_size) * 8 : layout.size_bits;
       start += member.unit().little_endian ? word - *from_top - *width : *from_top;
     }
     bits.push_back({start, start + *width});

@@ -130,9 +130,9 @@ EntryRef Unit::reference(const Value &value) const {
 }
 
 void Unit::skip_tree(Cursor &cursor, const Abbreviation &abbreviation) const {
-  if (abbreviation.has_children && abbreviation.has(Slot::sibling)) {
+  if (abbreviation.has_children && abbreviation.has(DW_AT_sibling)) {
     Entry entry(*this, cursor, abbreviation);
-    EntryRef sibling = entry.reference(Slot::sibling);
+    EntryRef sibling = entry.reference(DW_AT_sibling);
     if (sibling.unit != this || sibling.at < cursor.position())
       corrupt("a sibling lies before its entry");
     cursor = cursor_at(sibling.at);

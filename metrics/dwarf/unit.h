@@ -32,6 +32,25 @@ struct Value {
 
 Value read_value(Cursor &cursor, llvm::dwarf::Form form, llvm::dwarf::FormParams format);
 
+/// Whatever recurses into an entry's children calls this, so that no input exhausts the stack.
+inline void check_nesting(unsigned depth) {
+  if (depth > 1000)
+    refuse("its entries nest more than 1000 deep");
+}
+
+constexpr bool is_variable(llvm::dwarf::Tag tag) {
+  return tag == llvm::dwarf::DW_TAG_variable || tag == llvm::dwarf::DW_TAG_formal_parameter;
+}
+
+constexpr bool is_call_site(llvm::dwarf::Tag tag) {
+  return tag == llvm::dwarf::DW_TAG_call_site || tag == llvm::dwarf::DW_TAG_GNU_call_site;
+}
+
+constexpr bool is_block(llvm::dwarf::Tag tag) {
+  using namespace llvm::dwarf;
+  return tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
+}
+
 /// Immutable once its file is open, so all threads can share it.
 struct Unit {
   const DebugFile *file = nullptr;
@@ -60,6 +79,7 @@ struct Unit {
   uint64_t gnu_ranges_base = 0;
   const Unit *skeleton = nullptr;
 
+  const Unit &skeleton_or_self() const { return skeleton ? *skeleton : *this; }
   Cursor cursor_at(const char *at) const { return {at, end, little_endian}; }
   Cursor cursor_in(Section section, uint64_t at) const {
     return {sections[section], at, little_endian};
@@ -94,6 +114,15 @@ struct Unit {
     }
   }
 
+  /// Calls `visit(entry, abbreviation)` for each entry up to the end of a list of children, with
+  /// `cursor` at its attributes. `visit` must move `cursor` past the entry and its descendants.
+  template <typename Visit> void for_each_child(Cursor &cursor, unsigned depth, Visit visit) const {
+    check_nesting(depth);
+    for (const char *at = cursor.position(); const Abbreviation *abbreviation = next(cursor);
+         at = cursor.position())
+      visit(EntryRef{this, at}, *abbreviation);
+  }
+
   /// Skips an entry's attributes and all its descendants.
   void skip_tree(Cursor &cursor, const Abbreviation &abbreviation) const;
   /// Skips the descendants of an entry whose attributes have been read.
@@ -116,8 +145,15 @@ public:
   Cursor children() const { return owner->cursor_at(attributes_end); }
 
   bool has(Slot slot) const { return abbreviation->has(slot); }
+  /// Returns `first` if the entry has it, and otherwise `second`.
+  Slot either(Slot first, Slot second) const { return has(first) ? first : second; }
+  /// Returns the attribute that would link to the entry that this one adds to.
+  Slot origin_link() const {
+    return either(llvm::dwarf::DW_AT_abstract_origin, llvm::dwarf::DW_AT_specification);
+  }
+  bool has_block(Slot slot) const { return has(slot) && (*this)[slot].is_block(); }
   /// The entry must have it.
-  const Value &operator[](Slot slot) const { return values[static_cast<size_t>(slot)]; }
+  const Value &operator[](Slot slot) const { return values[slot.index]; }
 
   /// These give zero, empty or null if the entry lacks the attribute.
   uint64_t number(Slot slot) const { return has(slot) ? (*this)[slot].number : 0; }
@@ -131,7 +167,7 @@ private:
     // A copy whose address is never taken stays in registers.
     Cursor own = cursor;
     for (const Step &step : owner->abbreviations->steps_of(*abbreviation)) {
-      Value &value = values[static_cast<size_t>(step.slot)];
+      Value &value = values[step.slot];
       if (step.size == Step::variable_size) {
         cursor = own;
         value = read_value(cursor, step.form, owner->format);
@@ -149,16 +185,23 @@ private:
   const Abbreviation *abbreviation;
   const char *attributes_end;
   /// Left uninitialized: clearing them would cost more than decoding the entry.
-  Value values[static_cast<size_t>(Slot::unused) + 1];
+  Value values[unused_slot + 1];
 };
 
 /// Chains of references are far shorter in real programs.
 constexpr unsigned max_chain_length = 16;
 
-/// Whatever recurses into an entry's children calls this, so that no input exhausts the stack.
-inline void check_nesting(unsigned depth) {
-  if (depth > 1000)
-    refuse("its entries nest more than 1000 deep");
+/// Calls `visit` with `first`, its origin, that entry's origin and so on, until it returns true.
+/// Returns whether it did.
+template <typename Visit> bool follow_origins(const Entry &first, Visit visit, unsigned depth = 0) {
+  if (visit(first))
+    return true;
+  Slot link = first.origin_link();
+  if (!first.has(link))
+    return false;
+  if (depth == max_chain_length)
+    corrupt("entries are each other's origins");
+  return follow_origins(Entry(first.reference(link)), visit, depth + 1);
 }
 
 } // namespace dwarfcov

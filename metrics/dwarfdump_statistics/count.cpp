@@ -3,7 +3,6 @@
 #include "metrics/dwarf/lists.h"
 #include "metrics/dwarf/operation.h"
 #include "metrics/dwarfdump_statistics/abstract_variables.h"
-#include "metrics/model/parallel.h"
 
 #include "llvm/Support/Path.h"
 #include "llvm/Support/xxhash.h"
@@ -35,21 +34,19 @@ struct Inherited {
   std::optional<uint64_t> file, line;
   bool has_type = false;
 
-  explicit Inherited(const Entry &entry) { add(entry, 0); }
-
-  void add(const Entry &entry, unsigned depth) {
-    for (auto [text, slot] : {std::pair(&name, Slot::name), {&linkage_name, Slot::linkage_name}})
-      if (!*text && entry.has(slot))
-        *text = is_in_common_file(entry[slot]) ? "" : entry.string(slot);
-    for (auto [number, slot] : {std::pair(&file, Slot::decl_file), {&line, Slot::decl_line}})
-      if (!*number && entry.has(slot))
-        *number = entry.number(slot);
-    has_type |= entry.has(Slot::type);
-    if (depth == max_chain_length)
-      corrupt("entries are each other's origins");
-    if (EntryRef next = follow(entry, entry.has(Slot::abstract_origin) ? Slot::abstract_origin
-                                                                       : Slot::specification))
-      add(Entry(next), depth + 1);
+  explicit Inherited(const Entry &entry) {
+    follow_origins(entry, [&](const Entry &link) {
+      for (auto [text, slot] :
+           {std::pair(&name, Slot(DW_AT_name)), {&linkage_name, Slot(DW_AT_linkage_name)}})
+        if (!*text && link.has(slot))
+          *text = is_in_common_file(link[slot]) ? "" : link.string(slot);
+      for (auto [number, slot] :
+           {std::pair(&file, Slot(DW_AT_decl_file)), {&line, Slot(DW_AT_decl_line)}})
+        if (!*number && link.has(slot))
+          *number = link.number(slot);
+      has_type |= link.has(DW_AT_type);
+      return !follow(link, link.origin_link());
+    });
   }
 
   uint64_t name_hash() const {
@@ -152,7 +149,7 @@ private:
             hash_of({scope.path, tag, tag == DW_TAG_lexical_block ? blocks++ : parameters++});
       bool is_scope = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine ||
                       tag == DW_TAG_lexical_block;
-      if (tag == DW_TAG_subroutine_type || (is_scope && abbreviation->has(Slot::declaration))) {
+      if (tag == DW_TAG_subroutine_type || (is_scope && abbreviation->has(DW_AT_declaration))) {
         unit.skip_tree(cursor, *abbreviation);
         continue;
       }
@@ -171,9 +168,9 @@ private:
   void count_scope(const Entry &entry, const char *at, Cursor &cursor, Scope scope,
                    unsigned depth) {
     counts.values[Counts::inlined_call_sites] +=
-        entry.has(Slot::call_file) && entry.has(Slot::call_line);
+        entry.has(DW_AT_call_file) && entry.has(DW_AT_call_line);
     bool is_function = entry.tag() != DW_TAG_lexical_block;
-    if (is_function && entry.has(Slot::is_inline)) {
+    if (is_function && entry.has(DW_AT_inline)) {
       if (entry.has_children())
         declare_variables(cursor, offset_of(at), depth + 1);
       return;
@@ -188,7 +185,7 @@ private:
     scope.bytes = bytes ? bytes : scope.bytes;
 
     llvm::SmallVector<uint64_t, 8> located_origins;
-    bool is_copy = is_function && entry.has(Slot::abstract_origin);
+    bool is_copy = is_function && entry.has(DW_AT_abstract_origin);
     if (is_copy)
       scope.located_origins = &located_origins;
     if (is_function)
@@ -196,7 +193,7 @@ private:
     if (entry.has_children())
       count_children(cursor, scope, depth + 1);
     if (is_copy)
-      abstract.add_copy(entry.number(Slot::abstract_origin), located_origins);
+      abstract.add_copy(entry.number(DW_AT_abstract_origin), located_origins);
   }
 
   void count_function(const Entry &entry, uint64_t bytes, Scope &scope) {
@@ -207,62 +204,55 @@ private:
     function.has_source_location |= inherited.file && inherited.line;
     bool is_inlined = entry.tag() == DW_TAG_inlined_subroutine;
     ++(is_inlined ? function.inlined_copies : function.out_of_line_copies);
-    counts.values[Counts::inlined_with_origin] += is_inlined && entry.has(Slot::abstract_origin);
+    counts.values[Counts::inlined_with_origin] += is_inlined && entry.has(DW_AT_abstract_origin);
     if (!is_inlined || !scope.is_inlined)
       add_to(counts.values[is_inlined ? Counts::inlined_bytes : Counts::function_bytes], bytes);
     scope.is_inlined = is_inlined;
   }
 
   void declare_variables(Cursor &cursor, uint64_t function, unsigned depth) {
-    check_nesting(depth);
-    while (true) {
-      const char *at = cursor.position();
-      const Abbreviation *abbreviation = unit.next(cursor);
-      if (!abbreviation)
-        return;
-      Tag tag = abbreviation->tag;
-      if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter)
-        abstract.declare(function, offset_of(at), tag == DW_TAG_variable ? local : parameter);
-      if (tag == DW_TAG_lexical_block && abbreviation->has_children) {
-        unit.skip_attributes(cursor, *abbreviation);
-        declare_variables(cursor, function, depth + 1);
-      } else {
-        unit.skip_tree(cursor, *abbreviation);
-      }
-    }
+    unit.for_each_child(cursor, depth, [&](EntryRef child, const Abbreviation &abbreviation) {
+      Tag tag = abbreviation.tag;
+      if (is_variable(tag))
+        abstract.declare(function, offset_of(child.at), tag == DW_TAG_variable ? local : parameter);
+      if (tag != DW_TAG_lexical_block || !abbreviation.has_children)
+        return unit.skip_tree(cursor, abbreviation);
+      unit.skip_attributes(cursor, abbreviation);
+      declare_variables(cursor, function, depth + 1);
+    });
   }
 
   void count_other(const Entry &entry, const Scope &scope) {
     Tag tag = entry.tag();
-    if (tag == DW_TAG_call_site || tag == DW_TAG_GNU_call_site)
+    if (is_call_site(tag))
       ++counts.values[Counts::call_sites];
     else if (tag == DW_TAG_call_site_parameter || tag == DW_TAG_GNU_call_site_parameter)
       ++counts.values[Counts::call_site_parameters];
     else if (tag == DW_TAG_formal_parameter)
       count_variable(entry, parameter, scope);
-    else if (tag == DW_TAG_variable && !entry.has(Slot::declaration))
+    else if (tag == DW_TAG_variable && !entry.has(DW_AT_declaration))
       count_variable(entry, local, scope);
-    else if (tag == DW_TAG_member && entry.has(Slot::const_value))
+    else if (tag == DW_TAG_member && entry.has(DW_AT_const_value))
       count_variable(entry, member, scope);
   }
 
   void count_variable(const Entry &entry, Role role, const Scope &scope) {
     RoleCounts &sums = counts.roles[role];
-    bool has_location = entry.has(Slot::location) || entry.has(Slot::const_value);
-    if (has_location || !entry.has(Slot::abstract_origin))
+    bool has_location = entry.has(DW_AT_location) || entry.has(DW_AT_const_value);
+    if (has_location || !entry.has(DW_AT_abstract_origin))
       count_coverage(entry, scope, sums);
     else
       add_to(sums.values[RoleCounts::scope_bytes], scope.bytes);
-    if (has_location && entry.has(Slot::abstract_origin) && scope.located_origins)
-      scope.located_origins->push_back(entry.number(Slot::abstract_origin));
+    if (has_location && entry.has(DW_AT_abstract_origin) && scope.located_origins)
+      scope.located_origins->push_back(entry.number(DW_AT_abstract_origin));
 
-    EntryRef origin = follow(entry, Slot::abstract_origin);
+    EntryRef origin = follow(entry, DW_AT_abstract_origin);
     Inherited inherited(entry);
     uint64_t identity = scope.path ? hash_of({scope.path, inherited.name_hash()})
                                    : identify(inherited, origin ? *origin.unit : unit);
     counts.function_by_variable.try_emplace(hash_of({scope.function, identity}), scope.function);
 
-    bool is_artificial = role != member && (origin ? Entry(origin) : entry).has(Slot::artificial);
+    bool is_artificial = role != member && (origin ? Entry(origin) : entry).has(DW_AT_artificial);
     counts.values[Counts::variables_with_location] += has_location;
     counts.values[Counts::global_variables] +=
         scope.function == global_scope && (role != parameter || is_artificial);
@@ -276,10 +266,10 @@ private:
 
   void count_coverage(const Entry &entry, const Scope &scope, RoleCounts &sums) {
     locations.clear();
-    if (entry.has(Slot::const_value))
+    if (entry.has(DW_AT_const_value))
       locations.push_back({.range = everywhere});
-    else if (entry.has(Slot::location))
-      read_locations(unit, entry[Slot::location], locations);
+    else if (entry.has(DW_AT_location))
+      read_locations(unit, entry[DW_AT_location], locations);
     budget.spend(locations.size() * (1 + scope.ranges.size() / 64));
 
     uint64_t listed = 0, covered = 0, by_entry_values = 0;
@@ -361,24 +351,18 @@ void Counts::add(Counts &&other) {
 }
 
 Counts count(const DebugInfo &info, unsigned threads) {
-  for (const std::string &problem : info.problems())
-    refuse(problem);
   std::vector<Counts> counts(threads);
   std::vector<AbstractVariables> unsettled(threads);
-  auto count_unit = [&](size_t at, unsigned worker) {
-    const Unit &unit = *info.units()[at];
+  refuse_first(info.for_each_unit(threads, [&](const Unit &unit, size_t, unsigned worker) {
     AbstractVariables abstract;
     UnitCounter counter(unit, counts[worker], abstract);
-    reading(describe_unit(unit), [&] {
-      counter.count_entries();
-      counter.count_lines();
-    });
+    counter.count_entries();
+    counter.count_lines();
     abstract.settle(counts[worker]);
     // The offsets of a split unit mean nothing outside it.
     if (!unit.is_split)
       unsettled[worker].add(std::move(abstract));
-  };
-  run_all_jobs(info.units().size(), threads, count_unit);
+  }));
 
   for (unsigned worker = 1; worker < threads; ++worker) {
     counts[0].add(std::move(counts[worker]));

@@ -4,7 +4,6 @@
 #include "metrics/dwarf/function_index.h"
 #include "metrics/lint/unit_linter.h"
 #include "metrics/model/filter.h"
-#include "metrics/model/parallel.h"
 #include "proto/audit_counts.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -23,30 +22,20 @@ public:
   explicit Auditor(const LintOptions &options)
       : options(options), file_names(options.reader.source_root, options.system_root) {}
 
-  /// False if the object has no debug info.
-  bool add(const Input &input) {
-    const AnalyzeOptions &settings = options.reader;
-    DebugInfo info(parse_object(input), {settings.debug_directories, settings.architecture},
-                   settings.threads);
-    FunctionIndex index = index_functions(info, settings.threads);
-    for (const std::string &problem :
-         llvm::concat<const std::string>(info.problems(), index.problems))
-      refuse(problem);
+  void add(const DebugInfo &info, const std::string &object) {
+    unsigned threads = options.reader.threads;
+    FunctionIndex index = index_functions(info, threads);
+    refuse_first(index.problems);
 
     MachineCode code(info);
     LintContext context = {info.code(), code, options.strict};
     std::deque<CodeReader> readers;
-    for (unsigned worker = 0; worker < settings.threads; ++worker)
+    for (unsigned worker = 0; worker < threads; ++worker)
       readers.emplace_back(code);
     std::vector<UnitFaults> units(info.units().size());
-    for (const std::string &problem :
-         run_jobs(units.size(), settings.threads, [&](size_t at, unsigned worker) {
-           const Unit &unit = *info.units()[at];
-           units[at] = reading(describe_unit(unit), [&] {
-             return lint_unit(unit, index.entries[at], context, readers[worker]);
-           });
-         }))
-      refuse(problem);
+    refuse_first(info.for_each_unit(threads, [&](const Unit &unit, size_t at, unsigned worker) {
+      units[at] = lint_unit(unit, index.entries[at], context, readers[worker]);
+    }));
 
     line_tables.clear();
     for (const UnitFaults &unit : units) {
@@ -54,9 +43,8 @@ public:
         sum += part;
       for (const Fault &fault :
            llvm::ArrayRef(unit.faults).take_front(UnitFaults::max_listed - audit.findings_size()))
-        add_finding(fault, input.name);
+        add_finding(fault, object);
     }
-    return info.main_file();
   }
 
   v1::Audit finish() && {
@@ -70,10 +58,8 @@ public:
 private:
   void add_finding(const Fault &fault, const std::string &object) {
     Entry subject(fault.subject);
-    bool is_variable = subject.tag() == llvm::dwarf::DW_TAG_variable ||
-                       subject.tag() == llvm::dwarf::DW_TAG_formal_parameter;
     Declaration function{Entry(fault.function)};
-    Declaration declared = is_variable ? Declaration(subject) : function;
+    Declaration declared = is_variable(subject.tag()) ? Declaration(subject) : function;
 
     v1::Finding &finding = *audit.add_findings();
     finding.set_kind(counter_names[static_cast<size_t>(fault.kind)]);
@@ -85,7 +71,7 @@ private:
     finding.set_line(declared.line);
     finding.set_function(as_text(llvm::demangle(function.function_name())));
     finding.set_linkage_name(as_text(function.function_name()));
-    if (is_variable)
+    if (is_variable(subject.tag()))
       finding.set_variable(as_text(declared.name));
     finding.set_message(as_text(fault.message));
     if (!fault.expression.empty())
@@ -101,19 +87,12 @@ private:
 
 } // namespace
 
-llvm::Expected<v1::Audit> lint_file(const std::string &path, const LintOptions &options) try {
-  Input input = options.reader.contents
-                    ? Input{.name = path, .bytes = *options.reader.contents}
-                    : reading(path, [&] { return map_input(path, options.reader.architecture); });
+llvm::Expected<v1::Audit> lint_file(const std::string &path, const LintOptions &options) {
   Auditor auditor(options);
-  bool has_debug_info = false;
-  for (const Input &member : reading(path, [&] { return members_of(input); }))
-    has_debug_info |= reading(member.name, [&] { return auditor.add(member); });
-  if (!has_debug_info)
-    refuse(path + ": has no debug info; compile with -g, and do not strip it");
+  if (llvm::Error error =
+          visit_debug_info(path, options.reader, std::bind_front(&Auditor::add, &auditor)))
+    return error;
   return std::move(auditor).finish();
-} catch (const Unreadable &failure) {
-  return llvm::createStringError(failure.what());
 }
 
 } // namespace dwarfcov

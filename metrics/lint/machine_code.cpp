@@ -1,12 +1,5 @@
 #include "metrics/lint/machine_code.h"
 
-#include "metrics/object/disassembler.h"
-
-#include "llvm/MC/MCInst.h"
-#include "llvm/MC/MCInstrAnalysis.h"
-#include "llvm/MC/MCInstrInfo.h"
-#include "llvm/MC/MCRegisterInfo.h"
-
 namespace dwarfcov::lint {
 namespace {
 
@@ -100,9 +93,6 @@ struct CodeReader::Instruction {
   bool writes_frame_base = false;
 };
 
-CodeReader::CodeReader(const MachineCode &code) : code(code) {}
-CodeReader::~CodeReader() = default;
-
 std::optional<CodeReader::Instruction>
 CodeReader::decode(uint64_t address, const MachineCode::Stretch &stretch, uint64_t frame_base) {
   std::unique_ptr<Disassembler> &disassembler = disassemblers[stretch.kind == Kind::thumb];
@@ -113,7 +103,7 @@ CodeReader::decode(uint64_t address, const MachineCode::Stretch &stretch, uint64
   if (result.size == 0)
     return std::nullopt;
 
-  const llvm::MCRegisterInfo &registers = disassembler->registers();
+  const llvm::MCRegisterInfo &registers = *disassembler->registers;
   if (dwarf_numbers.empty()) {
     dwarf_numbers.resize(registers.getNumRegs(), -1);
     for (unsigned reg = 1; reg < registers.getNumRegs(); ++reg)
@@ -123,7 +113,7 @@ CodeReader::decode(uint64_t address, const MachineCode::Stretch &stretch, uint64
           dwarf_numbers[reg] = registers.getDwarfRegNum(whole, false);
   }
 
-  const llvm::MCInstrDesc &description = disassembler->opcodes().get(decoded.getOpcode());
+  const llvm::MCInstrDesc &description = disassembler->opcodes->get(decoded.getOpcode());
   auto note_write = [&](unsigned reg) {
     uint64_t number = dwarf_numbers[reg];
     result.writes_stack_pointer |= number == code.abi.stack_pointer;
@@ -138,7 +128,7 @@ CodeReader::decode(uint64_t address, const MachineCode::Stretch &stretch, uint64
   for (llvm::MCPhysReg reg : description.implicit_defs())
     note_write(reg);
 
-  const llvm::MCInstrAnalysis &analysis = disassembler->analysis();
+  const llvm::MCInstrAnalysis &analysis = *disassembler->analysis;
   result.is_call = analysis.isCall(decoded);
   result.is_branch = !result.is_call && analysis.isBranch(decoded);
   result.is_return = analysis.isReturn(decoded) || (result.leaves && result.writes_stack_pointer);

@@ -5,12 +5,9 @@
 
 #include "metrics/abi/abi.h"
 #include "metrics/dwarf/debug_info.h"
+#include "metrics/object/disassembler.h"
 
 #include <map>
-
-namespace dwarfcov {
-class Disassembler;
-}
 
 namespace dwarfcov::lint {
 
@@ -73,8 +70,7 @@ private:
 /// Serves one thread.
 class CodeReader {
 public:
-  explicit CodeReader(const MachineCode &code);
-  ~CodeReader();
+  explicit CodeReader(const MachineCode &code) : code(code) {}
 
   /// Watches the stack pointer and `frame_base`, which may be the same. Finds nothing if there is
   /// an instruction that it cannot decode.

@@ -28,14 +28,7 @@ struct CallSite {
 };
 
 bool has_on_chain(EntryRef entry, Slot slot) {
-  for (unsigned depth = 0; entry && depth < max_chain_length; ++depth) {
-    Entry link(entry);
-    if (link.has(slot))
-      return true;
-    entry = link.reference(link.has(Slot::abstract_origin) ? Slot::abstract_origin
-                                                           : Slot::specification);
-  }
-  return false;
+  return follow_origins(Entry(entry), [&](const Entry &link) { return link.has(slot); });
 }
 
 class UnitLinter {
@@ -44,9 +37,9 @@ public:
              CodeReader &reader)
       : unit(unit), functions(functions), context(context), reader(reader), budget(unit),
         is_gcc(unit.producer.starts_with("GNU ")),
-        describes_calls(unit.abbreviations->any_has(Slot::call_return_pc) ||
-                        unit.abbreviations->any_has(Slot::call_origin) || is_gcc ||
-                        unit.abbreviations->any_has(Slot::call_value)) {}
+        describes_calls(unit.abbreviations->any_has(DW_AT_call_return_pc) ||
+                        unit.abbreviations->any_has(DW_AT_call_origin) || is_gcc ||
+                        unit.abbreviations->any_has(DW_AT_call_value)) {}
 
   UnitFaults run() {
     for (const char *entry : functions)
@@ -88,8 +81,8 @@ private:
     code.reset();
 
     frame_base.reset();
-    if (function.has(Slot::frame_base) && function[Slot::frame_base].is_block()) {
-      CheckedExpression base = check(function[Slot::frame_base].block(), reference, reference);
+    if (function.has_block(DW_AT_frame_base)) {
+      CheckedExpression base = check(function[DW_AT_frame_base].block(), reference, reference);
       if (base.registers.size() == 1)
         frame_base = base.registers[0].number;
     }
@@ -112,45 +105,27 @@ private:
   }
 
   void read_scope(Cursor &cursor, EntryRef function, size_t scope, unsigned depth) {
-    check_nesting(depth);
-    while (true) {
-      EntryRef at = {&unit, cursor.position()};
-      const Abbreviation *abbreviation = unit.next(cursor);
-      if (!abbreviation)
-        return;
-      switch (abbreviation->tag) {
-      case DW_TAG_variable:
-      case DW_TAG_formal_parameter:
-        if (!abbreviation->has(Slot::location) || abbreviation->has_children) {
-          unit.skip_tree(cursor, *abbreviation);
-          break;
-        }
+    unit.for_each_child(cursor, depth, [&](EntryRef at, const Abbreviation &abbreviation) {
+      Tag tag = abbreviation.tag;
+      if (is_variable(tag) && abbreviation.has(DW_AT_location) && !abbreviation.has_children) {
         variables.push_back(
-            {at, function, Entry(unit, cursor, *abbreviation)[Slot::location], scope});
-        break;
-      case DW_TAG_call_site:
-      case DW_TAG_GNU_call_site:
-        check_call_site(Entry(unit, cursor, *abbreviation), cursor, at, function);
-        break;
-      case DW_TAG_inlined_subroutine:
-      case DW_TAG_lexical_block:
-      case DW_TAG_try_block:
-      case DW_TAG_catch_block:
-      case DW_TAG_GNU_formal_parameter_pack: {
-        EntryRef owner = abbreviation->tag == DW_TAG_inlined_subroutine ? at : function;
-        size_t inner = add_scope(Entry(unit, cursor, *abbreviation), at, owner).value_or(scope);
-        if (abbreviation->has_children)
+            {at, function, Entry(unit, cursor, abbreviation)[DW_AT_location], scope});
+      } else if (is_call_site(tag)) {
+        check_call_site(Entry(unit, cursor, abbreviation), cursor, at, function);
+      } else if (is_block(tag) || tag == DW_TAG_inlined_subroutine ||
+                 tag == DW_TAG_GNU_formal_parameter_pack) {
+        EntryRef owner = tag == DW_TAG_inlined_subroutine ? at : function;
+        size_t inner = add_scope(Entry(unit, cursor, abbreviation), at, owner).value_or(scope);
+        if (abbreviation.has_children)
           read_scope(cursor, owner, inner, depth + 1);
-        break;
+      } else {
+        unit.skip_tree(cursor, abbreviation);
       }
-      default:
-        unit.skip_tree(cursor, *abbreviation);
-      }
-    }
+    });
   }
 
   std::optional<size_t> add_scope(const Entry &block, EntryRef at, EntryRef function) {
-    if (!block.has(Slot::low_pc) && !block.has(Slot::ranges))
+    if (!block.has(DW_AT_low_pc) && !block.has(DW_AT_ranges))
       return std::nullopt;
     RangeSet &ranges = scopes.emplace_back();
     read_ranges(block, ranges);
@@ -175,12 +150,12 @@ private:
   bool follows_convention(EntryRef callee, bool is_indirect) {
     if (!callee)
       return is_indirect || !is_gcc;
-    if (has_on_chain(callee, Slot::calling_convention))
+    if (has_on_chain(callee, DW_AT_calling_convention))
       return false;
     // gcc keeps values in the registers that it has seen a callee leave alone (-fipa-ra).
     if (!is_gcc)
       return true;
-    if (unit.producer.starts_with("GNU GIMPLE") || !Entry(callee).has(Slot::declaration))
+    if (unit.producer.starts_with("GNU GIMPLE") || !Entry(callee).has(DW_AT_declaration))
       return false;
     if (defined_names.empty())
       for (const char *function : functions)
@@ -189,26 +164,24 @@ private:
   }
 
   void check_call_site(const Entry &call, Cursor &cursor, EntryRef at, EntryRef function) {
-    EntryRef callee =
-        call.reference(call.has(Slot::call_origin) ? Slot::call_origin : Slot::abstract_origin);
-    Slot address = call.has(Slot::call_return_pc) ? Slot::call_return_pc : Slot::low_pc;
-    bool returns = call.has(address) && !call.number(Slot::tail_call);
-    if (returns)
-      call_sites.push_back({unit.address(call[address]), callee});
+    EntryRef callee = callee_of(call);
+    std::optional<uint64_t> return_address = return_address_of(call);
+    if (return_address)
+      call_sites.push_back({*return_address, callee});
     while (const Abbreviation *abbreviation = call.has_children() ? unit.next(cursor) : nullptr) {
       Entry argument(unit, cursor, *abbreviation);
       if (argument.has_children())
         unit.skip_children(cursor);
-      if (!argument.has(Slot::call_value) || !argument[Slot::call_value].is_block())
+      if (!argument.has_block(DW_AT_call_value))
         continue;
       count(Counter::call_site_values);
-      for (RegisterUse use : check(argument[Slot::call_value].block(), at, function).registers) {
-        if (!returns || !is_clobbered(use) || !follows_convention(callee, false))
+      for (RegisterUse use : check(argument[DW_AT_call_value].block(), at, function).registers) {
+        if (!return_address || !is_clobbered(use) || !follows_convention(callee, false))
           continue;
         report(Counter::call_site_value, at, function,
                "an argument" + name_of_argument(argument) + " of the call" +
                    (callee ? " of " + Declaration(Entry(callee)).name.str() : "") + " before " +
-                   spell(call_sites.back().return_address) + " is read from " +
+                   spell(*return_address) + " is read from " +
                    context.code.abi.register_name(use.number) + ", which the callee may overwrite");
         break;
       }
@@ -216,8 +189,8 @@ private:
   }
 
   std::string name_of_argument(const Entry &argument) const {
-    if (argument.has(Slot::location) && argument[Slot::location].is_block())
-      for (RegisterUse use : check_expression(argument[Slot::location].block(), unit).registers)
+    if (argument.has_block(DW_AT_location))
+      for (RegisterUse use : check_expression(argument[DW_AT_location].block(), unit).registers)
         if (!use.offset)
           return " in " + context.code.abi.register_name(use.number);
     return "";
@@ -353,8 +326,8 @@ private:
     if (!context.code.abi.results.contains(number))
       return false;
     // gcc leaves out the types of built-in functions, and a constructor may return `this`.
-    return !callee || is_gcc || has_on_chain(callee, Slot::type) ||
-           has_on_chain(callee, Slot::linkage_name) || !has_on_chain(callee, Slot::prototyped);
+    return !callee || is_gcc || has_on_chain(callee, DW_AT_type) ||
+           has_on_chain(callee, DW_AT_linkage_name) || !has_on_chain(callee, DW_AT_prototyped);
   }
 
   const Unit &unit;

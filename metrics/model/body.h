@@ -74,6 +74,9 @@ struct Body {
   std::vector<uint64_t> calls;
   std::vector<Supply> supplies;
 
+  template <typename Item> static Span span_from(size_t first, const std::vector<Item> &list) {
+    return {static_cast<uint32_t>(first), static_cast<uint32_t>(list.size() - first)};
+  }
   RangeSpan ranges_of(Span scope) const {
     return RangeSpan(ranges).slice(scope.first, scope.count);
   }

@@ -17,6 +17,12 @@ class Filter;
 llvm::StringRef without_rust_hash(llvm::StringRef linkage_name);
 std::string demangled(llvm::StringRef linkage_name, bool with_parameters = true);
 
+template <typename Message> void set_function_and_file(Message &message, const FunctionKey &key) {
+  message.set_function(demangled(key.name));
+  message.set_linkage_name(as_text(key.name));
+  message.set_file(as_text(key.file));
+}
+
 class Matcher {
 public:
   /// `filter` must outlive the matcher.

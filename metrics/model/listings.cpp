@@ -123,12 +123,6 @@ list_worst_first(const RunReport &run, const v1::Filter &filter, Page page,
   return rows;
 }
 
-template <typename Row> void name_function(Row &row, const FunctionKey &key) {
-  row.set_function(demangled(key.name));
-  row.set_linkage_name(as_text(key.name));
-  row.set_file(as_text(key.file));
-}
-
 } // namespace
 
 v1::Totals RunReport::totals() const {
@@ -169,7 +163,7 @@ llvm::Expected<std::vector<v1::FunctionRow>> RunReport::functions(const v1::Filt
       [&](Variables variables) {
         const FunctionKey &key = merged_functions[variables.front()->function].key;
         v1::FunctionRow row;
-        name_function(row, key);
+        set_function_and_file(row, key);
         row.set_line(key.line);
         *row.mutable_totals() = sum_of(*this, variables);
         return row;
@@ -198,7 +192,7 @@ v1::VariableRow RunReport::row_of(const Variable &variable, bool with_lines) con
   v1::VariableRow row;
   row.set_name(as_text(variable.key.name));
   row.set_ordinal(variable.ordinal);
-  name_function(row, merged_functions[variable.function].key);
+  set_function_and_file(row, merged_functions[variable.function].key);
   row.set_line(variable.key.line);
   row.set_is_parameter(variable.key.is_parameter);
   TotalsSum sum;

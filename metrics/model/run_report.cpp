@@ -1,7 +1,7 @@
 #include "metrics/model/run_report.h"
 
 #include "metrics/model/digest.h"
-#include "metrics/model/parallel.h"
+#include "support/parallel.h"
 
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/STLExtras.h"
@@ -136,31 +136,25 @@ void RunReport::merge_function(const FunctionKey &key, llvm::ArrayRef<Row> rows)
 bool RunReport::count_lines(unsigned threads) {
   constexpr size_t functions_per_job = 256;
   std::atomic<bool> is_whole = true;
-  run_all_jobs(llvm::divideCeil(merged_functions.size(), functions_per_job), threads,
-               [&](size_t job, unsigned) {
-                 LineList scratch;
-                 for (Function &function : llvm::MutableArrayRef(merged_functions)
-                                               .drop_front(job * functions_per_job)
-                                               .take_front(functions_per_job))
-                   if (!count_lines(function, scratch))
-                     is_whole = false;
-               });
+  auto count_batch = [&](size_t job, unsigned) {
+    LineList lines;
+    for (Function &function : llvm::MutableArrayRef(merged_functions)
+                                  .drop_front(job * functions_per_job)
+                                  .take_front(functions_per_job)) {
+      for (Variable &variable : llvm::MutableArrayRef(merged_variables)
+                                    .slice(function.first_variable, function.variable_count)) {
+        if (!collect_lines(variable, lines))
+          is_whole = false;
+        variable.scope_lines = lines.size();
+        variable.available_lines =
+            llvm::count_if(lines, [](const LineCounts &line) { return line.missing_stops == 0; });
+        if (!lines.empty())
+          function.last_line = std::max(function.last_line, lines.back().line);
+      }
+    }
+  };
+  parallel_for(llvm::divideCeil(merged_functions.size(), functions_per_job), threads, count_batch);
   return is_whole;
-}
-
-bool RunReport::count_lines(Function &function, LineList &scratch) {
-  LineList &lines = scratch;
-  for (Variable &variable : llvm::MutableArrayRef(merged_variables)
-                                .slice(function.first_variable, function.variable_count)) {
-    if (!collect_lines(variable, lines))
-      return false;
-    variable.scope_lines = lines.size();
-    variable.available_lines =
-        llvm::count_if(lines, [](const LineCounts &line) { return line.missing_stops == 0; });
-    if (!lines.empty())
-      function.last_line = std::max(function.last_line, lines.back().line);
-  }
-  return true;
 }
 
 bool RunReport::collect_lines(const Variable &variable, LineList &lines) const {

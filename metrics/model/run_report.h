@@ -87,7 +87,6 @@ private:
   void merge_function(const FunctionKey &key, llvm::ArrayRef<Row> rows);
   /// These give false if a variable's lines are damaged.
   bool count_lines(unsigned threads);
-  bool count_lines(Function &function, LineList &scratch);
   bool collect_lines(const Variable &variable, LineList &lines) const;
 
   std::vector<UnitTables> units;

@@ -1,13 +1,11 @@
 // Debug info changes the numbers of sections and symbols, and the names of local labels. So a
 // relocation counts by what it points to: a global's name, or a section's name and an offset.
 #include "metrics/model/digest.h"
-#include "metrics/model/unreadable.h"
 #include "metrics/object/code_map.h"
+#include "metrics/object/elf.h"
+#include "metrics/object/input.h"
+#include "metrics/object/read_error.h"
 #include "metrics/object/wasm_file.h"
-
-#include "llvm/Object/BuildID.h"
-#include "llvm/Object/ELFObjectFile.h"
-#include "llvm/Object/MachO.h"
 
 namespace dwarfcov {
 namespace {
@@ -31,7 +29,7 @@ void add_relocation(Digest &digest, const ObjectFile &file, RelocationRef reloca
   if (symbol_iterator symbol = relocation.getSymbol(); symbol != file.symbol_end())
     add_target(digest, file, *symbol);
   if (file.isELF())
-    digest.add(llvm::expectedToOptional(ELFRelocationRef(relocation).getAddend()).value_or(0));
+    digest.add(elf_addend(relocation).value_or(0));
   else if (file.isWasm())
     digest.add(wasm_addend(relocation));
 }
@@ -57,9 +55,8 @@ std::string digest_code(const ObjectFile &file) {
 
   // A separate debug file has no code, so all that we can do is never to call two codes the same.
   if (lacks_code) {
-    const auto *macho = llvm::dyn_cast<MachOObjectFile>(&file);
-    llvm::ArrayRef<uint8_t> id = macho ? macho->getUuid() : getBuildID(&file);
-    digest.add(id.empty() ? file.getData() : llvm::toStringRef(id));
+    llvm::StringRef id = build_id_of(file);
+    digest.add(id.empty() ? file.getData() : id);
   }
   return digest.hex();
 }

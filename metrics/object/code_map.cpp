@@ -1,9 +1,9 @@
 #include "metrics/object/code_map.h"
 
-#include "metrics/model/unreadable.h"
+#include "metrics/object/elf.h"
+#include "metrics/object/read_error.h"
 
 #include "llvm/Object/COFF.h"
-#include "llvm/Object/ELFObjectFile.h"
 
 namespace dwarfcov {
 namespace {
@@ -15,13 +15,9 @@ constexpr uint64_t first_address = 0x1000;
 /// Keeps the sum of any real number of scopes within 64 bits.
 constexpr uint64_t max_section_bytes = uint64_t{1} << 36;
 
-using VisitMember = llvm::function_ref<void(uint64_t section, llvm::StringRef group)>;
-
-template <typename Format> void visit_elf_groups(const ObjectFile &file, VisitMember visit) {
-  const auto *object = llvm::dyn_cast<ELFObjectFile<Format>>(&file);
-  if (!object)
-    return;
-  const ELFFile<Format> &elf = object->getELFFile();
+/// Calls `visit(section_index, group_name)` for each member of each COMDAT group.
+template <typename Format, typename Visit>
+void visit_elf_groups(const ELFFile<Format> &elf, Visit visit) {
   for (const typename Format::Shdr &header : take(elf.sections())) {
     if (header.sh_type != llvm::ELF::SHT_GROUP)
       continue;
@@ -81,10 +77,7 @@ void CodeMap::find_groups(const ObjectFile &file) {
       if (index < sections.size() && sections[index].isText() && sections[index].getSize() > 0)
         groups.push_back({{placed[index], placed[index] + sections[index].getSize()}, name});
     };
-    visit_elf_groups<ELF32LE>(file, add);
-    visit_elf_groups<ELF32BE>(file, add);
-    visit_elf_groups<ELF64LE>(file, add);
-    visit_elf_groups<ELF64BE>(file, add);
+    visit_elf(file, [&](const auto &elf) { visit_elf_groups(elf, add); });
   } else {
     const auto *coff = llvm::dyn_cast<COFFObjectFile>(&file);
     for (SymbolRef symbol : file.symbols()) {

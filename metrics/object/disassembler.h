@@ -1,36 +1,38 @@
 // LLVM's disassembler, set up for an object's processor and its features. It serves one thread.
 #pragma once
 
+#include "llvm/MC/MCAsmInfo.h"
+#include "llvm/MC/MCContext.h"
+#include "llvm/MC/MCDisassembler/MCDisassembler.h"
+#include "llvm/MC/MCInstPrinter.h"
+#include "llvm/MC/MCInstrAnalysis.h"
+#include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/Object/ObjectFile.h"
-
-namespace llvm {
-class MCInst;
-class MCInstrAnalysis;
-class MCInstrInfo;
-class MCRegisterInfo;
-} // namespace llvm
 
 namespace dwarfcov {
 
 class Disassembler {
 public:
   Disassembler(const llvm::object::ObjectFile &file, bool is_thumb);
-  ~Disassembler();
 
-  /// Returns the size of the instruction that `bytes` start with; 0 if they start with none, or
-  /// LLVM cannot decode this processor.
+  /// Returns the size of the instruction that `bytes` start with. Returns 0 if they start with
+  /// none, or if LLVM cannot decode this processor.
   uint64_t decode(llvm::StringRef bytes, uint64_t address, llvm::MCInst &instruction) const;
-  uint64_t smallest_instruction() const;
+  uint64_t smallest_instruction() const { return syntax ? syntax->getMinInstAlignment() : 4; }
 
-  /// These exist once an instruction has been decoded.
-  const llvm::MCRegisterInfo &registers() const;
-  const llvm::MCInstrInfo &opcodes() const;
-  const llvm::MCInstrAnalysis &analysis() const;
+  /// Use these only once an instruction has been decoded. They are null for an unknown processor.
   std::string print(const llvm::MCInst &instruction, uint64_t address) const;
+  std::unique_ptr<llvm::MCRegisterInfo> registers;
+  std::unique_ptr<llvm::MCInstrInfo> opcodes;
+  std::unique_ptr<llvm::MCInstrAnalysis> analysis;
 
 private:
-  struct Parts;
-  std::unique_ptr<Parts> parts;
+  llvm::MCTargetOptions options;
+  std::unique_ptr<llvm::MCAsmInfo> syntax;
+  std::unique_ptr<llvm::MCSubtargetInfo> subtarget;
+  std::optional<llvm::MCContext> context;
+  std::unique_ptr<llvm::MCInstPrinter> printer;
+  std::unique_ptr<llvm::MCDisassembler> decoder;
 };
 
 } // namespace dwarfcov

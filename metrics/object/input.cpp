@@ -1,14 +1,14 @@
 #include "metrics/object/input.h"
 
-#include "metrics/model/unreadable.h"
-#include "metrics/object/elf_checks.h"
+#include "metrics/object/elf.h"
+#include "metrics/object/read_error.h"
 #include "metrics/object/wasm_file.h"
 
 #include "llvm/BinaryFormat/Magic.h"
 #include "llvm/Object/Archive.h"
+#include "llvm/Object/BuildID.h"
 #include "llvm/Object/MachOUniversal.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Path.h"
 
 namespace dwarfcov {
 namespace {
@@ -31,6 +31,24 @@ llvm::StringRef slice_of(llvm::StringRef bytes, llvm::StringRef architecture) {
       return bytes.substr(slice.getOffset(), slice.getSize());
   }
   refuse("holds code for " + llvm::join(names, ", ") + "; choose one with --arch");
+}
+
+/// LLVM's iterators trust the header of an ELF relocation section. They divide by its size of an
+/// entry, allocate whatever a CREL section claims, and give one blank relocation for a damaged one.
+template <typename Elf> void check_elf_relocations(const Elf &elf) {
+  for (const auto &header : take(elf.sections())) {
+    if (header.sh_type == llvm::ELF::SHT_REL) {
+      std::ignore = take(elf.rels(header));
+    } else if (header.sh_type == llvm::ELF::SHT_RELA) {
+      std::ignore = take(elf.relas(header));
+    } else if (header.sh_type == llvm::ELF::SHT_CREL) {
+      // A CREL section opens with eight times its count, and each relocation takes at least a byte.
+      llvm::DataExtractor contents(take(elf.getSectionContents(header)), true, 0);
+      if (uint64_t at = 0; contents.getULEB128(&at) / 8 > contents.size())
+        refuse("truncated or corrupt file: a CREL section has more relocations than bytes");
+      std::ignore = take(elf.crels(header));
+    }
+  }
 }
 
 /// The file inside a dSYM bundle.
@@ -89,7 +107,6 @@ std::vector<Input> members_of(const Input &input) {
       }
     }
     member.name = input.name + "(" + take(child.getName()).str() + ")";
-    member.is_member = true;
     members.push_back(std::move(member));
   }
   return members;
@@ -114,8 +131,13 @@ Object parse_object(Input input) {
   if (!file->isELF() && !file->isMachO() && !file->isCOFF())
     refuse("is " + file->getFileFormatName() + ", not ELF, Mach-O, PE or WebAssembly");
   if (file->isRelocatableObject())
-    check_elf_relocations(*file);
+    visit_elf(*file, [](const auto &elf) { check_elf_relocations(elf); });
   return {std::move(input), std::move(file)};
+}
+
+llvm::StringRef build_id_of(const llvm::object::ObjectFile &file) {
+  const auto *macho = llvm::dyn_cast<llvm::object::MachOObjectFile>(&file);
+  return llvm::toStringRef(macho ? macho->getUuid() : llvm::object::getBuildID(&file));
 }
 
 llvm::StringRef section_contents(const llvm::object::ObjectFile &file, llvm::StringRef name) {

@@ -17,7 +17,6 @@ struct Input {
   std::string path;
   llvm::StringRef bytes;
   std::shared_ptr<llvm::MemoryBuffer> file;
-  bool is_member = false;
 };
 
 struct Object {
@@ -33,6 +32,9 @@ std::vector<Input> members_of(const Input &input);
 
 /// Refuses bitcode and whatever else is no object file, saying what it is.
 Object parse_object(Input input);
+
+/// Returns an ELF file's build id or a Mach-O file's UUID, which is empty if it has none.
+llvm::StringRef build_id_of(const llvm::object::ObjectFile &file);
 
 /// The contents of the first section of this name, which is empty if there is none.
 llvm::StringRef section_contents(const llvm::object::ObjectFile &file, llvm::StringRef name);

@@ -1,12 +1,10 @@
 #include "metrics/object/locate.h"
 
-#include "metrics/model/unreadable.h"
+#include "metrics/object/read_error.h"
 #include "metrics/object/sections.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Object/BuildID.h"
 #include "llvm/Object/COFF.h"
-#include "llvm/Object/MachO.h"
 #include "llvm/Support/DataExtractor.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -31,11 +29,6 @@ std::string folder_of(const Object &object) {
 
 std::string below(StringRef folder, StringRef name) {
   return path::is_absolute(name) || folder.empty() ? name.str() : (folder + "/" + name).str();
-}
-
-StringRef build_id_of(const ObjectFile &file) {
-  const auto *macho = llvm::dyn_cast<llvm::object::MachOObjectFile>(&file);
-  return llvm::toStringRef(macho ? macho->getUuid() : llvm::object::getBuildID(&file));
 }
 
 void add_build_id_paths(Paths &paths, StringRef id, const SearchPaths &search) {

@@ -3,10 +3,10 @@
 // serves all targets. LLVM's resolver gives a value, but not how many bytes it is to replace.
 #include "metrics/object/relocate.h"
 
-#include "metrics/model/unreadable.h"
 #include "metrics/object/code_map.h"
+#include "metrics/object/elf.h"
+#include "metrics/object/read_error.h"
 
-#include "llvm/Object/ELFObjectFile.h"
 #include "llvm/Support/LEB128.h"
 
 namespace dwarfcov {
@@ -60,8 +60,8 @@ void apply_to_uleb(Action action, llvm::MutableArrayRef<char> field, uint64_t va
   value = combine(action, llvm::decodeULEB128(bytes, &length, end, &error), value);
   if (error)
     refuse("a relocated number is too long, or lies outside its debug section");
-  for (unsigned at = 0; at < length; ++at, value >>= 7)
-    bytes[at] = (value & 0x7f) | (at + 1 < length ? 0x80 : 0);
+  llvm::encodeULEB128(value & llvm::maskTrailingOnes<uint64_t>(std::min(7 * length, 64u)), bytes,
+                      length);
 }
 
 void apply(Action action, llvm::MutableArrayRef<char> field, uint64_t value, bool little_endian) {
@@ -92,9 +92,7 @@ public:
       if (action.operation == Action::ignore)
         continue;
       if (!has_addends)
-        has_addends =
-            file.isELF() &&
-            llvm::expectedToOptional(ELFRelocationRef(relocation).getAddend()).has_value();
+        has_addends = elf_addend(relocation).has_value();
       uint64_t value = address_of(relocation.getSymbol());
       if (*has_addends)
         value += take(ELFRelocationRef(relocation).getAddend());

@@ -1,17 +1,16 @@
 #include "metrics/object/sections.h"
 
-#include "metrics/model/parallel.h"
-#include "metrics/model/unreadable.h"
+#include "metrics/object/read_error.h"
 #include "metrics/object/relocate.h"
 
-#include "llvm/BinaryFormat/ELF.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Object/ELFObjectFile.h"
+#include "llvm/Support/Compression.h"
 #include "llvm/Support/DataExtractor.h"
 
 #include <libdeflate.h>
 #include <sys/mman.h>
 #include <unistd.h>
-#include <zstd.h>
 
 namespace dwarfcov {
 namespace {
@@ -108,8 +107,11 @@ void unpack(const Piece &piece) {
         libdeflate_zlib_decompress(decompressor.get(), piece.stored.data(), piece.stored.size(),
                                    piece.destination, piece.size, nullptr) == LIBDEFLATE_SUCCESS;
   } else if (piece.compression == Compression::zstd) {
-    is_whole = ZSTD_decompress(piece.destination, piece.size, piece.stored.data(),
-                               piece.stored.size()) == piece.size;
+    size_t size = piece.size;
+    is_whole = !llvm::errorToBool(llvm::compression::zstd::decompress(
+                   llvm::arrayRefFromStringRef(piece.stored),
+                   reinterpret_cast<uint8_t *>(piece.destination), size)) &&
+               size == piece.size;
   } else {
     llvm::copy(piece.stored, piece.destination);
   }
@@ -136,7 +138,7 @@ void unpack_all(std::vector<const Piece *> &pieces, bool is_mapped, unsigned thr
     if (is_mapped)
       advise(pieces[at]->stored, MADV_DONTNEED);
   };
-  run_all_jobs(pieces.size(), threads, job);
+  refuse_first(run_jobs(pieces.size(), threads, job));
 }
 
 } // namespace

@@ -1,6 +1,6 @@
 #include "metrics/object/wasm_module.h"
 
-#include "metrics/model/unreadable.h"
+#include "metrics/object/read_error.h"
 
 #include "llvm/BinaryFormat/Wasm.h"
 #include "llvm/Support/LEB128.h"

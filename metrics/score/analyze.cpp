@@ -3,7 +3,6 @@
 #include "metrics/dwarf/object_reader.h"
 #include "metrics/dwarfdump_statistics/counts.h"
 #include "metrics/model/filter.h"
-#include "metrics/model/parallel.h"
 #include "metrics/score/scorer.h"
 #include "toolchain/variant_table.h"
 
@@ -116,22 +115,38 @@ llvm::Expected<Analysis> analyze_file(const std::string &path, const AnalyzeOpti
   return llvm::createStringError(failure.what());
 }
 
-llvm::Expected<std::string> llvm_statistics_of(const std::string &path,
-                                               const AnalyzeOptions &options) try {
+llvm::Error
+visit_debug_info(const std::string &path, const AnalyzeOptions &options,
+                 llvm::function_ref<void(const DebugInfo &, const std::string &)> visit) try {
   Input input = open_input(path, options);
-  std::string text;
+  bool has_debug_info = false;
   for (const Input &member : reading(path, [&] { return members_of(input); })) {
-    text += reading(member.name, [&] {
+    reading(member.name, [&] {
       DebugInfo info(parse_object(member), {options.debug_directories, options.architecture},
                      options.threads);
-      return info.main_file() ? to_json(peer::count(info, options.threads), info, member.name) : "";
+      refuse_first(info.problems());
+      if (info.main_file()) {
+        has_debug_info = true;
+        visit(info, member.name);
+      }
     });
   }
-  if (text.empty())
+  if (!has_debug_info)
     refuse_for_no_debug_info(input);
-  return text;
+  return llvm::Error::success();
 } catch (const Unreadable &failure) {
   return llvm::createStringError(failure.what());
+}
+
+llvm::Expected<std::string> llvm_statistics_of(const std::string &path,
+                                               const AnalyzeOptions &options) {
+  std::string text;
+  auto add = [&](const DebugInfo &info, const std::string &name) {
+    text += to_json(peer::count(info, options.threads), info, name);
+  };
+  if (llvm::Error error = visit_debug_info(path, options, add))
+    return error;
+  return text;
 }
 
 } // namespace dwarfcov

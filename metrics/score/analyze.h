@@ -10,6 +10,8 @@
 
 namespace dwarfcov {
 
+class DebugInfo;
+
 struct AnalyzeOptions {
   /// File names below this folder are made relative to it.
   std::string source_root;
@@ -38,5 +40,11 @@ llvm::Expected<Analysis> analyze_file(const std::string &path, const AnalyzeOpti
 /// What `llvm-dwarfdump --statistics` prints: a JSON object, or one for each member of an archive.
 llvm::Expected<std::string> llvm_statistics_of(const std::string &path,
                                                const AnalyzeOptions &options);
+
+/// Calls `visit` for each object in the file that has debug info. Fails if there is none, if any of
+/// it is unreadable or if `visit` throws. Every error names the file.
+llvm::Error
+visit_debug_info(const std::string &path, const AnalyzeOptions &options,
+                 llvm::function_ref<void(const DebugInfo &, const std::string &object_name)> visit);
 
 } // namespace dwarfcov

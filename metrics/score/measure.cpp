@@ -3,6 +3,7 @@
 #include "metrics/dwarf/object_reader.h"
 #include "metrics/score/scope_union.h"
 #include "metrics/score/scorer.h"
+#include "support/files.h"
 #include "toolchain/variant_table.h"
 
 #include "llvm/Support/FileSystem.h"
@@ -23,8 +24,7 @@ public:
     auto keep_unit = [&](std::unique_ptr<BodyReader> unit, unsigned) {
       units.push_back(std::move(unit));
     };
-    for (const std::string &problem : reader.read(keep_body, keep_unit))
-      refuse(problem);
+    refuse_first(reader.read(keep_body, keep_unit));
   }
 
   v1::ObjectReport score(const Variant &stock, const AssignedLines &assigned) const {
@@ -57,30 +57,22 @@ private:
   std::map<uint64_t, Body> bodies;
 };
 
-llvm::Expected<AssignedLines> load_assigned_lines(const std::string &path) {
-  auto file = llvm::MemoryBuffer::getFile(path);
-  if (!file)
-    return llvm::createFileError(path, file.getError());
-  return AssignedLines::parse((*file)->getBuffer());
-}
-
 } // namespace
 
 llvm::Expected<std::vector<v1::ObjectReport>>
-measure_variants(const std::vector<VariantObject> &objects, const std::string &source_root,
-                 const MeasureOptions &options) {
+measure_variants(const std::vector<VariantObject> &objects, const std::string &source_root) {
   auto stock_object = llvm::find_if(
       objects, [](const VariantObject &object) { return object.variant == stock_variant; });
   if (stock_object == objects.end())
     return llvm::createStringError("the variants to measure must include stock");
   std::string assigned_path = assigned_lines_beside(stock_object->path);
   bool from_front_end = llvm::sys::fs::is_regular_file(assigned_path);
-  llvm::Expected<AssignedLines> assigned =
-      from_front_end ? load_assigned_lines(assigned_path) : AssignedLines();
+  llvm::Expected<std::string> text = from_front_end ? read_file(assigned_path) : "";
+  llvm::Expected<AssignedLines> assigned = text ? AssignedLines::parse(*text) : text.takeError();
   if (!assigned)
     return assigned.takeError();
 
-  FileNames file_names(source_root, options.system_root);
+  FileNames file_names(source_root, sandbox_system_root);
   auto read = [&](const VariantObject &object) {
     return reading("the object of variant " + object.variant,
                    [&] { return std::make_unique<Variant>(object, file_names); });

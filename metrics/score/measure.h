@@ -17,10 +17,9 @@ struct VariantObject {
   std::string path;
 };
 
-struct MeasureOptions {
-  /// A folder that stands for "/": with "/host", /host/usr/x.h is reported as /usr/x.h.
-  std::string system_root = "/host";
-};
+/// The sandbox shows the system's files below this folder, so /host/usr/x.h is reported as
+/// /usr/x.h.
+constexpr const char *sandbox_system_root = "/host";
 
 /// Where -dwarfcov-assigned-lines is to write. If stock's object has no such file, a variable
 /// counts as assigned after its declaration.
@@ -30,7 +29,6 @@ inline std::string assigned_lines_beside(const std::string &object) { return obj
 /// in order. A variant with stock's code is scored over the union of its scopes and stock's.
 /// File names are normalized, and those below `source_root` are made relative to it.
 llvm::Expected<std::vector<v1::ObjectReport>>
-measure_variants(const std::vector<VariantObject> &objects, const std::string &source_root,
-                 const MeasureOptions &options = {});
+measure_variants(const std::vector<VariantObject> &objects, const std::string &source_root);
 
 } // namespace dwarfcov

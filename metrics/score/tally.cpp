@@ -2,8 +2,7 @@
 
 #include "dwarfcov/v1/report.pb.h"
 #include "metrics/model/packed_lines.h"
-#include "metrics/model/parallel.h"
-#include "metrics/model/unreadable.h"
+#include "metrics/object/read_error.h"
 
 #include "llvm/ADT/CachedHashString.h"
 #include "llvm/Support/xxhash.h"
@@ -247,7 +246,7 @@ void Tally::write(v1::ObjectReport &report, bool is_linked, unsigned threads) &&
   // Sorting looks only at the functions' keys, and settling only at their variables.
   std::vector<Function *> functions;
   std::atomic<size_t> variable_count = 0, line_bytes = 0;
-  run_all_jobs(1 + shards.size(), threads, [&](size_t job, unsigned) {
+  parallel_for(1 + shards.size(), threads, [&](size_t job, unsigned) {
     if (job == 0) {
       functions = sorted_functions();
       return;
@@ -269,7 +268,7 @@ void Tally::write(v1::ObjectReport &report, bool is_linked, unsigned threads) &&
   NumberWriter numbers(*report.mutable_variables(), variable_count);
   std::string &lines = *report.mutable_lines();
   lines.reserve(line_bytes);
-  run_all_jobs(2, threads, [&](size_t job, unsigned) {
+  parallel_for(2, threads, [&](size_t job, unsigned) {
     if (job == 0)
       return write_names(functions, variable_count, is_linked, report);
     for (const Function *function : functions) {
