@@ -1,29 +1,11 @@
+// A row names its variable, and then has each figure that the table of figures gives a CSV title.
 #include "report/csv.h"
 
-#include "report/document.h"
+#include "metrics/model/figures.h"
+#include "support/text.h"
 
 namespace dwarfcov {
 namespace {
-
-using v1::Totals;
-
-constexpr std::pair<const char *, uint64_t (Totals::*)() const> count_columns[] = {
-    {"instances", &Totals::variables},
-    {"scope_bytes", &Totals::scope_bytes},
-    {"covered_bytes", &Totals::covered_bytes},
-    {"available_bytes", &Totals::available_bytes},
-    {"register_bytes", &Totals::register_bytes},
-    {"memory_bytes", &Totals::memory_bytes},
-    {"computed_bytes", &Totals::computed_bytes},
-    {"constant_bytes", &Totals::constant_bytes},
-    {"entry_value_bytes", &Totals::entry_value_bytes},
-    {"unresolved_entry_value_bytes", &Totals::unresolved_entry_value_bytes},
-    {"partial_bytes", &Totals::partial_bytes},
-    {"scope_calls", &Totals::scope_calls},
-    {"available_calls", &Totals::available_calls},
-    {"scope_lines", &Totals::scope_lines},
-    {"available_lines", &Totals::available_lines},
-};
 
 std::string cell(std::string_view name) {
   std::string text = printable(name);
@@ -42,8 +24,9 @@ std::string cell(std::string_view name) {
 
 std::string csv_header() {
   std::string line = "file,line,function,linkage_name,variable,ordinal,role";
-  for (auto [title, count] : count_columns)
-    line.append(",").append(title);
+  for (const Figure &figure : figures())
+    if (figure.csv_title)
+      line.append(",").append(figure.csv_title);
   return line + '\n';
 }
 
@@ -54,8 +37,13 @@ std::string csv_row(const v1::VariableRow &variable) {
         cell(variable.name()), std::to_string(variable.ordinal())})
     line.append(",").append(next);
   line += variable.is_parameter() ? ",parameter" : ",local";
-  for (auto [title, count] : count_columns)
-    line.append(",").append(std::to_string((variable.totals().*count)()));
+  for (const Figure &figure : figures()) {
+    if (!figure.csv_title)
+      continue;
+    line += ',';
+    if (std::optional<uint64_t> value = figure.value_in(variable.totals()))
+      line += std::to_string(*value);
+  }
   return line + '\n';
 }
 

@@ -1,3 +1,6 @@
+// What `show` and `analyze` print: the totals of a variant, and its worst files, functions and
+// variables.
+#include "metrics/model/figures.h"
 #include "report/describe.h"
 #include "report/wording.h"
 
@@ -10,34 +13,27 @@ namespace {
 
 using enum Table::Align;
 
-std::string share_text(uint64_t part, uint64_t whole) { return percent_text(percent(part, whole)); }
-
 Table coverage_table(const v1::Totals &totals) {
   Table table{.columns = {{"coverage"}, {"share", right}, {"count", right}, {"of", right}, {""}}};
-  auto add = [&](const char *what, uint64_t part, uint64_t whole, const char *unit = "") {
-    table.rows.push_back(
-        {what, share_text(part, whole), count_text(part), count_text(whole), unit});
+  auto text_of = [&](const Figure &figure) {
+    std::optional<uint64_t> value = figure.value_in(totals);
+    return value ? count_text(*value) : "not recorded";
   };
-  auto add_kind = [&](const char *what, uint64_t bytes) {
-    if (bytes != 0)
-      table.rows.push_back(
-          {what, share_text(bytes, totals.scope_bytes()), count_text(bytes), "", ""});
-  };
-  add("covered", totals.covered_bytes(), totals.scope_bytes(), "bytes");
-  add_kind("- register", totals.register_bytes());
-  add_kind("- memory", totals.memory_bytes());
-  add_kind("- computed", totals.computed_bytes());
-  add_kind("- constant", totals.constant_bytes());
-  add_kind("- entry value", totals.entry_value_bytes());
-  add_kind("- unresolved entry value", totals.unresolved_entry_value_bytes());
-  add_kind("- partial", totals.partial_bytes());
-  add("available", totals.available_bytes(), totals.scope_bytes(), "bytes");
-  add("parameters", totals.parameter_covered_bytes(), totals.parameter_scope_bytes(), "bytes");
-  add("locals", totals.local_covered_bytes(), totals.local_scope_bytes(), "bytes");
-  add("backtrace", totals.available_calls(), totals.scope_calls(), "calls");
-  add("lines", totals.available_lines(), totals.scope_lines(), "lines");
+  for (const Figure &figure : figures()) {
+    if (!figure.label || !figure.part_of.empty())
+      continue;
+    // The name of a whole ends with its unit, as "scope_bytes" does.
+    table.rows.push_back({figure.label, percent_text(share_of(figure, totals)), text_of(figure),
+                          text_of(figure_named(figure.whole)),
+                          llvm::StringRef(figure.whole).rsplit('_').second.str()});
+    for (const Figure &part : figures())
+      if (part.part_of == figure.field.name && part.value_in(totals) != 0)
+        table.rows.push_back({std::string("- ") + part.label, percent_text(share_of(part, totals)),
+                              text_of(part), "", ""});
+  }
   table.rows.push_back(
-      {"mean", share_text(totals.coverage_ppm_sum(), totals.source_variables() * 1'000'000), "",
+      {"mean",
+       percent_text(percent(totals.coverage_ppm_sum(), totals.source_variables() * 1'000'000)), "",
        count_text(totals.source_variables()), "variables"});
   return table;
 }
@@ -58,7 +54,7 @@ Table histogram_table(const v1::Totals &totals) {
   return table;
 }
 
-/// The columns that every listing starts with, and then its own.
+/// Returns an empty table with the columns that every listing starts with, followed by `titles`.
 Table listing(std::initializer_list<const char *> titles) {
   Table table{.columns = {{"coverage", right}, {"uncovered", right}, {"scope bytes", right}}};
   for (const char *title : titles)
@@ -93,7 +89,7 @@ class SourceLines {
 public:
   explicit SourceLines(const SourceReader &read) : read(read) {}
 
-  /// Empty if there is no such line.
+  /// Returns an empty string if there is no such line.
   std::string at(const std::string &file, uint32_t line) {
     auto [known, is_new] = lines_by_file.try_emplace(file);
     std::vector<std::string> &lines = known->second;

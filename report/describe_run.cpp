@@ -1,7 +1,11 @@
+// Describes a run: its state, and the totals of its variants side by side.
+#include "metrics/model/figures.h"
 #include "report/audits.h"
 #include "report/describe.h"
 #include "report/wording.h"
 #include "toolchain/variant_table.h"
+
+#include "llvm/ADT/STLExtras.h"
 
 #include <fmt/format.h>
 
@@ -40,31 +44,43 @@ Table variant_table(const v1::Run &run, const v1::VariantResult &stock) {
                           {"variables", right},
                           {"scope bytes", right},
                           {"coverage", right},
-                          {"vs stock", right},
-                          {"available", right},
-                          {"backtrace", right},
-                          {"lines", right},
-                          {"code bytes", right},
-                          {"list bytes", right},
-                          {"code", left}}};
+                          {"vs stock", right}}};
+  auto shares = llvm::make_filter_range(figures(), std::mem_fn(&Figure::compares_variants));
+  for (const Figure &figure : shares)
+    table.columns.push_back({figure.label, right});
+  table.columns.insert(table.columns.end(),
+                       {{"code bytes", right}, {"list bytes", right}, {"code", left}});
+
   for (const v1::VariantResult &variant : run.variants()) {
     const v1::Totals &totals = variant.totals();
     bool is_stock = &variant == &stock;
-    table.rows.push_back(
-        {variant.name(), count_text(totals.variables()), count_text(totals.scope_bytes()),
-         percent_text(byte_coverage(totals)),
-         is_stock ? "" : change_text(byte_coverage(stock.totals()), byte_coverage(totals)),
-         percent_text(percent(totals.available_bytes(), totals.scope_bytes())),
-         percent_text(percent(totals.available_calls(), totals.scope_calls())),
-         percent_text(percent(totals.available_lines(), totals.scope_lines())),
-         count_text(variant.sizes().code_bytes()),
-         count_text(variant.sizes().location_list_bytes()),
-         is_stock                                       ? ""
-         : !variant.code_mismatches().empty()           ? "DIFFERS, and must not"
-         : variant.code_digest() == stock.code_digest() ? "identical"
-                                                        : "differs"});
+    std::vector<std::string> &row = table.rows.emplace_back();
+    row = {variant.name(), count_text(totals.variables()), count_text(totals.scope_bytes()),
+           percent_text(byte_coverage(totals)),
+           is_stock ? "" : change_text(byte_coverage(stock.totals()), byte_coverage(totals))};
+    for (const Figure &figure : shares)
+      row.push_back(percent_text(share_of(figure, totals)));
+    row.insert(row.end(), {count_text(variant.sizes().code_bytes()),
+                           count_text(variant.sizes().location_list_bytes()),
+                           is_stock                                       ? ""
+                           : !variant.code_mismatches().empty()           ? "DIFFERS, and must not"
+                           : variant.code_digest() == stock.code_digest() ? "identical"
+                                                                          : "differs"});
   }
   return table;
+}
+
+void add_missing_figures(Document &document, const v1::Run &run) {
+  std::vector<const char *> names;
+  for (const Figure &figure : figures())
+    if (llvm::any_of(run.variants(), [&](const v1::VariantResult &variant) {
+          return !figure.value_in(variant.totals());
+        }))
+      names.push_back(figure.field.name);
+  if (!names.empty())
+    document.paragraph(
+        fmt::format("Not recorded, since an older dwarfcov measured some or all of this run: {}.",
+                    fmt::join(names, ", ")));
 }
 
 } // namespace
@@ -90,6 +106,7 @@ Document describe(const v1::Run &run) {
   Document document = start_describing(run);
   if (const v1::VariantResult *stock = find_variant(run, stock_variant)) {
     document.table(variant_table(run, *stock));
+    add_missing_figures(document, run);
     add_disabled_passes(document, run, *stock);
   }
   add_audit_summaries(document, run);

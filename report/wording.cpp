@@ -1,4 +1,7 @@
+// The reports keep counts, and divide them only here, for display.
 #include "report/wording.h"
+
+#include "metrics/model/figures.h"
 
 #include <fmt/format.h>
 
@@ -10,6 +13,12 @@ std::optional<double> percent(uint64_t part, uint64_t whole) {
 
 std::optional<double> byte_coverage(const v1::Totals &totals) {
   return percent(totals.covered_bytes(), totals.scope_bytes());
+}
+
+std::optional<double> share_of(const Figure &figure, const v1::Totals &totals) {
+  std::optional<uint64_t> part = figure.value_in(totals);
+  return part ? percent(*part, figure_named(figure.whole).value_in(totals).value_or(0))
+              : std::nullopt;
 }
 
 std::string percent_text(std::optional<double> percent) {

@@ -1,7 +1,9 @@
+// `dwarfcov show` lists the files, functions and variables of a recorded run, or one of its audits.
 #include "client/commands/commands.h"
 #include "client/connection/audits.h"
 #include "client/connection/pages.h"
 #include "client/connection/query.h"
+#include "metrics/model/figures.h"
 #include "report/csv.h"
 #include "toolchain/variant_table.h"
 
@@ -39,17 +41,6 @@ llvm::Expected<v1::Run> find_run(const ShowOptions &options, Query &query) {
   if (run && selector.commit().empty())
     tell("note: the current commit is not recorded, so this is the latest run");
   return run;
-}
-
-/// Every field of Totals is a count or a list of counts.
-void add_totals(v1::Totals &sum, const v1::Totals &part) {
-  const google::protobuf::Reflection &fields = *v1::Totals::GetReflection();
-  for (int index = 0; index < v1::Totals::descriptor()->field_count(); ++index)
-    if (const auto *field = v1::Totals::descriptor()->field(index); !field->is_repeated())
-      fields.SetUInt64(&sum, field, fields.GetUInt64(sum, field) + fields.GetUInt64(part, field));
-  sum.mutable_histogram()->Resize(part.histogram_size(), 0);
-  for (auto [count, added] : llvm::zip(*sum.mutable_histogram(), part.histogram()))
-    count += added;
 }
 
 /// Fills the listings of `overview`, and returns the totals of all that matches.

@@ -15,9 +15,22 @@
 
 namespace dwarfcov {
 
+/// A stretch of a variable's scope in which it has one location, or none.
+struct Segment {
+  uint64_t bytes = 0;
+  uint64_t calls = 0;
+  Kind kind = Kind::none;
+  /// The location reads no register that a callee may overwrite.
+  bool survives_calls = true;
+};
+
 struct Counts {
-  /// The columns of ObjectReport.Variables.counts. Bytes come first, indexed by Kind.
+  /// The columns of ObjectReport.Variables.counts. The first eight are bytes, indexed by Kind.
+  /// Reports store columns by position, so a new one goes last. Count it in add() below, and say in
+  /// leave_unresolved() what becomes of it.
   enum Column { instances = 8, available_calls, missing_calls, without_lines, column_count };
+  /// A report needs this many columns to be of any use. It may lack the later ones.
+  static constexpr size_t required_columns = instances + 1;
 
   std::array<uint64_t, column_count> values = {};
 
@@ -32,6 +45,12 @@ struct Counts {
   void operator+=(const Counts &other) {
     for (size_t column = 0; column < column_count; ++column)
       values[column] += other.values[column];
+  }
+
+  void add(const Segment &segment) {
+    bytes(segment.kind) += segment.bytes;
+    bool is_in_backtrace = is_available(segment.kind) && segment.survives_calls;
+    values[is_in_backtrace ? available_calls : missing_calls] += segment.calls;
   }
 
   /// For counts whose entry values turn out to have no caller that describes them.

@@ -1,5 +1,6 @@
 // The totals and listings of a RunReport.
 #include "metrics/abi/abi.h"
+#include "metrics/model/figures.h"
 #include "metrics/model/filter.h"
 #include "metrics/model/run_report.h"
 
@@ -10,67 +11,6 @@ namespace {
 
 using Variable = RunReport::Variable;
 using Variables = llvm::ArrayRef<const Variable *>;
-
-class TotalsSum {
-public:
-  void add(const Variable &variable, const Counts &counts) {
-    (variable.key.is_parameter ? parameters : locals) += counts;
-    scope_lines += variable.scope_lines;
-    available_lines += variable.available_lines;
-    uint64_t scope = counts.scope_bytes(), covered = counts.covered_bytes();
-    if (scope == 0)
-      return;
-    uint64_t ppm = static_cast<unsigned __int128>(covered) * 1'000'000 / scope;
-    ppm_sum += ppm;
-    ++histogram[covered == 0 ? 0 : 1 + ppm / 100'000];
-  }
-
-  v1::Totals totals(bool with_histogram = true) const {
-    Counts all = parameters;
-    all += locals;
-    v1::Totals totals;
-    totals.set_variables(all[Counts::instances]);
-    totals.set_scope_bytes(all.scope_bytes());
-    totals.set_covered_bytes(all.covered_bytes());
-    totals.set_available_bytes(all.covered_bytes() - all.bytes(Kind::partial) -
-                               all.bytes(Kind::unresolved_entry_value));
-    totals.set_register_bytes(all.bytes(Kind::in_register));
-    totals.set_memory_bytes(all.bytes(Kind::memory));
-    totals.set_computed_bytes(all.bytes(Kind::computed));
-    totals.set_constant_bytes(all.bytes(Kind::constant));
-    totals.set_entry_value_bytes(all.bytes(Kind::entry_value));
-    totals.set_unresolved_entry_value_bytes(all.bytes(Kind::unresolved_entry_value));
-    totals.set_partial_bytes(all.bytes(Kind::partial));
-    totals.set_scope_calls(all[Counts::available_calls] + all[Counts::missing_calls]);
-    totals.set_available_calls(all[Counts::available_calls]);
-    totals.set_scope_lines(scope_lines);
-    totals.set_available_lines(available_lines);
-    totals.set_variables_without_lines(all[Counts::without_lines]);
-    totals.set_parameters(parameters[Counts::instances]);
-    totals.set_parameter_scope_bytes(parameters.scope_bytes());
-    totals.set_parameter_covered_bytes(parameters.covered_bytes());
-    totals.set_locals(locals[Counts::instances]);
-    totals.set_local_scope_bytes(locals.scope_bytes());
-    totals.set_local_covered_bytes(locals.covered_bytes());
-    totals.set_source_variables(std::reduce(histogram.begin(), histogram.end()));
-    totals.set_coverage_ppm_sum(ppm_sum);
-    if (with_histogram)
-      totals.mutable_histogram()->Add(histogram.begin(), histogram.end());
-    return totals;
-  }
-
-private:
-  Counts parameters, locals;
-  uint64_t scope_lines = 0, available_lines = 0, ppm_sum = 0;
-  std::array<uint64_t, 12> histogram = {};
-};
-
-v1::Totals sum_of(const RunReport &run, Variables variables) {
-  TotalsSum sum;
-  for (const Variable *variable : variables)
-    sum.add(*variable, run.counts_of(*variable));
-  return sum.totals();
-}
 
 /// By file and line, as the run keeps them.
 llvm::Expected<std::vector<const Variable *>> matching(const RunReport &run,
@@ -125,18 +65,23 @@ list_worst_first(const RunReport &run, const v1::Filter &filter, Page page,
 
 } // namespace
 
+v1::Totals RunReport::totals_of(Variables variables, bool with_histogram) const {
+  TotalsBuilder sum(stored_columns);
+  for (const Variable *variable : variables)
+    sum.add(counts_of(*variable), variable->key.is_parameter, variable->scope_lines,
+            variable->available_lines);
+  return sum.totals(with_histogram);
+}
+
 v1::Totals RunReport::totals() const {
-  TotalsSum sum;
-  for (const Variable &variable : merged_variables)
-    sum.add(variable, counts_of(variable));
-  return sum.totals();
+  return totals_of(llvm::to_vector<0>(llvm::make_pointer_range(merged_variables)));
 }
 
 llvm::Expected<v1::Totals> RunReport::totals(const v1::Filter &filter) const {
   llvm::Expected<std::vector<const Variable *>> found = matching(*this, filter);
   if (!found)
     return found.takeError();
-  return sum_of(*this, *found);
+  return totals_of(*found);
 }
 
 llvm::Expected<std::vector<v1::FileRow>> RunReport::files(const v1::Filter &filter,
@@ -150,7 +95,7 @@ llvm::Expected<std::vector<v1::FileRow>> RunReport::files(const v1::Filter &filt
       [&](Variables variables) {
         v1::FileRow row;
         row.set_file(as_text(file_of(*variables.front())));
-        *row.mutable_totals() = sum_of(*this, variables);
+        *row.mutable_totals() = totals_of(variables);
         return row;
       });
 }
@@ -165,7 +110,7 @@ llvm::Expected<std::vector<v1::FunctionRow>> RunReport::functions(const v1::Filt
         v1::FunctionRow row;
         set_function_and_file(row, key);
         row.set_line(key.line);
-        *row.mutable_totals() = sum_of(*this, variables);
+        *row.mutable_totals() = totals_of(variables);
         return row;
       });
 }
@@ -195,9 +140,7 @@ v1::VariableRow RunReport::row_of(const Variable &variable, bool with_lines) con
   set_function_and_file(row, merged_functions[variable.function].key);
   row.set_line(variable.key.line);
   row.set_is_parameter(variable.key.is_parameter);
-  TotalsSum sum;
-  sum.add(variable, counts_of(variable));
-  *row.mutable_totals() = sum.totals(/*with_histogram=*/false);
+  *row.mutable_totals() = totals_of(&variable, /*with_histogram=*/false);
   if (!with_lines)
     return row;
 

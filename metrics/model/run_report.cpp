@@ -37,6 +37,7 @@ llvm::Expected<RunReport> RunReport::merge(std::vector<SharedReport> reports, un
     if (!tables)
       return tables.takeError();
     tables->add_supplies(supplies);
+    run.stored_columns = std::min(run.stored_columns, tables->stored_columns());
     run.units.push_back(std::move(*tables));
   }
   DescribedArguments described(std::move(supplies));

@@ -83,6 +83,8 @@ private:
     uint32_t index;
   };
 
+  v1::Totals totals_of(llvm::ArrayRef<const Variable *> variables,
+                       bool with_histogram = true) const;
   std::vector<Row> kept_function_rows() const;
   void merge_function(const FunctionKey &key, llvm::ArrayRef<Row> rows);
   /// These give false if a variable's lines are damaged.
@@ -90,6 +92,8 @@ private:
   bool collect_lines(const Variable &variable, LineList &lines) const;
 
   std::vector<UnitTables> units;
+  /// How many columns of Counts every unit has.
+  size_t stored_columns = Counts::column_count;
   std::vector<Function> merged_functions;
   std::vector<Variable> merged_variables;
   std::vector<Row> variable_rows;

@@ -43,7 +43,7 @@ bool columns_agree(const v1::ObjectReport &report) {
                    functions.variable_count()) &&
          have_size(rows, variables.line_offset(), variables.repeat(), variables.is_parameter(),
                    variables.need(), variables.line_bytes()) &&
-         (rows == 0 || variables.counts_size() >= Counts::column_count) &&
+         (rows == 0 || std::cmp_greater_equal(variables.counts_size(), Counts::required_columns)) &&
          llvm::all_of(variables.counts(),
                       [&](const auto &column) { return column.values_size() == rows; }) &&
          have_size(report.needs().function_size(), report.needs().registers()) &&
@@ -97,9 +97,19 @@ llvm::Expected<UnitTables> UnitTables::open(std::shared_ptr<const v1::ObjectRepo
     return inconsistent("the counts are too large");
 
   tables.columns.need = view(report.variables().need());
+  if (size_t rows = report.variables().name_size();
+      tables.stored_columns() < Counts::column_count) {
+    tables.zeros = std::make_shared<std::vector<uint64_t>>(rows);
+    tables.columns.counts.fill(*tables.zeros);
+  }
   for (auto [column, stored] : llvm::zip(tables.columns.counts, report.variables().counts()))
     column = view(stored.values());
   return tables;
+}
+
+size_t UnitTables::stored_columns() const {
+  const v1::ObjectReport::Variables &table = source->variables();
+  return table.name().empty() ? size_t{Counts::column_count} : table.counts_size();
 }
 
 FunctionKey UnitTables::function_key(uint32_t function) const {

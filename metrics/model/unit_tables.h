@@ -21,6 +21,9 @@ public:
   const v1::ObjectReport &report() const { return *source; }
   llvm::StringRef string(uint32_t index) const { return strings[index]; }
 
+  /// Returns how many columns of Counts the report has. A report without variables lacks none.
+  size_t stored_columns() const;
+
   FunctionKey function_key(uint32_t function) const;
   /// The rows of `function` end where those of the next begin.
   uint32_t first_variable(uint32_t function) const { return variable_starts[function]; }
@@ -44,6 +47,8 @@ private:
 
   std::shared_ptr<const v1::ObjectReport> source;
   Columns columns;
+  /// This stands in for the columns that the report lacks, so that reading a row needs no test.
+  std::shared_ptr<std::vector<uint64_t>> zeros;
   std::vector<llvm::StringRef> strings;
   std::vector<uint32_t> variable_starts, line_starts;
   std::vector<bool> unmet_needs;

@@ -128,10 +128,10 @@ void Scorer::score_variable(const Body &body, const Body::Variable &variable) {
     bool available = is_available(location.place.kind());
     VariableTally &sums = rows[location.needs ? needing_row : plain_row].sums;
     LineSums &lines = location.needs ? needing_lines : plain_lines;
-    sums.counts.bytes(location.place.kind()) += segment.end - segment.begin;
-    sums.counts[available && location.survives_calls ? Counts::available_calls
-                                                     : Counts::missing_calls] +=
-        drop_below(calls, segment.end);
+    sums.counts.add({.bytes = segment.end - segment.begin,
+                     .calls = drop_below(calls, segment.end),
+                     .kind = location.place.kind(),
+                     .survives_calls = location.survives_calls});
     const OwnStops::Stop *stop = stops.begin();
     for (Place place = location.place; stop != stops.end() && stop->address < segment.end; ++stop)
       if (stop->line > declaration_line &&

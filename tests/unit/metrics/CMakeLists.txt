@@ -5,4 +5,4 @@ target_link_libraries(die_walk PRIVATE dwarfcov_options LLVMDebugInfoDWARF)
 
 add_unit_suite(metrics
   SOURCES abi_test.cpp metrics_test.cpp operation_test.cpp
-  LIBRARIES dwarfcov_metrics)
+  LIBRARIES dwarfcov_report)

@@ -1,7 +1,12 @@
 // Scoring, merging and comparing, on functions that are written out here instead of compiled.
 #include "metrics/compare/compare.h"
+#include "metrics/model/figures.h"
 #include "metrics/score/scope_union.h"
 #include "metrics/score/scorer.h"
+#include "report/csv.h"
+#include "report/describe.h"
+
+#include "dwarfcov/v1/service.pb.h"
 
 #include <gmock/gmock.h>
 
@@ -235,6 +240,106 @@ TEST(Compare, ADeclarationDeletedFromTheSourceIsNoLossAndShiftsNoNamesake) {
       compare(base, run_of({Function("f").covering("i", 3, 100).covering("j", 4, 50)}, "new"));
   EXPECT_EQ(result.removed_variables(), 1u);
   EXPECT_EQ(result.loss_count() + result.gain_count(), 0u);
+}
+
+/// One variable that covers half of 100 bytes, and the first of two calls. The report keeps only
+/// its first `columns`.
+std::shared_ptr<v1::ObjectReport> report_with_columns(llvm::StringRef function, int columns) {
+  Function measured = Function(function).covering("a", 2, 50);
+  measured.body.calls = {10, 60};
+  auto report = std::make_shared<v1::ObjectReport>(report_of({measured}));
+  while (report->variables().counts_size() > columns)
+    report->mutable_variables()->mutable_counts()->RemoveLast();
+  return report;
+}
+
+RunReport old_run() {
+  return llvm::cantFail(RunReport::merge({report_with_columns("f", Counts::available_calls)}));
+}
+RunReport new_run() {
+  return llvm::cantFail(RunReport::merge({report_with_columns("f", Counts::column_count)}));
+}
+std::optional<uint64_t> available_calls(const v1::Totals &totals) {
+  return figure_named("available_calls").value_in(totals);
+}
+
+TEST(OldReports, LackOnlyTheFiguresThatNeedTheirMissingColumns) {
+  v1::Totals totals = old_run().totals();
+  EXPECT_THAT(totals.missing_figures(),
+              testing::IsSupersetOf({"scope_calls", "available_calls", "variables_without_lines"}));
+  EXPECT_EQ(available_calls(totals), std::nullopt);
+  EXPECT_EQ(figure_named("covered_bytes").value_in(totals), 50u);
+  EXPECT_EQ(figure_named("available_lines").value_in(totals), 5u);
+  EXPECT_EQ(available_calls(new_run().totals()), 1u);
+  EXPECT_THAT(new_run().totals().missing_figures(), testing::IsEmpty());
+}
+
+TEST(OldReports, LeaveARunOrASumWithNewOnesWithoutTheFigure) {
+  v1::Totals mixed =
+      llvm::cantFail(RunReport::merge({report_with_columns("f", Counts::available_calls),
+                                       report_with_columns("g", Counts::column_count)}))
+          .totals();
+  EXPECT_EQ(available_calls(mixed), std::nullopt);
+  EXPECT_EQ(mixed.covered_bytes(), 100u);
+
+  v1::Totals sum;
+  add_totals(sum, new_run().totals());
+  add_totals(sum, new_run().totals());
+  EXPECT_EQ(available_calls(sum), 2u);
+  add_totals(sum, old_run().totals());
+  add_totals(sum, new_run().totals());
+  EXPECT_EQ(available_calls(sum), std::nullopt);
+  EXPECT_EQ(sum.covered_bytes(), 200u);
+  EXPECT_THAT(sum.histogram(), ElementsAre(0, 0, 0, 0, 0, 0, 4, 0, 0, 0, 0, 0));
+}
+
+TEST(OldReports, WithoutVariablesLackNothing) {
+  RunReport run = llvm::cantFail(RunReport::merge(
+      {std::make_shared<v1::ObjectReport>(), report_with_columns("f", Counts::column_count)}));
+  EXPECT_EQ(available_calls(run.totals()), 1u);
+}
+
+TEST(OldReports, AreRefusedWithoutTheColumnsOfByteCoverage) {
+  EXPECT_THAT(llvm::toString(merge(*report_with_columns("f", Counts::instances)).takeError()),
+              HasSubstr("inconsistent report"));
+}
+
+TEST(OldReports, CompareWithNewOnesAndShowNoChangeInTheFigure) {
+  v1::CompareResponse response;
+  response.mutable_base();
+  *response.mutable_comparison() = compare(old_run(), new_run());
+  EXPECT_EQ(response.comparison().matched_variables(), 1u);
+  EXPECT_EQ(available_calls(response.comparison().base_totals()), std::nullopt);
+  EXPECT_THAT(describe(response).text(), testing::ContainsRegex("in backtraces +- +50.0%\n"));
+}
+
+TEST(OldReports, SaySoInTextAndLeaveTheCellEmptyInCsv) {
+  RunReport run = old_run();
+  v1::Overview overview;
+  v1::VariantResult &stock = *overview.mutable_run()->add_variants();
+  stock.set_name("stock");
+  *stock.mutable_totals() = run.totals();
+  std::string text = describe(overview, run.totals(), nullptr).text();
+  EXPECT_THAT(text, HasSubstr("Not recorded, since an older dwarfcov"));
+  EXPECT_THAT(text, testing::ContainsRegex("backtrace +- +not recorded +not recorded"));
+  EXPECT_THAT(csv_row(llvm::cantFail(run.variables({}))[0]),
+              HasSubstr(",local,1,100,50,50,50,0,0,0,0,0,0,,,10,5"));
+}
+
+// Stored totals, as in a trend, say nothing of a later figure unless its field is optional.
+TEST(Figures, EveryFieldOfTotalsHasARowAndEveryNewOneIsOptional) {
+  const google::protobuf::Descriptor &message = *v1::Totals::descriptor();
+  size_t numbers = 0;
+  for (int index = 0; index < message.field_count(); ++index)
+    numbers += !message.field(index)->is_repeated();
+  EXPECT_EQ(figures().size(), numbers);
+  for (const Figure &figure : figures()) {
+    bool is_new = message.FindFieldByName(figure.field.name)->number() >
+                  v1::Totals::kMissingFiguresFieldNumber;
+    EXPECT_EQ(figure.value_in(v1::Totals()) == std::nullopt, is_new) << figure.field.name;
+    if (figure.label)
+      EXPECT_LT(&figure_named(figure.whole), figures().end()) << figure.field.name;
+  }
 }
 
 TEST(UploadedReports, AreCheckedBeforeUse) {
