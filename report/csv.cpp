@@ -25,8 +25,9 @@ std::string cell(std::string_view name) {
 std::string csv_header() {
   std::string line = "file,line,function,linkage_name,variable,ordinal,role";
   for (const Figure &figure : figures())
-    if (figure.csv_title)
-      line.append(",").append(figure.csv_title);
+    if (figure.display.is_in_csv)
+      line.append(",").append(figure.display.csv_title ? figure.display.csv_title
+                                                       : figure.field.name);
   return line + '\n';
 }
 
@@ -38,7 +39,7 @@ std::string csv_row(const v1::VariableRow &variable) {
     line.append(",").append(next);
   line += variable.is_parameter() ? ",parameter" : ",local";
   for (const Figure &figure : figures()) {
-    if (!figure.csv_title)
+    if (!figure.display.is_in_csv)
       continue;
     line += ',';
     if (std::optional<uint64_t> value = figure.value_in(variable.totals()))

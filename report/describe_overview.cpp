@@ -20,16 +20,16 @@ Table coverage_table(const v1::Totals &totals) {
     return value ? count_text(*value) : "not recorded";
   };
   for (const Figure &figure : figures()) {
-    if (!figure.label || !figure.part_of.empty())
+    if (!figure.display.label || !figure.display.part_of.empty())
       continue;
     // The name of a whole ends with its unit, as "scope_bytes" does.
-    table.rows.push_back({figure.label, percent_text(share_of(figure, totals)), text_of(figure),
-                          text_of(figure_named(figure.whole)),
-                          llvm::StringRef(figure.whole).rsplit('_').second.str()});
+    table.rows.push_back({figure.display.label, percent_text(share_of(figure, totals)),
+                          text_of(figure), text_of(figure_named(figure.display.whole)),
+                          llvm::StringRef(figure.display.whole).rsplit('_').second.str()});
     for (const Figure &part : figures())
-      if (part.part_of == figure.field.name && part.value_in(totals) != 0)
-        table.rows.push_back({std::string("- ") + part.label, percent_text(share_of(part, totals)),
-                              text_of(part), "", ""});
+      if (part.display.part_of == figure.field.name && part.value_in(totals) != 0)
+        table.rows.push_back({std::string("- ") + part.display.label,
+                              percent_text(share_of(part, totals)), text_of(part), "", ""});
   }
   table.rows.push_back(
       {"mean",

@@ -45,9 +45,10 @@ Table variant_table(const v1::Run &run, const v1::VariantResult &stock) {
                           {"scope bytes", right},
                           {"coverage", right},
                           {"vs stock", right}}};
-  auto shares = llvm::make_filter_range(figures(), std::mem_fn(&Figure::compares_variants));
+  auto shares = llvm::make_filter_range(
+      figures(), [](const Figure &figure) { return figure.display.compares_variants; });
   for (const Figure &figure : shares)
-    table.columns.push_back({figure.label, right});
+    table.columns.push_back({figure.display.label, right});
   table.columns.insert(table.columns.end(),
                        {{"code bytes", right}, {"list bytes", right}, {"code", left}});
 

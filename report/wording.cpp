@@ -17,7 +17,7 @@ std::optional<double> byte_coverage(const v1::Totals &totals) {
 
 std::optional<double> share_of(const Figure &figure, const v1::Totals &totals) {
   std::optional<uint64_t> part = figure.value_in(totals);
-  return part ? percent(*part, figure_named(figure.whole).value_in(totals).value_or(0))
+  return part ? percent(*part, figure_named(figure.display.whole).value_in(totals).value_or(0))
               : std::nullopt;
 }
 

@@ -1,7 +1,7 @@
 #include "metrics/score/analyze.h"
 
 #include "client/commands/commands.h"
-#include "client/commands/heaps.h"
+#include "client/commands/malloc_tuning.h"
 #include "client/connection/query.h"
 #include "client/connection/submit.h"
 #include "metrics/audit/merge.h"
@@ -223,7 +223,7 @@ llvm::Expected<ExitCode> analyze(AnalyzeCommandOptions &options) {
   if (options.binaries.empty())
     return llvm::createStringError("name the binaries to read: dwarfcov analyze BINARY...");
   options.reader.threads = std::clamp<uint64_t>(options.threads, 1, 256);
-  prepare_heaps(options.reader.threads);
+  tune_malloc(options.reader.threads);
   options.reader.debug_directories.emplace_back("/usr/lib/debug");
   if (options.query.output.format == "llvm-statistics") {
     if (llvm::Error error = print_llvm_statistics(options))

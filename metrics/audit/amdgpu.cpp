@@ -1,11 +1,12 @@
 #include "metrics/audit/amdgpu.h"
 
 #include "dwarfcov/v1/amdgpu.pb.h"
+#include "metrics/object/input.h"
+#include "metrics/object/read_error.h"
 #include "proto/audit_counts.h"
 
 #include "llvm/ADT/Sequence.h"
 #include "llvm/Demangle/Demangle.h"
-#include "llvm/Object/ObjectFile.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace dwarfcov {
@@ -13,35 +14,18 @@ namespace {
 
 using Function = v1::AmdgpuFunction;
 
-/// An object without functions has no such section.
-llvm::Expected<v1::AmdgpuReport> read_report(const std::string &path) {
-  auto object = llvm::object::ObjectFile::createObjectFile(path);
-  if (!object)
-    return object.takeError();
-  v1::AmdgpuReport report;
-  for (llvm::object::SectionRef section : object->getBinary()->sections()) {
-    if (llvm::expectedToOptional(section.getName()) != ".dwarfcov.amdgpu")
-      continue;
-    llvm::Expected<llvm::StringRef> bytes = section.getContents();
-    if (!bytes)
-      return bytes.takeError();
-    if (!report.MergeFromString(bytes->str()))
-      return llvm::createStringError("the section .dwarfcov.amdgpu is not the plugin's");
-  }
-  return report;
-}
-
-/// Each range of addresses with its home, and under it the returns that it holds.
+/// Lists each range of addresses with where the return address lives, and under it its returns.
 void list_homes(const Function &function, v1::Finding &finding) {
-  auto exit = function.returns().begin();
+  auto return_site = function.returns().begin();
   for (const Function::Home &home : function.homes()) {
     finding.add_listing(llvm::formatv("[{0:x4}, {1:x4})  {2}", home.begin(), home.end(),
                                       home.place().empty() ? "unknown" : home.place()));
-    for (; exit != function.returns().end() && exit->address() < home.end(); ++exit)
-      finding.add_listing(
-          llvm::formatv("  {0:x4} {1} {2}: {3}", exit->address(),
-                        exit->is_tail_call() ? "tail call hands on" : "returns through",
-                        exit->through(), exit->is_proven() ? "proven" : "NOT PROVEN"));
+    for (; return_site != function.returns().end() && return_site->address() < home.end();
+         ++return_site)
+      finding.add_listing(llvm::formatv(
+          "  {0:x4} {1} {2}: {3}", return_site->address(),
+          return_site->is_tail_call() ? "tail call hands on" : "returns through",
+          return_site->through(), return_site->is_proven() ? "proven" : "NOT PROVEN"));
   }
 }
 
@@ -52,10 +36,10 @@ void add_counts(Counted &counted, llvm::ArrayRef<const Function *> functions) {
     scalars += function->scalar_registers();
     vectors += function->vector_registers();
     accumulators += function->accumulation_registers();
-    for (const Function::Return &exit : function->returns()) {
+    for (const Function::Return &return_site : function->returns()) {
       ++returns;
-      proven += exit.is_proven();
-      moved += exit.through() != "s[30:31]";
+      proven += return_site.is_proven();
+      moved += return_site.through() != "s[30:31]";
     }
   }
   add_count(counted, "sgprs", scalars);
@@ -68,15 +52,17 @@ void add_counts(Counted &counted, llvm::ArrayRef<const Function *> functions) {
 
 } // namespace
 
-llvm::Expected<v1::Audit> audit_amdgpu(const std::string &object) {
-  llvm::Expected<v1::AmdgpuReport> report = read_report(object);
-  if (!report)
-    return report.takeError();
+llvm::Expected<v1::Audit> audit_amdgpu(const std::string &object) try {
+  // An object without functions has no such section, and so an empty report.
+  v1::AmdgpuReport report;
+  if (!report.ParseFromString(
+          section_contents(*open_object(object).file, ".dwarfcov.amdgpu").str()))
+    return llvm::createStringError("the section .dwarfcov.amdgpu is not the plugin's");
   v1::Audit audit;
   audit.set_name("amdgpu");
   std::vector<const Function *> functions;
   std::map<int, uint64_t> bytes_by_home;
-  for (const Function &function : report->functions()) {
+  for (const Function &function : report.functions()) {
     functions.push_back(&function);
     v1::Finding &finding = *audit.add_findings();
     finding.set_kind(function.is_kernel() ? "kernel" : "function");
@@ -93,6 +79,8 @@ llvm::Expected<v1::Audit> audit_amdgpu(const std::string &object) {
     add_count(audit, "home_bytes/" + llvm::StringRef(Function::Home::Kind_Name(kind)).lower(),
               bytes_by_home[kind]);
   return audit;
+} catch (const ReadError &failure) {
+  return llvm::createStringError(failure.what());
 }
 
 } // namespace dwarfcov

@@ -13,7 +13,7 @@ class UnitTask;
 } // namespace v1
 
 struct AuditKind {
-  /// Also an option of `measure`.
+  /// The name is also that of an option of `measure`.
   std::string name;
   std::string help;
   bool needs_plugin = false;
@@ -23,10 +23,10 @@ llvm::ArrayRef<AuditKind> audit_kinds();
 
 llvm::Error check_audits(const std::vector<std::string> &names, const v1::Toolchain &toolchain);
 
-/// What the audits of `task` need the plugin to do in stock's compile.
+/// Returns the options that the audits of `task` need the plugin to have in stock's compile.
 std::vector<std::string> plugin_options_for_audits(const v1::UnitTask &task);
 
-/// Where the plugin writes for `audit`.
+/// Returns the path that the plugin writes its results for `audit` to.
 std::string audit_file(const v1::UnitTask &task, const std::string &audit);
 
 } // namespace dwarfcov

@@ -1,6 +1,6 @@
 #include "metrics/audit/merge.h"
 
-#include "metrics/audit/losses.h"
+#include "metrics/audit/pass_blame.h"
 #include "metrics/model/filter.h"
 #include "support/error.h"
 
@@ -12,7 +12,7 @@
 namespace dwarfcov {
 namespace {
 
-/// A run's summaries travel in one message, however many names its units' counts have.
+/// These limits keep a run's summaries within one message, whatever names its units' counts have.
 constexpr size_t max_audits = 16;
 constexpr size_t max_counts = 2000;
 
@@ -29,25 +29,24 @@ llvm::Expected<v1::Audit> merge_audit(llvm::StringRef name, const std::vector<Un
   v1::Audit merged;
   merged.set_name(name.str());
   llvm::MapVector<llvm::StringRef, uint64_t> sums;
-  std::vector<const UnitReport *> by_name;
-  llvm::append_range(by_name, llvm::make_pointer_range(units));
+  auto by_name = llvm::to_vector(llvm::make_pointer_range(units));
   llvm::sort(by_name, [](const UnitReport *a, const UnitReport *b) {
     return std::tie(a->unit, a) < std::tie(b->unit, b);
   });
-  for (const UnitReport *unit : by_name) {
-    for (const v1::Audit &audit : unit->report->audits()) {
+  for (const UnitReport &unit : llvm::make_pointee_range(by_name)) {
+    for (const v1::Audit &audit : unit.report->audits()) {
       if (audit.name() != name)
         continue;
       merged.set_failed(merged.failed() || audit.failed());
       for (const v1::Count &count : audit.counts())
         sums[count.name()] += count.value();
       for (const v1::Finding &finding : audit.findings())
-        (*merged.add_findings() = finding).set_unit(unit->unit);
+        (*merged.add_findings() = finding).set_unit(unit.unit);
     }
   }
   // A variable in a header is one variable however many units lose it.
   if (name == "explain")
-    return account_for_gap(run, merged.findings());
+    return attribute_line_gap(run, merged.findings());
   for (auto [counted, sum] : sums)
     add_count(merged, counted, sum);
   if (name == "records")

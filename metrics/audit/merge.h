@@ -1,4 +1,4 @@
-// From what each unit's report holds beside coverage to the same for a run.
+// Merges the sizes and audits of the units' reports into those of a run.
 #pragma once
 
 #include "dwarfcov/v1/run.pb.h"
@@ -11,7 +11,7 @@ struct UnitReport {
   std::shared_ptr<const v1::ObjectReport> report;
 };
 
-/// Code of which the linker keeps one copy counts once. Its location lists all stay.
+/// Code of which the linker keeps one copy counts once, but all of its location lists count.
 v1::Sizes merge_sizes(const std::vector<UnitReport> &units);
 
 /// Gives `variant` each audit that its units have, without the findings. `run` is `units`, merged.

@@ -3,7 +3,7 @@
 #include "dwarfcov/v1/explain.pb.h"
 #include "metrics/audit/amdgpu.h"
 #include "metrics/audit/kinds.h"
-#include "metrics/audit/losses.h"
+#include "metrics/audit/pass_blame.h"
 #include "metrics/codegen/difference.h"
 #include "metrics/codegen/divergence.h"
 #include "metrics/lint/lint.h"
@@ -36,13 +36,13 @@ llvm::Error explain(const v1::UnitTask &task, v1::ObjectReport &stock) {
   llvm::Expected<RunReport> unit = RunReport::merge({std::make_shared<v1::ObjectReport>(stock)});
   if (!unit)
     return unit.takeError();
-  if (llvm::Error error = account_for_gap(*unit, log.losses()).moveInto(*stock.add_audits()))
+  if (llvm::Error error = attribute_line_gap(*unit, log.losses()).moveInto(*stock.add_audits()))
     return error;
   *stock.add_audits() = audit_records(log.records());
   return llvm::Error::success();
 }
 
-/// The trackers' objects come from stock's command, and have its code.
+/// Tells whether a command compiles `object` itself. A tracker's object comes from stock's command.
 bool has_own_command(const v1::UnitTask &task, const std::string &object) {
   return llvm::any_of(task.commands(), [&](const v1::Arguments &command) {
     return llvm::is_contained(command.words(), object);

@@ -10,7 +10,7 @@ namespace dwarfcov {
 /// Runs the compiler within the unit's limits.
 using RunCompiler = llvm::function_ref<llvm::Error(const std::vector<std::string> &command)>;
 
-/// Adds them to the reports of `output`, which has one for each of the task's objects.
+/// Adds the audits to the reports of `output`, which has one for each of the task's objects.
 llvm::Error audit_unit(const v1::UnitTask &task, RunCompiler run_compiler, v1::UnitOutput &output);
 
 } // namespace dwarfcov

@@ -1,6 +1,6 @@
 #include "metrics/codegen/difference.h"
 
-#include "metrics/codegen/disassembler.h"
+#include "metrics/codegen/listing.h"
 #include "metrics/model/filter.h"
 #include "metrics/object/read_error.h"
 
@@ -22,8 +22,8 @@ struct Edit {
   const ListedLine *line;
 };
 
-/// Edits for the start of two listings that begin differently, from their longest common
-/// subsequence within a window. Takes the lines that it covers off both.
+/// Adds the edits for the start of two listings that begin differently, from their longest common
+/// subsequence within a window. Removes the lines that it covers from both.
 template <typename Same> void align_start(Lines &a, Lines &b, Same same, std::vector<Edit> &edits) {
   size_t rows = std::min(a.size(), window_lines), columns = std::min(b.size(), window_lines);
   std::vector<std::vector<uint16_t>> common(rows + 1, std::vector<uint16_t>(columns + 1));
@@ -89,7 +89,8 @@ v1::Finding finding_for(const CodePiece &piece, const llvm::Twine &message) {
 
 class Comparer {
 public:
-  Comparer(const Contents &without, const Contents &with) : without(without), with(with) {}
+  Comparer(const ObjectContents &without, const ObjectContents &with)
+      : without(without), with(with) {}
 
   v1::Audit run() {
     llvm::StringMap<const CodePiece *> unmatched;
@@ -128,7 +129,7 @@ private:
   void compare(const CodePiece &a, const CodePiece &b) {
     if (a.size == b.size && a.bytes == b.bytes && a.relocations == b.relocations) {
       if (a.offset != b.offset || a.section.getAlignment() != b.section.getAlignment() ||
-          take(a.section.getName()) != take(b.section.getName()))
+          unwrap(a.section.getName()) != unwrap(b.section.getName()))
         add(finding_for(a, "the same, but placed elsewhere"), true);
       return;
     }
@@ -146,20 +147,18 @@ private:
     add(std::move(finding), a.follows_code || (!reads_differently && a.size == b.size));
   }
 
-  const Contents &without;
-  const Contents &with;
+  const ObjectContents &without;
+  const ObjectContents &with;
   Findings causes, consequences;
 };
 
 } // namespace
 
 llvm::Expected<v1::Audit> compare_code(const std::string &without_debug_info,
-                                       const std::string &with_debug_info) {
-  try {
-    return Comparer(Contents(without_debug_info), Contents(with_debug_info)).run();
-  } catch (const Unreadable &failure) {
-    return llvm::createStringError("cannot compare the objects: %s", failure.what());
-  }
+                                       const std::string &with_debug_info) try {
+  return Comparer(ObjectContents(without_debug_info), ObjectContents(with_debug_info)).run();
+} catch (const ReadError &failure) {
+  return llvm::createStringError("cannot compare the objects: %s", failure.what());
 }
 
 } // namespace dwarfcov

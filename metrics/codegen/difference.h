@@ -10,7 +10,7 @@
 
 namespace dwarfcov {
 
-/// The audit "check-codegen". In a listing, "-" is without debug info and "+" is with it.
+/// Makes the audit "check-codegen". In a listing, "-" is without debug info and "+" is with it.
 llvm::Expected<v1::Audit> compare_code(const std::string &without_debug_info,
                                        const std::string &with_debug_info);
 

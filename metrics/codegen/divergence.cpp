@@ -4,12 +4,11 @@
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringMap.h"
-#include "llvm/ADT/StringSet.h"
 
 namespace dwarfcov {
 namespace {
 
-struct Side {
+struct TracedFunction {
   const v1::CodeTrace &trace;
   const v1::CodeTrace::Function &function;
 
@@ -28,9 +27,9 @@ struct Divergence {
   uint64_t time = 0;
 };
 
-/// The change that follows the first `agreed` ones. Passes that `other` lacks do not count as
-/// distance, since -g adds a few to the pipeline.
-Divergence next_change(const Side &side, int agreed, const Side &other) {
+/// Returns the change that follows the first `agreed` ones. Passes that `other` lacks do not count
+/// as distance, since -g adds a few to the pipeline.
+Divergence next_change(const TracedFunction &side, int agreed, const TracedFunction &other) {
   if (agreed == side.function.changes_size())
     return {};
   const v1::CodeTrace::Change &change = side.function.changes(agreed);
@@ -42,8 +41,8 @@ Divergence next_change(const Side &side, int agreed, const Side &other) {
   return found;
 }
 
-/// Its pass is empty if the two end the same.
-Divergence find_divergence(const Side &a, const Side &b) {
+/// The result has no pass if the two compiles end with the same code.
+Divergence find_divergence(const TracedFunction &a, const TracedFunction &b) {
   std::map<uint64_t, int> agreed_in_b;
   for (int count = 0; const v1::CodeTrace::Change &change : b.function.changes())
     agreed_in_b[change.hash()] = ++count;
@@ -82,7 +81,7 @@ void name_diverging_passes(const v1::CodeTrace &without, const v1::CodeTrace &wi
       continue;
     // The trace ends with the last machine pass.
     finding.set_pass(found->second.pass.empty() ? "assembler" : found->second.pass.str());
-    // Inlining only hands on a difference that the callee had, and the callee may be gone.
+    // Inlining only passes on a difference that the callee had, and the callee may be gone.
     if (finding.pass() == "inline" && earliest)
       finding.set_message(finding.message() + "; the unit first differs after " +
                           earliest->second.pass.str() + " in " + demangled(earliest->first()));

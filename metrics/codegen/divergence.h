@@ -1,4 +1,4 @@
-// Finds the pass at which two compiles of a function part for good.
+// Finds the pass after which two compiles of a function never agree again.
 //
 //   without -g    A -sroa-> B -gvn-> C ------> C -licm-> D
 //   with -g       A -sroa-> B -gvn-> C -dse--> E -licm-> F      the last code in common is C: dse

@@ -25,8 +25,8 @@ struct Share {
   uint64_t uncovered() const { return total - covered; }
 };
 
-/// Sums over pairs of a variable's shares.
-struct Balance {
+/// Sums the scores of matched variables on both sides, and what they lost and gained.
+struct ScoreSums {
   Share base, head;
   uint64_t lost = 0, gained = 0, total = 0;
 
@@ -41,7 +41,7 @@ struct Balance {
     total += std::min(before.total, after.total);
   }
 
-  /// `message` is any that has the two scores and a shift.
+  /// `message` may be of any type that has two scores and a shift.
   template <typename Message> void write_to(Message &message) const {
     for (auto [score, share] :
          {std::pair(message.mutable_base(), base), std::pair(message.mutable_head(), head)}) {
@@ -54,14 +54,12 @@ struct Balance {
   }
 };
 
-using FunctionBalance = std::pair<const Function *, Balance>;
+using FunctionSums = std::pair<const Function *, ScoreSums>;
 
 struct Change {
   const Variable *variable;
   Share base, head;
   Cause cause;
-  /// In bytes or lines.
-  uint64_t size;
 };
 
 class Comparer {
@@ -73,8 +71,8 @@ public:
   void compare_functions(FunctionChoice counts) {
     Pairing<Function> functions(base.all_functions(), head.all_functions());
     functions.pair_by([](const Function &f, bool) { return std::pair(f.key.name, f.key.file); });
-    // Static namesakes in files that were renamed are told apart by their neighbours, or their
-    // lines.
+    // Static functions of one name in renamed files are told apart by the other functions in their
+    // files, or else by their lines.
     std::array<llvm::StringMap<uint64_t>, 2> neighbours;
     for (bool is_head : {false, true})
       for (const Function *f : is_head ? functions.head : functions.base)
@@ -129,8 +127,8 @@ private:
     auto offset = [&](const Variable &variable, bool is_head) {
       return variable.key.line - (is_head ? after : before).key.line;
     };
-    // When a declaration comes or goes, the ordinals of its namesakes shift. Their lines do not,
-    // unless lines of source came with it, and then an untouched one still has its score.
+    // When a declaration comes or goes, the ordinals of others with its name shift. Their lines do
+    // not, unless source lines came with it, and then an untouched variable still has its score.
     if (before.variable_count != after.variable_count) {
       if (before.last_line - before.key.line != after.last_line - after.key.line)
         variables.pair_by([](const Variable &v, bool) {
@@ -179,22 +177,14 @@ private:
     add_scores(before, after);
 
     // Lines that come or go with the variable available on them are no change in quality.
-    auto change = [&](Cause cause, uint64_t size) {
-      return Change{&new_variable, before, after, cause, size};
-    };
-    if (after.uncovered() > before.uncovered()) {
-      uint64_t size = after.uncovered() - before.uncovered();
-      losses.push_back(change(after.covered < before.covered
-                                  ? v1::VariableChange::CAUSE_LOCATION_LOST
-                                  : v1::VariableChange::CAUSE_SCOPE_GREW,
-                              size));
-    } else if (after.uncovered() < before.uncovered()) {
-      uint64_t size = before.uncovered() - after.uncovered();
-      gains.push_back(change(after.covered > before.covered
-                                 ? v1::VariableChange::CAUSE_LOCATION_GAINED
-                                 : v1::VariableChange::CAUSE_SCOPE_SHRANK,
-                             size));
-    }
+    if (after.uncovered() > before.uncovered())
+      losses.push_back({&new_variable, before, after,
+                        after.covered < before.covered ? v1::VariableChange::CAUSE_LOCATION_LOST
+                                                       : v1::VariableChange::CAUSE_SCOPE_GREW});
+    else if (after.uncovered() < before.uncovered())
+      gains.push_back({&new_variable, before, after,
+                       after.covered > before.covered ? v1::VariableChange::CAUSE_LOCATION_GAINED
+                                                      : v1::VariableChange::CAUSE_SCOPE_SHRANK});
   }
 
   void note_missing(const Variable &variable, bool is_lost) {
@@ -205,8 +195,7 @@ private:
     if (!is_lost || before.total == 0)
       return;
     add_scores(before, after);
-    losses.push_back(
-        {&variable, before, after, v1::VariableChange::CAUSE_VARIABLE_LOST, before.covered});
+    losses.push_back({&variable, before, after, v1::VariableChange::CAUSE_VARIABLE_LOST});
   }
 
   void note_added(const Variable &variable) {
@@ -227,20 +216,20 @@ private:
     function_sum = {};
   }
 
-  static void list(std::vector<FunctionBalance> &changes, size_t limit,
+  static void list(std::vector<FunctionSums> &changes, size_t limit,
                    google::protobuf::RepeatedPtrField<v1::FunctionChange> &listed) {
-    auto rank = [](const FunctionBalance &change) {
-      const auto &[function, balance] = change;
-      double gain = static_cast<double>(balance.gained) - balance.lost;
-      return std::tuple(balance.head.covered != 0, gain > 0 ? -gain : gain / balance.total,
+    auto rank = [](const FunctionSums &change) {
+      const auto &[function, sums] = change;
+      double gain = static_cast<double>(sums.gained) - sums.lost;
+      return std::tuple(sums.head.covered != 0, gain > 0 ? -gain : gain / sums.total,
                         function->key.file, function->key.line, function->key.name);
     };
     std::ranges::sort(changes, {}, rank);
-    for (const auto &[function, balance] : llvm::ArrayRef(changes).take_front(limit)) {
+    for (const auto &[function, sums] : llvm::ArrayRef(changes).take_front(limit)) {
       v1::FunctionChange &added = *listed.Add();
       set_function_and_file(added, function->key);
       added.set_line(function->key.line);
-      balance.write_to(added);
+      sums.write_to(added);
     }
   }
 
@@ -249,16 +238,17 @@ private:
     auto rank = [](const Change &change) {
       bool is_scope_alone = change.cause == v1::VariableChange::CAUSE_SCOPE_GREW ||
                             change.cause == v1::VariableChange::CAUSE_SCOPE_SHRANK;
-      return std::tuple(is_scope_alone, ~change.size, change.cause, change.variable);
+      uint64_t size = llvm::AbsoluteDifference(change.base.uncovered(), change.head.uncovered());
+      return std::tuple(is_scope_alone, ~size, change.cause, change.variable);
     };
-    llvm::sort(changes, [&](const Change &a, const Change &b) { return rank(a) < rank(b); });
+    std::ranges::sort(changes, {}, rank);
     for (const Change &change : llvm::ArrayRef(changes).take_front(limit)) {
       const RunReport &run = change.cause == v1::VariableChange::CAUSE_VARIABLE_LOST ? base : head;
       v1::VariableChange &added = *listed.Add();
       *added.mutable_variable() = run.row_of(*change.variable, with_lines);
-      Balance balance;
-      balance.add(change.base, change.head);
-      balance.write_to(added);
+      ScoreSums sums;
+      sums.add(change.base, change.head);
+      sums.write_to(added);
       added.set_cause(change.cause);
     }
   }
@@ -266,8 +256,8 @@ private:
   const RunReport &base, &head;
   const Matcher &matcher;
   v1::Comparison &result;
-  Balance sum, function_sum;
-  std::vector<FunctionBalance> function_losses, function_gains;
+  ScoreSums sum, function_sum;
+  std::vector<FunctionSums> function_losses, function_gains;
   std::vector<Change> losses, gains;
 };
 

@@ -6,7 +6,7 @@
 
 namespace dwarfcov {
 
-/// Whether a function counts, given it on each side; null on one that lacks it.
+/// Tells whether a function counts. It gets the function on each side, or null where it is absent.
 using FunctionChoice =
     llvm::function_ref<bool(const RunReport::Function *base, const RunReport::Function *head)>;
 

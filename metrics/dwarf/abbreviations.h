@@ -1,8 +1,8 @@
-// An abbreviation, compiled into the steps that decode its entries. Attributes that we never use
-// and whose size is fixed merge into one step, and most entries can be skipped by one addition.
+// Compiles each DWARF abbreviation into the steps that decode its entries. Unused attributes of
+// fixed size merge into one step, so most entries can be skipped by one addition.
 #pragma once
 
-#include "metrics/dwarf/cursor.h"
+#include "metrics/object/cursor.h"
 
 #include "llvm/BinaryFormat/Dwarf.h"
 
@@ -14,54 +14,25 @@ namespace dwarfcov {
 /// The attributes that the reader uses. It skips all others.
 constexpr auto used_attributes = [] {
   using namespace llvm::dwarf;
-  return std::array<Attribute, 48>{DW_AT_name,
-                                   DW_AT_linkage_name,
-                                   DW_AT_abstract_origin,
-                                   DW_AT_specification,
-                                   DW_AT_location,
-                                   DW_AT_const_value,
-                                   DW_AT_low_pc,
-                                   DW_AT_high_pc,
-                                   DW_AT_ranges,
-                                   DW_AT_decl_file,
-                                   DW_AT_decl_line,
-                                   DW_AT_declaration,
-                                   DW_AT_external,
-                                   DW_AT_type,
-                                   DW_AT_sibling,
-                                   DW_AT_call_return_pc,
-                                   DW_AT_call_origin,
-                                   DW_AT_call_value,
-                                   DW_AT_call_data_value,
-                                   DW_AT_call_parameter,
-                                   DW_AT_call_tail_call,
-                                   DW_AT_call_file,
-                                   DW_AT_call_line,
-                                   DW_AT_byte_size,
-                                   DW_AT_bit_size,
-                                   DW_AT_bit_offset,
-                                   DW_AT_data_bit_offset,
-                                   DW_AT_data_member_location,
-                                   DW_AT_count,
-                                   DW_AT_lower_bound,
-                                   DW_AT_upper_bound,
-                                   DW_AT_encoding,
-                                   DW_AT_signature,
-                                   DW_AT_inline,
-                                   DW_AT_artificial,
-                                   DW_AT_stmt_list,
-                                   DW_AT_comp_dir,
-                                   DW_AT_producer,
-                                   DW_AT_dwo_name,
-                                   DW_AT_GNU_dwo_id,
-                                   DW_AT_addr_base,
-                                   DW_AT_str_offsets_base,
-                                   DW_AT_rnglists_base,
-                                   DW_AT_loclists_base,
-                                   DW_AT_GNU_ranges_base,
-                                   DW_AT_frame_base,
-                                   DW_AT_calling_convention,
-                                   DW_AT_prototyped};
+  return std::array{// Declarations
+                    DW_AT_name, DW_AT_linkage_name, DW_AT_abstract_origin, DW_AT_specification,
+                    DW_AT_decl_file, DW_AT_decl_line, DW_AT_declaration, DW_AT_external,
+                    DW_AT_inline, DW_AT_artificial, DW_AT_calling_convention, DW_AT_prototyped,
+                    DW_AT_sibling,
+                    // Locations and scopes
+                    DW_AT_location, DW_AT_const_value, DW_AT_frame_base, DW_AT_low_pc,
+                    DW_AT_high_pc, DW_AT_ranges,
+                    // Calls
+                    DW_AT_call_return_pc, DW_AT_call_origin, DW_AT_call_value,
+                    DW_AT_call_data_value, DW_AT_call_tail_call, DW_AT_call_file, DW_AT_call_line,
+                    // Types
+                    DW_AT_type, DW_AT_byte_size, DW_AT_bit_size, DW_AT_bit_offset,
+                    DW_AT_data_bit_offset, DW_AT_data_member_location, DW_AT_count,
+                    DW_AT_lower_bound, DW_AT_upper_bound, DW_AT_encoding, DW_AT_signature,
+                    // Units
+                    DW_AT_stmt_list, DW_AT_comp_dir, DW_AT_producer, DW_AT_dwo_name,
+                    DW_AT_GNU_dwo_id, DW_AT_addr_base, DW_AT_str_offsets_base, DW_AT_rnglists_base,
+                    DW_AT_loclists_base, DW_AT_GNU_ranges_base};
 }();
 constexpr uint8_t unused_slot = used_attributes.size();
 static_assert(unused_slot < 64, "Abbreviation::slots has one bit for each slot");
@@ -78,13 +49,13 @@ struct Slot {
   uint8_t index = 0;
 };
 
-struct Step {
+struct AttributeStep {
   static constexpr uint8_t variable_size = 0xff;
 
   llvm::dwarf::Form form;
   uint8_t slot;
   uint8_t size;
-  /// Zero unless the form has no bytes.
+  /// This is the value of a form that has no bytes in the entry, and otherwise 0.
   int32_t implicit_value;
 };
 
@@ -112,7 +83,7 @@ public:
     return search(code);
   }
 
-  llvm::ArrayRef<Step> steps_of(const Abbreviation &abbreviation) const {
+  llvm::ArrayRef<AttributeStep> steps_of(const Abbreviation &abbreviation) const {
     return {steps.data() + abbreviation.first_step, abbreviation.step_count};
   }
 
@@ -122,10 +93,10 @@ private:
   const Abbreviation &search(uint64_t code) const;
 
   std::vector<Abbreviation> sorted;
-  std::vector<Step> steps;
+  std::vector<AttributeStep> steps;
 };
 
-/// Step::variable_size unless every value of this form has the same size.
+/// Returns AttributeStep::variable_size unless every value of this form has the same size.
 uint8_t size_of_form(llvm::dwarf::Form form, llvm::dwarf::FormParams format);
 
 } // namespace dwarfcov

@@ -29,11 +29,11 @@ void BodyReader::read(const char *function_entry, Body &result) {
   body->calls.erase(llvm::unique(body->calls), body->calls.end());
   for (Range range : function_ranges)
     add_stops(range);
-  charge_for_scoring();
+  spend_budget_for_scoring();
 }
 
 /// Scoring visits each range of each variable's scope, and each stop in each instance.
-void BodyReader::charge_for_scoring() {
+void BodyReader::spend_budget_for_scoring() {
   for (const Body::Variable &variable : body->variables)
     budget.spend(variable.scope.count / 4);
   if (body->instances.size() * body->stops.size() < 1 << 20)
@@ -50,8 +50,8 @@ void BodyReader::read_instance(const Entry &entry, Cursor &cursor, Body::Span sc
                                unsigned depth) {
   const AbstractFunction &function = declarations.function_of(entry);
   budget.spend(function.variables.size() + function.blocks.size());
-  Open open = {static_cast<uint32_t>(body->instances.size()), function, seen_variables.size(),
-               block_scopes.size(), own_variables.size()};
+  OpenInstance open = {static_cast<uint32_t>(body->instances.size()), function,
+                       seen_variables.size(), block_scopes.size(), own_variables.size()};
   body->instances.push_back({&function, scope});
   seen_variables.resize(open.first_seen + function.variables.size());
   block_scopes.emplace_back(scope);
@@ -67,7 +67,8 @@ void BodyReader::read_instance(const Entry &entry, Cursor &cursor, Body::Span sc
   own_variables.resize(open.first_own);
 }
 
-void BodyReader::read_scope(Cursor &cursor, const Open &open, Body::Span scope, unsigned depth) {
+void BodyReader::read_scope(Cursor &cursor, const OpenInstance &open, Body::Span scope,
+                            unsigned depth) {
   unit.for_each_child(cursor, depth, [&](EntryRef at, const Abbreviation &abbreviation) {
     Tag tag = abbreviation.tag;
     if (!is_variable(tag) && !is_call_site(tag) && !is_block(tag) &&
@@ -91,7 +92,8 @@ void BodyReader::read_scope(Cursor &cursor, const Open &open, Body::Span scope, 
   });
 }
 
-void BodyReader::read_block(const Entry &block, Cursor &cursor, const Open &open, unsigned depth) {
+void BodyReader::read_block(const Entry &block, Cursor &cursor, const OpenInstance &open,
+                            unsigned depth) {
   Body::Span scope = add_scope(block);
   std::optional<Body::Span> &known =
       block_scopes[open.first_block +
@@ -112,12 +114,13 @@ Body::Span BodyReader::add_scope(const Entry &entry) {
   return Body::span_from(first, body->ranges);
 }
 
-void BodyReader::add_variable(const Entry &entry, EntryRef at, const Open &open, Body::Span scope) {
+void BodyReader::add_variable(const Entry &entry, EntryRef at, const OpenInstance &open,
+                              Body::Span scope) {
   const DeclaredVariable *variable =
       open.function.find_variable(entry.reference(DW_AT_abstract_origin));
   if (variable) {
     seen_variables[open.first_seen + (variable - open.function.variables.data())] = true;
-    // Older compilers do not link a block to its origin, but its variables give it away.
+    // Older compilers do not link a block to its origin, but its variables' origins identify it.
     std::optional<Body::Span> &known = block_scopes[open.first_block + variable->block];
     known = known.value_or(scope);
   } else {
@@ -134,7 +137,7 @@ void BodyReader::add_variable(const Entry &entry, EntryRef at, const Open &open,
   body->variables.push_back({variable, open.index, scope, Body::span_from(first, body->locations)});
 }
 
-void BodyReader::add_absent_variables(const Open &open) {
+void BodyReader::add_absent_variables(const OpenInstance &open) {
   for (auto [index, variable] : llvm::enumerate(open.function.variables)) {
     if (seen_variables[open.first_seen + index] || !variable.is_local)
       continue;
@@ -147,11 +150,11 @@ void BodyReader::add_absent_variables(const Open &open) {
 }
 
 void BodyReader::add_constant(Place constant) {
-  if (constant.kind() != Kind::none)
+  if (constant.kind() != LocationKind::none)
     body->locations.push_back({everywhere, constant});
 }
 
-bool BodyReader::add_locations(const Value &location, const DeclaredVariable &variable) {
+bool BodyReader::add_locations(const AttributeValue &location, const DeclaredVariable &variable) {
   read_locations(unit, location, listed);
   std::optional<const RangeSet *> data_bits;
   std::optional<Body::Location> fallback;
@@ -162,14 +165,14 @@ bool BodyReader::add_locations(const Value &location, const DeclaredVariable &va
     Expression expression = read_expression(item.expression, unit, abi, located_bits);
     if (expression.is_static && location.is_block())
       return false;
-    if (expression.place.kind() == Kind::none)
+    if (expression.place.kind() == LocationKind::none)
       continue;
     if (expression.has_pieces) {
       if (!data_bits)
         data_bits = layouts.data_bits(type_of(variable.entry));
       auto is_located = [&](Range bits) { return contains(located_bits, bits); };
       if (*data_bits ? !llvm::all_of(**data_bits, is_located) : expression.has_empty_piece)
-        expression = {.place = Place(Kind::partial)};
+        expression = {.place = Place(LocationKind::partial)};
     }
     Body::Location found = {item.range, expression.place, expression.survives_calls,
                             expression.needs};
@@ -192,29 +195,29 @@ void BodyReader::read_call(const Entry &call, Cursor &cursor) {
   EntryRef callee = callee_of(call);
   if (!callee)
     return unit.skip_children(cursor);
-  Arguments outright = {declarations.callee_hash(callee)};
+  Arguments unconditional = {declarations.callee_hash(callee)};
   while (const Abbreviation *abbreviation = unit.next(cursor)) {
     Entry argument(unit, cursor, *abbreviation);
     if (argument.has_children())
       unit.skip_children(cursor);
     if (argument.has(DW_AT_call_data_value))
-      outright.registers |= pointee_argument;
+      unconditional.registers |= pointee_argument;
     if (!argument.has_block(DW_AT_call_value))
       continue;
     Expression value = read_expression(argument[DW_AT_call_value].block(), unit, abi, located_bits);
-    // A debugger evaluates this in the caller's frame, once the callee has run for a while.
-    if (value.place.kind() == Kind::none || !value.survives_calls)
+    // A debugger evaluates the value in the caller's frame, after the callee has run for a while.
+    if (value.place.kind() == LocationKind::none || !value.survives_calls)
       continue;
     uint64_t bit = argument.has_block(DW_AT_location)
                        ? argument_of(argument[DW_AT_location].block(), unit)
                        : removed_argument;
     if (value.needs)
-      body->supplies.push_back({{outright.function, bit}, {body->callee_hash, value.needs}});
+      body->supplies.push_back({{unconditional.function, bit}, {body->callee_hash, value.needs}});
     else
-      outright.registers |= bit;
+      unconditional.registers |= bit;
   }
-  if (outright.registers)
-    body->supplies.push_back({.arguments = outright});
+  if (unconditional.registers)
+    body->supplies.push_back({.arguments = unconditional});
 }
 
 void BodyReader::add_stops(Range range) {
@@ -228,7 +231,7 @@ void BodyReader::add_stops(Range range) {
     return llvm::ArrayRef(first_from(range.begin), first_from(range.end));
   };
 
-  // Folded functions each have rows for the same code. Ours start nearest below our declaration.
+  // Folded functions each have rows for the same code. Ours start nearest after our declaration.
   auto after = llvm::partition_point(
       lines.sequences, [&](const Sequence &sequence) { return sequence.begin <= range.begin; });
   llvm::ArrayRef<LineRow> rows;
@@ -247,7 +250,7 @@ void BodyReader::add_stops(Range range) {
       continue;
     if (row.file != file_index)
       file = declarations.declared_name(declarations.file_name(unit, file_index = row.file)).data();
-    // The row that ends a sequence follows the last of these.
+    // A next row always exists, since `rows` leaves out the one that ends the sequence.
     Body::Stop stop = {row.address, file, row.line, (&row)[1].address != row.address};
     Body::Stop *last = body->stops.empty() ? nullptr : &body->stops.back();
     if (last && last->address == stop.address && last->line == stop.line && last->file == file)

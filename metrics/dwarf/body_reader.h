@@ -1,14 +1,14 @@
 // Turns the entries of one function into a Body, in one pass over their bytes.
 #pragma once
 
+#include "metrics/dwarf/address_lists.h"
 #include "metrics/dwarf/declarations.h"
-#include "metrics/dwarf/lists.h"
 #include "metrics/dwarf/type_layouts.h"
 #include "metrics/model/body.h"
 
 namespace dwarfcov {
 
-/// Serves one unit. The bodies point to declarations that live as long as it does.
+/// Reads one unit. The bodies point to declarations that live as long as the reader does.
 class BodyReader {
 public:
   /// `lines` is scratch memory, which the reader has to itself until its last read.
@@ -18,32 +18,32 @@ public:
   void read(const char *function_entry, Body &result);
 
 private:
-  /// An instance whose entries are being read.
-  struct Open {
+  /// A copy of a function, out of line or inlined, whose entries are being read.
+  struct OpenInstance {
     uint32_t index;
     const AbstractFunction &function;
-    /// Where its parts of `seen_variables`, `block_scopes` and `own_variables` start.
+    /// The instance's first indexes in `seen_variables`, `block_scopes` and `own_variables`.
     size_t first_seen, first_block, first_own;
   };
 
   void read_instance(const Entry &entry, Cursor &cursor, Body::Span scope, unsigned depth);
-  void read_scope(Cursor &cursor, const Open &open, Body::Span scope, unsigned depth);
-  void read_block(const Entry &block, Cursor &cursor, const Open &open, unsigned depth);
+  void read_scope(Cursor &cursor, const OpenInstance &open, Body::Span scope, unsigned depth);
+  void read_block(const Entry &block, Cursor &cursor, const OpenInstance &open, unsigned depth);
   Body::Span add_scope(const Entry &entry);
-  void add_variable(const Entry &entry, EntryRef at, const Open &open, Body::Span scope);
-  void add_absent_variables(const Open &open);
-  /// False if the location shows that the variable is static.
-  bool add_locations(const Value &location, const DeclaredVariable &variable);
+  void add_variable(const Entry &entry, EntryRef at, const OpenInstance &open, Body::Span scope);
+  void add_absent_variables(const OpenInstance &open);
+  /// Returns false if the location shows that the variable is static.
+  bool add_locations(const AttributeValue &location, const DeclaredVariable &variable);
   void add_constant(Place constant);
   void read_call(const Entry &call, Cursor &cursor);
   void add_stops(Range range);
-  void charge_for_scoring();
+  void spend_budget_for_scoring();
 
   const Unit &unit;
   const CodeMap &code;
   const Abi &abi;
   LineRows &lines;
-  Budget budget;
+  WorkBudget budget;
   Declarations declarations;
   TypeLayouts layouts;
 

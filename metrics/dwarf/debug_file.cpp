@@ -19,7 +19,7 @@ constexpr Section standard_columns[] = {
 void read_header(Unit &unit, Cursor header, Section section) {
   uint16_t version = unit.format.Version = header.fixed(2);
   if (version < 2 || version > 5)
-    refuse("corrupt or unknown DWARF version " + llvm::Twine(version));
+    throw_error("corrupt or unknown DWARF version " + llvm::Twine(version));
   uint8_t type = section == Section::types ? DW_UT_type : DW_UT_compile;
   if (version == 5) {
     type = header.byte();
@@ -29,7 +29,7 @@ void read_header(Unit &unit, Cursor header, Section section) {
   if (version < 5)
     unit.format.AddrSize = header.byte();
   if (!llvm::is_contained({2, 4, 8}, unit.format.AddrSize) || !isUnitType(type))
-    corrupt("a unit has an unknown type or address size");
+    throw_corrupt("a unit has an unknown type or address size");
 
   unit.is_type_unit = type == DW_UT_type || type == DW_UT_split_type;
   if (unit.is_type_unit || type == DW_UT_skeleton || type == DW_UT_split_compile)
@@ -37,7 +37,7 @@ void read_header(Unit &unit, Cursor header, Section section) {
   if (unit.is_type_unit) {
     uint64_t offset = header.fixed(unit.offset_size());
     if (offset >= uint64_t(unit.end - unit.begin))
-      corrupt("a type lies outside its unit");
+      throw_corrupt("a type lies outside its unit");
     unit.type_entry = unit.begin + offset;
   }
   unit.root = header.position();
@@ -81,11 +81,11 @@ std::string describe_unit(const Unit &unit) {
   return unit.skeleton ? unit.file->object().input.name + ": " + text : text;
 }
 
-DebugFile::DebugFile(Object object, Half half, const DebugFile *common, unsigned threads)
-    : source(std::move(object)), loaded(load_sections(source, half, threads)), common(common) {
-  read_headers(Section::info, half);
+DebugFile::DebugFile(Object object, SectionSet set, const DebugFile *common, unsigned threads)
+    : source(std::move(object)), loaded(load_sections(source, set, threads)), common(common) {
+  read_headers(Section::info, set);
   info_unit_count = all_units.size();
-  read_headers(Section::types, half);
+  read_headers(Section::types, set);
   apply_package_index(Section::cu_index, Section::info);
   apply_package_index(Section::tu_index,
                       sections()[Section::types].empty() ? Section::info : Section::types);
@@ -95,7 +95,7 @@ DebugFile::DebugFile(Object object, Half half, const DebugFile *common, unsigned
       (unit.is_type_unit ? type_units : split_units).try_emplace(unit.id, &unit);
 }
 
-void DebugFile::read_headers(Section section, Half half) {
+void DebugFile::read_headers(Section section, SectionSet set) {
   llvm::StringRef bytes = sections()[section];
   Cursor cursor(bytes, 0, source.file->isLittleEndian());
   while (!cursor.at_end()) {
@@ -103,7 +103,7 @@ void DebugFile::read_headers(Section section, Half half) {
                  .sections = sections(),
                  .begin = cursor.position(),
                  .little_endian = source.file->isLittleEndian(),
-                 .is_split = half == Half::split,
+                 .is_split = set == SectionSet::split,
                  .offset = bytes.size() - cursor.remaining()};
     try {
       uint8_t offset_size = 0;
@@ -111,7 +111,7 @@ void DebugFile::read_headers(Section section, Half half) {
       unit.format.Format = offset_size == 8 ? DWARF64 : DWARF32;
       unit.end = cursor.position();
       read_header(unit, header, section);
-    } catch (const Unreadable &failure) {
+    } catch (const ReadError &failure) {
       // After a bad header, nothing says where the next unit starts.
       unit_problems.push_back(describe_unit(unit) + " and all after it: " + failure.what());
       return;
@@ -129,7 +129,7 @@ void DebugFile::apply_package_index(Section index, Section indexed) {
   uint64_t column_count = header.fixed(4), row_count = header.fixed(4);
   header.skip(header.fixed(4) * 12);
   if (row_count > 0 && (column_count == 0 || column_count >= meanings.size()))
-    corrupt("a package's index has the wrong number of columns");
+    throw_corrupt("a package's index has the wrong number of columns");
   std::vector<Section> columns;
   for (uint64_t column = 0; column < column_count; ++column) {
     uint64_t number = header.fixed(4);
@@ -156,7 +156,7 @@ void DebugFile::apply_package_index(Section index, Section indexed) {
 }
 
 void DebugFile::read_roots(unsigned threads) {
-  // Units that share a table are one job, which parses it once.
+  // The units that share a table of abbreviations form one job, which parses it once.
   std::map<std::tuple<const char *, uint64_t, uint16_t, uint8_t, uint8_t>, size_t> job_numbers;
   std::vector<std::vector<Unit *>> jobs;
   for (Unit &unit : all_units) {
@@ -171,30 +171,29 @@ void DebugFile::read_roots(unsigned threads) {
   tables.resize(jobs.size());
 
   std::vector<std::string> root_problems(all_units.size());
-  llvm::append_range(
-      unit_problems, run_jobs(jobs.size(), threads, [&](size_t job, unsigned) {
-        const Unit &first = *jobs[job].front();
-        reading(describe_unit(first), [&] {
-          tables[job].parse(first.cursor_in(Section::abbrev, first.abbreviations_offset),
-                            first.format);
-        });
-        for (Unit *unit : jobs[job]) {
-          try {
-            unit->abbreviations = &tables[job];
-            read_root(*unit);
-          } catch (const Unreadable &failure) {
-            unit->abbreviations = nullptr;
-            root_problems[unit - all_units.data()] = describe_unit(*unit) + ": " + failure.what();
-          }
-        }
-      }));
+  auto parse_table = [&](size_t job, unsigned) {
+    const Unit &first = *jobs[job].front();
+    with_context(describe_unit(first), [&] {
+      tables[job].parse(first.cursor_in(Section::abbrev, first.abbreviations_offset), first.format);
+    });
+    for (Unit *unit : jobs[job]) {
+      try {
+        unit->abbreviations = &tables[job];
+        read_root(*unit);
+      } catch (const ReadError &failure) {
+        unit->abbreviations = nullptr;
+        root_problems[unit - all_units.data()] = describe_unit(*unit) + ": " + failure.what();
+      }
+    }
+  };
+  llvm::append_range(unit_problems, run_jobs(jobs.size(), threads, parse_table));
   std::erase(root_problems, "");
   llvm::append_range(unit_problems, root_problems);
 }
 
 const DebugFile &DebugFile::common_file() const {
   if (!common)
-    refuse("it needs a dwz common file");
+    throw_error("it needs a dwz common file");
   return *common;
 }
 
@@ -203,7 +202,7 @@ EntryRef DebugFile::entry_at(llvm::StringRef info, uint64_t offset) const {
   llvm::ArrayRef<Unit> candidates = llvm::ArrayRef(all_units).take_front(info_unit_count);
   const Unit *unit = llvm::partition_point(candidates, [&](const Unit &u) { return u.end <= at; });
   if (unit == candidates.end() || at < unit->root || !unit->abbreviations)
-    corrupt("a reference points into no readable unit");
+    throw_corrupt("a reference points into no readable unit");
   return {unit, at};
 }
 

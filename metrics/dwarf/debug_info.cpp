@@ -3,13 +3,12 @@
 namespace dwarfcov {
 namespace {
 
-/// A file that only serves others is of no use unless it is whole.
-std::unique_ptr<DebugFile> open_whole(Object object, Half half, unsigned threads) {
+/// Opens a common, .dwo or package file. Other files refer into these, so any damage is an error.
+std::unique_ptr<DebugFile> open_whole(Object object, SectionSet set, unsigned threads) {
   std::string name = object.input.name;
-  return reading(name, [&] {
-    auto file = std::make_unique<DebugFile>(std::move(object), half, nullptr, threads);
-    if (!file->problems().empty())
-      refuse(file->problems().front());
+  return with_context(name, [&] {
+    auto file = std::make_unique<DebugFile>(std::move(object), set, nullptr, threads);
+    throw_first(file->problems());
     return file;
   });
 }
@@ -27,7 +26,7 @@ void attach(Unit &unit, const Unit &skeleton) {
 
 DebugInfo::DebugInfo(Object object, const SearchPaths &search, unsigned threads)
     : code_map(*object.file) {
-  if (!has_debug_info(*object.file, Half::main)) {
+  if (!has_debug_info(*object.file, SectionSet::main)) {
     std::optional<Object> found = find_debug_file(object, search);
     stripped = std::move(object);
     if (!found)
@@ -36,15 +35,15 @@ DebugInfo::DebugInfo(Object object, const SearchPaths &search, unsigned threads)
   }
   try {
     if (std::optional<Object> found = find_common_file(object, search))
-      common = open_whole(std::move(*found), Half::main, threads);
-  } catch (const Unreadable &failure) {
+      common = open_whole(std::move(*found), SectionSet::main, threads);
+  } catch (const ReadError &failure) {
     found_problems.emplace_back(failure.what());
   }
   std::string name = object.input.name;
   auto open = [&] {
-    return std::make_unique<DebugFile>(std::move(object), Half::main, common.get(), threads);
+    return std::make_unique<DebugFile>(std::move(object), SectionSet::main, common.get(), threads);
   };
-  main = stripped ? reading(name, open) : open();
+  main = stripped ? with_context(name, open) : open();
   llvm::append_range(found_problems, main->problems());
 
   std::vector<Unit *> skeletons;
@@ -66,7 +65,7 @@ DebugInfo::DebugInfo(Object object, const SearchPaths &search, unsigned threads)
 void DebugInfo::open_split_units(const std::vector<Unit *> &skeletons, const SearchPaths &search,
                                  unsigned threads) {
   if (std::optional<Object> found = find_package(binary(), main->object(), search))
-    package = open_whole(std::move(*found), Half::split, threads);
+    package = open_whole(std::move(*found), SectionSet::split, threads);
   split_files.resize(skeletons.size());
   llvm::append_range(found_problems, run_jobs(skeletons.size(), threads, [&](size_t at, unsigned) {
                        if (!package || !package->split_unit(skeletons[at]->id))
@@ -75,14 +74,13 @@ void DebugInfo::open_split_units(const std::vector<Unit *> &skeletons, const Sea
   for (auto [skeleton, own_file] : llvm::zip(skeletons, split_files)) {
     DebugFile *file = own_file ? own_file.get() : package.get();
     Unit *unit = file ? file->split_unit(skeleton->id) : nullptr;
-    if (unit && unit->skeleton) {
-      // One source file that was linked twice has two skeletons for one unit of the package.
+    if (!unit)
+      continue;
+    // One source file that was linked twice has two skeletons for one unit of the package.
+    if (unit->skeleton)
       unit = &repeated_units.emplace_back(*unit);
-    }
-    if (unit) {
-      attach(*unit, *skeleton);
-      compile_units.push_back(unit);
-    }
+    attach(*unit, *skeleton);
+    compile_units.push_back(unit);
   }
 }
 
@@ -91,16 +89,15 @@ std::unique_ptr<DebugFile> DebugInfo::open_split_file(const Unit &skeleton,
   std::vector<std::string> paths =
       split_file_candidates(binary(), skeleton.directory, skeleton.split_name, search);
   if (paths.empty())
-    refuse("its split debug file " + skeleton.split_name +
-           " is missing; put it or a .dwp file beside the binary, or name its folder with "
-           "--debug-dir");
+    throw_error("its split debug file " + skeleton.split_name +
+                " is missing; put it or a .dwp file beside the binary, or name its folder with "
+                "--debug-dir");
   for (const std::string &path : paths) {
-    std::unique_ptr<DebugFile> file =
-        open_whole(reading(path, [&] { return parse_object(map_input(path)); }), Half::split, 1);
+    std::unique_ptr<DebugFile> file = open_whole(open_object(path), SectionSet::split, 1);
     if (file->split_unit(skeleton.id))
       return file;
   }
-  refuse(paths.front() + " does not hold the debug info of this build");
+  throw_error(paths.front() + " does not hold the debug info of this build");
 }
 
 } // namespace dwarfcov

@@ -1,9 +1,9 @@
-// All the debug info of one object, however it is packaged: in the object or a separate file, with
-// a dwz common file, in .dwo files or in a package.
+// Opens all the debug info of one object, however it is packaged: in the object or a separate file,
+// with a dwz common file, in .dwo files or in a package.
 #pragma once
 
 #include "metrics/dwarf/debug_file.h"
-#include "metrics/object/locate.h"
+#include "metrics/object/debug_file_search.h"
 
 namespace dwarfcov {
 
@@ -13,7 +13,7 @@ public:
   DebugInfo(Object object, const SearchPaths &search, unsigned threads);
 
   const Object &binary() const { return stripped ? *stripped : main->object(); }
-  /// The file that holds .debug_info. Null if there is no debug info at all.
+  /// Returns the file that holds .debug_info, or null if there is no debug info at all.
   const DebugFile *main_file() const { return main.get(); }
   const CodeMap &code() const { return code_map; }
   /// The readable compile units. A split unit stands in for its skeleton.
@@ -26,7 +26,7 @@ public:
   [[nodiscard]] std::vector<std::string> for_each_unit(unsigned threads, Visit visit) const {
     return run_jobs(compile_units.size(), threads, [&](size_t index, unsigned worker) {
       const Unit &unit = *compile_units[index];
-      reading(describe_unit(unit), [&] { visit(unit, index, worker); });
+      with_context(describe_unit(unit), [&] { visit(unit, index, worker); });
     });
   }
 
@@ -36,7 +36,7 @@ private:
   std::unique_ptr<DebugFile> open_split_file(const Unit &skeleton, const SearchPaths &search) const;
 
   CodeMap code_map;
-  /// The binary, unless it holds its debug info itself.
+  /// This holds the binary if its debug info is in another file.
   std::optional<Object> stripped;
   std::unique_ptr<DebugFile> common, main, package;
   std::vector<std::unique_ptr<DebugFile>> split_files;

@@ -9,7 +9,7 @@ namespace {
 
 using namespace llvm::dwarf;
 
-/// The index of the first entry on the chain of `origin` that `sorted` has, or else its size.
+/// Returns the index in `sorted` of the first entry on the chain of `origin`, or else its size.
 template <typename Item, typename AddressOf>
 size_t find_origin(llvm::ArrayRef<Item> sorted, EntryRef origin, AddressOf address_of) {
   for (unsigned depth = 0; origin && depth < max_chain_length && !sorted.empty(); ++depth) {
@@ -30,8 +30,8 @@ bool is_structor_switch(llvm::StringRef name) {
 
 llvm::StringRef last_component(llvm::StringRef path) { return path.substr(path.rfind('/') + 1); }
 
-/// gcc does not say where a lambda is, so it takes the place of its first variable that has one.
-void place_by_variables(const Entry &function, Declaration &declaration, Budget &budget) {
+/// gcc gives a lambda no file and line, so it gets those of its first variable that has them.
+void place_by_variables(const Entry &function, Declaration &declaration, WorkBudget &budget) {
   const Unit &unit = function.unit();
   Cursor cursor = function.children();
   for (size_t depth = function.has_children(); depth > 0 && !declaration.file_unit;) {
@@ -87,8 +87,9 @@ uint32_t AbstractFunction::find_block(EntryRef origin) const {
 Place constant_of(const Entry &variable) {
   if (!variable.has(DW_AT_const_value))
     return {};
-  const Value &value = variable[DW_AT_const_value];
-  return value.is_constant() ? Place(Kind::constant, {}, value.number) : Place(Kind::constant);
+  const AttributeValue &value = variable[DW_AT_const_value];
+  return value.is_constant() ? Place(LocationKind::constant, {}, value.number)
+                             : Place(LocationKind::constant);
 }
 
 EntryRef type_of(EntryRef variable) {
@@ -141,10 +142,10 @@ AbstractFunction *Declarations::new_function(const Entry &entry) {
                    declaration.line};
   if (const Unit *other = declaration.file_unit;
       other && !other->directory.empty() && other->directory != own_unit.directory) {
-    auto &namesakes = foreign_files[last_component(function->key.file)];
-    budget.spend(namesakes.size() / 16);
-    if (!llvm::is_contained(namesakes, function->key.file))
-      namesakes.push_back(function->key.file);
+    auto &same_names = foreign_files[last_component(function->key.file)];
+    budget.spend(same_names.size() / 16);
+    if (!llvm::is_contained(same_names, function->key.file))
+      same_names.push_back(function->key.file);
   }
   function->is_nested =
       declaration.linkage_name.starts_with("_ZZ") ||
@@ -158,7 +159,7 @@ const AbstractFunction &Declarations::abstract_function(EntryRef origin, unsigne
   Entry entry(origin);
   if (entry.has(DW_AT_abstract_origin)) {
     if (depth == max_chain_length)
-      corrupt("entries are each other's origins");
+      throw_corrupt("entries are each other's origins");
     const AbstractFunction &root =
         abstract_function(entry.reference(DW_AT_abstract_origin), depth + 1);
     return *(functions[origin.at] = &root);
@@ -212,7 +213,7 @@ DeclaredVariable Declarations::describe(const Entry &entry, EntryRef at,
       variable.key.name = link.string(DW_AT_name);
     if (!variable.key.line)
       variable.key.line = link.number(DW_AT_decl_line);
-    if (variable.constant.kind() == Kind::none)
+    if (variable.constant.kind() == LocationKind::none)
       variable.constant = constant_of(link);
     // gcc gives a parameter that a clone no longer takes the tag of a variable.
     variable.key.is_parameter = link.tag() == DW_TAG_formal_parameter;
@@ -227,11 +228,6 @@ DeclaredVariable Declarations::describe(const Entry &entry, EntryRef at,
     return false;
   });
   return variable;
-}
-
-DeclaredVariable *Declarations::declare(const Entry &variable, EntryRef at,
-                                        const SourceFunction &function) {
-  return new (memory) DeclaredVariable(describe(variable, at, function));
 }
 
 uint64_t Declarations::callee_hash(const Entry &function) {
@@ -272,11 +268,11 @@ llvm::StringRef Declarations::file_name(const Unit &unit, uint64_t file) {
 llvm::StringRef Declarations::declared_name(llvm::StringRef file) const {
   if (foreign_files.empty())
     return file;
-  auto namesakes = foreign_files.find(last_component(file));
-  if (namesakes == foreign_files.end())
+  auto same_names = foreign_files.find(last_component(file));
+  if (same_names == foreign_files.end())
     return file;
-  budget.spend(namesakes->second.size() / 16);
-  return *std::ranges::max_element(namesakes->second, {}, [&](llvm::StringRef name) {
+  budget.spend(same_names->second.size() / 16);
+  return *std::ranges::max_element(same_names->second, {}, [&](llvm::StringRef name) {
     return std::pair(std::mismatch(name.rbegin(), name.rend(), file.rbegin(), file.rend()).first -
                          name.rbegin(),
                      name == file);

@@ -1,9 +1,9 @@
-// What the source declared. DWARF spreads that over a chain of entries, each of which adds to or
-// overrides the next: a concrete copy, its abstract origin, and the declaration in a class.
+// Reads the declarations of functions and variables. DWARF spreads each over a chain of entries,
+// which override the later ones: a concrete copy, its abstract origin, and a class's declaration.
 #pragma once
 
-#include "metrics/dwarf/budget.h"
 #include "metrics/dwarf/line_table.h"
+#include "metrics/dwarf/work_budget.h"
 #include "metrics/model/body.h"
 #include "metrics/model/file_names.h"
 
@@ -27,13 +27,13 @@ struct Declaration {
 };
 
 struct DeclaredVariable : SourceVariable {
-  /// The entry that has its type. We follow that only for a location in pieces.
+  /// The entry that leads to the variable's type, which only a location in pieces needs.
   EntryRef entry;
-  /// Its block in an abstract function, counting from 1; 0 at the top.
+  /// The variable's block in an abstract function, counting from 1, or 0 outside any block.
   uint32_t block = 0;
-  /// False for what no optimizer can take away, such as a static or extern variable.
+  /// This is false for a variable that no optimizer can take away, such as a static or extern one.
   bool is_local = true;
-  /// The constant that it has in every copy, if any.
+  /// The constant value that the variable has in every copy, if there is one.
   Place constant;
 };
 
@@ -42,7 +42,7 @@ struct AbstractFunction : SourceFunction {
   llvm::MutableArrayRef<DeclaredVariable> variables;
   llvm::ArrayRef<const char *> blocks;
 
-  /// These follow `origin` until it is one of ours. They give null and 0 if it never is.
+  /// These follow `origin` to a variable or block of this function, or else return null and 0.
   const DeclaredVariable *find_variable(EntryRef origin) const;
   uint32_t find_block(EntryRef origin) const;
 };
@@ -55,24 +55,26 @@ std::optional<uint64_t> return_address_of(const Entry &call);
 /// Numbers the variables that have the same name and line, in the order given.
 void number_repeats(llvm::MutableArrayRef<DeclaredVariable *> variables);
 
-/// The declarations that one unit uses. They live as long as this does.
+/// Caches the declarations that one unit uses, and owns their memory.
 class Declarations {
 public:
-  Declarations(const Unit &unit, FileNames &file_names, const Abi &abi, Budget &budget)
+  Declarations(const Unit &unit, FileNames &file_names, const Abi &abi, WorkBudget &budget)
       : own_unit(unit), file_names(file_names), abi(abi), budget(budget) {}
 
   /// The function that an entry with code is a copy of. If the entry has no abstract origin, the
   /// function has no variables: the entry declares them itself.
   const AbstractFunction &function_of(const Entry &concrete);
-  DeclaredVariable *declare(const Entry &variable, EntryRef at, const SourceFunction &function);
+  DeclaredVariable *declare(const Entry &variable, EntryRef at, const SourceFunction &function) {
+    return new (memory) DeclaredVariable(describe(variable, at, function));
+  }
 
-  /// See Arguments::function.
+  /// Returns the hash by which Arguments::function identifies the function.
   uint64_t callee_hash(const Entry &function);
   uint64_t callee_hash(EntryRef function);
 
   const LineTable &line_table(const Unit &unit) { return files_of(unit).table; }
   llvm::StringRef file_name(const Unit &unit, uint64_t file);
-  /// The name under which the functions read so far know the file of a line table's row.
+  /// Returns the name that the declarations read so far use for the file of a line table's row.
   llvm::StringRef declared_name(llvm::StringRef file) const;
 
 private:
@@ -91,7 +93,7 @@ private:
   const Unit &own_unit;
   FileNames &file_names;
   const Abi &abi;
-  Budget &budget;
+  WorkBudget &budget;
   llvm::BumpPtrAllocator memory;
   llvm::DenseMap<const char *, const AbstractFunction *> functions;
   llvm::DenseMap<const char *, uint64_t> callee_hashes;

@@ -12,7 +12,7 @@ using namespace llvm::dwarf;
 struct Piece {
   unsigned operations = 0;
   std::optional<uint64_t> reg;
-  /// What the first operation pushed, or added to its register.
+  /// The constant or register offset of the last such operation. Only a sole operation's is used.
   std::optional<int64_t> number;
   bool names_register = false;
   bool is_value = false;
@@ -25,21 +25,24 @@ struct Piece {
     if (operations == 0)
       return {};
     if (has_entry_value)
-      return Place(Kind::entry_value, reg);
+      return Place(LocationKind::entry_value, reg);
     if (names_register && operations == 1)
-      return Place(Kind::in_register, reg);
+      return Place(LocationKind::in_register, reg);
     if (!is_value)
-      return Place(Kind::memory, reg, sole_number);
-    return reg || reads_state ? Place(Kind::computed, reg) : Place(Kind::constant, {}, sole_number);
+      return Place(LocationKind::memory, reg, sole_number);
+    return reg || reads_state ? Place(LocationKind::computed, reg)
+                              : Place(LocationKind::constant, {}, sole_number);
   }
 };
 
 /// An expression in pieces has the kind of the piece that is hardest to get at.
-int hardness(Kind kind) {
-  return kind == Kind::none ? 0 : kind == Kind::constant ? 1 : 1 + static_cast<int>(kind);
+int access_difficulty(LocationKind kind) {
+  return kind == LocationKind::none       ? 0
+         : kind == LocationKind::constant ? 1
+                                          : 1 + static_cast<int>(kind);
 }
 
-Operation first_operation(llvm::StringRef bytes, const Unit &unit) {
+[[gnu::always_inline]] inline Operation first_operation(llvm::StringRef bytes, const Unit &unit) {
   Cursor cursor(bytes, 0, unit.little_endian);
   return cursor.at_end() ? Operation() : read_operation(cursor, unit.format);
 }
@@ -79,12 +82,14 @@ private:
     if (!std::exchange(result.has_pieces, true))
       located_bits.clear();
     Place place = std::exchange(piece, {}).place();
-    if (place.kind() == Kind::none) {
+    if (place.kind() == LocationKind::none) {
       result.has_empty_piece = true;
     } else {
       located_bits.push_back({next_bit, next_bit + bits});
-      Kind hardest = hardness(place.kind()) > hardness(result.place.kind()) ? place.kind()
-                                                                            : result.place.kind();
+      LocationKind hardest =
+          access_difficulty(place.kind()) > access_difficulty(result.place.kind())
+              ? place.kind()
+              : result.place.kind();
       result.place = located_bits.size() == 1 ? place : Place(hardest);
     }
     next_bit += bits;
@@ -144,7 +149,7 @@ private:
       break;
     case unknown_operation:
       if (operation.opcode < DW_OP_lo_user)
-        corrupt("a location has an unknown operation");
+        throw_corrupt("a location has an unknown operation");
       // A vendor's debugger can evaluate this, but we cannot even tell where its operands end.
       cursor.skip(cursor.remaining());
       [[fallthrough]];
@@ -190,7 +195,8 @@ Expression read_expression(llvm::StringRef bytes, const Unit &unit, const Abi &a
                            RangeSet &located_bits) {
   // Half of all locations are a single register.
   if (unsigned reg = bytes.size() == 1 ? bytes[0] - DW_OP_reg0 : 32; reg < 32)
-    return {.place = Place(Kind::in_register, reg), .survives_calls = abi.counts_as_preserved(reg)};
+    return {.place = Place(LocationKind::in_register, reg),
+            .survives_calls = abi.counts_as_preserved(reg)};
   return ExpressionReader(bytes, unit, abi, located_bits).read();
 }
 

@@ -1,4 +1,4 @@
-// What kind of location a DWARF expression gives, found without evaluating it.
+// Classifies the location that a DWARF expression gives, without evaluating it.
 //
 //   DW_OP_breg7 8                                  memory, [rsp+8]
 //   DW_OP_entry_value(DW_OP_reg5) DW_OP_stack_value  an entry value that needs rdi
@@ -13,13 +13,13 @@
 namespace dwarfcov {
 
 struct Expression {
-  /// Of kind none if the expression is empty. Never partial: that depends on the variable's type.
+  /// The kind is none for an empty expression. It is never partial, which depends on the type.
   Place place;
-  /// The argument bits of its entry values.
+  /// The arguments that the expression's entry values need, as in Arguments::registers.
   uint64_t needs = 0;
-  /// It reads no register that a callee may overwrite.
+  /// The expression reads no register that a callee may overwrite.
   bool survives_calls = true;
-  /// It gives an address that is fixed at link time, or a thread-local one.
+  /// The expression gives an address that is fixed at link time, or a thread-local one.
   bool is_static = false;
   bool has_pieces = false;
   bool has_empty_piece = false;
@@ -29,8 +29,7 @@ struct Expression {
 Expression read_expression(llvm::StringRef bytes, const Unit &unit, const Abi &abi,
                            RangeSet &located_bits);
 
-/// The argument bit of the register that `bytes` names, as a call site's parameter or an entry
-/// value does.
+/// Returns the argument bit of the register that the location of a call site's parameter names.
 uint64_t argument_of(llvm::StringRef bytes, const Unit &unit);
 
 } // namespace dwarfcov

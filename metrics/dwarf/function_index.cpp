@@ -1,14 +1,14 @@
 #include "metrics/dwarf/function_index.h"
 
+#include "metrics/dwarf/address_lists.h"
 #include "metrics/dwarf/declarations.h"
-#include "metrics/dwarf/lists.h"
 
 namespace dwarfcov {
 namespace {
 
 using namespace llvm::dwarf;
 
-/// Some assemblers align the end of a unit.
+/// Some assemblers pad the end of a unit, by up to this many bytes.
 constexpr size_t max_padding_bytes = 16;
 
 struct Candidate {
@@ -51,13 +51,13 @@ bool has_no_functions(const Abbreviation &abbreviation) {
 void scan_unit(const Unit &unit, size_t unit_index, const CodeMap &code,
                std::vector<Candidate> &found) {
   DiscardedSections discarded(unit, code);
-  Budget budget(unit);
+  WorkBudget budget(unit);
   RangeSet ranges;
   Cursor cursor = unit.cursor_at(unit.root);
   size_t depth = 0;
   do {
     const char *at = cursor.position();
-    // The skips confuse the processor's own prefetching, and this is the first look at these bytes.
+    // Skipping defeats the processor's own prefetching, and these bytes are not in the cache yet.
     __builtin_prefetch(at + std::min<size_t>(cursor.remaining(), 1024));
     const Abbreviation *abbreviation = unit.next(cursor);
     if (!abbreviation) {
@@ -84,7 +84,7 @@ void scan_unit(const Unit &unit, size_t unit_index, const CodeMap &code,
       found.push_back({ranges.front().begin, name, unit_index, at});
   } while (depth > 0 && !(depth == 1 && cursor.at_end()));
   if (cursor.remaining() > max_padding_bytes)
-    corrupt("a unit's entries end before the unit does");
+    throw_corrupt("a unit's entries end before the unit does");
 }
 
 } // namespace
@@ -97,10 +97,11 @@ void read_code_ranges(const Entry &function, const CodeMap &code, RangeSet &rang
 
 FunctionIndex index_functions(const DebugInfo &info, unsigned threads) {
   std::vector<std::vector<Candidate>> found(threads);
-  FunctionIndex index;
-  index.problems = info.for_each_unit(threads, [&](const Unit &unit, size_t at, unsigned worker) {
+  auto scan = [&](const Unit &unit, size_t at, unsigned worker) {
     scan_unit(unit, at, info.code(), found[worker]);
-  });
+  };
+  FunctionIndex index = {.problems = info.problems()};
+  llvm::append_range(index.problems, info.for_each_unit(threads, scan));
   std::vector<Candidate> all;
   for (const std::vector<Candidate> &part : found)
     llvm::append_range(all, part);

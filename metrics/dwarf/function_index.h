@@ -17,7 +17,7 @@ struct FunctionIndex {
 
 FunctionIndex index_functions(const DebugInfo &info, unsigned threads);
 
-/// Replaces `ranges` with the set of those of `function` that hold code.
+/// Replaces `ranges` with the normalized ranges of `function` that lie in the binary's code.
 void read_code_ranges(const Entry &function, const CodeMap &code, RangeSet &ranges);
 
 } // namespace dwarfcov

@@ -1,23 +1,10 @@
 #include "metrics/dwarf/line_table.h"
 
-#include "llvm/Support/Path.h"
+#include "metrics/model/file_names.h"
 
 namespace dwarfcov {
-namespace {
 
 using namespace llvm::dwarf;
-
-bool is_absolute(llvm::StringRef path) {
-  return path.starts_with("/") ||
-         llvm::sys::path::is_absolute(path, llvm::sys::path::Style::windows);
-}
-
-void prepend(std::string &path, llvm::StringRef folder) {
-  if (!folder.empty() && !is_absolute(path))
-    path = (folder + (folder.ends_with("/") ? "" : "/") + path).str();
-}
-
-} // namespace
 
 LineTable::LineTable(const Unit &owner) : unit(owner.skeleton_or_self()) {
   if (!unit.line_table)
@@ -26,7 +13,7 @@ LineTable::LineTable(const Unit &owner) : unit(owner.skeleton_or_self()) {
   program = unit.cursor_in(Section::line, *unit.line_table).contribution(offset_size);
   version = program.fixed(2);
   if (version < 2 || version > 5)
-    corrupt("a line table has an unknown version");
+    throw_corrupt("a line table has an unknown version");
   if (version == 5)
     program.skip(2);
   Cursor header(program.bytes(program.fixed(offset_size)), 0, unit.little_endian);
@@ -38,7 +25,7 @@ LineTable::LineTable(const Unit &owner) : unit(owner.skeleton_or_self()) {
   line_range = header.byte();
   opcode_base = header.byte();
   if (line_range == 0 || opcode_base == 0)
-    corrupt("a line table has an impossible header");
+    throw_corrupt("a line table has an impossible header");
   operand_counts = header.bytes(opcode_base - 1);
 
   if (version < 5) {
@@ -74,11 +61,11 @@ std::vector<LineTable::File> LineTable::read_names(Cursor &header, FormParams fo
   }
   uint64_t count = header.uleb();
   if (count > header.remaining())
-    corrupt("a line table has more files than fit its header");
+    throw_corrupt("a line table has more files than fit its header");
   std::vector<File> names(count);
   for (File &file : names) {
     for (auto [meaning, form] : fields) {
-      Value value = read_value(header, form, format);
+      AttributeValue value = read_value(header, form, format);
       if (meaning == DW_LNCT_path)
         file.name = value;
       else if (meaning == DW_LNCT_directory_index)
@@ -96,10 +83,10 @@ std::string LineTable::path_of(uint64_t index) const {
   if (path.empty())
     return path;
   if (file.directory < directories.size())
-    prepend(path, unit.string(directories[file.directory].name));
+    path = join_path(unit.string(directories[file.directory].name), path);
   // In DWARF 5 the first directory is the unit's own.
   if (version < 5 || file.directory != 0)
-    prepend(path, unit.directory);
+    path = join_path(unit.directory, path);
   return path;
 }
 
@@ -107,7 +94,7 @@ void LineTable::read_rows(LineRows &result) const {
   std::vector<LineRow> &rows = result.rows;
   rows.clear();
   result.sequences.clear();
-  // What each special opcode adds, to keep two divisions out of the loop.
+  // What each special opcode adds is computed once, to keep two divisions out of the loop.
   std::array<std::pair<uint16_t, int16_t>, 256> advances = {};
   for (unsigned opcode = opcode_base, bytes = 0; opcode < 256; bytes += instruction_size)
     for (int lines = 0; lines < line_range && opcode < 256; ++lines)
@@ -121,8 +108,7 @@ void LineTable::read_rows(LineRows &result) const {
     auto first = rows.begin() + first_row;
     // A tombstone at the top of the address space makes discarded rows wrap around.
     if (first->address < rows.back().address &&
-        std::is_sorted(
-            first, rows.end(), [](LineRow a, LineRow b) { return a.address < b.address; }))
+        std::ranges::is_sorted(first, rows.end(), {}, &LineRow::address))
       result.sequences.push_back(
           {first->address, rows.back().address, first_row, rows.size() - first_row});
     first_row = rows.size();
@@ -138,7 +124,7 @@ void LineTable::read_rows(LineRows &result) const {
     }
     switch (opcode) {
     case DW_LNS_extended_op: {
-      Cursor operation(cursor.bytes(cursor.uleb()), 0, unit.little_endian);
+      Cursor operation(cursor.sized_bytes(), 0, unit.little_endian);
       uint8_t code = operation.at_end() ? 0 : operation.byte();
       if (code == DW_LNE_end_sequence)
         end_sequence();

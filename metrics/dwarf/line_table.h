@@ -1,4 +1,4 @@
-// A unit's line table: the names of its files, and on request its rows.
+// Reads a unit's line table: the names of its files, and on request its rows.
 #pragma once
 
 #include "metrics/dwarf/unit.h"
@@ -13,7 +13,7 @@ struct LineRow {
   uint16_t is_stmt : 1;
 };
 
-/// Rows with ascending addresses. Its last row only marks the end.
+/// A run of rows with ascending addresses. The last row only marks the end.
 struct Sequence {
   uint64_t begin, end;
   size_t first_row, row_count;
@@ -21,7 +21,7 @@ struct Sequence {
 
 struct LineRows {
   std::vector<LineRow> rows;
-  /// Sorted by where they begin.
+  /// The sequences are sorted by their first address.
   std::vector<Sequence> sequences;
 
   llvm::ArrayRef<LineRow> rows_of(const Sequence &sequence) const {
@@ -35,14 +35,14 @@ public:
   explicit LineTable(const Unit &unit);
 
   size_t file_count() const { return files.size(); }
-  /// Joined to its directory and the unit's. Empty if there is no such file.
+  /// Returns the name joined to its directory and the unit's, or "" if there is no such file.
   std::string path_of(uint64_t file) const;
 
   void read_rows(LineRows &result) const;
 
 private:
   struct File {
-    Value name = {0, nullptr, llvm::dwarf::DW_FORM_string};
+    AttributeValue name = {0, nullptr, llvm::dwarf::DW_FORM_string};
     uint64_t directory = 0;
   };
 

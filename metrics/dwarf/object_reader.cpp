@@ -2,7 +2,7 @@
 
 #include "dwarfcov/v1/report.pb.h"
 #include "metrics/dwarf/function_index.h"
-#include "metrics/model/filter.h"
+#include "support/text.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SmallPtrSet.h"
@@ -51,16 +51,14 @@ void ObjectReader::describe(v1::ObjectReport &report) const {
                                       unit->file->sections()[lists].size());
   if (!info.code().is_linked() && !info.units().empty()) {
     const Unit &unit = *info.units().front();
-    llvm::StringRef folder = unit.skeleton_or_self().directory;
-    bool is_whole = folder.empty() || unit.name.starts_with("/");
-    report.set_source(
-        as_text(file_names.name_of(is_whole ? unit.name.str() : (folder + "/" + unit.name).str())));
+    std::string path = join_path(unit.skeleton_or_self().directory, unit.name);
+    report.set_source(as_text(file_names.name_of(path)));
   }
 }
 
 std::vector<std::string> ObjectReader::read(OnBody on_body, OnUnitEnd on_unit_end) const {
   FunctionIndex index = index_functions(info, threads);
-  // Largest first, so that no thread is left alone with a large unit at the end.
+  // The largest units go first, so that no thread is left alone with a large one at the end.
   std::vector<size_t> order;
   for (size_t at = 0; at < info.units().size(); ++at)
     if (!index.entries[at].empty())
@@ -78,7 +76,7 @@ std::vector<std::string> ObjectReader::read(OnBody on_body, OnUnitEnd on_unit_en
   std::vector<std::string> failures =
       run_jobs(order.size(), threads, [&](size_t job, unsigned worker) {
         const Unit &unit = *info.units()[order[job]];
-        reading(describe_unit(unit), [&] {
+        with_context(describe_unit(unit), [&] {
           auto reader = std::make_unique<BodyReader>(unit, info.code(), abi, file_names,
                                                      scratch[worker].lines);
           llvm::scope_exit end([&] { on_unit_end(std::move(reader), worker); });
@@ -89,10 +87,8 @@ std::vector<std::string> ObjectReader::read(OnBody on_body, OnUnitEnd on_unit_en
         });
       });
 
-  std::vector<std::string> problems = info.problems();
-  llvm::append_range(problems, index.problems);
-  llvm::append_range(problems, failures);
-  return problems;
+  llvm::append_range(index.problems, failures);
+  return index.problems;
 }
 
 } // namespace dwarfcov

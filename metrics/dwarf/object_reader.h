@@ -13,21 +13,21 @@ class ObjectReport;
 
 class ObjectReader {
 public:
-  /// Each is told which thread calls it.
+  /// Both callbacks are told which thread calls them.
   using OnBody = llvm::function_ref<void(const Body &, unsigned worker)>;
-  /// Gets the owner of the declarations that the unit's bodies point to.
+  /// This callback receives the owner of the declarations that the unit's bodies point to.
   using OnUnitEnd = llvm::function_ref<void(std::unique_ptr<BodyReader>, unsigned worker)>;
 
   ObjectReader(Object object, const SearchPaths &search, FileNames &file_names, unsigned threads);
 
   const DebugInfo &debug_info() const { return info; }
-  /// False for line tables alone, as -g1 gives.
+  /// Returns false if the object has only line tables, as with -g1.
   bool has_full_debug_info() const;
 
   /// Fills what a report says of its object as a whole.
   void describe(v1::ObjectReport &report) const;
 
-  /// Returns what could not be read.
+  /// Reads every function, and returns a message for each part that could not be read.
   [[nodiscard]] std::vector<std::string> read(OnBody on_body, OnUnitEnd on_unit_end) const;
 
 private:

@@ -8,7 +8,7 @@
 //   DW_OP_GNU_entry_value ...  ->  DW_OP_entry_value ...
 #pragma once
 
-#include "metrics/dwarf/cursor.h"
+#include "metrics/object/cursor.h"
 
 #include "llvm/BinaryFormat/Dwarf.h"
 #include "llvm/Support/MathExtras.h"
@@ -82,8 +82,6 @@ struct Operation {
   operation.code = info.code;
   auto read_operand = [&](OperandForm form) __attribute__((always_inline)) -> uint64_t {
     switch (form) {
-    case OperandForm::none:
-      return 0;
     case OperandForm::in_opcode:
       return (operation.opcode - llvm::dwarf::DW_OP_lit0) % 32;
     case OperandForm::uleb:
@@ -104,10 +102,15 @@ struct Operation {
       return operation.block.size();
     case OperandForm::wasm_index:
       return operation.operands[0] == wasm_relocatable_global ? cursor.fixed(4) : cursor.uleb();
+    case OperandForm::none:
+      break;
     }
-    llvm_unreachable("the table has no other form");
+    return 0;
   };
-  if (info.forms[0] != OperandForm::none)
+  // Most operations have their first operand in the opcode, and testing for that saves a switch.
+  if (info.forms[0] == OperandForm::in_opcode)
+    operation.operands[0] = read_operand(OperandForm::in_opcode);
+  else if (info.forms[0] != OperandForm::none)
     operation.operands[0] = read_operand(info.forms[0]);
   if (info.forms[1] != OperandForm::none)
     operation.operands[1] = read_operand(info.forms[1]);

@@ -20,17 +20,17 @@ std::optional<uint64_t> constant(const Entry &entry, Slot slot) {
 std::optional<uint64_t> byte_offset_of(const Entry &member) {
   if (!member.has(DW_AT_data_member_location))
     return 0;
-  const Value &location = member[DW_AT_data_member_location];
+  const AttributeValue &location = member[DW_AT_data_member_location];
   if (!location.is_block())
     return constant(member, DW_AT_data_member_location);
-  // DWARF 2 spells a constant as an addition. Anything else finds a virtual base.
+  // DWARF 2 writes a constant offset as an addition. Any other expression finds a virtual base.
   Cursor cursor(location.block(), 0, true);
   Operation first = cursor.at_end() ? Operation() : read_operation(cursor, member.unit().format);
   return first.code == DW_OP_plus_uconst ? std::optional(first.operands[0]) : std::nullopt;
 }
 
 /// Calls `visit` for each child, until it returns false.
-template <typename Visit> bool all_children(const Entry &parent, Budget &budget, Visit visit) {
+template <typename Visit> bool all_children(const Entry &parent, WorkBudget &budget, Visit visit) {
   if (!parent.has_children())
     return true;
   const Unit &unit = parent.unit();

@@ -1,10 +1,10 @@
-// A location in pieces is whole if the pieces reach all of the variable's data. They need not
-// reach its padding, so the size of the type does not settle it.
+// Finds the bits of a type that hold data. A location in pieces is whole if it covers those bits.
+// It need not cover padding, so the size of the type is not enough.
 //
 //   struct { char tag; long value; }  ->  bits [0, 8) and [64, 128)
 #pragma once
 
-#include "metrics/dwarf/budget.h"
+#include "metrics/dwarf/work_budget.h"
 #include "metrics/model/ranges.h"
 
 #include <unordered_map>
@@ -13,9 +13,9 @@ namespace dwarfcov {
 
 class TypeLayouts {
 public:
-  explicit TypeLayouts(Budget &budget) : budget(budget) {}
+  explicit TypeLayouts(WorkBudget &budget) : budget(budget) {}
 
-  /// Null if the debug info does not tell, as for a class that another unit defines.
+  /// Returns null if the debug info does not tell, as for a class that another unit defines.
   const RangeSet *data_bits(EntryRef type) {
     const Layout &layout = layout_of(type, 0);
     return layout.is_known ? &layout.data_bits : nullptr;
@@ -34,7 +34,7 @@ private:
   bool add_members(const Entry &parent, unsigned depth, RangeSet &bits);
   bool add_member(const Entry &member, unsigned depth, RangeSet &bits);
 
-  Budget &budget;
+  WorkBudget &budget;
   std::unordered_map<const char *, Layout> layouts;
 };
 

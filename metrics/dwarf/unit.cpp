@@ -6,19 +6,19 @@ namespace dwarfcov {
 
 using namespace llvm::dwarf;
 
-bool Value::is_block() const {
+bool AttributeValue::is_block() const {
   return form == DW_FORM_exprloc || form == DW_FORM_block1 || form == DW_FORM_block2 ||
          form == DW_FORM_block4 || form == DW_FORM_block;
 }
 
-bool Value::is_constant() const {
+bool AttributeValue::is_constant() const {
   return form == DW_FORM_data1 || form == DW_FORM_data2 || form == DW_FORM_data4 ||
          form == DW_FORM_data8 || form == DW_FORM_udata || form == DW_FORM_sdata ||
          form == DW_FORM_implicit_const;
 }
 
-Value read_value(Cursor &cursor, Form form, FormParams format) {
-  auto block = [&](uint64_t size) { return Value{size, cursor.skip(size), form}; };
+AttributeValue read_value(Cursor &cursor, Form form, FormParams format) {
+  auto block = [&](uint64_t size) { return AttributeValue{size, cursor.skip(size), form}; };
   switch (form) {
   case DW_FORM_string: {
     llvm::StringRef text = cursor.string();
@@ -51,17 +51,17 @@ Value read_value(Cursor &cursor, Form form, FormParams format) {
   case DW_FORM_indirect:
     form = static_cast<Form>(cursor.uleb());
     if (form == DW_FORM_indirect)
-      corrupt("an indirect form is indirect again");
+      throw_corrupt("an indirect form is indirect again");
     return read_value(cursor, form, format);
   default:
     uint8_t size = size_of_form(form, format);
-    if (size == Step::variable_size)
-      corrupt("an attribute has an unknown form");
+    if (size == AttributeStep::variable_size)
+      throw_corrupt("an attribute has an unknown form");
     return {size ? cursor.fixed(size) : 1, nullptr, form};
   }
 }
 
-uint64_t Unit::address(const Value &value) const {
+uint64_t Unit::address(const AttributeValue &value) const {
   switch (value.form) {
   case DW_FORM_addr:
     return value.number;
@@ -75,11 +75,11 @@ uint64_t Unit::address(const Value &value) const {
   case DW_FORM_LLVM_addrx_offset:
     return indexed_address(value.number >> 32) + static_cast<uint32_t>(value.number);
   default:
-    corrupt("an address has the wrong form");
+    throw_corrupt("an address has the wrong form");
   }
 }
 
-llvm::StringRef Unit::string(const Value &value) const {
+llvm::StringRef Unit::string(const AttributeValue &value) const {
   switch (value.form) {
   case DW_FORM_string:
     return value.block();
@@ -100,11 +100,11 @@ llvm::StringRef Unit::string(const Value &value) const {
   case DW_FORM_strp_sup:
     return Cursor(file->common_file().sections()[Section::str], value.number, true).string();
   default:
-    corrupt("a string has the wrong form");
+    throw_corrupt("a string has the wrong form");
   }
 }
 
-EntryRef Unit::reference(const Value &value) const {
+EntryRef Unit::reference(const AttributeValue &value) const {
   switch (value.form) {
   case DW_FORM_ref1:
   case DW_FORM_ref2:
@@ -112,7 +112,7 @@ EntryRef Unit::reference(const Value &value) const {
   case DW_FORM_ref8:
   case DW_FORM_ref_udata:
     if (value.number >= uint64_t(end - begin) || begin + value.number < root)
-      corrupt("a reference leaves its unit");
+      throw_corrupt("a reference leaves its unit");
     return {this, begin + value.number};
   case DW_FORM_ref_addr:
     return file->entry_at(sections[Section::info], value.number);
@@ -125,7 +125,7 @@ EntryRef Unit::reference(const Value &value) const {
   case DW_FORM_ref_sig8:
     return file->type_with_signature(value.number);
   default:
-    corrupt("a reference has the wrong form");
+    throw_corrupt("a reference has the wrong form");
   }
 }
 
@@ -134,7 +134,7 @@ void Unit::skip_tree(Cursor &cursor, const Abbreviation &abbreviation) const {
     Entry entry(*this, cursor, abbreviation);
     EntryRef sibling = entry.reference(DW_AT_sibling);
     if (sibling.unit != this || sibling.at < cursor.position())
-      corrupt("a sibling lies before its entry");
+      throw_corrupt("a sibling lies before its entry");
     cursor = cursor_at(sibling.at);
     return;
   }
@@ -154,11 +154,11 @@ void Unit::skip_children(Cursor &cursor) const {
 
 Entry::Entry(EntryRef entry) : owner(entry.unit) {
   if (!entry)
-    corrupt("a reference names a missing type unit");
+    throw_corrupt("a reference names a missing type unit");
   Cursor cursor = owner->cursor_at(entry.at);
   abbreviation = owner->next(cursor);
   if (!abbreviation)
-    corrupt("a reference points to no entry");
+    throw_corrupt("a reference points to no entry");
   read(cursor);
 }
 

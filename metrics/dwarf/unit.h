@@ -1,5 +1,5 @@
-// A unit, and its entries, decoded straight from the section's bytes. No tree is ever built: an
-// entry is known by the address of its first byte, and decoded again when it is needed again.
+// Decodes a unit's debugging information entries straight from the section's bytes. No tree is
+// built: an entry is known by the address of its first byte, and is decoded whenever it is needed.
 #pragma once
 
 #include "metrics/dwarf/abbreviations.h"
@@ -20,7 +20,7 @@ struct EntryRef {
 };
 
 /// An attribute as it is stored. For a block or an inline string, `number` is the size of `data`.
-struct Value {
+struct AttributeValue {
   uint64_t number;
   const char *data;
   llvm::dwarf::Form form;
@@ -30,12 +30,12 @@ struct Value {
   llvm::StringRef block() const { return {data, number}; }
 };
 
-Value read_value(Cursor &cursor, llvm::dwarf::Form form, llvm::dwarf::FormParams format);
+AttributeValue read_value(Cursor &cursor, llvm::dwarf::Form form, llvm::dwarf::FormParams format);
 
 /// Whatever recurses into an entry's children calls this, so that no input exhausts the stack.
 inline void check_nesting(unsigned depth) {
   if (depth > 1000)
-    refuse("its entries nest more than 1000 deep");
+    throw_error("its entries nest more than 1000 deep");
 }
 
 constexpr bool is_variable(llvm::dwarf::Tag tag) {
@@ -51,31 +51,31 @@ constexpr bool is_block(llvm::dwarf::Tag tag) {
   return tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
 }
 
-/// Immutable once its file is open, so all threads can share it.
+/// A unit does not change once its file is open, so all threads can share it.
 struct Unit {
   const DebugFile *file = nullptr;
-  /// In a package, its own slices. A split unit has its skeleton's addresses and lines.
+  /// In a package, these are the unit's own slices. A split unit has its skeleton's addresses.
   Sections sections;
-  /// Null if the unit is unreadable.
+  /// This is null if the unit is unreadable.
   const Abbreviations *abbreviations = nullptr;
   const char *begin = nullptr, *root = nullptr, *end = nullptr;
   llvm::dwarf::FormParams format = {};
   bool little_endian = true;
   bool is_split = false;
   bool is_type_unit = false;
-  /// From the start of its section, for messages.
+  /// The unit's offset in its section, for messages.
   uint64_t offset = 0;
   uint64_t abbreviations_offset = 0;
   /// A type unit's signature, or the id that a split unit shares with its skeleton.
   uint64_t id = 0;
   const char *type_entry = nullptr;
 
-  // From the root entry.
+  // The following come from the root entry.
   llvm::StringRef name, directory, producer, split_name;
   std::optional<uint64_t> line_table;
   uint64_t base_address = 0;
   uint64_t addr_base = 0, str_offsets_base = 0, rnglists_base = 0, loclists_base = 0;
-  /// What DWARF 4 adds to a split unit's range offsets. Its skeleton holds it for it.
+  /// The base that DWARF 4 adds to a split unit's range offsets. It is stored in the skeleton.
   uint64_t gnu_ranges_base = 0;
   const Unit *skeleton = nullptr;
 
@@ -89,12 +89,12 @@ struct Unit {
   uint64_t indexed_address(uint64_t index) const {
     return cursor_in(Section::addr, addr_base + index * format.AddrSize).fixed(format.AddrSize);
   }
-  uint64_t address(const Value &value) const;
-  llvm::StringRef string(const Value &value) const;
-  /// Null only for a type whose unit is missing.
-  EntryRef reference(const Value &value) const;
+  uint64_t address(const AttributeValue &value) const;
+  llvm::StringRef string(const AttributeValue &value) const;
+  /// Returns null only for a type whose type unit is missing.
+  EntryRef reference(const AttributeValue &value) const;
 
-  /// Reads an entry's code. Null stands for the end of a list of children.
+  /// Reads an entry's abbreviation code. Returns null at the end of a list of children.
   [[gnu::always_inline]] const Abbreviation *next(Cursor &cursor) const {
     uint64_t code = cursor.uleb();
     return code ? &abbreviations->find(code) : nullptr;
@@ -106,8 +106,8 @@ struct Unit {
       cursor.skip(abbreviation.size);
       return;
     }
-    for (const Step &step : abbreviations->steps_of(abbreviation)) {
-      if (step.size != Step::variable_size)
+    for (const AttributeStep &step : abbreviations->steps_of(abbreviation)) {
+      if (step.size != AttributeStep::variable_size)
         cursor.skip(step.size);
       else
         read_value(cursor, step.form, format);
@@ -141,7 +141,7 @@ public:
   const Unit &unit() const { return *owner; }
   llvm::dwarf::Tag tag() const { return abbreviation->tag; }
   bool has_children() const { return abbreviation->has_children; }
-  /// At the first child.
+  /// Returns a cursor at the first child.
   Cursor children() const { return owner->cursor_at(attributes_end); }
 
   bool has(Slot slot) const { return abbreviation->has(slot); }
@@ -152,10 +152,10 @@ public:
     return either(llvm::dwarf::DW_AT_abstract_origin, llvm::dwarf::DW_AT_specification);
   }
   bool has_block(Slot slot) const { return has(slot) && (*this)[slot].is_block(); }
-  /// The entry must have it.
-  const Value &operator[](Slot slot) const { return values[slot.index]; }
+  /// The entry must have the attribute.
+  const AttributeValue &operator[](Slot slot) const { return values[slot.index]; }
 
-  /// These give zero, empty or null if the entry lacks the attribute.
+  /// These return zero, an empty string or null if the entry lacks the attribute.
   uint64_t number(Slot slot) const { return has(slot) ? (*this)[slot].number : 0; }
   llvm::StringRef string(Slot slot) const { return has(slot) ? owner->string((*this)[slot]) : ""; }
   EntryRef reference(Slot slot) const {
@@ -164,11 +164,11 @@ public:
 
 private:
   void read(Cursor &cursor) {
-    // A copy whose address is never taken stays in registers.
+    // This copy of the cursor stays in registers, since its address is never taken.
     Cursor own = cursor;
-    for (const Step &step : owner->abbreviations->steps_of(*abbreviation)) {
-      Value &value = values[step.slot];
-      if (step.size == Step::variable_size) {
+    for (const AttributeStep &step : owner->abbreviations->steps_of(*abbreviation)) {
+      AttributeValue &value = values[step.slot];
+      if (step.size == AttributeStep::variable_size) {
         cursor = own;
         value = read_value(cursor, step.form, owner->format);
         own = cursor;
@@ -184,11 +184,11 @@ private:
   const Unit *owner;
   const Abbreviation *abbreviation;
   const char *attributes_end;
-  /// Left uninitialized: clearing them would cost more than decoding the entry.
-  Value values[unused_slot + 1];
+  /// The values are left uninitialized, since clearing them would cost more than decoding.
+  AttributeValue values[unused_slot + 1];
 };
 
-/// Chains of references are far shorter in real programs.
+/// The longest chain of origins that we follow. Those of real programs are far shorter.
 constexpr unsigned max_chain_length = 16;
 
 /// Calls `visit` with `first`, its origin, that entry's origin and so on, until it returns true.
@@ -200,7 +200,7 @@ template <typename Visit> bool follow_origins(const Entry &first, Visit visit, u
   if (!first.has(link))
     return false;
   if (depth == max_chain_length)
-    corrupt("entries are each other's origins");
+    throw_corrupt("entries are each other's origins");
   return follow_origins(Entry(first.reference(link)), visit, depth + 1);
 }
 

@@ -1,14 +1,14 @@
-// The peer adds a variable with no coverage for each variable of an abstract function that a copy
-// leaves without a location. It finds that function by the number in the copy's reference, taken
-// as an offset in the section. Most such numbers count from the start of the unit instead, so past
-// the first unit it seldom finds one.
+// llvm-dwarfdump adds a variable with no coverage for each variable of an abstract function that a
+// copy leaves without a location. It finds that function by the number in the copy's reference,
+// taken as an offset in the section. Most such numbers count from the start of the unit instead, so
+// past the first unit it seldom finds one.
 #pragma once
 
-#include "metrics/dwarfdump_statistics/counts.h"
+#include "metrics/dwarfdump_statistics/statistics.h"
 
 #include <map>
 
-namespace dwarfcov::peer {
+namespace dwarfcov::dwarfdump {
 
 class AbstractVariables {
 public:
@@ -26,7 +26,7 @@ public:
   }
 
   /// Counts the copies whose function is declared here, and forgets them.
-  void settle(Counts &counts) {
+  void count_unlocated(Statistics &counts) {
     for (const auto &[function, variables] : declared) {
       auto node = copies.extract(function);
       for (auto [variable, role] : node ? variables : Variables()) {
@@ -57,4 +57,4 @@ private:
   std::unordered_map<uint64_t, Copies> copies;
 };
 
-} // namespace dwarfcov::peer
+} // namespace dwarfcov::dwarfdump

@@ -1,13 +1,13 @@
-#include "metrics/dwarfdump_statistics/counts.h"
-#include "metrics/model/filter.h"
+#include "metrics/dwarfdump_statistics/statistics.h"
+#include "support/text.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/JSON.h"
 
-namespace dwarfcov::peer {
+namespace dwarfcov::dwarfdump {
 namespace {
 
-/// The version of the peer's definitions that LLVM 22 prints.
+/// The version of llvm-dwarfdump's definitions that LLVM 22 prints.
 constexpr int statistics_version = 9;
 
 using Roles = llvm::ArrayRef<RoleCounts>;
@@ -21,7 +21,7 @@ uint64_t sum_of(Roles roles, RoleCounts::Column column) {
 
 class Writer {
 public:
-  Writer(const Counts &counts, llvm::json::OStream &json) : counts(counts), json(json) {}
+  Writer(const Statistics &counts, llvm::json::OStream &json) : counts(counts), json(json) {}
 
   void write_functions() {
     uint64_t with_location = 0, out_of_line = 0, inlined = 0;
@@ -34,19 +34,19 @@ public:
     put("#functions with location", with_location);
     put("#out-of-line functions", out_of_line);
     put("#inlined functions", inlined);
-    put("#inlined functions with abstract origins", counts.values[Counts::inlined_with_origin]);
+    put("#inlined functions with abstract origins", counts.values[Statistics::inlined_with_origin]);
 
     // Every copy of a function is taken to have all the variables that any copy has.
-    uint64_t variables = counts.values[Counts::global_variables];
+    uint64_t variables = counts.values[Statistics::global_variables];
     for (auto [variable, identity] : counts.function_by_variable)
       if (auto function = counts.functions.find(identity); function != counts.functions.end())
         variables += function->second.out_of_line_copies + function->second.inlined_copies;
     put("#unique source variables", counts.function_by_variable.size());
     put("#source variables", variables);
-    put("#source variables with location", counts.values[Counts::variables_with_location]);
-    put("#call site entries", counts.values[Counts::inlined_call_sites]);
-    put("#call site DIEs", counts.values[Counts::call_sites]);
-    put("#call site parameter DIEs", counts.values[Counts::call_site_parameters]);
+    put("#source variables with location", counts.values[Statistics::variables_with_location]);
+    put("#call site entries", counts.values[Statistics::inlined_call_sites]);
+    put("#call site DIEs", counts.values[Statistics::call_sites]);
+    put("#call site parameter DIEs", counts.values[Statistics::call_site_parameters]);
   }
 
   void write_bytes(const std::string &group, Roles roles) {
@@ -71,7 +71,7 @@ public:
     llvm::MapVector<llvm::StringRef, uint64_t> sizes;
     for (llvm::object::SectionRef section : file.sections())
       if (section.isDebugSection())
-        sizes[take(section.getName())] += section.getSize();
+        sizes[unwrap(section.getName())] += section.getSize();
     for (auto [name, size] : sizes)
       put("#bytes in " + as_text(name), size);
   }
@@ -86,10 +86,10 @@ public:
   }
 
   void write_lines() {
-    put("#bytes with line information", counts.values[Counts::line_bytes]);
-    put("#bytes with line-0 locations", counts.values[Counts::line_zero_bytes]);
-    put("#line entries", counts.values[Counts::line_rows]);
-    put("#line entries (is_stmt)", counts.values[Counts::statement_rows]);
+    put("#bytes with line information", counts.values[Statistics::line_bytes]);
+    put("#bytes with line-0 locations", counts.values[Statistics::line_zero_bytes]);
+    put("#line entries", counts.values[Statistics::line_rows]);
+    put("#line entries (is_stmt)", counts.values[Statistics::statement_rows]);
     put("#line entries (unique)", counts.places.size() + counts.places_on_line_zero.size());
     put("#line entries (unique non-0)", counts.places.size());
   }
@@ -112,13 +112,13 @@ private:
     }
   }
 
-  const Counts &counts;
+  const Statistics &counts;
   llvm::json::OStream &json;
 };
 
 } // namespace
 
-std::string to_json(const Counts &counts, const DebugInfo &info, llvm::StringRef file) {
+std::string to_json(const Statistics &counts, const DebugInfo &info, llvm::StringRef file) {
   const llvm::object::ObjectFile &object = *info.main_file()->object().file;
   std::string text;
   llvm::raw_string_ostream out(text);
@@ -132,8 +132,8 @@ std::string to_json(const Counts &counts, const DebugInfo &info, llvm::StringRef
     writer.write_bytes("variables", counts.roles);
     writer.write_bytes("params", counts.roles[parameter]);
     writer.write_bytes("local_vars", counts.roles[local]);
-    writer.put("#bytes within functions", counts.values[Counts::function_bytes]);
-    writer.put("#bytes within inlined functions", counts.values[Counts::inlined_bytes]);
+    writer.put("#bytes within functions", counts.values[Statistics::function_bytes]);
+    writer.put("#bytes within inlined functions", counts.values[Statistics::inlined_bytes]);
     writer.write_entries("#params", counts.roles[parameter]);
     writer.write_entries("#local vars", counts.roles[local]);
     writer.write_sections(object);
@@ -145,4 +145,4 @@ std::string to_json(const Counts &counts, const DebugInfo &info, llvm::StringRef
   return text + "\n";
 }
 
-} // namespace dwarfcov::peer
+} // namespace dwarfcov::dwarfdump

@@ -127,7 +127,7 @@ CheckedExpression check_expression(llvm::StringRef bytes, const Unit &unit) try 
   if (const char *fault = checker.find_fault())
     return {.fault = fault};
   return std::move(checker.result);
-} catch (const Unreadable &) {
+} catch (const ReadError &) {
   return {.fault = "ends in the middle of an operation"};
 }
 

@@ -13,14 +13,14 @@ struct RegisterUse {
   static constexpr uint64_t frame_base = UINT64_MAX;
 
   uint64_t number = 0;
-  /// What is added to it. Nothing if the register itself holds the value.
+  /// The offset that is added to the register, or nothing if the register itself holds the value.
   std::optional<int64_t> offset;
 };
 
 struct CheckedExpression {
-  /// Null if it is well formed. Otherwise it reads on from "the expression ".
+  /// This is null for a well-formed expression. Otherwise it completes "the expression ...".
   const char *fault = nullptr;
-  /// Without those in entry values, which are read at another time.
+  /// The registers that it reads, less those in entry values, which are read at another time.
   llvm::SmallVector<RegisterUse, 2> registers;
 };
 

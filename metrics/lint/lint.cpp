@@ -3,8 +3,8 @@
 #include "metrics/dwarf/declarations.h"
 #include "metrics/dwarf/function_index.h"
 #include "metrics/lint/unit_linter.h"
-#include "metrics/model/filter.h"
 #include "proto/audit_counts.h"
+#include "support/text.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Demangle/Demangle.h"
@@ -14,18 +14,18 @@ namespace {
 
 using namespace lint;
 
-/// Of a malformed expression.
+/// A finding lists at most this many bytes of a malformed expression.
 constexpr size_t max_listed_bytes = 64;
 
-class Auditor {
+class Linter {
 public:
-  explicit Auditor(const LintOptions &options)
+  explicit Linter(const LintOptions &options)
       : options(options), file_names(options.reader.source_root, options.system_root) {}
 
   void add(const DebugInfo &info, const std::string &object) {
     unsigned threads = options.reader.threads;
     FunctionIndex index = index_functions(info, threads);
-    refuse_first(index.problems);
+    throw_first(index.problems);
 
     MachineCode code(info);
     LintContext context = {info.code(), code, options.strict};
@@ -33,7 +33,7 @@ public:
     for (unsigned worker = 0; worker < threads; ++worker)
       readers.emplace_back(code);
     std::vector<UnitFaults> units(info.units().size());
-    refuse_first(info.for_each_unit(threads, [&](const Unit &unit, size_t at, unsigned worker) {
+    throw_first(info.for_each_unit(threads, [&](const Unit &unit, size_t at, unsigned worker) {
       units[at] = lint_unit(unit, index.entries[at], context, readers[worker]);
     }));
 
@@ -62,7 +62,7 @@ private:
     Declaration declared = is_variable(subject.tag()) ? Declaration(subject) : function;
 
     v1::Finding &finding = *audit.add_findings();
-    finding.set_kind(counter_names[static_cast<size_t>(fault.kind)]);
+    finding.set_kind(counter_names[fault.kind.index]);
     finding.set_unit(as_text(object));
     if (const Unit *unit = declared.file_unit) {
       const LineTable &table = line_tables.try_emplace(unit, *unit).first->second;
@@ -88,11 +88,11 @@ private:
 } // namespace
 
 llvm::Expected<v1::Audit> lint_file(const std::string &path, const LintOptions &options) {
-  Auditor auditor(options);
+  Linter linter(options);
   if (llvm::Error error =
-          visit_debug_info(path, options.reader, std::bind_front(&Auditor::add, &auditor)))
+          visit_debug_info(path, options.reader, std::bind_front(&Linter::add, &linter)))
     return error;
-  return std::move(auditor).finish();
+  return std::move(linter).finish();
 }
 
 } // namespace dwarfcov

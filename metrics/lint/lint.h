@@ -7,7 +7,7 @@
 namespace dwarfcov {
 
 struct LintOptions {
-  /// How to find and read the file. `allow_partial` is ignored.
+  /// These options say how to find and read the file. `allow_partial` is ignored.
   AnalyzeOptions reader;
   /// A folder that stands for "/" in file names, if any.
   std::string system_root;
@@ -15,8 +15,8 @@ struct LintOptions {
   bool strict = false;
 };
 
-/// The audit "lint" of an executable, a library, an object or an archive. It counts the findings of
-/// each kind, and lists the first 10,000. Every error names the file.
+/// Makes the audit "lint" of an executable, a library, an object or an archive. It counts the
+/// findings of each kind, and lists the first 10,000. Every error names the file.
 llvm::Expected<v1::Audit> lint_file(const std::string &path, const LintOptions &options);
 
 } // namespace dwarfcov

@@ -3,13 +3,13 @@
 namespace dwarfcov::lint {
 namespace {
 
-using Kind = MachineCode::Stretch::Kind;
+using Kind = MachineCode::CodeSpan::Kind;
 using Part = RegisterChange::Part;
 
-/// Sorts out the changes of a function as its instructions pass by.
-class PartFinder {
+/// Assigns each register change to the prologue, the body or neither, as instructions are decoded.
+class ChangeClassifier {
 public:
-  explicit PartFinder(std::vector<RegisterChange> &changes) : changes(changes) {}
+  explicit ChangeClassifier(std::vector<RegisterChange> &changes) : changes(changes) {}
 
   void add(Range instruction, uint64_t number) {
     changes.push_back({instruction, number, in_prologue ? Part::prologue : Part::other});
@@ -48,36 +48,36 @@ MachineCode::MachineCode(const DebugInfo &info)
   }
   for (llvm::object::SectionRef section : file.sections())
     if (section.isText() && !section.isVirtual() && section.getSize() > 0)
-      sections[info.code().address_of(section)] = take(section.getContents());
+      sections[info.code().address_of(section)] = unwrap(section.getContents());
 }
 
 void MachineCode::read_mapping_symbols(const llvm::object::ObjectFile &symbols,
                                        const CodeMap &code) {
   for (llvm::object::SymbolRef symbol : symbols.symbols()) {
-    llvm::StringRef name = take(symbol.getName()).split('.').first;
+    llvm::StringRef name = unwrap(symbol.getName()).split('.').first;
     if (name != "$a" && name != "$t" && name != "$d")
       continue;
-    llvm::object::section_iterator section = take(symbol.getSection());
+    llvm::object::section_iterator section = unwrap(symbol.getSection());
     if (section != symbols.section_end() && section->isText())
-      mapping[take(symbol.getValue()) + (code.is_linked() ? 0 : code.address_of(*section))] =
+      mapping[unwrap(symbol.getValue()) + (code.is_linked() ? 0 : code.address_of(*section))] =
           name == "$a"   ? Kind::code
           : name == "$t" ? Kind::thumb
                          : Kind::data;
   }
 }
 
-MachineCode::Stretch MachineCode::stretch_at(uint64_t address) const {
+MachineCode::CodeSpan MachineCode::span_at(uint64_t address) const {
   auto section = sections.upper_bound(address);
   if (section == sections.begin())
     return {};
   --section;
-  Stretch stretch = {Kind::code, section->second.substr(address - section->first)};
+  CodeSpan span = {Kind::code, section->second.substr(address - section->first)};
   auto next = mapping.upper_bound(address);
   if (next != mapping.end())
-    stretch.bytes = stretch.bytes.take_front(next->first - address);
+    span.bytes = span.bytes.take_front(next->first - address);
   if (next != mapping.begin())
-    stretch.kind = std::prev(next)->second;
-  return stretch;
+    span.kind = std::prev(next)->second;
+  return span;
 }
 
 struct CodeReader::Instruction {
@@ -94,12 +94,12 @@ struct CodeReader::Instruction {
 };
 
 std::optional<CodeReader::Instruction>
-CodeReader::decode(uint64_t address, const MachineCode::Stretch &stretch, uint64_t frame_base) {
-  std::unique_ptr<Disassembler> &disassembler = disassemblers[stretch.kind == Kind::thumb];
+CodeReader::decode(uint64_t address, const MachineCode::CodeSpan &span, uint64_t frame_base) {
+  std::unique_ptr<Disassembler> &disassembler = disassemblers[span.kind == Kind::thumb];
   if (!disassembler)
-    disassembler = std::make_unique<Disassembler>(code.file, stretch.kind == Kind::thumb);
+    disassembler = std::make_unique<Disassembler>(code.file, span.kind == Kind::thumb);
   llvm::MCInst decoded;
-  Instruction result = {.size = disassembler->decode(stretch.bytes, address, decoded)};
+  Instruction result = {.size = disassembler->decode(span.bytes, address, decoded)};
   if (result.size == 0)
     return std::nullopt;
 
@@ -144,53 +144,53 @@ CodeReader::decode(uint64_t address, const MachineCode::Stretch &stretch, uint64
 std::optional<FunctionCode> CodeReader::read(RangeSpan ranges, uint64_t entry,
                                              uint64_t frame_base) {
   FunctionCode function;
-  PartFinder parts(function.changes);
+  ChangeClassifier parts(function.changes);
   std::vector<uint64_t> targets;
   bool has_unknown_target = false;
   for (Range range : ranges) {
     parts.end_run(false, false);
-    MachineCode::Stretch stretch;
+    MachineCode::CodeSpan span;
     for (uint64_t address = range.begin; address < range.end;) {
-      if (stretch.bytes.empty())
-        stretch = code.stretch_at(address);
-      if (stretch.bytes.empty())
+      if (span.bytes.empty())
+        span = code.span_at(address);
+      if (span.bytes.empty())
         return std::nullopt;
-      if (stretch.kind == Kind::data) {
-        address += std::exchange(stretch.bytes, "").size();
+      if (span.kind == Kind::data) {
+        address += std::exchange(span.bytes, "").size();
         continue;
       }
-      std::optional<Instruction> one = decode(address, stretch, frame_base);
-      if (one && one->has_delay_slot) {
+      std::optional<Instruction> decoded = decode(address, span, frame_base);
+      if (decoded && decoded->has_delay_slot) {
         std::optional<Instruction> slot = decode(
-            address + one->size, {stretch.kind, stretch.bytes.substr(one->size)}, frame_base);
+            address + decoded->size, {span.kind, span.bytes.substr(decoded->size)}, frame_base);
         if (!slot)
           return std::nullopt;
-        one->size += slot->size;
-        one->writes_stack_pointer |= slot->writes_stack_pointer;
-        one->writes_frame_base |= slot->writes_frame_base;
+        decoded->size += slot->size;
+        decoded->writes_stack_pointer |= slot->writes_stack_pointer;
+        decoded->writes_frame_base |= slot->writes_frame_base;
       }
-      if (!one)
+      if (!decoded)
         return std::nullopt;
 
-      Range instruction = {address, address + one->size};
+      Range instruction = {address, address + decoded->size};
       parts.in_prologue |= address == entry;
-      if (one->is_call) {
-        function.calls.push_back({instruction, !one->target});
-      } else if (!one->leaves) {
-        if (one->writes_stack_pointer)
+      if (decoded->is_call) {
+        function.calls.push_back({instruction, !decoded->target});
+      } else if (!decoded->leaves) {
+        if (decoded->writes_stack_pointer)
           parts.add(instruction, code.abi.stack_pointer);
-        if (one->writes_frame_base && frame_base != code.abi.stack_pointer)
+        if (decoded->writes_frame_base && frame_base != code.abi.stack_pointer)
           parts.add(instruction, frame_base);
       }
-      if (one->is_call || one->is_branch || one->leaves)
-        parts.end_run(!one->leaves, one->is_call);
+      if (decoded->is_call || decoded->is_branch || decoded->leaves)
+        parts.end_run(!decoded->leaves, decoded->is_call);
       // In an object, a branch that the linker has yet to fill in leads to itself.
-      if (one->target && *one->target != address && !one->is_call)
-        targets.push_back(*one->target);
-      else if (!one->is_call && !one->is_return)
-        has_unknown_target |= one->is_branch || one->leaves;
+      if (decoded->target && *decoded->target != address && !decoded->is_call)
+        targets.push_back(*decoded->target);
+      else if (!decoded->is_call && !decoded->is_return)
+        has_unknown_target |= decoded->is_branch || decoded->leaves;
       address = instruction.end;
-      stretch.bytes = stretch.bytes.substr(one->size);
+      span.bytes = span.bytes.substr(decoded->size);
     }
   }
 

@@ -1,6 +1,6 @@
-// What lint needs to know of a function's instructions: its calls, where control joins, and where
-// the stack and frame pointers change. Call frame information would be quicker to read, but it
-// says nothing of the stack pointer once there is a frame pointer, nor of ARM and MIPS epilogues.
+// Finds a function's calls, where control joins, and where the stack and frame pointers change, by
+// decoding its instructions. Call frame information would be quicker to read, but it says nothing
+// of the stack pointer once there is a frame pointer, nor of ARM and MIPS epilogues.
 #pragma once
 
 #include "metrics/abi/abi.h"
@@ -16,7 +16,7 @@ struct RegisterChange {
   enum class Part {
     /// The straight run from the function's entry.
     prologue,
-    /// Between two calls, or between a call and a branch.
+    /// The code between two calls, or between a call and a branch.
     body,
     /// An epilogue, or a prologue that shrink-wrapping has moved.
     other,
@@ -33,7 +33,7 @@ struct CallInstruction {
   bool may_not_return = false;
 };
 
-/// Sorted by address.
+/// Both lists are sorted by address.
 struct FunctionCode {
   std::vector<RegisterChange> changes;
   std::vector<CallInstruction> calls;
@@ -49,43 +49,43 @@ public:
 
   bool is_supported() const { return !abi.results.empty(); }
 
-  /// False for a separate debug file, and for ARM code whose mapping symbols were stripped.
+  /// Returns false for a separate debug file, and for ARM code whose mapping symbols were stripped.
   bool is_readable() const { return is_supported() && !sections.empty(); }
 
-  struct Stretch {
+  struct CodeSpan {
     enum class Kind { code, thumb, data };
     Kind kind = Kind::data;
     llvm::StringRef bytes;
   };
-  /// From `address` to the end of its section or the next mapping symbol. Empty if it has no bytes.
-  Stretch stretch_at(uint64_t address) const;
+  /// Returns any bytes from `address` to the end of its section or the next mapping symbol.
+  CodeSpan span_at(uint64_t address) const;
 
 private:
   void read_mapping_symbols(const llvm::object::ObjectFile &symbols, const CodeMap &code);
 
   std::map<uint64_t, llvm::StringRef> sections;
-  std::map<uint64_t, Stretch::Kind> mapping;
+  std::map<uint64_t, CodeSpan::Kind> mapping;
 };
 
-/// Serves one thread.
+/// Decodes the instructions of functions. A reader serves one thread.
 class CodeReader {
 public:
   explicit CodeReader(const MachineCode &code) : code(code) {}
 
-  /// Watches the stack pointer and `frame_base`, which may be the same. Finds nothing if there is
-  /// an instruction that it cannot decode.
+  /// Finds the calls, and the changes of the stack pointer and `frame_base`, which may be the same
+  /// register. Returns nothing if an instruction cannot be decoded.
   std::optional<FunctionCode> read(RangeSpan ranges, uint64_t entry, uint64_t frame_base);
 
 private:
   struct Instruction;
 
-  std::optional<Instruction> decode(uint64_t address, const MachineCode::Stretch &stretch,
+  std::optional<Instruction> decode(uint64_t address, const MachineCode::CodeSpan &span,
                                     uint64_t frame_base);
 
   const MachineCode &code;
-  /// The second is for Thumb.
+  /// The second disassembler is for Thumb code.
   std::array<std::unique_ptr<Disassembler>, 2> disassemblers;
-  /// By LLVM's number of a register, DWARF's for the whole register that it is part of.
+  /// This maps LLVM's number of a register to DWARF's for the whole register that it is part of.
   std::vector<int64_t> dwarf_numbers;
 };
 

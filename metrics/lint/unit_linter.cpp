@@ -2,9 +2,9 @@
 // counts only if nothing suggests that the compiler knew more of its callee than the ABI says.
 #include "metrics/lint/unit_linter.h"
 
+#include "metrics/dwarf/address_lists.h"
 #include "metrics/dwarf/declarations.h"
 #include "metrics/dwarf/function_index.h"
-#include "metrics/dwarf/lists.h"
 #include "metrics/lint/expression_check.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -17,7 +17,7 @@ using namespace llvm::dwarf;
 struct Variable {
   EntryRef entry;
   EntryRef function;
-  Value location;
+  AttributeValue location;
   /// An index into the function's scopes.
   size_t scope;
 };
@@ -48,7 +48,7 @@ public:
   }
 
 private:
-  void count(Counter counter) { ++result.counts[static_cast<size_t>(counter)]; }
+  void count(Counter counter) { ++result.counts[counter.index]; }
 
   void report(Counter kind, EntryRef subject, EntryRef function, const llvm::Twine &message,
               llvm::StringRef expression = {}) {
@@ -57,19 +57,16 @@ private:
       result.faults.push_back({kind, subject, function, message.str(), expression});
   }
 
-  /// An object's addresses are our own invention, so there we count from the function's entry.
-  std::string spell(uint64_t address) const {
+  /// An object's addresses are ones that we assigned, so there we give offsets from the function.
+  std::string describe_address(uint64_t address) const {
     if (context.code_map.is_linked())
       return "0x" + llvm::utohexstr(address, true);
     return Declaration(Entry(own_function)).name.str() + (address < entry ? "-0x" : "+0x") +
            llvm::utohexstr(llvm::AbsoluteDifference(address, entry), true);
   }
-  std::string spell(Range range) const {
-    return "[" + spell(range.begin) + ", " + spell(range.end) + ")";
-  }
 
   void check_function(EntryRef reference) {
-    count(Counter::functions);
+    count("functions");
     own_function = reference;
     Entry function(reference);
     scopes.resize(1);
@@ -88,9 +85,7 @@ private:
     }
     if (Cursor cursor = function.children(); function.has_children())
       read_scope(cursor, reference, 0, 0);
-    llvm::sort(call_sites, [](const CallSite &a, const CallSite &b) {
-      return a.return_address < b.return_address;
-    });
+    std::ranges::sort(call_sites, {}, &CallSite::return_address);
     for (const Variable &variable : variables)
       check_variable(variable);
   }
@@ -99,8 +94,8 @@ private:
     budget.spend(1 + bytes.size() / 16);
     CheckedExpression expression = check_expression(bytes, unit);
     if (expression.fault)
-      report(Counter::malformed, subject, function,
-             llvm::Twine("its expression ") + expression.fault, bytes);
+      report("malformed", subject, function, llvm::Twine("its expression ") + expression.fault,
+             bytes);
     return expression;
   }
 
@@ -140,13 +135,14 @@ private:
   bool check_range(Range range, const char *what, EntryRef subject, EntryRef function) {
     if (range.begin == range.end || (range.begin < range.end && contains(scopes[0], range)))
       return true;
-    report(Counter::range, subject, function,
-           llvm::Twine(what) + " " + spell(range) +
+    report("range", subject, function,
+           llvm::Twine(what) + " [" + describe_address(range.begin) + ", " +
+               describe_address(range.end) + ")" +
                (range.begin > range.end ? " ends before it begins" : " leaves its function"));
     return false;
   }
 
-  /// Whether the callee may overwrite every register that the usual convention lets it.
+  /// Tells whether the callee may overwrite every register that the usual convention lets it.
   bool follows_convention(EntryRef callee, bool is_indirect) {
     if (!callee)
       return is_indirect || !is_gcc;
@@ -174,14 +170,14 @@ private:
         unit.skip_children(cursor);
       if (!argument.has_block(DW_AT_call_value))
         continue;
-      count(Counter::call_site_values);
+      count("call-site-values");
       for (RegisterUse use : check(argument[DW_AT_call_value].block(), at, function).registers) {
         if (!return_address || !is_clobbered(use) || !follows_convention(callee, false))
           continue;
-        report(Counter::call_site_value, at, function,
+        report("call-site-value", at, function,
                "an argument" + name_of_argument(argument) + " of the call" +
                    (callee ? " of " + Declaration(Entry(callee)).name.str() : "") + " before " +
-                   spell(*return_address) + " is read from " +
+                   describe_address(*return_address) + " is read from " +
                    context.code.abi.register_name(use.number) + ", which the callee may overwrite");
         break;
       }
@@ -198,17 +194,18 @@ private:
 
   bool is_clobbered(RegisterUse use) const {
     return context.code.is_supported() && use.number != RegisterUse::frame_base &&
-           !context.code.abi.counts_as_preserved(use.number);
+           !context.code.abi.counts_as_preserved(use.number) &&
+           !context.code.abi.preserved.contains(use.number);
   }
 
-  /// Decoding is the slow part, so it waits for a location that depends on it. Null if it fails.
+  /// Decodes the function, which is slow, once a location depends on it. Returns null on failure.
   const FunctionCode *function_code() {
     if (!code) {
       code.emplace();
       if (context.code.is_readable())
         code = reader.read(scopes[0], entry, frame_base.value_or(context.code.abi.stack_pointer));
       if (!*code)
-        count(Counter::undecoded_functions);
+        count("undecoded-functions");
     }
     return *code ? &**code : nullptr;
   }
@@ -216,7 +213,7 @@ private:
   void check_variable(const Variable &variable) {
     read_locations(unit, variable.location, listed);
     for (const ListedLocation &location : listed) {
-      count(Counter::locations);
+      count("locations");
       if (location.range != everywhere &&
           !check_range(location.range, "its range", variable.entry, variable.function))
         continue;
@@ -234,22 +231,20 @@ private:
     }
   }
 
-  /// Whether the location holds both at `instruction` and at the one after it.
+  /// Tells whether the location holds both at `instruction` and at the one after it.
   bool spans(const Variable &variable, Range range, Range instruction) {
     budget.spend(1);
     return range.begin <= instruction.begin && instruction.end < range.end &&
            contains(scopes[variable.scope], {instruction.begin, instruction.end + 1});
   }
 
-  /// The items that end in `range`.
+  /// Returns the items that end in `range`.
   template <typename Item, typename EndOf>
   static llvm::ArrayRef<Item> ending_in(const std::vector<Item> &items, Range range, EndOf end_of) {
     auto from = [&](uint64_t address) {
-      return llvm::partition_point(items,
-                                   [&](const Item &item) { return end_of(item) < address; }) -
-             items.begin();
+      return std::ranges::lower_bound(items, address, {}, end_of);
     };
-    return {items.data() + from(range.begin + 1), items.data() + from(range.end)};
+    return {std::to_address(from(range.begin + 1)), std::to_address(from(range.end))};
   }
 
   template <typename Item>
@@ -263,7 +258,7 @@ private:
         [](const Item &item) { return item.instruction.end; });
   }
 
-  /// These two tell whether they reported something.
+  /// Reports a stack location whose base register changes within its range. Returns whether it did.
   bool check_base(const Variable &variable, Range range, RegisterUse use) {
     std::optional<uint64_t> base = use.number == RegisterUse::frame_base ? frame_base : use.number;
     if (!use.offset || !base || (base != frame_base && base != context.code.abi.stack_pointer))
@@ -280,24 +275,24 @@ private:
       if (is_strict_only && !context.strict)
         continue;
       std::string name = context.code.abi.register_name(*base);
-      report(Counter::stack_pointer, variable.entry, variable.function,
+      report("stack-pointer", variable.entry, variable.function,
              "its place " + (use.number == *base ? name : "frame base (" + name + ")") +
                  (*use.offset < 0 ? "" : "+") + llvm::Twine(*use.offset) + " is claimed on both " +
-                 "sides of " + spell(change.instruction.begin) + ", which changes " + name);
+                 "sides of " + describe_address(change.instruction.begin) + ", which changes " +
+                 name);
       return true;
     }
     if (is_strict_only)
-      count(Counter::strict_only);
+      count("strict-only");
     return false;
   }
 
   bool check_calls(const Variable &variable, Range range, RegisterUse use) {
-    auto return_address = [](const CallSite &site) { return site.return_address; };
     // gcc names the register of `register long x asm("rdi")` even before x is assigned.
     if (is_gcc && range == everywhere)
       return false;
     bool has_entries = describes_calls || !call_sites.empty();
-    if (has_entries && ending_in(call_sites, range, return_address).empty())
+    if (has_entries && ending_in(call_sites, range, &CallSite::return_address).empty())
       return false;
     const FunctionCode *decoded = function_code();
     if (!decoded)
@@ -305,23 +300,23 @@ private:
     for (const CallInstruction &call : instructions_in(decoded->calls, variable, range)) {
       if (!spans(variable, range, call.instruction) || call.may_not_return)
         continue;
-      // Without an entry it is no call of the source's: thread-local data, profiling, outlining.
+      // The compiler adds calls without an entry, for thread-local data, profiling and outlining.
       uint64_t address = call.instruction.end;
       llvm::ArrayRef<CallSite> site =
-          ending_in(call_sites, {address - 1, address + 1}, return_address);
+          ending_in(call_sites, {address - 1, address + 1}, &CallSite::return_address);
       EntryRef callee = site.empty() ? EntryRef() : site[0].callee;
       if ((site.empty() && (has_entries || call.is_indirect)) ||
           !follows_convention(callee, call.is_indirect) || may_hold_result(use.number, callee))
         continue;
-      report(Counter::clobbered_register, variable.entry, variable.function,
-             context.code.abi.register_name(use.number) + " is still claimed at " + spell(address) +
-                 ", after a call that may overwrite it");
+      report("clobbered-register", variable.entry, variable.function,
+             context.code.abi.register_name(use.number) + " is still claimed at " +
+                 describe_address(address) + ", after a call that may overwrite it");
       return true;
     }
     return false;
   }
 
-  /// In `x = f(x)`, the ranges before and after the call are rightly joined.
+  /// Tells whether the call may set the register, as in `x = f(x)`, where one range is right.
   bool may_hold_result(uint64_t number, EntryRef callee) const {
     if (!context.code.abi.results.contains(number))
       return false;
@@ -334,13 +329,13 @@ private:
   llvm::ArrayRef<const char *> functions;
   const LintContext &context;
   CodeReader &reader;
-  Budget budget;
+  WorkBudget budget;
   bool is_gcc;
   bool describes_calls;
   llvm::StringSet<> defined_names;
   UnitFaults result;
 
-  // Of the function at hand. Its own scope is the first.
+  // The following describe the current function, whose own scope is the first of `scopes`.
   EntryRef own_function;
   uint64_t entry = 0;
   std::vector<RangeSet> scopes;

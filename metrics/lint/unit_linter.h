@@ -5,23 +5,20 @@
 
 namespace dwarfcov::lint {
 
-/// The first five are kinds of finding.
-enum class Counter {
-  stack_pointer,
-  clobbered_register,
-  call_site_value,
-  range,
-  malformed,
-  functions,
-  locations,
-  call_site_values,
-  strict_only,
-  undecoded_functions,
-};
+/// The counts of the audit. The first five are also the kinds of finding.
 constexpr std::array counter_names = {
     "stack-pointer", "clobbered-register", "call-site-value", "range",
     "malformed",     "functions",          "locations",       "call-site-values",
     "strict-only",   "undecoded-functions"};
+
+/// The index of a name in `counter_names`, found at compile time.
+struct Counter {
+  consteval Counter(const char *name) {
+    while (std::string_view(counter_names[index]) != name)
+      ++index;
+  }
+  size_t index = 0;
+};
 
 struct Fault {
   Counter kind;

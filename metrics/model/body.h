@@ -1,5 +1,5 @@
-// What reading hands to scoring: one out-of-line function with everything inlined into it. Nothing
-// here depends on the object's format or on how DWARF encoded it.
+// A Body is one out-of-line function with everything inlined into it, as the reader passes it to
+// the scorer. Nothing here depends on the object's format or on how DWARF encoded it.
 #pragma once
 
 #include "metrics/model/counts.h"
@@ -11,9 +11,9 @@
 namespace dwarfcov {
 
 struct SourceFunction {
-  /// Equal file names have the same address.
+  /// Equal file names in these keys have the same address, so pointers can be compared.
   FunctionKey key;
-  /// It is defined inside another function, as a lambda is.
+  /// The function is defined inside another, as a lambda is.
   bool is_nested = false;
 };
 
@@ -23,7 +23,7 @@ struct SourceVariable {
 };
 
 struct Body {
-  /// Of one of the lists below.
+  /// A slice of `ranges` or `locations`.
   struct Span {
     uint32_t first = 0;
     uint32_t count = 0;
@@ -39,7 +39,7 @@ struct Body {
     const SourceVariable *source;
     uint32_t instance;
     Span scope;
-    /// As listed: they may overlap, and leave the scope. The first that applies counts.
+    /// The locations may overlap and leave the scope. The first one that applies counts.
     Span locations;
   };
 
@@ -51,22 +51,22 @@ struct Body {
     uint64_t needs = 0;
   };
 
-  /// An is_stmt row of the line table.
+  /// A place where a debugger stops, which is an is_stmt row of the line table.
   struct Stop {
     uint64_t address;
     const char *file;
     uint32_t line;
-    /// False if another row has the same address, so that this one describes no instruction.
+    /// This is false if the next row has the same address, so that this one has no instruction.
     bool has_code;
   };
 
-  /// See CodeMap::group_at.
+  /// The name under which the linker keeps one copy of this code, if any; see CodeMap::group_at.
   llvm::StringRef group;
-  /// How callers know this function; see Arguments.
+  /// The hash by which callers identify this function; see Arguments::function.
   uint64_t callee_hash = 0;
   std::vector<Instance> instances;
   std::vector<Variable> variables;
-  /// Each scope is a set of its own.
+  /// The ranges of all scopes. Those of one scope are adjacent and normalized.
   std::vector<Range> ranges;
   std::vector<Location> locations;
   /// These two are sorted by address. A call is at its return address less one.
@@ -85,7 +85,7 @@ struct Body {
   }
   RangeSpan code() const { return ranges_of(instances.front().scope); }
 
-  /// Keeps the memory for the next body.
+  /// Empties the body, but keeps its memory for the next one.
   void clear() {
     instances.clear();
     variables.clear();

@@ -1,4 +1,4 @@
-// What is counted for a variable, and what tells one source variable from another.
+// The counts that a report keeps for a variable, and the keys of source variables and functions.
 //
 // No count is the sum of others, so any set of counts is consistent and two sets simply add.
 #pragma once
@@ -19,15 +19,15 @@ namespace dwarfcov {
 struct Segment {
   uint64_t bytes = 0;
   uint64_t calls = 0;
-  Kind kind = Kind::none;
+  LocationKind kind = LocationKind::none;
   /// The location reads no register that a callee may overwrite.
   bool survives_calls = true;
 };
 
 struct Counts {
-  /// The columns of ObjectReport.Variables.counts. The first eight are bytes, indexed by Kind.
-  /// Reports store columns by position, so a new one goes last. Count it in add() below, and say in
-  /// leave_unresolved() what becomes of it.
+  /// The columns of ObjectReport.Variables.counts. The first eight are bytes, indexed by
+  /// LocationKind. Reports store columns by position, so a new one goes last. Count it in add()
+  /// below, and say in leave_unresolved() what becomes of it.
   enum Column { instances = 8, available_calls, missing_calls, without_lines, column_count };
   /// A report needs this many columns to be of any use. It may lack the later ones.
   static constexpr size_t required_columns = instances + 1;
@@ -35,12 +35,11 @@ struct Counts {
   std::array<uint64_t, column_count> values = {};
 
   uint64_t &operator[](Column column) { return values[column]; }
-  uint64_t operator[](Column column) const { return values[column]; }
-  uint64_t &bytes(Kind kind) { return values[static_cast<size_t>(kind)]; }
-  uint64_t bytes(Kind kind) const { return values[static_cast<size_t>(kind)]; }
+  uint64_t &bytes(LocationKind kind) { return values[static_cast<size_t>(kind)]; }
+  uint64_t bytes(LocationKind kind) const { return values[static_cast<size_t>(kind)]; }
 
   uint64_t scope_bytes() const { return std::reduce(values.begin(), values.begin() + instances); }
-  uint64_t covered_bytes() const { return scope_bytes() - bytes(Kind::none); }
+  uint64_t covered_bytes() const { return scope_bytes() - bytes(LocationKind::none); }
 
   void operator+=(const Counts &other) {
     for (size_t column = 0; column < column_count; ++column)
@@ -53,14 +52,15 @@ struct Counts {
     values[is_in_backtrace ? available_calls : missing_calls] += segment.calls;
   }
 
-  /// For counts whose entry values turn out to have no caller that describes them.
+  /// Reclassifies counts whose entry values turn out to have no caller that describes them.
   void leave_unresolved() {
-    bytes(Kind::unresolved_entry_value) += std::exchange(bytes(Kind::entry_value), 0);
+    bytes(LocationKind::unresolved_entry_value) +=
+        std::exchange(bytes(LocationKind::entry_value), 0);
     values[missing_calls] += std::exchange(values[available_calls], 0);
   }
 };
 
-/// A variable on one line. A stop is an is_stmt address of that line.
+/// The counts of a variable on one line. A stop is an is_stmt address of that line.
 struct LineCounts {
   uint32_t line = 0;
   uint32_t available_stops = 0;
@@ -75,11 +75,11 @@ struct LineCounts {
 
   void leave_unresolved() {
     missing_stops += std::exchange(available_stops, 0);
-    place = place.with_kind(Kind::unresolved_entry_value);
+    place = place.with_kind(LocationKind::unresolved_entry_value);
   }
 };
 
-/// Sorted by line, each line once.
+/// A list is sorted by line, and has each line once.
 using LineList = llvm::SmallVector<LineCounts, 0>;
 
 inline void add_lines(LineList &lines, llvm::ArrayRef<LineCounts> added) {
@@ -95,12 +95,11 @@ inline void add_lines(LineList &lines, llvm::ArrayRef<LineCounts> added) {
       lines.push_back(counts);
   }
   if (lines.size() > known)
-    std::sort(lines.begin(), lines.end(),
-              [](const LineCounts &a, const LineCounts &b) { return a.line < b.line; });
+    std::ranges::sort(lines, {}, &LineCounts::line);
 }
 
 struct FunctionKey {
-  /// The linkage name, if there is one.
+  /// The linkage name if there is one, and otherwise the plain name.
   llvm::StringRef name;
   llvm::StringRef file;
   uint32_t line = 0;

@@ -20,18 +20,14 @@ DescribedArguments::DescribedArguments(std::vector<Supply> supplies) {
   });
 
   // A function's registers grow at most 64 times, so this ends in linear time.
-  std::sort(supplies.begin(), supplies.end(), [](const Supply &a, const Supply &b) {
-    return a.condition.function < b.condition.function;
-  });
+  auto caller_of = [](const Supply &supply) { return supply.condition.function; };
+  std::ranges::sort(supplies, {}, caller_of);
   while (!grown.empty()) {
     uint64_t caller = grown.back();
     grown.pop_back();
-    auto supply = std::partition_point(supplies.begin(), supplies.end(), [&](const Supply &s) {
-      return s.condition.function < caller;
-    });
-    for (; supply != supplies.end() && supply->condition.function == caller; ++supply)
-      if (contains(supply->condition))
-        describe(supply->arguments);
+    for (const Supply &supply : std::ranges::equal_range(supplies, caller, {}, caller_of))
+      if (contains(supply.condition))
+        describe(supply.arguments);
   }
 }
 

@@ -25,75 +25,57 @@ template <typename... Columns> constexpr uint64_t sum_of(Columns... columns) {
 }
 
 constexpr uint64_t available_bytes =
-    sum_of(Kind::in_register, Kind::memory, Kind::computed, Kind::constant, Kind::entry_value);
+    sum_of(LocationKind::in_register, LocationKind::memory, LocationKind::computed,
+           LocationKind::constant, LocationKind::entry_value);
 constexpr uint64_t covered_bytes =
-    available_bytes | sum_of(Kind::unresolved_entry_value, Kind::partial);
-constexpr uint64_t scope_bytes = covered_bytes | sum_of(Kind::none);
+    available_bytes | sum_of(LocationKind::unresolved_entry_value, LocationKind::partial);
+constexpr uint64_t scope_bytes = covered_bytes | sum_of(LocationKind::none);
 
-constexpr Figure bytes_of_kind(Figure::Field field, Kind kind, const char *label) {
-  return {.field = field,
-          .columns = sum_of(kind),
-          .label = label,
-          .whole = "scope_bytes",
-          .part_of = "covered_bytes"};
+constexpr Figure bytes_of_kind(Figure::Field field, LocationKind kind, const char *label) {
+  return {
+      field, sum_of(kind), {.label = label, .whole = "scope_bytes", .part_of = "covered_bytes"}};
 }
 
-constexpr Figure without_csv(Figure::Field field, uint64_t columns,
-                             Figure::Role role = Figure::all_variables, const char *label = nullptr,
-                             const char *whole = nullptr) {
-  return {.field = field,
-          .columns = columns,
-          .role = role,
-          .csv_title = nullptr,
-          .label = label,
-          .whole = whole};
+constexpr Figure::Display hidden = {.is_in_csv = false};
+
+constexpr Figure::Display headline(const char *label, const char *whole) {
+  return {.label = label, .whole = whole, .compares_variants = true};
 }
 
 /// CSV and `show` give the figures in this order.
 constexpr Figure figure_table[] = {
-    {.field = FIELD(variables), .columns = sum_of(Counts::instances), .csv_title = "instances"},
-    {.field = FIELD(scope_bytes), .columns = scope_bytes},
-    {.field = FIELD(covered_bytes),
-     .columns = covered_bytes,
-     .label = "covered",
-     .whole = "scope_bytes"},
-    {.field = FIELD(available_bytes),
-     .columns = available_bytes,
-     .label = "available",
-     .whole = "scope_bytes",
-     .compares_variants = true},
-    bytes_of_kind(FIELD(register_bytes), Kind::in_register, "register"),
-    bytes_of_kind(FIELD(memory_bytes), Kind::memory, "memory"),
-    bytes_of_kind(FIELD(computed_bytes), Kind::computed, "computed"),
-    bytes_of_kind(FIELD(constant_bytes), Kind::constant, "constant"),
-    bytes_of_kind(FIELD(entry_value_bytes), Kind::entry_value, "entry value"),
-    bytes_of_kind(FIELD(unresolved_entry_value_bytes), Kind::unresolved_entry_value,
+    {FIELD(variables), sum_of(Counts::instances), {.csv_title = "instances"}},
+    {FIELD(scope_bytes), scope_bytes},
+    {FIELD(covered_bytes), covered_bytes, {.label = "covered", .whole = "scope_bytes"}},
+    {FIELD(available_bytes), available_bytes, headline("available", "scope_bytes")},
+    bytes_of_kind(FIELD(register_bytes), LocationKind::in_register, "register"),
+    bytes_of_kind(FIELD(memory_bytes), LocationKind::memory, "memory"),
+    bytes_of_kind(FIELD(computed_bytes), LocationKind::computed, "computed"),
+    bytes_of_kind(FIELD(constant_bytes), LocationKind::constant, "constant"),
+    bytes_of_kind(FIELD(entry_value_bytes), LocationKind::entry_value, "entry value"),
+    bytes_of_kind(FIELD(unresolved_entry_value_bytes), LocationKind::unresolved_entry_value,
                   "unresolved entry value"),
-    bytes_of_kind(FIELD(partial_bytes), Kind::partial, "partial"),
-    without_csv(FIELD(parameters), sum_of(Counts::instances), Figure::parameters),
-    without_csv(FIELD(parameter_scope_bytes), scope_bytes, Figure::parameters),
-    without_csv(FIELD(parameter_covered_bytes), covered_bytes, Figure::parameters, "parameters",
-                "parameter_scope_bytes"),
-    without_csv(FIELD(locals), sum_of(Counts::instances), Figure::locals),
-    without_csv(FIELD(local_scope_bytes), scope_bytes, Figure::locals),
-    without_csv(FIELD(local_covered_bytes), covered_bytes, Figure::locals, "locals",
-                "local_scope_bytes"),
-    {.field = FIELD(scope_calls),
-     .columns = sum_of(Counts::available_calls, Counts::missing_calls)},
-    {.field = FIELD(available_calls),
-     .columns = sum_of(Counts::available_calls),
-     .label = "backtrace",
-     .whole = "scope_calls",
-     .compares_variants = true},
-    {.field = FIELD(scope_lines), .columns = sum_of(TotalsBuilder::scope_lines)},
-    {.field = FIELD(available_lines),
-     .columns = sum_of(TotalsBuilder::available_lines),
-     .label = "lines",
-     .whole = "scope_lines",
-     .compares_variants = true},
-    without_csv(FIELD(variables_without_lines), sum_of(Counts::without_lines)),
-    without_csv(FIELD(source_variables), sum_of(TotalsBuilder::source_variables)),
-    without_csv(FIELD(coverage_ppm_sum), sum_of(TotalsBuilder::coverage_ppm)),
+    bytes_of_kind(FIELD(partial_bytes), LocationKind::partial, "partial"),
+    {FIELD(parameters), sum_of(Counts::instances), hidden, Figure::parameters},
+    {FIELD(parameter_scope_bytes), scope_bytes, hidden, Figure::parameters},
+    {FIELD(parameter_covered_bytes),
+     covered_bytes,
+     {.is_in_csv = false, .label = "parameters", .whole = "parameter_scope_bytes"},
+     Figure::parameters},
+    {FIELD(locals), sum_of(Counts::instances), hidden, Figure::locals},
+    {FIELD(local_scope_bytes), scope_bytes, hidden, Figure::locals},
+    {FIELD(local_covered_bytes),
+     covered_bytes,
+     {.is_in_csv = false, .label = "locals", .whole = "local_scope_bytes"},
+     Figure::locals},
+    {FIELD(scope_calls), sum_of(Counts::available_calls, Counts::missing_calls)},
+    {FIELD(available_calls), sum_of(Counts::available_calls), headline("backtrace", "scope_calls")},
+    {FIELD(scope_lines), sum_of(TotalsBuilder::scope_lines)},
+    {FIELD(available_lines), sum_of(TotalsBuilder::available_lines),
+     headline("lines", "scope_lines")},
+    {FIELD(variables_without_lines), sum_of(Counts::without_lines), hidden},
+    {FIELD(source_variables), sum_of(TotalsBuilder::source_variables), hidden},
+    {FIELD(coverage_ppm_sum), sum_of(TotalsBuilder::coverage_ppm), hidden},
 };
 
 #undef FIELD

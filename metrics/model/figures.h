@@ -16,20 +16,24 @@ struct Figure {
     std::optional<uint64_t> (*get)(const v1::Totals &);
     void (v1::Totals::*set)(uint64_t);
   };
+  struct Display {
+    bool is_in_csv = true;
+    /// The title in CSV, if it is not the field's name.
+    const char *csv_title = nullptr;
+    /// If the figure has a label, `show` gives it as a share of the figure named `whole`.
+    const char *label = nullptr, *whole = nullptr;
+    /// If this is set, `show` lists the figure under the one of that name, unless it is 0.
+    llvm::StringRef part_of;
+    /// The share is also a column of the table that puts a run's variants side by side.
+    bool compares_variants = false;
+  };
   enum Role { parameters, locals, all_variables };
 
   Field field;
-  /// The figure is the sum of these columns, one bit for each, over the variables of this role.
+  /// The figure is the sum of these columns, one bit for each, over the variables of its role.
   uint64_t columns = 0;
+  Display display = {};
   Role role = all_variables;
-  /// Null leaves the figure out of CSV.
-  const char *csv_title = field.name;
-  /// If the figure has a label, `show` gives it as a share of the figure named `whole`.
-  const char *label = nullptr, *whole = nullptr;
-  /// If this is set, `show` lists the figure under the one of that name, and only if it is not 0.
-  llvm::StringRef part_of;
-  /// The share is also a column of the table that puts a run's variants side by side.
-  bool compares_variants = false;
 
   /// Returns nothing if `totals` cover a report that lacks the figure.
   std::optional<uint64_t> value_in(const v1::Totals &totals) const;

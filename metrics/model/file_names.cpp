@@ -20,6 +20,13 @@ std::string as_prefix(llvm::StringRef folder) {
 
 } // namespace
 
+std::string join_path(llvm::StringRef folder, llvm::StringRef name) {
+  if (folder.empty() || name.starts_with("/") ||
+      llvm::sys::path::is_absolute(name, llvm::sys::path::Style::windows))
+    return name.str();
+  return (folder + (folder.ends_with("/") ? "" : "/") + name).str();
+}
+
 FileNames::FileNames(llvm::StringRef source_root, llvm::StringRef system_root)
     : source_prefix(as_prefix(source_root)), system_prefix(as_prefix(system_root)) {}
 

@@ -10,12 +10,15 @@
 
 namespace dwarfcov {
 
+/// Returns `name` below `folder`, unless it is absolute on POSIX or on Windows.
+std::string join_path(llvm::StringRef folder, llvm::StringRef name);
+
 class FileNames {
 public:
   /// `system_root` is a folder that stands for "/". Either may be empty.
   FileNames(llvm::StringRef source_root, llvm::StringRef system_root);
 
-  /// Equal names have the same address. Safe to call from several threads.
+  /// Returns equal names at the same address. Several threads may call this at once.
   llvm::StringRef name_of(llvm::StringRef path);
 
 private:

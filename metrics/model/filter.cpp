@@ -7,10 +7,10 @@
 namespace dwarfcov {
 namespace {
 
-/// The demangler recurses once for each character at worst.
+/// Longer names stay mangled, since the demangler may recurse once for each character.
 constexpr size_t max_demangled_length = 4096;
 
-/// How rustc's default mangling spells what a C++ name cannot hold.
+/// rustc's default mangling uses these escapes for what a C++ name cannot hold.
 constexpr std::pair<llvm::StringRef, llvm::StringRef> rust_escapes[] = {
     {"_$LT$", "<"}, {"_$u7b$", "{"}, {"$LT$", "<"},  {"$GT$", ">"},  {"$RF$", "&"},
     {"$BP$", "*"},  {"$LP$", "("},   {"$RP$", ")"},  {"$C$", ","},   {"..", "::"},

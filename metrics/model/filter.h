@@ -13,7 +13,7 @@ namespace v1 {
 class Filter;
 }
 
-/// rustc ends a name with a hash that changes with the compiler and its flags.
+/// Drops the hash that ends rustc's names, which changes with the compiler and its flags.
 llvm::StringRef without_rust_hash(llvm::StringRef linkage_name);
 std::string demangled(llvm::StringRef linkage_name, bool with_parameters = true);
 
@@ -27,7 +27,7 @@ class Matcher {
 public:
   /// `filter` must outlive the matcher.
   static llvm::Expected<Matcher> create(const v1::Filter &filter);
-  /// One of a filter's patterns. `text` must outlive it.
+  /// Compiles one of a filter's patterns. `text` must outlive the result.
   static llvm::Expected<llvm::GlobPattern> compile(llvm::StringRef text);
 
   bool matches(const FunctionKey &key) const;

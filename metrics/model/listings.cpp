@@ -1,4 +1,4 @@
-// The totals and listings of a RunReport.
+// Builds the totals of a RunReport, and its listings of files, functions and variables.
 #include "metrics/abi/abi.h"
 #include "metrics/model/figures.h"
 #include "metrics/model/filter.h"
@@ -12,7 +12,7 @@ namespace {
 using Variable = RunReport::Variable;
 using Variables = llvm::ArrayRef<const Variable *>;
 
-/// By file and line, as the run keeps them.
+/// Returns the variables that match `filter`, sorted by file and line.
 llvm::Expected<std::vector<const Variable *>> matching(const RunReport &run,
                                                        const v1::Filter &filter) {
   llvm::Expected<Matcher> matcher = Matcher::create(filter);
@@ -27,7 +27,7 @@ llvm::Expected<std::vector<const Variable *>> matching(const RunReport &run,
   return found;
 }
 
-/// Makes one row of each run of neighbours that belong together, for the runs on `page`.
+/// Groups adjacent variables that belong together, and makes a row of each group on `page`.
 template <typename Row>
 llvm::Expected<std::vector<Row>>
 list_worst_first(const RunReport &run, const v1::Filter &filter, Page page,
@@ -44,7 +44,7 @@ list_worst_first(const RunReport &run, const v1::Filter &filter, Page page,
   for (auto [index, variable] : llvm::enumerate(*found)) {
     if (index == 0 || !belong_together(*(*found)[index - 1], *variable))
       groups.push_back({0, index, 0});
-    groups.back().uncovered_bytes += run.counts_of(*variable).bytes(Kind::none);
+    groups.back().uncovered_bytes += run.counts_of(*variable).bytes(LocationKind::none);
     ++groups.back().count;
   }
   if (page.total)

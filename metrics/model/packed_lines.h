@@ -1,4 +1,4 @@
-// A variable's lines, in about two bytes each. They are most of a report, and outnumber the
+// Packs a variable's lines into about two bytes each. They are most of a report, and outnumber the
 // variables twenty to one.
 //
 // Each line is one byte, and then those numbers, as ULEB128, that the byte has no room for:
@@ -16,8 +16,7 @@ namespace dwarfcov {
 /// Replaces the contents of `packed`.
 void pack_lines(llvm::ArrayRef<LineCounts> lines, llvm::SmallVectorImpl<char> &packed);
 
-/// Replaces the contents of `lines`, which ascend whatever the bytes are. False if they are
-/// damaged.
+/// Replaces `lines`, which ascend whatever the bytes are. Returns false if the bytes are damaged.
 bool unpack_lines(llvm::StringRef packed, LineList &lines);
 
 } // namespace dwarfcov

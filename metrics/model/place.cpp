@@ -13,23 +13,23 @@ std::string Place::describe(const Abi &abi) const {
     number = field % 2 ? field / 2 : -field / 2;
 
   switch (kind()) {
-  case Kind::none:
+  case LocationKind::none:
     return "";
-  case Kind::in_register:
+  case LocationKind::in_register:
     return reg.empty() ? "registers" : reg;
-  case Kind::memory:
+  case LocationKind::memory:
     if (reg.empty() || !number)
       return reg.empty() ? "memory" : "memory through " + reg;
     return "[" + reg + (*number > 0 ? "+" : "") + (*number ? std::to_string(*number) : "") + "]";
-  case Kind::computed:
+  case LocationKind::computed:
     return reg.empty() ? "computed" : "computed from " + reg;
-  case Kind::constant:
+  case LocationKind::constant:
     return number ? "constant " + std::to_string(*number) : "constant";
-  case Kind::entry_value:
+  case LocationKind::entry_value:
     return reg.empty() ? "entry value" : "entry value of " + reg;
-  case Kind::unresolved_entry_value:
+  case LocationKind::unresolved_entry_value:
     return reg.empty() ? "unresolved entry value" : "unresolved entry value of " + reg;
-  case Kind::partial:
+  case LocationKind::partial:
     return "partial";
   }
   return "";

@@ -1,4 +1,4 @@
-// Where a value lives, in few enough bits to keep for every line of every variable.
+// A Place says where a value lives, in few enough bits to keep for every line of every variable.
 //
 //   bits 0-2 the kind, 3 "varies", 4-14 the register plus one, 15-31 an offset or a constant
 #pragma once
@@ -11,8 +11,8 @@ namespace dwarfcov {
 
 struct Abi;
 
-/// The values are stored. The available kinds come first.
-enum class Kind : uint8_t {
+/// Reports store these numbers, so they must not change. The available kinds come first.
+enum class LocationKind : uint8_t {
   none,
   in_register,
   memory,
@@ -23,17 +23,20 @@ enum class Kind : uint8_t {
   partial,
 };
 
-constexpr bool is_available(Kind kind) { return kind != Kind::none && kind <= Kind::entry_value; }
+constexpr bool is_available(LocationKind kind) {
+  return kind != LocationKind::none && kind <= LocationKind::entry_value;
+}
 
 class Place {
 public:
-  /// Stands for DW_AT_frame_base where a register is expected.
+  /// This number stands for DW_AT_frame_base where a register is expected.
   static constexpr uint64_t frame_base = 2046;
 
   Place() = default;
   explicit Place(uint32_t bits) : packed(bits) {}
   /// A register or number that does not fit is left out.
-  explicit Place(Kind kind, std::optional<uint64_t> reg = {}, std::optional<int64_t> number = {})
+  explicit Place(LocationKind kind, std::optional<uint64_t> reg = {},
+                 std::optional<int64_t> number = {})
       : packed(static_cast<uint32_t>(kind)) {
     if (reg && *reg <= frame_base)
       packed |= (*reg + 1) << 4;
@@ -42,9 +45,11 @@ public:
   }
 
   uint32_t bits() const { return packed; }
-  Kind kind() const { return static_cast<Kind>(packed & 7); }
+  LocationKind kind() const { return static_cast<LocationKind>(packed & 7); }
   bool varies() const { return packed & varies_bit; }
-  Place with_kind(Kind kind) const { return Place((packed & ~7u) | static_cast<uint32_t>(kind)); }
+  Place with_kind(LocationKind kind) const {
+    return Place((packed & ~7u) | static_cast<uint32_t>(kind));
+  }
 
   /// Keeps the better of two places. The order of merging does not matter.
   void merge(Place other) {
@@ -59,7 +64,7 @@ public:
     packed |= varies_bit;
   }
 
-  /// Such as "[rsp+8]".
+  /// Returns text such as "[rsp+8]".
   std::string describe(const Abi &abi) const;
 
 private:

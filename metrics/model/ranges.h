@@ -20,9 +20,8 @@ using RangeSpan = llvm::ArrayRef<Range>;
 
 /// Turns any list of ranges into a set.
 inline void normalize(RangeSet &ranges) {
-  auto by_begin = [](Range a, Range b) { return a.begin < b.begin; };
-  if (!std::is_sorted(ranges.begin(), ranges.end(), by_begin))
-    std::sort(ranges.begin(), ranges.end(), by_begin);
+  if (!std::ranges::is_sorted(ranges, {}, &Range::begin))
+    std::ranges::sort(ranges, {}, &Range::begin);
   size_t kept = 0;
   for (Range range : ranges) {
     if (range.begin >= range.end)

@@ -1,6 +1,6 @@
 #include "metrics/model/run_report.h"
 
-#include "metrics/model/digest.h"
+#include "metrics/model/change_digest.h"
 #include "support/parallel.h"
 
 #include "llvm/ADT/DenseMap.h"
@@ -14,7 +14,7 @@ namespace {
 
 using SharedReport = std::shared_ptr<const v1::ObjectReport>;
 
-/// The same for every variant with the same code, so that they all keep the same copies.
+/// Orders units alike in every variant with the same code, so that all keep the same copies.
 bool comes_before(const SharedReport &a, const SharedReport &b) {
   if (auto order =
           std::tie(a->source(), a->code_digest()) <=> std::tie(b->source(), b->code_digest());
@@ -42,7 +42,7 @@ llvm::Expected<RunReport> RunReport::merge(std::vector<SharedReport> reports, un
   }
   DescribedArguments described(std::move(supplies));
   for (UnitTables &unit : run.units)
-    unit.settle_needs(described);
+    unit.resolve_entry_values(described);
 
   run.merged_variables.reserve(variable_count);
   run.variable_rows.reserve(variable_count);
@@ -63,13 +63,13 @@ llvm::Expected<RunReport> RunReport::merge(std::vector<SharedReport> reports, un
 
 /// Drops all but the smallest copy of each group, and puts the rows of one function side by side.
 std::vector<RunReport::Row> RunReport::kept_function_rows() const {
-  llvm::DenseMap<llvm::StringRef, std::pair<uint64_t, uint32_t>> keepers;
+  llvm::DenseMap<llvm::StringRef, std::pair<uint64_t, uint32_t>> kept_copies;
   for (auto [unit, tables] : llvm::enumerate(units)) {
     const v1::ObjectReport::Groups &groups = tables.report().groups();
     for (int group = 0; group < groups.name_size(); ++group) {
       std::pair<uint64_t, uint32_t> copy = {groups.code_bytes(group), unit};
-      auto &keeper = keepers.try_emplace(tables.string(groups.name(group)), copy).first->second;
-      keeper = std::min(keeper, copy);
+      auto &kept = kept_copies.try_emplace(tables.string(groups.name(group)), copy).first->second;
+      kept = std::min(kept, copy);
     }
   }
 
@@ -82,7 +82,7 @@ std::vector<RunReport::Row> RunReport::kept_function_rows() const {
   for (auto [unit, tables] : llvm::enumerate(units)) {
     std::vector<bool> is_kept = {true};
     for (uint32_t name : tables.report().groups().name())
-      is_kept.push_back(keepers.lookup(tables.string(name)).second == unit);
+      is_kept.push_back(kept_copies.lookup(tables.string(name)).second == unit);
     for (auto [index, group] : llvm::enumerate(tables.report().functions().group()))
       if (FunctionKey key = tables.function_key(index); is_kept[group])
         by_file[key.file].push_back(
@@ -182,7 +182,7 @@ std::string RunReport::code_digest() const {
   for (const UnitTables &unit : units)
     digests.emplace_back(unit.report().code_digest());
   llvm::sort(digests);
-  Digest digest;
+  ChangeDigest digest;
   for (llvm::StringRef part : digests)
     digest.add(part);
   return digest.hex();

@@ -1,4 +1,4 @@
-// One variant of a whole run: the reports of its units, merged.
+// A RunReport is one variant of a whole run, made by merging the reports of its units.
 //
 // An inline function that three units emit ends up in the program once, so it counts once here.
 // A call in one unit resolves the entry values of a function in another.
@@ -17,11 +17,11 @@
 
 namespace dwarfcov {
 
-/// A slice of a listing. Only its rows are built, which matters for a large binary.
+/// A slice of a listing. Only the rows in the slice are built, which matters for a large binary.
 struct Page {
   size_t offset = 0;
   size_t limit = SIZE_MAX;
-  /// If given, receives the length of the whole listing.
+  /// If this is set, it receives the length of the whole listing.
   size_t *total = nullptr;
 };
 
@@ -35,7 +35,7 @@ public:
   llvm::Expected<v1::Totals> totals(const v1::Filter &filter) const;
   std::string code_digest() const;
   v1::LineMethod line_method() const;
-  /// What could not be read. If there is any, the run is partial.
+  /// Returns a message for each part that could not be read. If there is any, the run is partial.
   std::vector<std::string> problems() const;
 
   /// Listings come worst first, by uncovered bytes, in a total order so that they can be paged.
@@ -45,7 +45,7 @@ public:
                                                          Page page = {}) const;
   llvm::Expected<std::vector<v1::VariableRow>> variables(const v1::Filter &filter,
                                                          Page page = {}) const;
-  /// Every matching variable by file and line, without holding all their rows at once.
+  /// Visits every matching variable by file and line, without holding all their rows at once.
   llvm::Error for_each_variable(const v1::Filter &filter,
                                 llvm::function_ref<void(const v1::VariableRow &)> visit) const;
 
@@ -55,7 +55,7 @@ public:
     uint32_t ordinal = 0;
     uint32_t scope_lines = 0;
     uint32_t available_lines = 0;
-    /// Its span of `variable_rows`.
+    /// The variable's slice of `variable_rows`.
     uint32_t first_row = 0;
     uint32_t row_count = 0;
   };
@@ -64,13 +64,13 @@ public:
     FunctionKey key;
     uint32_t first_variable = 0;
     uint32_t variable_count = 0;
-    /// The last line on which any of its variables is judged.
+    /// The last line that counts towards the line coverage of any of the function's variables.
     uint32_t last_line = 0;
   };
 
-  /// Sorted by file and line. Some have no variables.
+  /// The functions are sorted by file and line. Some have no variables.
   llvm::ArrayRef<Function> all_functions() const { return merged_functions; }
-  /// Sorted by name and ordinal.
+  /// The variables are sorted by name and ordinal.
   llvm::ArrayRef<Variable> variables_of(const Function &function) const {
     return llvm::ArrayRef(merged_variables).slice(function.first_variable, function.variable_count);
   }
@@ -87,7 +87,7 @@ private:
                        bool with_histogram = true) const;
   std::vector<Row> kept_function_rows() const;
   void merge_function(const FunctionKey &key, llvm::ArrayRef<Row> rows);
-  /// These give false if a variable's lines are damaged.
+  /// These return false if a variable's lines are damaged.
   bool count_lines(unsigned threads);
   bool collect_lines(const Variable &variable, LineList &lines) const;
 

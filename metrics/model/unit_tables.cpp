@@ -24,7 +24,7 @@ bool all_below(const Indexes &indexes, size_t limit) {
   return llvm::all_of(indexes, [&](uint32_t index) { return index < limit; });
 }
 
-/// Turns counts of owned rows into where they start. Empty unless they add up to `row_count`.
+/// Returns the first row of each owner, or nothing unless `counts` add up to `row_count`.
 std::vector<uint32_t> row_starts(const Indexes &counts, uint64_t row_count) {
   std::vector<uint32_t> starts = {0};
   starts.reserve(counts.size() + 1);
@@ -96,13 +96,13 @@ llvm::Expected<UnitTables> UnitTables::open(std::shared_ptr<const v1::ObjectRepo
   if (count_sum > max_count_sum)
     return inconsistent("the counts are too large");
 
-  tables.columns.need = view(report.variables().need());
+  tables.need_column = view(report.variables().need());
   if (size_t rows = report.variables().name_size();
       tables.stored_columns() < Counts::column_count) {
     tables.zeros = std::make_shared<std::vector<uint64_t>>(rows);
-    tables.columns.counts.fill(*tables.zeros);
+    tables.count_columns.fill(*tables.zeros);
   }
-  for (auto [column, stored] : llvm::zip(tables.columns.counts, report.variables().counts()))
+  for (auto [column, stored] : llvm::zip(tables.count_columns, report.variables().counts()))
     column = view(stored.values());
   return tables;
 }
@@ -131,7 +131,7 @@ void UnitTables::add_supplies(std::vector<Supply> &supplies) const {
         {arguments_at(source->supplied(), row), arguments_at(source->supplied_if(), row)});
 }
 
-void UnitTables::settle_needs(const DescribedArguments &described) {
+void UnitTables::resolve_entry_values(const DescribedArguments &described) {
   unmet_needs = {false};
   for (int row = 0; row < source->needs().function_size(); ++row)
     unmet_needs.push_back(!described.contains(arguments_at(source->needs(), row)));
@@ -140,7 +140,7 @@ void UnitTables::settle_needs(const DescribedArguments &described) {
 Counts UnitTables::counts(uint32_t variable) const {
   Counts counts;
   for (size_t column = 0; column < Counts::column_count; ++column)
-    counts.values[column] = columns.counts[column][variable];
+    counts.values[column] = count_columns[column][variable];
   if (is_unresolved(variable))
     counts.leave_unresolved();
   return counts;

@@ -25,28 +25,24 @@ public:
   size_t stored_columns() const;
 
   FunctionKey function_key(uint32_t function) const;
-  /// The rows of `function` end where those of the next begin.
+  /// Returns the first row of `function`. Its rows end where those of the next begin.
   uint32_t first_variable(uint32_t function) const { return variable_starts[function]; }
   VariableKey variable_key(uint32_t variable, uint32_t function_line) const;
 
   void add_supplies(std::vector<Supply> &supplies) const;
-  /// Decides which entry values resolve. Call it before the two below.
-  void settle_needs(const DescribedArguments &described);
+  /// Decides which entry values resolve. Call this before counts() and read_lines().
+  void resolve_entry_values(const DescribedArguments &described);
   Counts counts(uint32_t variable) const;
-  /// Replaces the contents of `lines`. False if the report is damaged there.
+  /// Replaces the contents of `lines`. Returns false if the report is damaged there.
   bool read_lines(uint32_t variable, LineList &lines) const;
 
 private:
-  /// The columns that are read most. Indexing a RepeatedField is a call into libprotobuf.
-  struct Columns {
-    llvm::ArrayRef<uint32_t> need;
-    std::array<llvm::ArrayRef<uint64_t>, Counts::column_count> counts;
-  };
-
-  bool is_unresolved(uint32_t variable) const { return unmet_needs[columns.need[variable]]; }
+  bool is_unresolved(uint32_t variable) const { return unmet_needs[need_column[variable]]; }
 
   std::shared_ptr<const v1::ObjectReport> source;
-  Columns columns;
+  /// These columns are read most, and indexing a RepeatedField is a call into libprotobuf.
+  llvm::ArrayRef<uint32_t> need_column;
+  std::array<llvm::ArrayRef<uint64_t>, Counts::column_count> count_columns;
   /// This stands in for the columns that the report lacks, so that reading a row needs no test.
   std::shared_ptr<std::vector<uint64_t>> zeros;
   std::vector<llvm::StringRef> strings;

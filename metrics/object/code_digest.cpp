@@ -1,29 +1,29 @@
-// Debug info changes the numbers of sections and symbols, and the names of local labels. So a
-// relocation counts by what it points to: a global's name, or a section's name and an offset.
-#include "metrics/model/digest.h"
+// Digests an object's code. Debug info renumbers sections and symbols and renames local labels, so
+// a relocation counts by what it points to: a global's name, or a section's name and an offset.
+#include "metrics/model/change_digest.h"
 #include "metrics/object/code_map.h"
 #include "metrics/object/elf.h"
 #include "metrics/object/input.h"
 #include "metrics/object/read_error.h"
-#include "metrics/object/wasm_file.h"
+#include "metrics/object/wasm_module.h"
 
 namespace dwarfcov {
 namespace {
 
 using namespace llvm::object;
 
-void add_target(Digest &digest, const ObjectFile &file, SymbolRef symbol) {
-  bool is_global = take(symbol.getFlags()) & (SymbolRef::SF_Global | SymbolRef::SF_Undefined);
-  section_iterator section = is_global ? file.section_end() : take(symbol.getSection());
+void add_target(ChangeDigest &digest, const ObjectFile &file, SymbolRef symbol) {
+  bool is_global = unwrap(symbol.getFlags()) & (SymbolRef::SF_Global | SymbolRef::SF_Undefined);
+  section_iterator section = is_global ? file.section_end() : unwrap(symbol.getSection());
   if (section == file.section_end()) {
-    digest.add(take(symbol.getName()));
+    digest.add(unwrap(symbol.getName()));
   } else {
-    digest.add(take(section->getName()));
-    digest.add(take(symbol.getValue()) - section->getAddress());
+    digest.add(unwrap(section->getName()));
+    digest.add(unwrap(symbol.getValue()) - section->getAddress());
   }
 }
 
-void add_relocation(Digest &digest, const ObjectFile &file, RelocationRef relocation) {
+void add_relocation(ChangeDigest &digest, const ObjectFile &file, RelocationRef relocation) {
   digest.add(relocation.getOffset());
   digest.add(relocation.getType());
   if (symbol_iterator symbol = relocation.getSymbol(); symbol != file.symbol_end())
@@ -37,23 +37,23 @@ void add_relocation(Digest &digest, const ObjectFile &file, RelocationRef reloca
 } // namespace
 
 std::string digest_code(const ObjectFile &file) {
-  Digest digest;
+  ChangeDigest digest;
   bool lacks_code = false;
   for (SectionRef section : file.sections()) {
     if (section.isText() && section.getSize() > 0) {
       lacks_code |= section.isVirtual() || section.isStripped();
-      digest.add(lacks_code ? "" : take(section.getContents()));
+      digest.add(lacks_code ? "" : unwrap(section.getContents()));
     }
     if (!file.isRelocatableObject())
       continue;
     // ELF keeps relocations in a section of their own.
-    section_iterator target = take(section.getRelocatedSection());
+    section_iterator target = unwrap(section.getRelocatedSection());
     if (target != file.section_end() && target->isText())
       for (RelocationRef relocation : section.relocations())
         add_relocation(digest, file, relocation);
   }
 
-  // A separate debug file has no code, so all that we can do is never to call two codes the same.
+  // A separate debug file has no code. Its build id at least keeps different code from matching.
   if (lacks_code) {
     llvm::StringRef id = build_id_of(file);
     digest.add(id.empty() ? file.getData() : id);

@@ -10,23 +10,23 @@ namespace {
 
 using namespace llvm::object;
 
-/// Above every tombstone.
+/// Our addresses start above the tombstones, the 0 and 1 that linkers give to discarded code.
 constexpr uint64_t first_address = 0x1000;
-/// Keeps the sum of any real number of scopes within 64 bits.
+/// This limit keeps the sum of any real number of scopes within 64 bits.
 constexpr uint64_t max_section_bytes = uint64_t{1} << 36;
 
 /// Calls `visit(section_index, group_name)` for each member of each COMDAT group.
 template <typename Format, typename Visit>
 void visit_elf_groups(const ELFFile<Format> &elf, Visit visit) {
-  for (const typename Format::Shdr &header : take(elf.sections())) {
+  for (const typename Format::Shdr &header : unwrap(elf.sections())) {
     if (header.sh_type != llvm::ELF::SHT_GROUP)
       continue;
-    auto words = take(elf.template getSectionContentsAsArray<typename Format::Word>(header));
+    auto words = unwrap(elf.template getSectionContentsAsArray<typename Format::Word>(header));
     if (words.empty() || !(words[0] & llvm::ELF::GRP_COMDAT))
       continue;
-    const typename Format::Shdr *symbols = take(elf.getSection(header.sh_link));
-    llvm::StringRef name = take(take(elf.getSymbol(symbols, header.sh_info))
-                                    ->getName(take(elf.getStringTableForSymtab(*symbols))));
+    const typename Format::Shdr *symbols = unwrap(elf.getSection(header.sh_link));
+    llvm::StringRef name = unwrap(unwrap(elf.getSymbol(symbols, header.sh_info))
+                                      ->getName(unwrap(elf.getStringTableForSymtab(*symbols))));
     for (uint32_t section : words.drop_front())
       visit(section, name);
   }
@@ -41,7 +41,7 @@ CodeMap::CodeMap(const ObjectFile &file) : linked(!file.isRelocatableObject()) {
     if (!section.isText())
       continue;
     if (section.getSize() > max_section_bytes)
-      refuse("has a code section of more than 64 GiB");
+      throw_error("has a code section of more than 64 GiB");
     // WebAssembly counts from the start of the code section, whose first byte is no code.
     uint64_t address = file.isWasm() ? 0 : address_of(section);
     // The size of a PE section is that of its data, which a separate debug file lacks.
@@ -66,7 +66,7 @@ void CodeMap::place_sections(const ObjectFile &file) {
       next = llvm::alignTo(next + section.getSize() + 1, 16);
     }
   }
-  // Only code is ever told apart by its address.
+  // The other sections share one address, since only code is ever told apart by its address.
   llvm::replace(placed, uint64_t{0}, next);
 }
 
@@ -81,17 +81,17 @@ void CodeMap::find_groups(const ObjectFile &file) {
   } else {
     const auto *coff = llvm::dyn_cast<COFFObjectFile>(&file);
     for (SymbolRef symbol : file.symbols()) {
-      uint32_t flags = take(symbol.getFlags());
+      uint32_t flags = unwrap(symbol.getFlags());
       if (!(flags & SymbolRef::SF_Global) || flags & SymbolRef::SF_Undefined)
         continue;
-      section_iterator section = take(symbol.getSection());
+      section_iterator section = unwrap(symbol.getSection());
       if (section == file.section_end() || !section->isText())
         continue;
       if (coff ? coff->getCOFFSection(*section)->Characteristics & llvm::COFF::IMAGE_SCN_LNK_COMDAT
                : flags & SymbolRef::SF_Weak) {
-        uint64_t address = take(symbol.getAddress()) + (coff ? address_of(*section) : 0);
+        uint64_t address = unwrap(symbol.getAddress()) + (coff ? address_of(*section) : 0);
         // A WebAssembly symbol points at the size that precedes its function's code.
-        groups.push_back({{address, address + (file.isWasm() ? 6 : 1)}, take(symbol.getName())});
+        groups.push_back({{address, address + (file.isWasm() ? 6 : 1)}, unwrap(symbol.getName())});
       }
     }
   }
@@ -102,8 +102,8 @@ void CodeMap::find_groups(const ObjectFile &file) {
 
 void CodeMap::find_functions_at_zero(const ObjectFile &file) {
   for (SymbolRef symbol : file.symbols())
-    if (!(take(symbol.getFlags()) & SymbolRef::SF_Undefined) && take(symbol.getAddress()) == 0)
-      functions_at_zero.insert(take(symbol.getName()));
+    if (!(unwrap(symbol.getFlags()) & SymbolRef::SF_Undefined) && unwrap(symbol.getAddress()) == 0)
+      functions_at_zero.insert(unwrap(symbol.getName()));
 }
 
 uint64_t CodeMap::address_of(SectionRef section) const {

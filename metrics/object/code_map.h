@@ -1,4 +1,4 @@
-// Where an object's code is.
+// Maps the addresses at which an object has code.
 //
 // Every section of a relocatable ELF or COFF object starts at 0, so we give each an address of its
 // own. Code comes first: two objects with the same code get the same addresses.
@@ -15,15 +15,15 @@ class CodeMap {
 public:
   explicit CodeMap(const llvm::object::ObjectFile &file);
 
-  /// Of a section that holds no debug info.
+  /// Returns the address of a section, which must not be a debug section.
   uint64_t address_of(llvm::object::SectionRef section) const;
 
-  /// False for what a linker leaves of discarded code: an address outside every code section.
+  /// Returns false outside every code section, where a linker points the ranges of discarded code.
   bool has_code(Range range) const { return contains(code, range); }
   /// Address 0 is also the usual tombstone. This tells whether a symbol puts `name` there.
   bool is_at_zero(llvm::StringRef name) const;
 
-  /// The name under which the linker keeps only one copy of the code at `address`, if any.
+  /// Returns the name under which the linker keeps only one copy of the code at `address`, if any.
   llvm::StringRef group_at(uint64_t address) const;
 
   bool empty() const { return code.empty(); }
@@ -41,13 +41,13 @@ private:
 
   bool linked;
   RangeSet code;
-  /// By section index. Empty if the sections have addresses already.
+  /// The address that we gave each section, by index. It is empty if they have addresses already.
   std::vector<uint64_t> placed;
   std::vector<Group> groups;
   llvm::StringSet<> functions_at_zero;
 };
 
-/// Equal for two objects exactly when their code and its relocations are.
+/// Returns a digest that is equal for two objects exactly when their code and its relocations are.
 std::string digest_code(const llvm::object::ObjectFile &file);
 
 } // namespace dwarfcov

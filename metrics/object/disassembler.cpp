@@ -4,17 +4,15 @@
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/TargetSelect.h"
 
-#include <mutex>
-
 namespace dwarfcov {
 
 Disassembler::Disassembler(const llvm::object::ObjectFile &file, bool is_thumb) {
-  static std::once_flag registered;
-  std::call_once(registered, [] {
+  [[maybe_unused]] static const bool is_registered = [] {
     llvm::InitializeAllTargetInfos();
     llvm::InitializeAllTargetMCs();
     llvm::InitializeAllDisassemblers();
-  });
+    return true;
+  }();
   llvm::Triple triple = file.makeTriple();
   llvm::SubtargetFeatures features =
       llvm::expectedToOptional(file.getFeatures()).value_or(llvm::SubtargetFeatures());

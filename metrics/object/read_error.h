@@ -13,35 +13,35 @@
 
 namespace dwarfcov {
 
-struct Unreadable : std::runtime_error {
+struct ReadError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-[[noreturn, gnu::cold, gnu::noinline]] inline void refuse(const llvm::Twine &cause) {
-  throw Unreadable(cause.str());
+[[noreturn, gnu::cold, gnu::noinline]] inline void throw_error(const llvm::Twine &cause) {
+  throw ReadError(cause.str());
 }
 
-[[noreturn, gnu::cold, gnu::noinline]] inline void corrupt(const char *cause) {
-  throw Unreadable(std::string("corrupt DWARF: ") + cause);
+[[noreturn, gnu::cold, gnu::noinline]] inline void throw_corrupt(const char *cause) {
+  throw ReadError(std::string("corrupt DWARF: ") + cause);
 }
 
-inline void refuse_first(const std::vector<std::string> &causes) {
+inline void throw_first(const std::vector<std::string> &causes) {
   if (!causes.empty())
-    refuse(causes.front());
+    throw_error(causes.front());
 }
 
-template <typename T> T take(llvm::Expected<T> value) {
+template <typename T> T unwrap(llvm::Expected<T> value) {
   if (!value)
-    refuse("truncated or corrupt file: " + llvm::toString(value.takeError()));
+    throw_error("truncated or corrupt file: " + llvm::toString(value.takeError()));
   return std::move(*value);
 }
 
 /// Runs `step`, and puts `name` in front of the cause if it throws.
-template <typename Step> auto reading(const llvm::Twine &name, Step step) {
+template <typename Step> auto with_context(const llvm::Twine &name, Step step) {
   try {
     return step();
-  } catch (const Unreadable &failure) {
-    refuse(name + ": " + failure.what());
+  } catch (const ReadError &failure) {
+    throw_error(name + ": " + failure.what());
   }
 }
 
@@ -52,7 +52,7 @@ run_jobs(size_t count, unsigned threads, llvm::function_ref<void(size_t, unsigne
   parallel_for(count, threads, [&](size_t index, unsigned worker) {
     try {
       job(index, worker);
-    } catch (const Unreadable &failure) {
+    } catch (const ReadError &failure) {
       causes[index] = failure.what();
     }
   });

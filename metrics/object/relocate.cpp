@@ -14,26 +14,26 @@ namespace {
 
 using namespace llvm::object;
 
-struct Action {
+struct RelocationAction {
   enum { ignore, set, add, subtract } operation = ignore;
-  /// 0 for a ULEB128 number, which keeps its length.
+  /// The width of the field, or 0 for a ULEB128 number, which keeps its length.
   unsigned bits = 0;
 };
 
-Action action_named(llvm::StringRef full_name) {
+RelocationAction action_named(llvm::StringRef full_name) {
   // MIPS64 has three types in each relocation.
   llvm::StringRef name = full_name.split('/').first;
   // The offsets of thread-local variables do not matter to us.
-  for (llvm::StringRef idle : {"NONE", "TLS", "DTP", "RELAX", "_SECTION"})
-    if (name.contains(idle))
+  for (llvm::StringRef ignored : {"NONE", "TLS", "DTP", "RELAX", "_SECTION"})
+    if (name.contains(ignored))
       return {};
   llvm::StringRef last = name.rsplit('_').second;
   if (last == "SECREL")
-    return {Action::set, 32};
+    return {RelocationAction::set, 32};
   if (last == "ULEB128")
-    return {name.contains("_SUB_")   ? Action::subtract
-            : name.contains("_ADD_") ? Action::add
-                                     : Action::set};
+    return {name.contains("_SUB_")   ? RelocationAction::subtract
+            : name.contains("_ADD_") ? RelocationAction::add
+                                     : RelocationAction::set};
 
   size_t digits = last.find_first_of("0123456789");
   llvm::StringRef verb = last.take_front(digits);
@@ -41,17 +41,20 @@ Action action_named(llvm::StringRef full_name) {
   if (last.substr(digits).getAsInteger(10, bits) ||
       !llvm::is_contained({6u, 8u, 16u, 24u, 32u, 64u}, bits) ||
       !llvm::is_contained({"", "ABS", "ADDR", "DIR", "UA", "SET", "ADD", "SUB"}, verb))
-    refuse("its debug info has a relocation that we cannot apply: " + full_name);
-  return {verb == "ADD" ? Action::add : verb == "SUB" ? Action::subtract : Action::set, bits};
+    throw_error("its debug info has a relocation that we cannot apply: " + full_name);
+  return {verb == "ADD"   ? RelocationAction::add
+          : verb == "SUB" ? RelocationAction::subtract
+                          : RelocationAction::set,
+          bits};
 }
 
-uint64_t combine(Action action, uint64_t old, uint64_t value) {
-  return action.operation == Action::add        ? old + value
-         : action.operation == Action::subtract ? old - value
-                                                : value;
+uint64_t combine(RelocationAction action, uint64_t old, uint64_t value) {
+  return action.operation == RelocationAction::add        ? old + value
+         : action.operation == RelocationAction::subtract ? old - value
+                                                          : value;
 }
 
-void apply_to_uleb(Action action, llvm::MutableArrayRef<char> field, uint64_t value) {
+void apply_to_uleb(RelocationAction action, llvm::MutableArrayRef<char> field, uint64_t value) {
   auto *bytes = reinterpret_cast<uint8_t *>(field.data());
   unsigned length = 0;
   const char *error = nullptr;
@@ -59,17 +62,18 @@ void apply_to_uleb(Action action, llvm::MutableArrayRef<char> field, uint64_t va
   const uint8_t *end = bytes + std::min<size_t>(field.size(), 10);
   value = combine(action, llvm::decodeULEB128(bytes, &length, end, &error), value);
   if (error)
-    refuse("a relocated number is too long, or lies outside its debug section");
+    throw_error("a relocated number is too long, or lies outside its debug section");
   llvm::encodeULEB128(value & llvm::maskTrailingOnes<uint64_t>(std::min(7 * length, 64u)), bytes,
                       length);
 }
 
-void apply(Action action, llvm::MutableArrayRef<char> field, uint64_t value, bool little_endian) {
+void apply(RelocationAction action, llvm::MutableArrayRef<char> field, uint64_t value,
+           bool little_endian) {
   if (action.bits == 0)
     return apply_to_uleb(action, field, value);
   unsigned size = (action.bits + 7) / 8;
   if (size > field.size())
-    refuse("a relocation lies outside its debug section");
+    throw_error("a relocation lies outside its debug section");
   auto shift = [&](unsigned at) { return 8 * (little_endian ? at : size - 1 - at); };
   uint64_t old = 0;
   for (unsigned at = 0; at < size; ++at)
@@ -82,29 +86,29 @@ void apply(Action action, llvm::MutableArrayRef<char> field, uint64_t value, boo
 
 class Relocator {
 public:
-  Relocator(const ObjectFile &file, const PlacedPieces &pieces)
+  Relocator(const ObjectFile &file, const PlacedSections &pieces)
       : file(file), pieces(pieces), code(file) {}
 
   void apply_all(SectionRef relocations, llvm::MutableArrayRef<char> bytes) {
     std::optional<bool> has_addends;
     for (RelocationRef relocation : relocations.relocations()) {
-      Action action = action_of(relocation);
-      if (action.operation == Action::ignore)
+      RelocationAction action = action_of(relocation);
+      if (action.operation == RelocationAction::ignore)
         continue;
       if (!has_addends)
         has_addends = elf_addend(relocation).has_value();
       uint64_t value = address_of(relocation.getSymbol());
       if (*has_addends)
-        value += take(ELFRelocationRef(relocation).getAddend());
-      else if (action.operation == Action::set)
-        action.operation = Action::add;
+        value += unwrap(ELFRelocationRef(relocation).getAddend());
+      else if (action.operation == RelocationAction::set)
+        action.operation = RelocationAction::add;
       apply(action, bytes.drop_front(std::min<uint64_t>(relocation.getOffset(), bytes.size())),
             value, file.isLittleEndian());
     }
   }
 
 private:
-  Action action_of(RelocationRef relocation) {
+  RelocationAction action_of(RelocationRef relocation) {
     auto [known, is_new] = actions.try_emplace(relocation.getType());
     if (is_new) {
       llvm::SmallString<32> name;
@@ -121,8 +125,8 @@ private:
     if (last_symbol == *symbol)
       return last_address;
     last_symbol = *symbol;
-    section_iterator section = take(symbol->getSection());
-    last_address = take(symbol->getValue());
+    section_iterator section = unwrap(symbol->getSection());
+    last_address = unwrap(symbol->getValue());
     if (section != file.section_end()) {
       auto piece = pieces.find(section->getIndex());
       last_address += piece != pieces.end() ? piece->second.offset : code.address_of(*section);
@@ -131,19 +135,19 @@ private:
   }
 
   const ObjectFile &file;
-  const PlacedPieces &pieces;
+  const PlacedSections &pieces;
   CodeMap code;
-  llvm::DenseMap<uint64_t, Action> actions;
+  llvm::DenseMap<uint64_t, RelocationAction> actions;
   std::optional<SymbolRef> last_symbol;
   uint64_t last_address = 0;
 };
 
 } // namespace
 
-void relocate(const ObjectFile &file, const PlacedPieces &pieces) {
+void relocate(const ObjectFile &file, const PlacedSections &pieces) {
   Relocator relocator(file, pieces);
   for (SectionRef section : file.sections()) {
-    section_iterator target = take(section.getRelocatedSection());
+    section_iterator target = unwrap(section.getRelocatedSection());
     if (target == file.section_end())
       continue;
     if (auto piece = pieces.find(target->getIndex()); piece != pieces.end())

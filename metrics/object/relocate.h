@@ -6,15 +6,15 @@
 
 namespace dwarfcov {
 
-struct PlacedPiece {
+struct PlacedSection {
   llvm::MutableArrayRef<char> bytes;
-  /// From the start of the section that all pieces of this name make up.
+  /// The offset in the joined section, which all input sections of this name make up.
   uint64_t offset = 0;
 };
 
-/// By section index.
-using PlacedPieces = llvm::DenseMap<uint64_t, PlacedPiece>;
+/// The keys are section indexes.
+using PlacedSections = llvm::DenseMap<uint64_t, PlacedSection>;
 
-void relocate(const llvm::object::ObjectFile &file, const PlacedPieces &pieces);
+void relocate(const llvm::object::ObjectFile &file, const PlacedSections &pieces);
 
 } // namespace dwarfcov

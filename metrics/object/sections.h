@@ -1,4 +1,4 @@
-// An object's DWARF sections as plain bytes: decompressed, joined if one comes in several pieces,
+// Loads an object's DWARF sections as plain bytes: decompressed, joined if several have one name,
 // and relocated. After this the reader need not know the object's format.
 #pragma once
 
@@ -34,17 +34,17 @@ struct Sections {
   llvm::StringRef operator[](Section section) const { return bytes[static_cast<size_t>(section)]; }
 };
 
-/// Which of an object's two sets of sections: .debug_info and so on, or .debug_info.dwo.
-enum class Half { main, split };
+/// Selects one of an object's two sets of sections: .debug_info and so on, or .debug_info.dwo.
+enum class SectionSet { main, split };
 
-bool has_debug_info(const llvm::object::ObjectFile &file, Half half);
+bool has_debug_info(const llvm::object::ObjectFile &file, SectionSet set);
 
 struct LoadedSections {
-  /// They point into `memory` or into the object.
+  /// The sections point into `memory` or into the object.
   Sections sections;
   std::vector<std::shared_ptr<char>> memory;
 };
 
-LoadedSections load_sections(const Object &object, Half half, unsigned threads);
+LoadedSections load_sections(const Object &object, SectionSet set, unsigned threads);
 
 } // namespace dwarfcov

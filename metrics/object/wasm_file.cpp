@@ -1,5 +1,4 @@
-#include "metrics/object/wasm_file.h"
-
+// Presents a WasmModule as an ObjectFile, so that the rest of the reader sees one kind of file.
 #include "metrics/object/wasm_module.h"
 
 #include "llvm/BinaryFormat/Wasm.h"

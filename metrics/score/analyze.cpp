@@ -1,9 +1,9 @@
 #include "metrics/score/analyze.h"
 
 #include "metrics/dwarf/object_reader.h"
-#include "metrics/dwarfdump_statistics/counts.h"
-#include "metrics/model/filter.h"
+#include "metrics/dwarfdump_statistics/statistics.h"
 #include "metrics/score/scorer.h"
+#include "support/text.h"
 #include "toolchain/variant_table.h"
 
 namespace dwarfcov {
@@ -11,11 +11,11 @@ namespace {
 
 constexpr size_t max_listed_problems = 20;
 
-[[noreturn]] void refuse_for_no_debug_info(const Input &input) {
-  refuse(input.name + ": has no debug info; compile with -g, and do not strip it");
+[[noreturn]] void throw_no_debug_info(const Input &input) {
+  throw_error(input.name + ": has no debug info; compile with -g, and do not strip it");
 }
 
-struct Member {
+struct ObjectAnalysis {
   v1::ObjectReport report;
   std::vector<std::string> problems;
   std::set<std::string> producers;
@@ -24,10 +24,10 @@ struct Member {
   bool has_code = false;
 };
 
-Member analyze_object(const Input &input, const AnalyzeOptions &options, FileNames &file_names,
-                      unsigned threads) {
-  Member analysis;
-  Tally tally;
+ObjectAnalysis analyze_object(const Input &input, const AnalyzeOptions &options,
+                              FileNames &file_names, unsigned threads) {
+  ObjectAnalysis analysis;
+  ReportBuilder builder;
   bool is_linked = false;
   {
     // The sections go away before the report is written, which lowers the peak of memory.
@@ -44,12 +44,12 @@ Member analyze_object(const Input &input, const AnalyzeOptions &options, FileNam
     AssignedLines from_declarations;
     std::deque<Scorer> scorers;
     for (unsigned worker = 0; worker < threads; ++worker)
-      scorers.emplace_back(tally, from_declarations);
+      scorers.emplace_back(builder, from_declarations);
     analysis.problems =
         reader.read([&](const Body &body, unsigned worker) { scorers[worker].score(body); },
                     [&](std::unique_ptr<BodyReader>, unsigned worker) { scorers[worker].flush(); });
   }
-  std::move(tally).write(analysis.report, is_linked, threads);
+  std::move(builder).write(analysis.report, is_linked, threads);
   analysis.report.set_variant(stock_variant);
   if (analysis.report.variables().name_size() > 0)
     analysis.report.set_line_method(v1::LINE_METHOD_DECLARATION);
@@ -59,13 +59,13 @@ Member analyze_object(const Input &input, const AnalyzeOptions &options, FileNam
 }
 
 Analysis analyze_input(const Input &input, const AnalyzeOptions &options) {
-  std::vector<Input> members = reading(input.name, [&] { return members_of(input); });
+  std::vector<Input> members = with_context(input.name, [&] { return members_of(input); });
   FileNames file_names(options.source_root, "");
-  std::vector<Member> analyses(members.size());
+  std::vector<ObjectAnalysis> analyses(members.size());
   unsigned threads_each = members.size() > 1 ? 1 : options.threads;
   std::vector<std::string> problems =
       run_jobs(members.size(), options.threads, [&](size_t at, unsigned) {
-        analyses[at] = reading(members[at].name, [&] {
+        analyses[at] = with_context(members[at].name, [&] {
           return analyze_object(members[at], options, file_names, threads_each);
         });
       });
@@ -73,7 +73,7 @@ Analysis analyze_input(const Input &input, const AnalyzeOptions &options) {
   Analysis result;
   std::vector<v1::ObjectReport> &reports = result.reports;
   bool is_full = false, has_variables = false;
-  for (Member &analysis : analyses) {
+  for (ObjectAnalysis &analysis : analyses) {
     llvm::append_range(problems, analysis.problems);
     result.producers.merge(analysis.producers);
     is_full |= analysis.is_full;
@@ -82,16 +82,16 @@ Analysis analyze_input(const Input &input, const AnalyzeOptions &options) {
       reports.push_back(std::move(analysis.report));
   }
   if (!problems.empty() && !has_variables)
-    refuse(problems.front());
+    throw_error(problems.front());
   if (!problems.empty() && !options.allow_partial)
-    refuse(problems.front() + " (--allow-partial measures the rest)");
-  if (reports.empty() && llvm::none_of(analyses, std::mem_fn(&Member::has_code)))
+    throw_error(problems.front() + " (--allow-partial measures the rest)");
+  if (reports.empty() && llvm::none_of(analyses, std::mem_fn(&ObjectAnalysis::has_code)))
     return result;
   if (reports.empty())
-    refuse_for_no_debug_info(input);
+    throw_no_debug_info(input);
   if (!has_variables && !is_full)
-    refuse(input.name + ": its debug info describes no variables; compile with -g, not "
-                        "-g1 or -gline-tables-only");
+    throw_error(input.name + ": its debug info describes no variables; compile with -g, not "
+                             "-g1 or -gline-tables-only");
 
   for (const std::string &problem : llvm::ArrayRef(problems).take_front(max_listed_problems))
     reports.front().add_problems(as_text(problem));
@@ -104,14 +104,14 @@ Analysis analyze_input(const Input &input, const AnalyzeOptions &options) {
 Input open_input(const std::string &path, const AnalyzeOptions &options) {
   if (options.contents)
     return {.name = path, .bytes = *options.contents};
-  return reading(path, [&] { return map_input(path, options.architecture); });
+  return with_context(path, [&] { return map_input(path, options.architecture); });
 }
 
 } // namespace
 
 llvm::Expected<Analysis> analyze_file(const std::string &path, const AnalyzeOptions &options) try {
   return analyze_input(open_input(path, options), options);
-} catch (const Unreadable &failure) {
+} catch (const ReadError &failure) {
   return llvm::createStringError(failure.what());
 }
 
@@ -120,11 +120,11 @@ visit_debug_info(const std::string &path, const AnalyzeOptions &options,
                  llvm::function_ref<void(const DebugInfo &, const std::string &)> visit) try {
   Input input = open_input(path, options);
   bool has_debug_info = false;
-  for (const Input &member : reading(path, [&] { return members_of(input); })) {
-    reading(member.name, [&] {
+  for (const Input &member : with_context(path, [&] { return members_of(input); })) {
+    with_context(member.name, [&] {
       DebugInfo info(parse_object(member), {options.debug_directories, options.architecture},
                      options.threads);
-      refuse_first(info.problems());
+      throw_first(info.problems());
       if (info.main_file()) {
         has_debug_info = true;
         visit(info, member.name);
@@ -132,9 +132,9 @@ visit_debug_info(const std::string &path, const AnalyzeOptions &options,
     });
   }
   if (!has_debug_info)
-    refuse_for_no_debug_info(input);
+    throw_no_debug_info(input);
   return llvm::Error::success();
-} catch (const Unreadable &failure) {
+} catch (const ReadError &failure) {
   return llvm::createStringError(failure.what());
 }
 
@@ -142,7 +142,7 @@ llvm::Expected<std::string> llvm_statistics_of(const std::string &path,
                                                const AnalyzeOptions &options) {
   std::string text;
   auto add = [&](const DebugInfo &info, const std::string &name) {
-    text += to_json(peer::count(info, options.threads), info, name);
+    text += to_json(dwarfdump::collect_statistics(info, options.threads), info, name);
   };
   if (llvm::Error error = visit_debug_info(path, options, add))
     return error;

@@ -15,29 +15,29 @@ class DebugInfo;
 struct AnalyzeOptions {
   /// File names below this folder are made relative to it.
   std::string source_root;
-  /// Where to look for debug files, besides next to the binary.
+  /// The folders to search for debug files, besides the binary's own.
   std::vector<std::string> debug_directories;
   /// The slice to take of a fat Mach-O file.
   std::string architecture;
-  /// Notes what cannot be read in the report's `problems`, and measures the rest.
+  /// If this is set, unreadable parts go into the report's `problems`, and the rest is measured.
   bool allow_partial = false;
   unsigned threads = 1;
-  /// Stands for the file's contents. No file at all is opened then.
+  /// If this is set, it is used as the file's contents, and no file at all is opened.
   std::optional<llvm::StringRef> contents;
 };
 
 struct Analysis {
-  /// One report, of variant `stock`, or one for each member of an archive. None for a file that has
-  /// neither code nor debug info.
+  /// There is one report, of variant `stock`, or one for each member of an archive. There is none
+  /// for a file that has neither code nor debug info.
   std::vector<v1::ObjectReport> reports;
   /// What the units say of their compilers, such as "GNU C17 12.2.0 -O2".
   std::set<std::string> producers;
 };
 
-/// Every error names the file.
+/// Measures an executable, a library, an object or an archive. Every error names the file.
 llvm::Expected<Analysis> analyze_file(const std::string &path, const AnalyzeOptions &options);
 
-/// What `llvm-dwarfdump --statistics` prints: a JSON object, or one for each member of an archive.
+/// Returns what `llvm-dwarfdump --statistics` prints: a JSON object for each object in the file.
 llvm::Expected<std::string> llvm_statistics_of(const std::string &path,
                                                const AnalyzeOptions &options);
 

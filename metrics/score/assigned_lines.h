@@ -1,4 +1,4 @@
-// On which lines a variable already has a value, and so could be shown.
+// Tells on which lines a variable already has a value, and so could be shown.
 //
 // A parameter always has one, and a local has none up to its declaration. The plugin can tell more
 // from the front end's IR: passes/assigned_lines.h describes the file that it writes.
@@ -15,7 +15,7 @@ class AssignedLines {
 public:
   static llvm::Expected<AssignedLines> parse(llvm::StringRef text);
 
-  /// The lines after its declaration on which `variable` may still have no value, sorted.
+  /// Returns the sorted lines after its declaration on which `variable` may still have no value.
   llvm::ArrayRef<uint32_t> unassigned(const SourceVariable &variable) const;
 
 private:

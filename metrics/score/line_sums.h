@@ -1,5 +1,5 @@
-// Sums a variable's stops by line. Stops come in the order of their addresses, in which lines jump
-// about and repeat, so each line of the instance gets a cell and nothing is searched.
+// Sums a variable's stops by line. Stops come in the order of their addresses, where lines are
+// unordered and repeat, so each line of the instance gets a cell and nothing is searched.
 #pragma once
 
 #include "metrics/model/counts.h"
@@ -49,7 +49,7 @@ public:
 
 private:
   std::vector<LineCounts> cells, sorted;
-  /// A bit for each cell, and the words that are not zero.
+  /// `used` has a bit for each cell, and `used_words` lists its words that are not zero.
   std::vector<uint64_t> used;
   llvm::SmallVector<uint32_t, 0> used_words;
 };

@@ -14,9 +14,9 @@ namespace dwarfcov {
 namespace {
 
 /// One variant's object, with all its functions in memory.
-class Variant {
+class LoadedVariant {
 public:
-  Variant(const VariantObject &object, FileNames &file_names)
+  LoadedVariant(const VariantObject &object, FileNames &file_names)
       : reader(parse_object(map_input(object.path)), {}, file_names, /*threads=*/1) {
     report.set_variant(object.variant);
     reader.describe(report);
@@ -24,12 +24,12 @@ public:
     auto keep_unit = [&](std::unique_ptr<BodyReader> unit, unsigned) {
       units.push_back(std::move(unit));
     };
-    refuse_first(reader.read(keep_body, keep_unit));
+    throw_first(reader.read(keep_body, keep_unit));
   }
 
-  v1::ObjectReport score(const Variant &stock, const AssignedLines &assigned) const {
-    Tally tally;
-    Scorer scorer(tally, assigned);
+  v1::ObjectReport score(const LoadedVariant &stock, const AssignedLines &assigned) const {
+    ReportBuilder builder;
+    Scorer scorer(builder, assigned);
     bool shares_code = this != &stock && report.code_digest() == stock.report.code_digest();
     if (shares_code) {
       for (const auto &[address, body] : stock.bodies) {
@@ -43,10 +43,10 @@ public:
     scorer.flush();
 
     v1::ObjectReport scored = report;
-    // A run chooses among the copies of a group by their sources, and must choose alike for all.
+    // A run picks one copy of each group by its source, and must pick the same in every variant.
     if (shares_code)
       scored.set_source(stock.report.source());
-    std::move(tally).write(scored, reader.debug_info().code().is_linked());
+    std::move(builder).write(scored, reader.debug_info().code().is_linked());
     return scored;
   }
 
@@ -60,7 +60,7 @@ private:
 } // namespace
 
 llvm::Expected<std::vector<v1::ObjectReport>>
-measure_variants(const std::vector<VariantObject> &objects, const std::string &source_root) {
+measure_variants(const std::vector<VariantObject> &objects, const std::string &source_root) try {
   auto stock_object = llvm::find_if(
       objects, [](const VariantObject &object) { return object.variant == stock_variant; });
   if (stock_object == objects.end())
@@ -74,23 +74,21 @@ measure_variants(const std::vector<VariantObject> &objects, const std::string &s
 
   FileNames file_names(source_root, sandbox_system_root);
   auto read = [&](const VariantObject &object) {
-    return reading("the object of variant " + object.variant,
-                   [&] { return std::make_unique<Variant>(object, file_names); });
+    return with_context("the object of variant " + object.variant,
+                        [&] { return std::make_unique<LoadedVariant>(object, file_names); });
   };
   std::vector<v1::ObjectReport> reports;
-  try {
-    std::unique_ptr<Variant> stock = read(*stock_object);
-    for (const VariantObject &object : objects) {
-      v1::ObjectReport &report = reports.emplace_back(
-          (&object == &*stock_object ? *stock : *read(object)).score(*stock, *assigned));
-      if (report.variables().name_size() > 0)
-        report.set_line_method(from_front_end ? v1::LINE_METHOD_FRONT_END
-                                              : v1::LINE_METHOD_DECLARATION);
-    }
-  } catch (const Unreadable &failure) {
-    return llvm::createStringError(failure.what());
+  std::unique_ptr<LoadedVariant> stock = read(*stock_object);
+  for (const VariantObject &object : objects) {
+    v1::ObjectReport &report = reports.emplace_back(
+        (&object == &*stock_object ? *stock : *read(object)).score(*stock, *assigned));
+    if (report.variables().name_size() > 0)
+      report.set_line_method(from_front_end ? v1::LINE_METHOD_FRONT_END
+                                            : v1::LINE_METHOD_DECLARATION);
   }
   return reports;
+} catch (const ReadError &failure) {
+  return llvm::createStringError(failure.what());
 }
 
 } // namespace dwarfcov

@@ -1,4 +1,4 @@
-// The way into metrics/: object files in, reports out.
+// Measures the objects that the variants of one translation unit were compiled to.
 #pragma once
 
 #include "dwarfcov/v1/report.pb.h"
@@ -9,7 +9,7 @@
 
 namespace dwarfcov {
 
-/// Changes when the same object would score differently. A series holds one version.
+/// This rises when the same object would score differently. A series holds one version.
 constexpr int metric_version = 2;
 
 struct VariantObject {
@@ -21,8 +21,8 @@ struct VariantObject {
 /// /usr/x.h.
 constexpr const char *sandbox_system_root = "/host";
 
-/// Where -dwarfcov-assigned-lines is to write. If stock's object has no such file, a variable
-/// counts as assigned after its declaration.
+/// Returns the path for -dwarfcov-assigned-lines to write to. If stock's object has no such file, a
+/// variable counts as assigned after its declaration.
 inline std::string assigned_lines_beside(const std::string &object) { return object + ".assigned"; }
 
 /// Measures the variants of one unit, which must include `stock`, and returns a report for each,

@@ -17,8 +17,8 @@ Body::Span add_scope(Body &body, RangeSpan first, RangeSpan second = {}) {
   return Body::span_from(body.ranges.size() - ranges.size(), body.ranges);
 }
 
-/// For each instance of `variant`, its index in `united`. The same code has the same inlined copies
-/// at the same addresses, so few are ever added.
+/// Returns the index in `united` of each instance of `variant`. The same code has the same inlined
+/// copies at the same addresses, so few are ever added.
 std::vector<uint32_t> unite_instances(Body &united, const Body &variant) {
   Pairing<Body::Instance> inlined(llvm::ArrayRef(united.instances).drop_front(),
                                   llvm::ArrayRef(variant.instances).drop_front());
@@ -50,7 +50,7 @@ Body unite_scopes(const Body &stock, const Body *variant) {
   united.supplies = variant->supplies;
   std::vector<uint32_t> instances = unite_instances(united, *variant);
 
-  // Namesakes on one line are told apart by where their scopes start, or failing that by order.
+  // Variables with one name and line are told apart by where their scopes start, or else by order.
   Pairing<Body::Variable> variables(stock.variables, variant->variables);
   for (bool by_scope : {true, false})
     variables.pair_by([&](const Body::Variable &variable, bool is_variant) {

@@ -9,11 +9,11 @@ namespace {
 
 using Location = Body::Location;
 
-/// Rows take ten times the memory of the tally's, so a large unit is handed over in parts.
+/// Rows take ten times the memory of the builder's, so a large unit is passed on in parts.
 constexpr size_t max_rows = 1 << 14, max_lines_in_rows = 1 << 16;
 
 uint64_t address_of(uint64_t call) { return call; }
-uint64_t address_of(const OwnStops::Stop &stop) { return stop.address; }
+uint64_t address_of(const InstanceStops::Stop &stop) { return stop.address; }
 
 /// Removes from the front of `items` those below `address`, and returns how many they were.
 template <typename Item>
@@ -21,7 +21,7 @@ template <typename Item>
   auto is_below = [&](const Item &item) { return address_of(item) < address; };
   if (items.empty() || !is_below(items.front()))
     return 0;
-  // Most segments hold only a few, so the search widens from the front.
+  // Most segments hold only a few items, so the search widens from the front.
   size_t count = 1, reach = 1;
   for (; count + reach <= items.size() && is_below(items[count + reach - 1]); reach *= 2)
     count += reach;
@@ -32,7 +32,8 @@ template <typename Item>
 }
 
 /// Where locations overlap, a debugger takes the one that is listed first.
-void remove_overlaps(llvm::ArrayRef<Location> listed, std::vector<Location> &result) {
+[[gnu::noinline]] void remove_overlaps(llvm::ArrayRef<Location> listed,
+                                       std::vector<Location> &result) {
   llvm::SmallVector<const Location *, 32> waiting(llvm::make_pointer_range(listed));
   llvm::sort(waiting,
              [](const Location *a, const Location *b) { return a->range.begin > b->range.begin; });
@@ -60,7 +61,7 @@ void Scorer::score(const Body &body) {
     flush_rows();
   group = body.group;
   if (!group.empty())
-    tally.add_group_code(group, size_bytes(body.code()));
+    builder.add_group_code(group, size_bytes(body.code()));
   for (const Supply &supply : body.supplies) {
     if (supply.condition.registers || supply.arguments.function >= UINT64_MAX - 1)
       supplies.push_back(supply);
@@ -71,38 +72,27 @@ void Scorer::score(const Body &body) {
   for (const Body::Instance &instance : body.instances)
     first_rows.try_emplace(instance.function, no_row);
 
-  own_stops.assign(body);
-  plain_lines.reserve(own_stops.rank_limit());
-  needing_lines.reserve(own_stops.rank_limit());
-  budget_lines(body);
+  instance_stops.assign(body);
+  plain_lines.reserve(instance_stops.rank_limit());
+  needing_lines.reserve(instance_stops.rank_limit());
+  limit_line_work(body);
   for (const Body::Variable &variable : body.variables)
     score_variable(body, variable);
 }
 
-void Scorer::budget_lines(const Body &body) {
-  spare_steps.assign(body.instances.size(), 0);
+void Scorer::limit_line_work(const Body &body) {
+  steps_left.assign(body.instances.size(), 0);
   if (std::min(body.variables.size(), body.stops.size()) <= max_steps_per_item)
     return;
-  for (auto [instance, spare] : llvm::enumerate(spare_steps))
-    spare = max_steps_per_item * own_stops.of(instance).size();
+  for (auto [instance, spare] : llvm::enumerate(steps_left))
+    spare = max_steps_per_item * instance_stops.of(instance).size();
   for (const Body::Variable &variable : body.variables) {
-    llvm::ArrayRef<OwnStops::Stop> stops = own_stops.of(variable.instance);
-    spare_steps[variable.instance] += max_steps_per_item;
+    llvm::ArrayRef<InstanceStops::Stop> stops = instance_stops.of(variable.instance);
+    steps_left[variable.instance] += max_steps_per_item;
     for (Range range : body.ranges_of(variable.scope)) {
       drop_below(stops, range.begin);
-      spare_steps[variable.instance] -= drop_below(stops, range.end);
+      steps_left[variable.instance] -= drop_below(stops, range.end);
     }
-  }
-}
-
-void Scorer::order_locations(llvm::ArrayRef<Location> listed) {
-  auto is_misplaced = [](const Location &a, const Location &b) {
-    return b.range.begin < a.range.end;
-  };
-  locations = listed;
-  if (std::adjacent_find(listed.begin(), listed.end(), is_misplaced) != listed.end()) {
-    remove_overlaps(listed, reordered);
-    locations = reordered;
   }
 }
 
@@ -114,8 +104,8 @@ void Scorer::score_variable(const Body &body, const Body::Variable &variable) {
   uint32_t declaration_line = source.key.is_parameter ? 0 : source.key.line;
 
   llvm::ArrayRef<uint64_t> calls = body.calls;
-  llvm::ArrayRef<OwnStops::Stop> stops = own_stops.of(variable.instance);
-  if (spare_steps[variable.instance] < 0) {
+  llvm::ArrayRef<InstanceStops::Stop> stops = instance_stops.of(variable.instance);
+  if (steps_left[variable.instance] < 0) {
     ++rows[plain_row].sums.counts[Counts::without_lines];
     stops = {};
   }
@@ -126,13 +116,13 @@ void Scorer::score_variable(const Body &body, const Body::Variable &variable) {
       needing_row = row_of(source, {body.callee_hash, location.needs});
     }
     bool available = is_available(location.place.kind());
-    VariableTally &sums = rows[location.needs ? needing_row : plain_row].sums;
+    VariableSums &sums = rows[location.needs ? needing_row : plain_row].sums;
     LineSums &lines = location.needs ? needing_lines : plain_lines;
     sums.counts.add({.bytes = segment.end - segment.begin,
                      .calls = drop_below(calls, segment.end),
                      .kind = location.place.kind(),
                      .survives_calls = location.survives_calls});
-    const OwnStops::Stop *stop = stops.begin();
+    const InstanceStops::Stop *stop = stops.begin();
     for (Place place = location.place; stop != stops.end() && stop->address < segment.end; ++stop)
       if (stop->line > declaration_line &&
           (unassigned.empty() || !llvm::binary_search(unassigned, stop->line)))
@@ -140,7 +130,14 @@ void Scorer::score_variable(const Body &body, const Body::Variable &variable) {
     stops = {stop, stops.end()};
   };
 
-  order_locations(body.locations_of(variable));
+  llvm::ArrayRef<Location> locations = body.locations_of(variable);
+  auto is_misplaced = [](const Location &a, const Location &b) {
+    return b.range.begin < a.range.end;
+  };
+  if (std::ranges::adjacent_find(locations, is_misplaced) != locations.end()) {
+    remove_overlaps(locations, reordered);
+    locations = reordered;
+  }
   const Location *next = locations.begin();
   for (Range range : body.ranges_of(variable.scope)) {
     drop_below(calls, range.begin);
@@ -188,12 +185,12 @@ uint32_t Scorer::row_of(const SourceVariable &variable, Arguments need) {
 }
 
 void Scorer::flush_rows() {
-  std::vector<const VariableTally *> variables;
+  std::vector<const VariableSums *> variables;
   for (auto [function, first] : first_rows) {
     variables.clear();
     for (uint32_t row = first; row != no_row; row = rows[row].next)
       variables.push_back(&rows[row].sums);
-    tally.add_function(group, function->key, variables);
+    builder.add_function(group, function->key, variables);
   }
   row_count = 0;
   lines_in_rows = 0;
@@ -208,7 +205,7 @@ void Scorer::flush() {
     supplies.push_back({.arguments = {function, registers}});
   llvm::sort(supplies);
   supplies.erase(llvm::unique(supplies), supplies.end());
-  tally.add_supplies(supplies);
+  builder.add_supplies(supplies);
   supplied_registers.clear();
   supplies.clear();
 }

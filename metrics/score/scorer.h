@@ -9,9 +9,9 @@
 
 #include "metrics/model/body.h"
 #include "metrics/score/assigned_lines.h"
+#include "metrics/score/instance_stops.h"
 #include "metrics/score/line_sums.h"
-#include "metrics/score/own_stops.h"
-#include "metrics/score/tally.h"
+#include "metrics/score/report_builder.h"
 
 namespace dwarfcov {
 
@@ -20,34 +20,34 @@ namespace dwarfcov {
 /// as with 600 variables that are all in scope at 600 stops.
 constexpr uint64_t max_steps_per_item = 256;
 
-/// Serves one thread. It sums on its own, to take the tally's locks once for many instances.
+/// A scorer serves one thread. It keeps its own sums, to take the builder's locks less often.
 class Scorer {
 public:
-  Scorer(Tally &tally, const AssignedLines &assigned) : tally(tally), assigned(assigned) {}
+  Scorer(ReportBuilder &builder, const AssignedLines &assigned)
+      : builder(builder), assigned(assigned) {}
 
   void score(const Body &body);
-  /// Hands the sums to the tally. Call it before the bodies' declarations go away.
+  /// Passes the sums to the builder. Call this before the bodies' declarations are freed.
   void flush();
 
 private:
   static constexpr uint32_t no_row = UINT32_MAX;
 
   struct Row {
-    VariableTally sums;
+    VariableSums sums;
     llvm::ArrayRef<uint32_t> unassigned_lines;
-    /// Of the same function.
+    /// The next row of the same function.
     uint32_t next = no_row;
   };
 
   void flush_rows();
-  void budget_lines(const Body &body);
+  void limit_line_work(const Body &body);
   void score_variable(const Body &body, const Body::Variable &variable);
-  void order_locations(llvm::ArrayRef<Body::Location> listed);
   uint32_t add_row(const SourceVariable &variable, Arguments need);
   uint32_t row_of(const SourceVariable &variable);
   uint32_t row_of(const SourceVariable &variable, Arguments need);
 
-  Tally &tally;
+  ReportBuilder &builder;
   const AssignedLines &assigned;
   llvm::StringRef group;
   /// Rows past `row_count` are spare, and keep their memory.
@@ -60,12 +60,10 @@ private:
   llvm::DenseMap<uint64_t, uint64_t> supplied_registers;
   std::vector<Supply> supplies;
 
-  OwnStops own_stops;
+  InstanceStops instance_stops;
   LineSums plain_lines, needing_lines;
-  /// By instance. Negative for one that is left out of line coverage.
-  std::vector<int64_t> spare_steps;
-  /// Sorted, and without overlaps.
-  llvm::ArrayRef<Body::Location> locations;
+  /// The steps that each instance has left. A negative number leaves it out of line coverage.
+  std::vector<int64_t> steps_left;
   std::vector<Body::Location> reordered;
 };
 

@@ -22,7 +22,7 @@ using Location = Body::Location;
 using Change = v1::VariableChange;
 
 constexpr llvm::StringRef file = "a.c";
-const Place in_register(Kind::in_register, 3);
+const Place in_register(LocationKind::in_register, 3);
 
 /// A function declared on line 1, whose code is [0, size) with a stop at every tenth byte.
 class Function {
@@ -63,15 +63,15 @@ private:
 };
 
 v1::ObjectReport report_of(const std::vector<Function> &functions, const std::string &code = "") {
-  Tally tally;
+  ReportBuilder builder;
   AssignedLines assigned;
-  Scorer scorer(tally, assigned);
+  Scorer scorer(builder, assigned);
   for (const Function &function : functions)
     scorer.score(function.body);
   scorer.flush();
   v1::ObjectReport report;
   report.set_code_digest(code);
-  std::move(tally).write(report, /*is_linked=*/false);
+  std::move(builder).write(report, /*is_linked=*/false);
   return report;
 }
 
@@ -96,7 +96,7 @@ std::vector<std::string> list(const google::protobuf::RepeatedPtrField<Change> &
 
 TEST(Scorer, MergesAndClipsLocations) {
   Function function("f");
-  function.with("v", 2, {{{0x00, 0x20}, in_register}, {{0x18, 0x30}, Place(Kind::memory)}},
+  function.with("v", 2, {{{0x00, 0x20}, in_register}, {{0x18, 0x30}, Place(LocationKind::memory)}},
                 {{0x10, 0x50}});
   v1::Totals totals = run_of({function}).totals();
   EXPECT_EQ(totals.scope_bytes(), 64u);
@@ -115,7 +115,8 @@ TEST(Scorer, AgreesWithLookingAtEveryByte) {
     normalize(scope);
     std::vector<Location> locations(random() % 7);
     for (Location &location : locations)
-      location = {random_range(), Place(static_cast<Kind>(1 + random() % 7)), random() % 2 == 0};
+      location = {random_range(), Place(static_cast<LocationKind>(1 + random() % 7)),
+                  random() % 2 == 0};
     Function function("f");
     function.with("v", 2, locations, scope);
     function.body.stops.clear();
@@ -215,9 +216,9 @@ TEST(Compare, ALostVariableOrFunctionCountsAsUncovered) {
 }
 
 TEST(Compare, AShrunkenScopeIsNoGainInTheSameCode) {
-  std::vector<Location> half = {{{0, 50}, in_register}};
-  v1::Comparison result = compare(run_of({Function("f").with("a", 2, half)}),
-                                  run_of({Function("f").with("a", 2, half, {{0, 50}})}));
+  std::vector<Location> set = {{{0, 50}, in_register}};
+  v1::Comparison result = compare(run_of({Function("f").with("a", 2, set)}),
+                                  run_of({Function("f").with("a", 2, set, {{0, 50}})}));
   EXPECT_EQ(result.head().total(), 100u);
   EXPECT_EQ(result.gain_count(), 0u);
 }
@@ -337,8 +338,8 @@ TEST(Figures, EveryFieldOfTotalsHasARowAndEveryNewOneIsOptional) {
     bool is_new = message.FindFieldByName(figure.field.name)->number() >
                   v1::Totals::kMissingFiguresFieldNumber;
     EXPECT_EQ(figure.value_in(v1::Totals()) == std::nullopt, is_new) << figure.field.name;
-    if (figure.label)
-      EXPECT_LT(&figure_named(figure.whole), figures().end()) << figure.field.name;
+    if (figure.display.label)
+      EXPECT_LT(&figure_named(figure.display.whole), figures().end()) << figure.field.name;
   }
 }
 

@@ -37,7 +37,7 @@ TEST(Operation, TheLengthOfAWasmIndexDependsOnItsKind) {
 
 TEST(Operation, AnUnknownOpcodeIsReportedAndACutOperandThrows) {
   EXPECT_THAT(decode({0x01}), ElementsAre(unknown_operation, 0, 0));
-  EXPECT_THROW(decode({DW_OP_addr, 0, 0, 0}), Unreadable);
+  EXPECT_THROW(decode({DW_OP_addr, 0, 0, 0}), ReadError);
 }
 
 } // namespace

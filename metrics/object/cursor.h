@@ -1,5 +1,5 @@
-// Reads numbers and strings from a span of bytes, and refuses to leave it. This does the work of
-// LLVM's DataExtractor, but inline: the reader spends most of its time here.
+// Reads numbers and strings from a span of bytes, and throws at its end. This does the work of
+// LLVM's DataExtractor, but inline, because the reader spends most of its time here.
 #pragma once
 
 #include "metrics/object/read_error.h"
@@ -10,6 +10,10 @@
 
 namespace dwarfcov {
 
+struct Overrun : ReadError {
+  Overrun() : ReadError("corrupt DWARF: an entry runs past the end of its unit or section") {}
+};
+
 class Cursor {
 public:
   Cursor(const char *at, const char *end, bool little_endian)
@@ -18,7 +22,7 @@ public:
   Cursor(llvm::StringRef section, uint64_t offset, bool little_endian)
       : Cursor(section.begin(), section.end(), little_endian) {
     if (offset > section.size()) [[unlikely]]
-      corrupt("an offset lies outside its section");
+      throw_corrupt("an offset lies outside its section");
     at += offset;
   }
 
@@ -29,11 +33,13 @@ public:
   /// Moves on by `size` bytes, and returns where they start.
   const char *skip(uint64_t size) {
     if (size > remaining()) [[unlikely]]
-      corrupt("an entry runs past the end of its unit or section");
+      throw_overrun();
     return std::exchange(at, at + size);
   }
 
   llvm::StringRef bytes(uint64_t size) { return {skip(size), size}; }
+  /// Reads a ULEB128 length, and then that many bytes.
+  llvm::StringRef sized_bytes() { return bytes(uleb()); }
   uint8_t byte() { return *skip(1); }
 
   /// Here and in uleb(), bits past the 64th are dropped.
@@ -66,7 +72,7 @@ public:
   llvm::StringRef string() {
     const void *zero = at_end() ? nullptr : std::memchr(at, 0, remaining());
     if (!zero) [[unlikely]]
-      corrupt("a string has no end");
+      throw_corrupt("a string has no end");
     return bytes(static_cast<const char *>(zero) - at + 1).drop_back();
   }
 
@@ -77,12 +83,14 @@ public:
     if (offset_size == 8)
       length = fixed(8);
     if (length > remaining())
-      refuse("truncated DWARF: a unit or table is longer than its section");
+      throw_error("truncated DWARF: a unit or table is longer than its section");
     const char *start = skip(length);
     return {start, at, order == llvm::endianness::little};
   }
 
 private:
+  [[noreturn, gnu::cold, gnu::noinline]] static void throw_overrun() { throw Overrun(); }
+
   static constexpr uint64_t masks[] = {0,          0xff,         0xffff,         0xffffff,
                                        0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
                                        UINT64_MAX};

@@ -1,4 +1,4 @@
-#include "metrics/audit/losses.h"
+#include "metrics/audit/pass_blame.h"
 
 #include "metrics/model/filter.h"
 
@@ -13,17 +13,17 @@ namespace {
 constexpr std::string_view unexplained = "unexplained";
 
 /// Splits the missing lines of `variable` among `blames`.
-std::vector<v1::Finding> tell_story(const v1::VariableRow &variable,
-                                    llvm::ArrayRef<const v1::Finding *> blames) {
+std::vector<v1::Finding> split_missing_lines(const v1::VariableRow &variable,
+                                             llvm::ArrayRef<const v1::Finding *> blames) {
   std::set<uint32_t> missing;
   for (const v1::LineRow &line : variable.lines())
     if (line.available_stops() != line.stops())
       missing.insert(line.line());
 
-  std::vector<v1::Finding> story;
+  std::vector<v1::Finding> losses;
   auto add = [&](std::string_view pass, std::string_view how, uint32_t line) {
-    if (story.empty() || story.back().pass() != pass || story.back().kind() != how) {
-      v1::Finding &loss = story.emplace_back();
+    if (losses.empty() || losses.back().pass() != pass || losses.back().kind() != how) {
+      v1::Finding &loss = losses.emplace_back();
       loss.set_pass(std::string(pass));
       loss.set_kind(std::string(how));
       loss.set_file(variable.file());
@@ -32,7 +32,7 @@ std::vector<v1::Finding> tell_story(const v1::VariableRow &variable,
       loss.set_linkage_name(variable.linkage_name());
       loss.set_variable(variable.name());
     }
-    story.back().add_lines(line);
+    losses.back().add_lines(line);
   };
   for (const v1::Finding *blame : blames)
     if (blame->file().empty() || blame->file() == variable.file())
@@ -41,9 +41,9 @@ std::vector<v1::Finding> tell_story(const v1::VariableRow &variable,
           add(blame->pass(), blame->kind(), line);
   for (uint32_t line : missing)
     add(unexplained, "", line);
-  for (v1::Finding &loss : story)
+  for (v1::Finding &loss : losses)
     llvm::sort(*loss.mutable_lines());
-  return story;
+  return losses;
 }
 
 uint64_t wasted_records(const v1::Finding &finding) {
@@ -52,7 +52,7 @@ uint64_t wasted_records(const v1::Finding &finding) {
 
 } // namespace
 
-llvm::Expected<v1::Audit> account_for_gap(const RunReport &report, const Findings &blames) {
+llvm::Expected<v1::Audit> attribute_line_gap(const RunReport &report, const Findings &blames) {
   using Key = std::tuple<uint32_t, std::string, std::string>;
   std::map<Key, std::vector<const v1::Finding *>> by_variable;
   for (const v1::Finding &blame : blames)
@@ -62,7 +62,7 @@ llvm::Expected<v1::Audit> account_for_gap(const RunReport &report, const Finding
   uint64_t scope_lines = 0;
   uint64_t gap_lines = 0;
   std::map<std::string, uint64_t> lines_by_cause = {{"unexplained_lines", 0}};
-  std::multimap<uint64_t, std::vector<v1::Finding>, std::greater<>> stories;
+  std::multimap<uint64_t, std::vector<v1::Finding>, std::greater<>> losses_by_gap;
   v1::Filter everything;
   everything.set_with_lines(true);
   if (llvm::Error error = report.for_each_variable(everything, [&](const v1::VariableRow &row) {
@@ -71,9 +71,10 @@ llvm::Expected<v1::Audit> account_for_gap(const RunReport &report, const Finding
         gap_lines += gap;
         if (gap == 0)
           return;
-        auto story = stories.emplace(
-            gap, tell_story(row, by_variable[{row.line(), row.name(), row.linkage_name()}]));
-        for (const v1::Finding &loss : story->second)
+        auto losses = losses_by_gap.emplace(
+            gap,
+            split_missing_lines(row, by_variable[{row.line(), row.name(), row.linkage_name()}]));
+        for (const v1::Finding &loss : losses->second)
           lines_by_cause[loss.pass() == unexplained ? "unexplained_lines"
                                                     : loss.pass() + "/" + loss.kind()] +=
               loss.lines_size();
@@ -86,8 +87,8 @@ llvm::Expected<v1::Audit> account_for_gap(const RunReport &report, const Finding
   add_count(audit, "gap_lines", gap_lines);
   for (const auto &[cause, lines] : lines_by_cause)
     add_count(audit, cause, lines);
-  for (std::vector<v1::Finding> &story : llvm::make_second_range(stories))
-    for (v1::Finding &loss : story)
+  for (std::vector<v1::Finding> &losses : llvm::make_second_range(losses_by_gap))
+    for (v1::Finding &loss : losses)
       *audit.add_findings() = std::move(loss);
   return audit;
 }

@@ -1,4 +1,4 @@
-#include "metrics/dwarf/lists.h"
+#include "metrics/dwarf/address_lists.h"
 
 namespace dwarfcov {
 namespace {
@@ -9,7 +9,7 @@ using namespace llvm::dwarf;
 constexpr uint8_t gnu_view_pair = 9;
 
 /// Finds a list of DWARF 5, which may be given by its index in a table of offsets.
-Cursor find_list(const Unit &unit, const Value &value, Section section, uint64_t base) {
+Cursor find_list(const Unit &unit, const AttributeValue &value, Section section, uint64_t base) {
   if (value.form != DW_FORM_rnglistx && value.form != DW_FORM_loclistx)
     return unit.cursor_in(section, value.number);
   Cursor slot = unit.cursor_in(section, base + value.number * unit.offset_size());
@@ -73,7 +73,7 @@ void read_entries(const Unit &unit, Cursor &cursor, Visit visit) {
       break;
     default:
       if (!has_locations || kind != gnu_view_pair)
-        corrupt("a list has an unknown kind of entry");
+        throw_corrupt("a list has an unknown kind of entry");
       cursor.uleb();
       cursor.uleb();
       continue;
@@ -89,11 +89,11 @@ void read_ranges(const Entry &entry, RangeSet &ranges) {
   ranges.clear();
   if (entry.has(DW_AT_low_pc) && entry.has(DW_AT_high_pc)) {
     uint64_t low = unit.address(entry[DW_AT_low_pc]);
-    const Value &high = entry[DW_AT_high_pc];
+    const AttributeValue &high = entry[DW_AT_high_pc];
     ranges.push_back({low, high.is_constant() ? low + high.number : unit.address(high)});
   } else if (entry.has(DW_AT_ranges)) {
     auto add = [&](Range range) { ranges.push_back(range); };
-    const Value &value = entry[DW_AT_ranges];
+    const AttributeValue &value = entry[DW_AT_ranges];
     if (unit.format.Version == 5) {
       Cursor cursor = find_list(unit, value, Section::rnglists, unit.rnglists_base);
       read_entries<false>(unit, cursor, add);
@@ -105,7 +105,8 @@ void read_ranges(const Entry &entry, RangeSet &ranges) {
   }
 }
 
-void read_locations(const Unit &unit, const Value &value, std::vector<ListedLocation> &locations) {
+void read_locations(const Unit &unit, const AttributeValue &value,
+                    std::vector<ListedLocation> &locations) {
   locations.clear();
   if (value.is_block())
     return locations.push_back({everywhere, value.block()});

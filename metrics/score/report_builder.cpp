@@ -1,4 +1,4 @@
-#include "metrics/score/tally.h"
+#include "metrics/score/report_builder.h"
 
 #include "dwarfcov/v1/report.pb.h"
 #include "metrics/model/packed_lines.h"
@@ -33,7 +33,7 @@ class StringTable {
 public:
   explicit StringTable(std::string &strings) : strings(strings) {}
 
-  /// For what rarely repeats, and is not worth looking up.
+  /// Adds a string that rarely repeats, and so is not worth looking up.
   uint32_t append(llvm::StringRef text) {
     strings.append(text.data(), text.size()).push_back('\0');
     return count++;
@@ -51,7 +51,7 @@ private:
   llvm::DenseMap<llvm::CachedHashStringRef, uint32_t> indexes;
 };
 
-/// The next row of each column that needs no table of strings.
+/// Writes the columns that need no table of strings, one row at a time.
 class NumberWriter {
 public:
   NumberWriter(v1::ObjectReport::Variables &table, size_t rows)
@@ -81,8 +81,8 @@ private:
 
 } // namespace
 
-void Tally::Shard::add(PackedVariable &sum, const Counts &counts,
-                       llvm::ArrayRef<LineCounts> added) {
+void ReportBuilder::Shard::add(PackedVariable &sum, const Counts &counts,
+                               llvm::ArrayRef<LineCounts> added) {
   sum.counts += counts;
   if (added.empty())
     return;
@@ -92,18 +92,19 @@ void Tally::Shard::add(PackedVariable &sum, const Counts &counts,
     added = lines;
   }
   pack_lines(added, packed);
-  // Old room is not used again, so new room grows by a share, which keeps the waste linear.
-  if (packed.size() > sum.room.size()) {
-    size_t size = packed.size() + sum.room.size() / 2;
-    sum.room = {memory.Allocate<char>(size), size};
+  // An old buffer is never reused, so the new one grows by half, which keeps the waste linear.
+  if (packed.size() > sum.buffer.size()) {
+    size_t size = packed.size() + sum.buffer.size() / 2;
+    sum.buffer = {memory.Allocate<char>(size), size};
   }
-  llvm::copy(packed, sum.room.begin());
+  llvm::copy(packed, sum.buffer.begin());
   sum.line_bytes = packed.size();
 }
 
 /// Folds the rows whose need is decided into their variable's own row, which precedes them.
-void Tally::Shard::settle_needs(Function &function, const DescribedArguments &described,
-                                bool is_linked) {
+void ReportBuilder::Shard::resolve_entry_values(Function &function,
+                                                const DescribedArguments &described,
+                                                bool is_linked) {
   PackedVariable *own = nullptr;
   size_t kept = 0;
   for (PackedVariable &variable : function.variables) {
@@ -128,10 +129,10 @@ void Tally::Shard::settle_needs(Function &function, const DescribedArguments &de
   function.variables.truncate(kept);
 }
 
-void Tally::add_function(llvm::StringRef group, const FunctionKey &key,
-                         llvm::MutableArrayRef<const VariableTally *> variables) {
+void ReportBuilder::add_function(llvm::StringRef group, const FunctionKey &key,
+                                 llvm::MutableArrayRef<const VariableSums *> variables) {
   llvm::sort(variables,
-             [](const VariableTally *a, const VariableTally *b) { return order(*a, *b) < 0; });
+             [](const VariableSums *a, const VariableSums *b) { return order(*a, *b) < 0; });
   uint64_t hash = llvm::xxh3_64bits(key.name) + llvm::xxh3_64bits(key.file) * 3 + key.line;
   if (!group.empty())
     hash += llvm::xxh3_64bits(group) * 5;
@@ -154,7 +155,7 @@ void Tally::add_function(llvm::StringRef group, const FunctionKey &key,
 
   llvm::SmallVectorImpl<PackedVariable> &known = function->variables;
   size_t old_size = known.size(), at = 0;
-  for (const VariableTally *variable : variables) {
+  for (const VariableSums *variable : variables) {
     while (at < old_size && order(known[at], *variable) < 0)
       ++at;
     bool is_old = at < old_size && order(known[at], *variable) == 0;
@@ -171,18 +172,18 @@ void Tally::add_function(llvm::StringRef group, const FunctionKey &key,
                [](const PackedVariable &a, const PackedVariable &b) { return order(a, b) < 0; });
 }
 
-void Tally::add_group_code(llvm::StringRef group, uint64_t code_bytes) {
+void ReportBuilder::add_group_code(llvm::StringRef group, uint64_t code_bytes) {
   std::lock_guard lock(mutex);
   group_bytes[group] += code_bytes;
 }
 
-void Tally::add_supplies(llvm::ArrayRef<Supply> added) {
+void ReportBuilder::add_supplies(llvm::ArrayRef<Supply> added) {
   std::lock_guard lock(mutex);
   llvm::append_range(supplies, added);
 }
 
-/// By file and line, which puts similar names side by side for the compressor.
-std::vector<Tally::Function *> Tally::sorted_functions() {
+/// Sorts by file and line, which puts similar names side by side for the compressor.
+std::vector<ReportBuilder::Function *> ReportBuilder::sorted_functions() {
   llvm::DenseMap<llvm::StringRef, std::vector<Function *>> by_file;
   for (Shard &shard : shards)
     for (Function &function : shard.functions)
@@ -202,8 +203,8 @@ std::vector<Tally::Function *> Tally::sorted_functions() {
   return sorted;
 }
 
-void Tally::write_names(llvm::ArrayRef<Function *> functions, size_t variable_count, bool is_linked,
-                        v1::ObjectReport &report) const {
+void ReportBuilder::write_names(llvm::ArrayRef<Function *> functions, size_t variable_count,
+                                bool is_linked, v1::ObjectReport &report) const {
   StringTable strings(*report.mutable_strings());
   llvm::DenseMap<llvm::StringRef, uint32_t> group_numbers = {{"", 0}};
   std::map<Arguments, uint32_t> need_numbers = {{{}, 0}};
@@ -232,7 +233,7 @@ void Tally::write_names(llvm::ArrayRef<Function *> functions, size_t variable_co
   }
 }
 
-void Tally::write(v1::ObjectReport &report, bool is_linked, unsigned threads) && {
+void ReportBuilder::write(v1::ObjectReport &report, bool is_linked, unsigned threads) && {
   if (!is_linked) {
     llvm::sort(supplies);
     supplies.erase(llvm::unique(supplies), supplies.end());
@@ -243,7 +244,7 @@ void Tally::write(v1::ObjectReport &report, bool is_linked, unsigned threads) &&
   }
   DescribedArguments described(std::move(supplies));
 
-  // Sorting looks only at the functions' keys, and settling only at their variables.
+  // Sorting reads only the functions' keys and resolving only their variables, so both run at once.
   std::vector<Function *> functions;
   std::atomic<size_t> variable_count = 0, line_bytes = 0;
   parallel_for(1 + shards.size(), threads, [&](size_t job, unsigned) {
@@ -253,7 +254,7 @@ void Tally::write(v1::ObjectReport &report, bool is_linked, unsigned threads) &&
     }
     size_t rows = 0, bytes = 0;
     for (Function &function : shards[job - 1].functions) {
-      shards[job - 1].settle_needs(function, described, is_linked);
+      shards[job - 1].resolve_entry_values(function, described, is_linked);
       rows += function.variables.size();
       for (const PackedVariable &variable : function.variables)
         bytes += variable.line_bytes;
@@ -262,7 +263,7 @@ void Tally::write(v1::ObjectReport &report, bool is_linked, unsigned threads) &&
     line_bytes += bytes;
   });
   if (std::max<size_t>(variable_count, line_bytes) > INT32_MAX)
-    refuse("its report would pass 2 GiB");
+    throw_error("its report would pass 2 GiB");
 
   // The two jobs fill different columns.
   NumberWriter numbers(*report.mutable_variables(), variable_count);

@@ -1,4 +1,4 @@
-// All that a relocatable object gives the program, cut into functions and data objects.
+// Splits all that a relocatable object adds to the program into functions and data objects.
 //
 // Debug info renumbers sections and symbols and adds local labels, so nothing here depends on
 // those: a relocation goes by the name of the piece that it points into.
@@ -11,30 +11,30 @@
 namespace dwarfcov {
 
 struct CodePiece {
-  /// A symbol, or for the bytes between symbols the section. Unique in the object.
+  /// A symbol's name, or for the bytes between symbols the section's. It is unique in the object.
   std::string name;
   bool is_function = false;
   bool is_thumb = false;
-  /// It changes whenever a function does, as padding and unwind tables do.
+  /// The piece changes whenever a function does, as padding and unwind tables do.
   bool follows_code = false;
   llvm::object::SectionRef section;
   uint64_t offset = 0;
   uint64_t size = 0;
-  /// Empty if they are all zero and not in the file.
+  /// This is empty if the bytes are all zero and not stored in the file.
   llvm::StringRef bytes;
-  /// By offset in the piece, such as "R_X86_64_PLT32 puts-4".
+  /// The keys are offsets in the piece, and the values are like "R_X86_64_PLT32 puts-4".
   std::multimap<uint64_t, std::string> relocations;
 };
 
-/// Throws Unreadable.
-class Contents {
+/// The constructor throws ReadError if the object is damaged.
+class ObjectContents {
 public:
-  explicit Contents(const std::string &path);
+  explicit ObjectContents(const std::string &path);
 
   const llvm::object::ObjectFile &file() const { return *object.getBinary(); }
-  /// In the order of the file.
+  /// The pieces are in the order of the file.
   const std::vector<CodePiece> &pieces() const { return all; }
-  /// Such as "main+16".
+  /// Names an address by its piece, as in "main+16".
   std::string name_of(llvm::object::SectionRef section, int64_t offset) const;
 
 private:
@@ -45,7 +45,7 @@ private:
 
   llvm::object::OwningBinary<llvm::object::ObjectFile> object;
   std::vector<CodePiece> all;
-  /// By section index and offset.
+  /// This maps a section index and offset to the piece that starts there.
   std::map<std::pair<uint64_t, uint64_t>, size_t> starts;
   std::map<std::string, int> name_counts;
 };

@@ -1,4 +1,4 @@
-// Range lists and location lists, in the encodings of DWARF 2 to 5 and of GNU's split DWARF 4.
+// Reads range and location lists, in the encodings of DWARF 2 to 5 and of GNU's split DWARF 4.
 #pragma once
 
 #include "metrics/dwarf/unit.h"
@@ -18,6 +18,7 @@ struct ListedLocation {
 constexpr Range everywhere = {0, UINT64_MAX};
 
 /// Replaces `locations` with those of a DW_AT_location, be it one expression or a list.
-void read_locations(const Unit &unit, const Value &value, std::vector<ListedLocation> &locations);
+void read_locations(const Unit &unit, const AttributeValue &value,
+                    std::vector<ListedLocation> &locations);
 
 } // namespace dwarfcov

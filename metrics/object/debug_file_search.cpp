@@ -1,5 +1,6 @@
-#include "metrics/object/locate.h"
+#include "metrics/object/debug_file_search.h"
 
+#include "metrics/model/file_names.h"
 #include "metrics/object/read_error.h"
 #include "metrics/object/sections.h"
 
@@ -19,16 +20,12 @@ using llvm::object::ObjectFile;
 using Paths = std::vector<std::string>;
 namespace path = llvm::sys::path;
 
-/// The folder that really holds the file, since a link is relative to that.
+/// Returns the folder that holds the file once symbolic links are resolved, as debug links expect.
 std::string folder_of(const Object &object) {
   llvm::SmallString<256> real;
   if (llvm::sys::fs::real_path(object.input.path, real))
     real = object.input.path;
   return path::parent_path(real).str();
-}
-
-std::string below(StringRef folder, StringRef name) {
-  return path::is_absolute(name) || folder.empty() ? name.str() : (folder + "/" + name).str();
 }
 
 void add_build_id_paths(Paths &paths, StringRef id, const SearchPaths &search) {
@@ -46,12 +43,7 @@ Paths existing(const Object &beside, Paths paths) {
   return paths;
 }
 
-Object open(const std::string &candidate, const SearchPaths &search) {
-  return reading(candidate,
-                 [&] { return parse_object(map_input(candidate, search.architecture)); });
-}
-
-/// The first of `paths` that belongs. Refuses if there are only files of other builds.
+/// Opens the first of `paths` that `belongs` accepts. Throws if all are from other builds.
 std::optional<Object> first_match(const Object &beside, const Paths &paths,
                                   const SearchPaths &search,
                                   llvm::function_ref<bool(const Object &)> belongs) {
@@ -59,28 +51,29 @@ std::optional<Object> first_match(const Object &beside, const Paths &paths,
   for (const std::string &candidate : existing(beside, paths)) {
     if (llvm::sys::fs::equivalent(candidate, beside.input.path))
       continue;
-    Object found = open(candidate, search);
-    if (reading(candidate, [&] { return belongs(found); }))
+    Object found = open_object(candidate, search.architecture);
+    if (with_context(candidate, [&] { return belongs(found); }))
       return found;
     stale = candidate;
   }
   if (!stale.empty())
-    refuse(stale + " does not hold the debug info of this build");
+    throw_error(stale + " does not hold the debug info of this build");
   return std::nullopt;
 }
 
-void refuse_other_kinds(const ObjectFile &file) {
+void reject_other_debug_formats(const ObjectFile &file) {
   const llvm::codeview::DebugInfo *pdb = nullptr;
   StringRef pdb_name;
   if (const auto *coff = llvm::dyn_cast<llvm::object::COFFObjectFile>(&file))
     llvm::consumeError(coff->getDebugPDBInfo(pdb, pdb_name));
   if (!pdb_name.empty() || !section_contents(file, ".debug$S").empty())
-    refuse("has CodeView debug info, and only DWARF can be measured; compile with -gdwarf");
+    throw_error("has CodeView debug info, and only DWARF can be measured; compile with -gdwarf");
   if (!section_contents(file, ".gnu.lto_.opts").empty())
-    refuse("is gcc's LTO bytecode, which has no machine code yet; analyze the linked binary, or "
-           "compile without -flto");
-  if (has_debug_info(file, Half::split))
-    refuse("is only the split half of the debug info; analyze the binary that it belongs to");
+    throw_error(
+        "is gcc's LTO bytecode, which has no machine code yet; analyze the linked binary, or "
+        "compile without -flto");
+  if (has_debug_info(file, SectionSet::split))
+    throw_error("is only the split half of the debug info; analyze the binary that it belongs to");
 }
 
 } // namespace
@@ -98,19 +91,19 @@ std::optional<Object> find_debug_file(const Object &binary, const SearchPaths &s
   uint32_t checksum = link.getU32(&at);
   if (!name.empty()) {
     std::string folder = folder_of(binary);
-    paths.insert(paths.end(), {below(folder, name), below(folder + "/.debug", name)});
+    paths.insert(paths.end(), {join_path(folder, name), join_path(folder + "/.debug", name)});
     for (const std::string &directory : search.directories)
-      paths.insert(paths.end(), {below(directory + folder, name), below(directory, name)});
+      paths.insert(paths.end(), {join_path(directory + folder, name), join_path(directory, name)});
   }
   if (file.isMachO()) {
     paths.push_back(binary.input.path + ".dSYM");
     for (const std::string &directory : search.directories)
-      paths.push_back(below(directory, own_name) + ".dSYM");
+      paths.push_back(join_path(directory, own_name) + ".dSYM");
   }
 
   std::optional<Object> found = first_match(binary, paths, search, [&](const Object &other) {
     StringRef bytes = other.input.bytes;
-    return has_debug_info(*other.file, Half::main) &&
+    return has_debug_info(*other.file, SectionSet::main) &&
            (id.empty()
                 ? file.isMachO() || libdeflate_crc32(0, bytes.data(), bytes.size()) == checksum
                 : build_id_of(*other.file) == id);
@@ -118,11 +111,11 @@ std::optional<Object> find_debug_file(const Object &binary, const SearchPaths &s
   if (found)
     return found;
   if (!name.empty())
-    refuse("its debug file " + name +
-           " is missing; install it, or name its folder with --debug-dir");
+    throw_error("its debug file " + name +
+                " is missing; install it, or name its folder with --debug-dir");
   if (file.isMachO() && !file.isRelocatableObject())
-    refuse("has no debug info, and " + own_name + ".dSYM is missing; run dsymutil");
-  refuse_other_kinds(file);
+    throw_error("has no debug info, and " + own_name + ".dSYM is missing; run dsymutil");
+  reject_other_debug_formats(file);
   return std::nullopt;
 }
 
@@ -135,20 +128,20 @@ std::optional<Object> find_common_file(const Object &debug_file, const SearchPat
   if (name.empty())
     return std::nullopt;
 
-  Paths paths = {below(folder_of(debug_file), name)};
+  Paths paths = {join_path(folder_of(debug_file), name)};
   add_build_id_paths(paths, id, search);
   for (const std::string &directory : search.directories) {
     if (StringRef installed = name.split("/.dwz/").second; !installed.empty())
-      paths.push_back(below(directory + "/.dwz", installed));
-    paths.push_back(below(directory, path::filename(name)));
+      paths.push_back(join_path(directory + "/.dwz", installed));
+    paths.push_back(join_path(directory, path::filename(name)));
   }
-  paths.push_back(below(folder_of(debug_file), path::filename(name)));
+  paths.push_back(join_path(folder_of(debug_file), path::filename(name)));
   std::optional<Object> found = first_match(debug_file, paths, search, [&](const Object &other) {
     return id.empty() ? section_contents(*other.file, ".debug_sup").ends_with(checksum)
                       : build_id_of(*other.file) == id;
   });
   if (!found)
-    refuse("its dwz common file " + name + " is missing; name its folder with --debug-dir");
+    throw_error("its dwz common file " + name + " is missing; name its folder with --debug-dir");
   return found;
 }
 
@@ -156,18 +149,18 @@ std::optional<Object> find_package(const Object &binary, const Object &debug_fil
                                    const SearchPaths &search) {
   Paths paths = {binary.input.path + ".dwp", debug_file.input.path + ".dwp"};
   for (const std::string &directory : search.directories)
-    paths.push_back(below(directory, path::filename(binary.input.path)) + ".dwp");
+    paths.push_back(join_path(directory, path::filename(binary.input.path)) + ".dwp");
   paths = existing(binary, paths);
-  return paths.empty() ? std::optional<Object>() : open(paths.front(), search);
+  return paths.empty() ? std::optional<Object>() : open_object(paths.front(), search.architecture);
 }
 
 Paths split_file_candidates(const Object &binary, StringRef directory, StringRef name,
                             const SearchPaths &search) {
-  Paths paths = {below(directory, name)};
+  Paths paths = {join_path(directory, name)};
   Paths folders = search.directories;
   folders.insert(folders.begin(), folder_of(binary));
   for (const std::string &folder : folders)
-    paths.insert(paths.end(), {below(folder, name), below(folder, path::filename(name))});
+    paths.insert(paths.end(), {join_path(folder, name), join_path(folder, path::filename(name))});
   return existing(binary, paths);
 }
 

@@ -1,4 +1,4 @@
-#include "metrics/codegen/disassembler.h"
+#include "metrics/codegen/listing.h"
 
 #include "metrics/object/disassembler.h"
 
@@ -9,9 +9,9 @@ namespace {
 
 constexpr uint64_t data_bytes_per_line = 8;
 
-/// Returns its size, or 0 if there is no instruction at `line.offset`.
-uint64_t decode(const Disassembler &disassembler, const Contents &contents, const CodePiece &piece,
-                ListedLine &line) {
+/// Decodes the instruction at `line.offset` into `line`. Returns its size, or 0 if there is none.
+uint64_t decode(const Disassembler &disassembler, const ObjectContents &contents,
+                const CodePiece &piece, ListedLine &line) {
   llvm::MCInst instruction;
   uint64_t address = piece.offset + line.offset;
   uint64_t size = disassembler.decode(piece.bytes.substr(line.offset), address, instruction);
@@ -41,7 +41,7 @@ uint64_t decode(const Disassembler &disassembler, const Contents &contents, cons
 
 } // namespace
 
-std::vector<ListedLine> list_piece(const Contents &contents, const CodePiece &piece) {
+std::vector<ListedLine> list_piece(const ObjectContents &contents, const CodePiece &piece) {
   if (piece.bytes.empty())
     return {{.text = std::to_string(piece.size) + " zero bytes"}};
   std::optional<Disassembler> decoder;

@@ -1,13 +1,13 @@
-#include "metrics/dwarf/budget.h"
+#include "metrics/dwarf/address_lists.h"
 #include "metrics/dwarf/line_table.h"
-#include "metrics/dwarf/lists.h"
 #include "metrics/dwarf/operation.h"
+#include "metrics/dwarf/work_budget.h"
 #include "metrics/dwarfdump_statistics/abstract_variables.h"
 
 #include "llvm/Support/Path.h"
 #include "llvm/Support/xxhash.h"
 
-namespace dwarfcov::peer {
+namespace dwarfcov::dwarfdump {
 namespace {
 
 using namespace llvm::dwarf;
@@ -17,8 +17,8 @@ uint64_t hash_of(std::initializer_list<uint64_t> parts) {
       {reinterpret_cast<const uint8_t *>(parts.begin()), parts.size() * sizeof(uint64_t)});
 }
 
-/// The peer never opens a dwz common file.
-bool is_in_common_file(const Value &value) {
+/// llvm-dwarfdump never opens a dwz common file.
+bool is_in_common_file(const AttributeValue &value) {
   return llvm::is_contained({DW_FORM_GNU_ref_alt, DW_FORM_ref_sup4, DW_FORM_ref_sup8,
                              DW_FORM_GNU_strp_alt, DW_FORM_strp_sup},
                             value.form);
@@ -28,13 +28,13 @@ EntryRef follow(const Entry &entry, Slot slot) {
   return entry.has(slot) && !is_in_common_file(entry[slot]) ? entry.reference(slot) : EntryRef();
 }
 
-/// What an entry says of itself, or else those that it builds on.
-struct Inherited {
+/// The attributes of an entry, or for those that it lacks, of its origins.
+struct InheritedAttributes {
   std::optional<llvm::StringRef> name, linkage_name;
   std::optional<uint64_t> file, line;
   bool has_type = false;
 
-  explicit Inherited(const Entry &entry) {
+  explicit InheritedAttributes(const Entry &entry) {
     follow_origins(entry, [&](const Entry &link) {
       for (auto [text, slot] :
            {std::pair(&name, Slot(DW_AT_name)), {&linkage_name, Slot(DW_AT_linkage_name)}})
@@ -69,7 +69,7 @@ bool has_entry_value(llvm::StringRef bytes, const Unit &unit) try {
       break;
   }
   return false;
-} catch (const Unreadable &) {
+} catch (const ReadError &) {
   return false;
 }
 
@@ -81,7 +81,7 @@ size_t bucket_of(uint64_t covered, uint64_t scope) {
 
 class UnitCounter {
 public:
-  UnitCounter(const Unit &unit, Counts &counts, AbstractVariables &abstract)
+  UnitCounter(const Unit &unit, Statistics &counts, AbstractVariables &abstract)
       : unit(unit), counts(counts), abstract(abstract), budget(unit) {}
 
   void count_entries() {
@@ -102,14 +102,14 @@ public:
     for (const Sequence &sequence : lines.sequences) {
       if (is_tombstone(sequence.begin))
         continue;
-      add_to(counts.values[Counts::line_bytes], sequence.end - sequence.begin);
+      add_to(counts.values[Statistics::line_bytes], sequence.end - sequence.begin);
       for (const LineRow &row : lines.rows_of(sequence).drop_back()) {
-        ++counts.values[Counts::line_rows];
-        counts.values[Counts::statement_rows] += row.is_stmt;
+        ++counts.values[Statistics::line_rows];
+        counts.values[Statistics::statement_rows] += row.is_stmt;
         (row.line ? counts.places : counts.places_on_line_zero)
             .insert(hash_of({row.file < files.size() ? files[row.file] : 0, row.line, row.column}));
         if (row.line == 0)
-          add_to(counts.values[Counts::line_zero_bytes], (&row)[1].address - row.address);
+          add_to(counts.values[Statistics::line_zero_bytes], (&row)[1].address - row.address);
       }
     }
   }
@@ -119,23 +119,23 @@ private:
     uint64_t function = global_scope;
     /// The blocks between the function and here, by their positions. 0 outside any function.
     uint64_t path = 0;
-    /// Of the nearest scope that has any.
+    /// The size of the nearest enclosing scope that has any bytes.
     uint64_t bytes = 0;
-    /// Of the parent entry alone.
+    /// The ranges of the parent entry alone.
     RangeSpan ranges;
     bool is_inlined = false;
     llvm::SmallVectorImpl<uint64_t> *located_origins = nullptr;
   };
 
   uint64_t offset_of(const char *at) const { return unit.offset + (at - unit.begin); }
-  /// The peer knows only those at the top of the address space.
+  /// llvm-dwarfdump knows only the tombstones at the top of the address space.
   bool is_tombstone(uint64_t address) const {
     return address >= llvm::maxUIntN(unit.format.AddrSize * 8) - 1;
   }
 
   void count_children(Cursor &cursor, const Scope &scope, unsigned depth) {
     check_nesting(depth);
-    // The peer keeps one byte of a position, so the 257th block is taken for the first.
+    // llvm-dwarfdump keeps one byte of a position, so the 257th block is taken for the first.
     uint8_t blocks = 0, parameters = 0;
     while (depth > 0 || !cursor.at_end()) {
       const char *at = cursor.position();
@@ -167,7 +167,7 @@ private:
 
   void count_scope(const Entry &entry, const char *at, Cursor &cursor, Scope scope,
                    unsigned depth) {
-    counts.values[Counts::inlined_call_sites] +=
+    counts.values[Statistics::inlined_call_sites] +=
         entry.has(DW_AT_call_file) && entry.has(DW_AT_call_line);
     bool is_function = entry.tag() != DW_TAG_lexical_block;
     if (is_function && entry.has(DW_AT_inline)) {
@@ -197,16 +197,18 @@ private:
   }
 
   void count_function(const Entry &entry, uint64_t bytes, Scope &scope) {
-    Inherited inherited(entry);
+    InheritedAttributes inherited(entry);
     scope.function = identify(inherited, entry.unit());
     scope.path = 1;
     FunctionCounts &function = counts.functions[scope.function];
     function.has_source_location |= inherited.file && inherited.line;
     bool is_inlined = entry.tag() == DW_TAG_inlined_subroutine;
     ++(is_inlined ? function.inlined_copies : function.out_of_line_copies);
-    counts.values[Counts::inlined_with_origin] += is_inlined && entry.has(DW_AT_abstract_origin);
+    counts.values[Statistics::inlined_with_origin] +=
+        is_inlined && entry.has(DW_AT_abstract_origin);
     if (!is_inlined || !scope.is_inlined)
-      add_to(counts.values[is_inlined ? Counts::inlined_bytes : Counts::function_bytes], bytes);
+      add_to(counts.values[is_inlined ? Statistics::inlined_bytes : Statistics::function_bytes],
+             bytes);
     scope.is_inlined = is_inlined;
   }
 
@@ -225,9 +227,9 @@ private:
   void count_other(const Entry &entry, const Scope &scope) {
     Tag tag = entry.tag();
     if (is_call_site(tag))
-      ++counts.values[Counts::call_sites];
+      ++counts.values[Statistics::call_sites];
     else if (tag == DW_TAG_call_site_parameter || tag == DW_TAG_GNU_call_site_parameter)
-      ++counts.values[Counts::call_site_parameters];
+      ++counts.values[Statistics::call_site_parameters];
     else if (tag == DW_TAG_formal_parameter)
       count_variable(entry, parameter, scope);
     else if (tag == DW_TAG_variable && !entry.has(DW_AT_declaration))
@@ -247,14 +249,14 @@ private:
       scope.located_origins->push_back(entry.number(DW_AT_abstract_origin));
 
     EntryRef origin = follow(entry, DW_AT_abstract_origin);
-    Inherited inherited(entry);
+    InheritedAttributes inherited(entry);
     uint64_t identity = scope.path ? hash_of({scope.path, inherited.name_hash()})
                                    : identify(inherited, origin ? *origin.unit : unit);
     counts.function_by_variable.try_emplace(hash_of({scope.function, identity}), scope.function);
 
     bool is_artificial = role != member && (origin ? Entry(origin) : entry).has(DW_AT_artificial);
-    counts.values[Counts::variables_with_location] += has_location;
-    counts.values[Counts::global_variables] +=
+    counts.values[Statistics::variables_with_location] += has_location;
+    counts.values[Statistics::global_variables] +=
         scope.function == global_scope && (role != parameter || is_artificial);
     if (is_artificial)
       return;
@@ -302,9 +304,9 @@ private:
     ++sums.histogram_without_entry_values[bucket_of(covered - by_entry_values, scope.bytes)];
   }
 
-  /// The peer looks the file up in the table of `owner`, whichever unit gave its number. It finds
-  /// no table for a split unit.
-  uint64_t identify(const Inherited &inherited, const Unit &owner) {
+  /// llvm-dwarfdump looks the file up in the table of `owner`, whichever unit gave its number. It
+  /// finds no table for a split unit.
+  uint64_t identify(const InheritedAttributes &inherited, const Unit &owner) {
     auto [file, is_new] = file_hashes.try_emplace({&owner, inherited.file.value_or(UINT64_MAX)});
     if (is_new) {
       std::string path;
@@ -316,9 +318,9 @@ private:
   }
 
   const Unit &unit;
-  Counts &counts;
+  Statistics &counts;
   AbstractVariables &abstract;
-  Budget budget;
+  WorkBudget budget;
   std::map<const Unit *, LineTable> tables;
   std::map<std::pair<const Unit *, uint64_t>, uint64_t> file_hashes;
   std::vector<ListedLocation> locations;
@@ -332,7 +334,7 @@ void add_all(std::array<uint64_t, size> &sums, const std::array<uint64_t, size> 
 
 } // namespace
 
-void Counts::add(Counts &&other) {
+void Statistics::add(Statistics &&other) {
   add_all(values, other.values);
   for (auto [sum, part] : llvm::zip(roles, other.roles)) {
     add_all(sum.values, part.values);
@@ -350,26 +352,26 @@ void Counts::add(Counts &&other) {
   places_on_line_zero.merge(other.places_on_line_zero);
 }
 
-Counts count(const DebugInfo &info, unsigned threads) {
-  std::vector<Counts> counts(threads);
-  std::vector<AbstractVariables> unsettled(threads);
-  refuse_first(info.for_each_unit(threads, [&](const Unit &unit, size_t, unsigned worker) {
+Statistics collect_statistics(const DebugInfo &info, unsigned threads) {
+  std::vector<Statistics> counts(threads);
+  std::vector<AbstractVariables> unmatched(threads);
+  throw_first(info.for_each_unit(threads, [&](const Unit &unit, size_t, unsigned worker) {
     AbstractVariables abstract;
     UnitCounter counter(unit, counts[worker], abstract);
     counter.count_entries();
     counter.count_lines();
-    abstract.settle(counts[worker]);
+    abstract.count_unlocated(counts[worker]);
     // The offsets of a split unit mean nothing outside it.
     if (!unit.is_split)
-      unsettled[worker].add(std::move(abstract));
+      unmatched[worker].add(std::move(abstract));
   }));
 
   for (unsigned worker = 1; worker < threads; ++worker) {
     counts[0].add(std::move(counts[worker]));
-    unsettled[0].add(std::move(unsettled[worker]));
+    unmatched[0].add(std::move(unmatched[worker]));
   }
-  unsettled[0].settle(counts[0]);
+  unmatched[0].count_unlocated(counts[0]);
   return std::move(counts[0]);
 }
 
-} // namespace dwarfcov::peer
+} // namespace dwarfcov::dwarfdump

@@ -1,4 +1,4 @@
-#include "client/commands/heaps.h"
+#include "client/commands/malloc_tuning.h"
 
 #include "llvm/Support/Alignment.h"
 
@@ -14,7 +14,7 @@ namespace {
 constexpr int huge_page_bytes = 2 << 20;
 constexpr int step_bytes = 12 * huge_page_bytes;
 
-/// The block stays in this thread's heap when it is freed, and so does the advice.
+/// Asks for huge pages in this thread's heap. The advice outlasts the block that it is given for.
 void advise_own_heap() {
   auto *block = static_cast<char *>(malloc(step_bytes));
   if (!block)
@@ -26,7 +26,7 @@ void advise_own_heap() {
 
 } // namespace
 
-void prepare_heaps(unsigned threads) {
+void tune_malloc(unsigned threads) {
   mallopt(M_TOP_PAD, step_bytes);
   mallopt(M_MMAP_THRESHOLD, step_bytes + huge_page_bytes);
   // Threads that are alive together get a heap each, and leave it to later ones.

@@ -9,7 +9,7 @@
 
 namespace dwarfcov {
 
-class Digest {
+class ChangeDigest {
 public:
   void add(uint64_t number) {
     char bytes[sizeof number];
@@ -24,7 +24,7 @@ public:
   }
 
   std::string hex() const {
-    Digest whole;
+    ChangeDigest whole;
     whole.add(parts);
     return llvm::toHex(whole.parts, /*LowerCase=*/true);
   }

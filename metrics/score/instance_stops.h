@@ -1,25 +1,25 @@
-// A line table does not say which inlined copy a row belongs to, and its address does not either:
-// gcc puts a caller's statement at the first address of the callee, and a callee's statements
-// that have no code left among the caller's. So a stop belongs to the instance around it that is
-// declared in its file, nearest above its line.
+// Assigns each stop to a copy of a function. A line table does not say which inlined copy a row
+// belongs to, and nor does its address: gcc puts a caller's statement at the first address of the
+// callee, and a callee's statements that have no code left among the caller's. So a stop belongs to
+// the enclosing instance that is declared in its file, nearest above its line.
 #pragma once
 
 #include "metrics/model/body.h"
 
 namespace dwarfcov {
 
-class OwnStops {
+class InstanceStops {
 public:
   struct Stop {
     uint64_t address;
     uint32_t line;
-    /// Ascends with the line among the stops of one instance, and is below rank_limit().
+    /// The rank rises with the line among the stops of one instance, and is below rank_limit().
     uint32_t rank;
   };
 
   void assign(const Body &body);
 
-  /// Sorted by address.
+  /// Returns the stops of an instance, sorted by address.
   llvm::ArrayRef<Stop> of(uint32_t instance) const {
     return llvm::ArrayRef(stops).slice(starts[instance], starts[instance + 1] - starts[instance]);
   }
@@ -34,7 +34,7 @@ private:
 
   std::vector<Stop> stops;
   std::vector<uint32_t> starts, lines;
-  /// For each of the body's stops, an instance plus one, or 0.
+  /// For each of the body's stops, this holds the index of its instance plus one, or 0 for none.
   std::vector<uint32_t> owners;
   std::vector<std::pair<const char *, uint32_t>> declarations;
 };

@@ -1,10 +1,10 @@
-#include "metrics/score/own_stops.h"
+#include "metrics/score/instance_stops.h"
 
 #include "llvm/ADT/STLExtras.h"
 
 namespace dwarfcov {
 
-void OwnStops::find_owners(const Body &body) {
+void InstanceStops::find_owners(const Body &body) {
   declarations.clear();
   for (const Body::Instance &instance : body.instances)
     if (!instance.function->is_nested)
@@ -35,7 +35,7 @@ void OwnStops::find_owners(const Body &body) {
   }
 }
 
-void OwnStops::assign(const Body &body) {
+void InstanceStops::assign(const Body &body) {
   find_owners(body);
   // A counting sort, after which starts[i] has moved from instance i - 1's start to instance i's.
   starts.assign(body.instances.size() + 2, 0);
@@ -51,7 +51,7 @@ void OwnStops::assign(const Body &body) {
       rank_lines(llvm::MutableArrayRef(stops).slice(starts[instance], count));
 }
 
-void OwnStops::rank_lines(llvm::MutableArrayRef<Stop> own) {
+void InstanceStops::rank_lines(llvm::MutableArrayRef<Stop> own) {
   auto [first, last] = std::ranges::minmax(own, {}, &Stop::line);
   if (last.line - first.line < ranks_per_stop * own.size()) {
     for (Stop &stop : own)

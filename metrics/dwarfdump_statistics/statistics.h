@@ -1,5 +1,5 @@
-// What `llvm-dwarfdump --statistics`, the peer, counts. These are its definitions, faults included,
-// so that a history that it began can go on. docs/guides/analyze.md says where ours differ.
+// Counts what `llvm-dwarfdump --statistics` does, by its definitions and with its faults, so that a
+// history that it began can go on. docs/guides/analyze.md says where ours differ.
 #pragma once
 
 #include "metrics/dwarf/debug_info.h"
@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-namespace dwarfcov::peer {
+namespace dwarfcov::dwarfdump {
 
 /// Members with a constant value count as variables too.
 enum Role { parameter, local, member, role_count };
@@ -18,7 +18,7 @@ struct RoleCounts {
     scope_bytes,
     covered_bytes,
     entry_value_bytes,
-    /// Whether in scope or not.
+    /// The bytes of all listed locations, whether in scope or not.
     listed_bytes,
     /// These four leave out artificial variables.
     entries,
@@ -39,10 +39,10 @@ struct FunctionCounts {
   bool has_source_location = false;
 };
 
-/// Stands for the function of what is in none.
+/// This stands for the function of a variable that is in none.
 constexpr uint64_t global_scope = 0;
 
-struct Counts {
+struct Statistics {
   enum Column {
     inlined_with_origin,
     global_variables,
@@ -66,16 +66,16 @@ struct Counts {
   std::unordered_map<uint64_t, uint64_t> function_by_variable;
   std::unordered_set<uint64_t> places, places_on_line_zero;
 
-  void add(Counts &&other);
+  void add(Statistics &&other);
 };
 
-/// The peer prints "overflowed" for a sum that reaches the top.
+/// llvm-dwarfdump prints "overflowed" for a sum that reaches the top.
 inline void add_to(uint64_t &sum, uint64_t part) { sum = llvm::SaturatingAdd(sum, part); }
 
-/// Refuses unless all of `info` can be read.
-Counts count(const DebugInfo &info, unsigned threads);
+/// Throws unless all of the units can be read.
+Statistics collect_statistics(const DebugInfo &info, unsigned threads);
 
-/// The peer's JSON object, with the name `file`.
-std::string to_json(const Counts &counts, const DebugInfo &info, llvm::StringRef file);
+/// Returns llvm-dwarfdump's JSON object, with `file` as the name of the object.
+std::string to_json(const Statistics &counts, const DebugInfo &info, llvm::StringRef file);
 
-} // namespace dwarfcov::peer
+} // namespace dwarfcov::dwarfdump

@@ -1,6 +1,6 @@
-// The counts of one object, summed by source variable as the threads deliver them.
+// Builds the report of one object, by summing the threads' counts for each source variable.
 //
-// Sums commute and the report is sorted, so it does not depend on who came first.
+// Sums commute and the report is sorted, so it does not depend on the order of the threads.
 #pragma once
 
 #include "metrics/model/counts.h"
@@ -22,34 +22,34 @@ class ObjectReport;
 
 struct VariableCounts {
   VariableKey key;
-  /// If it has registers, these counts are the variable's entry values that need them.
+  /// If this has registers, the counts are of the variable's entry values that need them.
   Arguments need;
   Counts counts;
 };
 
-struct VariableTally : VariableCounts {
+struct VariableSums : VariableCounts {
   LineList lines;
 };
 
 struct PackedVariable : VariableCounts {
-  /// The first `line_bytes` of `room` are its packed lines.
-  llvm::MutableArrayRef<char> room;
+  /// The first `line_bytes` of `buffer` are its packed lines.
+  llvm::MutableArrayRef<char> buffer;
   size_t line_bytes = 0;
 
-  llvm::StringRef lines() const { return {room.data(), line_bytes}; }
+  llvm::StringRef lines() const { return {buffer.data(), line_bytes}; }
 };
 
-class Tally {
+class ReportBuilder {
 public:
   /// The adding functions are safe to call from several threads, and copy what they keep.
   /// `group` names code that the linker keeps once, and is empty for other code.
   void add_function(llvm::StringRef group, const FunctionKey &key,
-                    llvm::MutableArrayRef<const VariableTally *> variables);
+                    llvm::MutableArrayRef<const VariableSums *> variables);
   void add_group_code(llvm::StringRef group, uint64_t code_bytes);
   void add_supplies(llvm::ArrayRef<Supply> added);
 
   /// Fills the tables of `report`. A linked binary has no callers elsewhere, so its entry values
-  /// are settled here.
+  /// are resolved here.
   void write(v1::ObjectReport &report, bool is_linked, unsigned threads = 1) &&;
 
 private:
@@ -57,18 +57,19 @@ private:
     llvm::StringRef group;
     FunctionKey key;
     uint64_t hash = 0;
-    /// Another function with this hash.
+    /// The next function with the same hash.
     Function *next = nullptr;
-    /// Sorted by key and need.
+    /// The variables are sorted by key and need.
     llvm::SmallVector<PackedVariable, 0> variables;
   };
 
   struct Shard {
     void add(PackedVariable &sum, const Counts &counts, llvm::ArrayRef<LineCounts> added);
-    void settle_needs(Function &function, const DescribedArguments &described, bool is_linked);
+    void resolve_entry_values(Function &function, const DescribedArguments &described,
+                              bool is_linked);
 
     std::mutex mutex;
-    /// Scratch memory.
+    /// These three are scratch memory.
     LineList lines, needing_lines;
     llvm::SmallVector<char, 0> packed;
     llvm::BumpPtrAllocator memory;
