@@ -56,15 +56,63 @@ def test_no_alarm_where_verify_finds_nothing(dwarfcov, compiler, flags):
     assert counts["locations"] > 20 and counts["undecoded-functions"] == 0
 
 
-@pytest.mark.parametrize("target, flags", [(target, []) for target in TARGETS]
-                         + [("armv7-linux-gnueabihf", ["-mthumb"])])
-def test_verify_confirms_the_findings(dwarfcov, target, flags):
+def innermost_readings(dwarfcov):
+    with open(dwarfcov.cwd / "all.tsv") as file:
+        return [row for row in csv.DictReader(file, delimiter="\t") if row["frame"] == "0"]
+
+
+def numbered(prefix, first, last):
+    return [f"{prefix}{number}" for number in range(first, last + 1)]
+
+
+# The assembly overwrites every register, so `kept` lives on the stack from there to the function's
+# end. It is wrong at each instruction after the one that frees its slot: six pops and a return on
+# x86-64, and one return elsewhere. MIPS frees the slot in the delay slot of its return.
+@pytest.mark.parametrize("target, flags, registers, wrong_instructions", [
+    ("x86_64-linux-gnu", [], ["rax", "rbx", "rcx", "rdx", "rsi", "rdi", "rbp",
+                              *numbered("r", 8, 15)], 7),
+    ("aarch64-linux-gnu", [], numbered("x", 0, 30), 1),
+    ("arm-linux-gnueabihf", [], [*numbered("r", 0, 12), "lr"], 1),
+    ("armv7-linux-gnueabihf", ["-mthumb"], [*numbered("r", 0, 12), "lr"], 1),
+    ("riscv64-linux-gnu", [], ["x1", *numbered("x", 5, 31)], 1),
+    ("mips64el-linux-gnuabi64", [], [*numbered("$", 1, 25), "$30", "$31"], 0)])
+def test_a_finding_names_the_last_instruction_at_which_verify_reads_the_right_value(
+        dwarfcov, target, flags, registers, wrong_instructions):
+    dwarfcov.write("slot.c", """
+        __attribute__((weak, noinline)) long ext(long value) { return value * 3 + 1; }
+        __attribute__((noinline)) long f(long seed) {
+          long kept = ext(seed);
+          __asm__ volatile("" ::: REGISTERS);
+          return ext(kept) + 1;
+        }
+        int main(void) { return f(ext(4)) != 122; }
+        """.replace("REGISTERS", ", ".join(f'"{name}"' for name in registers)))
+    code = 1 if wrong_instructions else 0
+    dwarfcov("verify", "slot.c", "--target", target, "--variants", "stock", "--keep", "kept",
+             "--readings", "all.tsv", "--", "-fomit-frame-pointer", *flags, code=code)
+    right, wrong = ([int(row["address"], 16) for row in innermost_readings(dwarfcov)
+                     if (row["variable"], row["verdict"]) == ("kept", verdict)]
+                    for verdict in ("right", "wrong"))
+    assert len(wrong) == wrong_instructions and all(address > max(right) for address in wrong)
+
+    findings = dwarfcov.json("lint", "kept/stock.elf", code=code)["findings"]
+    assert [(f["kind"], f["variable"], re.findall("sides of (0x[0-9a-f]+)", f["message"]))
+            for f in findings] == [("stack-pointer", "kept", [hex(max(right))])] * code
+
+
+# These counts were recorded from the first two generated programs. Now and then the other slot
+# happens to hold the same value, which leaves a finding unconfirmed. Before a variable is assigned,
+# verify calls a stray value undecided and not wrong, which leaves a finding doubted.
+@pytest.mark.parametrize("target, flags, expected", [
+    ("x86_64-linux-gnu", [], (18, 3, 2)), ("aarch64-linux-gnu", [], (0, 1, 0)),
+    ("arm-linux-gnueabihf", [], (6, 4, 1)), ("armv7-linux-gnueabihf", ["-mthumb"], (4, 5, 1)),
+    ("riscv64-linux-gnu", [], (4, 1, 0)), ("i686-linux-gnu", [], (7, 2, 0)),
+    ("mips64el-linux-gnuabi64", [], (0, 1, 0)), ("mipsel-linux-gnu", [], (0, 9, 1))])
+def test_verify_confirms_the_findings(dwarfcov, target, flags, expected):
     dwarfcov("verify", "--target", target, "--variants", "stock", "--programs", 2, "--jobs", 1,
              "--keep", "kept", "--readings", "all.tsv", "--", *flags, code=1)
-    with open(dwarfcov.cwd / "all.tsv") as file:
-        readings = [row for row in csv.DictReader(file, delimiter="\t") if row["frame"] == "0"]
     verdicts = {}
-    for row in readings:
+    for row in innermost_readings(dwarfcov):
         key = row["seed"], row["variable"]
         verdicts.setdefault(key, {}).setdefault(int(row["address"], 16), set()).add(row["verdict"])
 
@@ -79,10 +127,7 @@ def test_verify_confirms_the_findings(dwarfcov, target, flags):
                 confirmed += "wrong" in both
                 doubted += both != {"right"} and both <= {"right", "undecided"}
                 unconfirmed += both == {"right"}
-    # Now and then the other slot happens to hold the same value. Before a variable is assigned,
-    # verify calls a stray value undecided, and not wrong.
-    assert unconfirmed <= (confirmed + doubted) / 2
-    assert confirmed > 0 or target.startswith(("mips", "aarch64"))
+    assert (confirmed, doubted, unconfirmed) == expected
 
 
 # On i686 this function has a frame base that never moves.
