@@ -1,7 +1,7 @@
 // Tells on which lines a variable already has a value, and so could be shown.
 //
 // A parameter always has one, and a local has none up to its declaration. The plugin can tell more
-// from the front end's IR: passes/assigned_lines.h describes the file that it writes.
+// from the front end's IR: passes/optimizer/assigned_lines.h describes the file that it writes.
 #pragma once
 
 #include "metrics/model/body.h"
