@@ -107,10 +107,7 @@ struct Operation {
     }
     return 0;
   };
-  // Most operations have their first operand in the opcode, and testing for that saves a switch.
-  if (info.forms[0] == OperandForm::in_opcode)
-    operation.operands[0] = read_operand(OperandForm::in_opcode);
-  else if (info.forms[0] != OperandForm::none)
+  if (info.forms[0] != OperandForm::none)
     operation.operands[0] = read_operand(info.forms[0]);
   if (info.forms[1] != OperandForm::none)
     operation.operands[1] = read_operand(info.forms[1]);

@@ -170,8 +170,9 @@ bool RunReport::collect_lines(const Variable &variable, LineList &lines) const {
 }
 
 Counts RunReport::counts_of(const Variable &variable) const {
-  Counts counts;
-  for (Row row : llvm::ArrayRef(variable_rows).slice(variable.first_row, variable.row_count))
+  auto rows = llvm::ArrayRef(variable_rows).slice(variable.first_row, variable.row_count);
+  Counts counts = units[rows.front().unit].counts(rows.front().index);
+  for (Row row : rows.drop_front())
     counts += units[row.unit].counts(row.index);
   return counts;
 }
