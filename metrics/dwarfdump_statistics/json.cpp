@@ -1,3 +1,4 @@
+// Writes the statistics as JSON, with the keys of llvm-dwarfdump and in its order.
 #include "metrics/dwarfdump_statistics/statistics.h"
 #include "support/text.h"
 
