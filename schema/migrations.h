@@ -4,7 +4,12 @@
 
 namespace dwarfcov {
 
-/// The SQL files of this folder, in order. A database of format N has had the first N applied.
+/// The format that the first script creates.
+constexpr size_t first_format = 2;
+
+/// The SQL scripts of this folder, in order. Each later one migrates to the next format.
 std::span<const char *const> migrations();
+
+inline size_t current_format() { return first_format + migrations().size() - 1; }
 
 } // namespace dwarfcov

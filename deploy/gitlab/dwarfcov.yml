@@ -16,8 +16,6 @@
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
   script:
-    # The checkout could have a link of this name.
-    - rm -rf dwarfcov-reports
     - >-
       "$DWARFCOV" ci
       --report junit=dwarfcov-reports/junit.xml

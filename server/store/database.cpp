@@ -24,12 +24,13 @@ llvm::Expected<size_t> check_format(SQLite::Database &db) {
                                "sqlite_schema) FROM pragma_application_id, pragma_user_version");
   header.executeStep();
   size_t format = header.getColumn(1).getUInt();
-  if (header.getColumn(0).getInt() != application_id && header.getColumn(2).getInt() != 0)
+  if ((header.getColumn(0).getInt() != application_id && header.getColumn(2).getInt() != 0) ||
+ (format != 0 && format < first_format))
     return llvm::createStringError("it is another program's database");
-  if (format > migrations().size())
+  if (format > current_format())
     return llvm::createStringError("it has format %zu, from a newer dwarfcov, and this one reads "
                                    "up to format %zu; upgrade dwarfcov",
-                                   format, migrations().size());
+                                   format, current_format());
   return format;
 }
 
@@ -133,17 +134,17 @@ llvm::Error Database::migrate(bool for_use) {
     return format.takeError();
   if (for_use)
     enter_wal_mode(db);
-  if (*format == migrations().size())
+  if (*format == current_format())
     return llvm::Error::success();
 
   Transaction tx = write();
   format = check_format(db); // Another process may have got here first.
   if (!format)
     return format.takeError();
-  for (const char *migration : migrations().subspan(*format))
+  for (const char *migration : migrations().subspan(*format == 0 ? 0 : *format - first_format + 1))
     db.exec(migration);
   db.exec("PRAGMA application_id = " + std::to_string(application_id) +
-          "; PRAGMA user_version = " + std::to_string(migrations().size()));
+          "; PRAGMA user_version = " + std::to_string(current_format()));
   tx.commit();
   return llvm::Error::success();
 }

@@ -41,8 +41,7 @@ def assert_answers(dwarfcov, path, answers):
     assert_sound(path)
 
 
-# Format 1 was never released.
-@pytest.mark.parametrize("format", FORMATS[1:])
+@pytest.mark.parametrize("format", FORMATS)
 def test_a_released_database_reads_as_it_did_and_takes_new_runs(dwarfcov, serve, format):
     path = dwarfcov.home / "server.db"
     frozen = load(path, format)
@@ -74,3 +73,12 @@ def test_a_released_saved_run_compares_as_it_did(dwarfcov):
         dwarfcov.write(name, base64.b64decode(content))
     for command, answer in frozen["answers"].items():
         assert_contains(dwarfcov.json(*command.split(), code=None), answer)
+
+
+def test_a_new_database_has_the_tables_of_a_migrated_one(dwarfcov, server):
+    load(old := dwarfcov.cwd / "old.db", 2)
+    dwarfcov("token", "list", "--db", old)
+    columns = """SELECT schema.name, info.name, info."notnull", info.dflt_value, info.pk
+                 FROM sqlite_schema AS schema LEFT JOIN pragma_table_info(schema.name) AS info
+                 ORDER BY schema.name, cid"""
+    assert query(server.db, columns) == query(old, columns) != []

@@ -146,7 +146,7 @@ def ask_gdb(home, target, executable, stops):
     (home / "stops.json").write_text(json.dumps(stops))
     with started(target, executable, home / "stub") as start:
         gdb = run("gdb-multiarch", "-nx", "-batch", executable, "-ex", start,
-                  "-x", Path(__file__).parents[1] / "gdb_readings.py",
+                  "-x", Path(__file__).with_name("gdb_readings.py"),
                   env={**os.environ, "STOPS": home / "stops.json", "SHOWN": home / "shown.json"})
     assert (home / "shown.json").exists(), gdb.stderr
     return {tuple(row[:4]): row[4] for row in json.loads((home / "shown.json").read_text())}

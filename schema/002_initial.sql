@@ -1,10 +1,26 @@
--- A released migration never changes: add the next number instead. Columns whose comment names a
--- message hold it serialized, as proto/ defines it.
+-- Format 2, the first that was released. A released script never changes: add the next number
+-- instead. Columns whose comment names a message hold it serialized, as proto/ defines it.
 
 CREATE TABLE projects (
   id INTEGER PRIMARY KEY,
-  name TEXT NOT NULL UNIQUE
+  name TEXT NOT NULL UNIQUE,
+  is_public INTEGER NOT NULL DEFAULT 0
 ) STRICT;
+
+-- A revoked token stays: while this has any row, a server asks for tokens.
+CREATE TABLE tokens (
+  id INTEGER PRIMARY KEY,
+  digest TEXT NOT NULL UNIQUE, -- SHA-256 of the secret.
+  project TEXT NOT NULL, -- Its name, as it may have no run yet. Empty for all.
+  scopes TEXT NOT NULL, -- With commas between.
+  name TEXT NOT NULL,
+  created_time INTEGER NOT NULL,
+  revoked_time INTEGER NOT NULL DEFAULT 0
+) STRICT;
+
+-- One row. It keeps apart the jobs of servers that share a broker.
+CREATE TABLE server (id TEXT NOT NULL) STRICT;
+INSERT INTO server VALUES (lower(hex(randomblob(8))));
 
 -- Also holds commits known only as somebody's parent.
 CREATE TABLE commits (
@@ -44,8 +60,10 @@ CREATE TABLE blobs (
 CREATE TABLE uploads (
   project INTEGER NOT NULL REFERENCES projects,
   blob INTEGER NOT NULL REFERENCES blobs,
+  used_time INTEGER NOT NULL DEFAULT 0, -- When a run last named it.
   PRIMARY KEY (project, blob)
 ) STRICT, WITHOUT ROWID;
+CREATE INDEX uploads_by_blob ON uploads (blob);
 
 -- The outcome of compiling a unit, shared by every run in which its key is the same.
 CREATE TABLE units (
@@ -53,7 +71,9 @@ CREATE TABLE units (
   key TEXT UNIQUE, -- NULL if it failed, so that the next run tries again.
   name TEXT NOT NULL,
   error TEXT NOT NULL,
-  notes TEXT NOT NULL -- One a line.
+  notes TEXT NOT NULL, -- One a line.
+  -- The least of its runs' values. An expired unit also gives up its key, so no new run takes it.
+  expired INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 
 CREATE TABLE unit_reports (
@@ -62,6 +82,7 @@ CREATE TABLE unit_reports (
   report INTEGER NOT NULL REFERENCES blobs, -- ObjectReport: down to the variable.
   PRIMARY KEY (unit, variant)
 ) STRICT, WITHOUT ROWID;
+CREATE INDEX unit_reports_by_blob ON unit_reports (report);
 
 -- The project's own files that went into a unit.
 CREATE TABLE unit_sources (
@@ -70,6 +91,7 @@ CREATE TABLE unit_sources (
   content INTEGER NOT NULL REFERENCES blobs,
   PRIMARY KEY (unit, name)
 ) STRICT, WITHOUT ROWID;
+CREATE INDEX unit_sources_by_blob ON unit_sources (content);
 
 CREATE TABLE runs (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -89,7 +111,9 @@ CREATE TABLE runs (
   notes TEXT NOT NULL, -- One a line.
   submitted_time INTEGER NOT NULL,
   finished_time INTEGER NOT NULL DEFAULT 0,
-  recorded INTEGER NOT NULL DEFAULT 1 -- If not, only its id finds it.
+  recorded INTEGER NOT NULL DEFAULT 1, -- If not, only its id finds it.
+  -- 1 once the run has lost its sources, and 2 once it has lost its units' reports too.
+  expired INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 CREATE INDEX runs_by_series ON runs (series);
 CREATE INDEX runs_by_commit ON runs (commit_id, series);
