@@ -1,3 +1,4 @@
+#include "metrics/model/figures.h"
 #include "report/changes.h"
 #include "report/describe.h"
 #include "report/wording.h"
@@ -78,6 +79,10 @@ Table score_table(const v1::Comparison &comparison) {
   add_totals("all variables, by bytes", &Totals::covered_bytes, &Totals::scope_bytes);
   add_totals("all variables, available", &Totals::available_bytes, &Totals::scope_bytes);
   add_totals("all variables, in backtraces", &Totals::available_calls, &Totals::scope_calls);
+  const Figure &misleading = figure_named("misleading_calls");
+  add_scores("all variables, misleading in backtraces",
+             share_of(misleading, comparison.base_totals()),
+             share_of(misleading, comparison.head_totals()));
   return scores;
 }
 

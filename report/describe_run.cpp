@@ -112,8 +112,8 @@ Document describe(const v1::Run &run) {
   }
   add_audit_summaries(document, run);
 
-  const v1::VariantResult *propagate = find_variant(run, "propagate");
-  const v1::VariantResult *backup = find_variant(run, "backup");
+  const v1::VariantResult *propagate = find_variant(run, no_backup_variant);
+  const v1::VariantResult *backup = find_variant(run, backup_variant);
   if (propagate && backup && backup->totals().scope_bytes() != 0)
     document.paragraph(fmt::format(
         "Backup-location gain: {} points (backup less propagate)",

@@ -3,6 +3,7 @@
 
 #include "dwarfcov/v1/verify.pb.h"
 
+#include "toolchain/variant_table.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Program.h"
 
@@ -23,7 +24,8 @@ void add_counts(const v1::VerifyReport &report, Document &document) {
                                {"wrong, stock right", right},
                                {"wrong, stock unavailable", right},
                                {"unavailable, stock right", right}}};
-  bool has_off = llvm::any_of(report.variants(), [](const auto &v) { return v.name() == "off"; });
+  bool has_off =
+      llvm::any_of(report.variants(), [](const auto &v) { return v.name() == off_variant; });
   for (const v1::VariantVerdicts &variant : report.variants()) {
     counts.rows.push_back({variant.name(), count_text(variant.right()), count_text(variant.wrong()),
                            count_text(variant.unavailable()), count_text(variant.undecided())});

@@ -1,4 +1,5 @@
--- What keeps a look, a restore or a damaged file from passing for something else.
+-- Format 3 records enough to tell a run of a few units from a whole one, to suspend tokens after a
+-- restore, and to notice damaged totals.
 
 -- Whether the units were picked by name, so that they may be only a part of the project.
 ALTER TABLE runs ADD COLUMN named_files INTEGER NOT NULL DEFAULT 0;

@@ -45,6 +45,18 @@ struct RegisterBank {
   unsigned first_index = 0;
 };
 
+struct Convention {
+  unsigned code = 0;
+  RegisterSet preserved;
+};
+
+/// Says of a location which calls it outlasts. It has one bit for each convention, and one that is
+/// set if no result is returned in its registers.
+using Survival = uint8_t;
+constexpr Survival usual_convention = 1;
+constexpr Survival apart_from_results = 0x80;
+constexpr Survival all_calls = 0xff;
+
 struct Abi {
   /// The prefixes of the architectures, as triples spell them, that this row serves.
   std::vector<llvm::StringRef> architectures;
@@ -56,9 +68,9 @@ struct Abi {
   /// The registers whose values a debugger can rely on in a caller's frame: the callee-saved ones,
   /// the stack, global and thread pointers, a zero register and the return address column.
   RegisterSet preserved = {};
-  /// The registers for which the current `metric_version` assumes the opposite of `preserved`.
-  /// Correcting them changes figures, so empty these sets when that version next rises.
-  RegisterSet miscounted = {};
+  /// The other conventions that a callee's DW_AT_calling_convention can name. There are at most
+  /// six.
+  std::vector<Convention> conventions = {};
   /// The registers in which a call may return its result. `lint` decodes the machine code only of
   /// architectures that list them.
   RegisterSet results = {};
@@ -66,13 +78,18 @@ struct Abi {
   RegisterSet::Span aliases = {};
   unsigned alias_distance = 0;
 
+  /// find_abi works this out from the rest, for the low numbers.
+  std::vector<Survival> survivals = {};
+
   bool is_known() const { return !architectures.empty(); }
 
-  /// Whether the metrics and `lint` take the register to survive a call. On an unknown
-  /// architecture, they take every register to.
-  bool counts_as_preserved(uint64_t number) const {
-    return preserved.contains(number) != miscounted.contains(number) || !is_known();
+  Survival survival_of(uint64_t number) const {
+    return number < survivals.size()                   ? survivals[number]
+           : preserved.contains(number) || !is_known() ? all_calls
+                                                       : 0;
   }
+  /// The bits of Survival that a location needs to outlast a call of this convention.
+  Survival needed_to_survive(unsigned convention, bool has_result) const;
 
   uint64_t resolve_alias(uint64_t number) const {
     return aliases.first <= number && number <= aliases.last ? number - alias_distance : number;

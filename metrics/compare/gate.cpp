@@ -4,6 +4,7 @@
 #include "metrics/model/filter.h"
 #include "support/limits.h"
 
+#include "metrics/model/runs.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -63,7 +64,8 @@ class FunctionTexts {
 public:
   explicit FunctionTexts(const ComparedRun &side) : side(side) {}
 
-  /// From its first line to the last with code, less blank ones. Empty if that is not known.
+  /// Returns the hashes of a function's lines, up to its last with code, less blank ones. Empty if
+  /// that is not known.
   std::vector<uint32_t> of(const Function &function) {
     auto [entry, is_new] = files.try_emplace(function.key.file);
     if (is_new)
@@ -206,7 +208,7 @@ llvm::Expected<v1::CompareResponse> compare_and_judge(const ComparedRun &base,
   keep_first_changes(*response.mutable_comparison(), wanted);
 
   for (const std::string &note : base.run.notes())
-    if (note.starts_with("measured with uncommitted") || note.starts_with("the checkout was at"))
+    if (note.starts_with(uncommitted_note) || note.starts_with(other_checkout_note))
       response.add_notes("For the base: " + note + ".");
   if (head.run.progress().units() < base.run.progress().units())
     response.add_notes("The base has " + count_text(base.run.progress().units(), "unit") +

@@ -12,7 +12,7 @@ struct ComparedRun {
   const v1::Run &run;
   std::string variant;
   const RunReport &report;
-  /// Of each line of a file; none if the run lacks its text.
+  /// Returns a hash of each line of a file, or none if the run lacks its text.
   std::function<std::vector<uint32_t>(const std::string &file)> line_hashes;
 };
 

@@ -2,14 +2,16 @@
 
 #include "metrics/dwarf/expression.h"
 #include "metrics/dwarf/function_index.h"
+#include "metrics/dwarf/machine_code.h"
 
 namespace dwarfcov {
 
 using namespace llvm::dwarf;
 
 BodyReader::BodyReader(const Unit &unit, const CodeMap &code, const Abi &abi, FileNames &file_names,
-                       LineRows &lines)
-    : unit(unit), code(code), abi(abi), lines(lines), budget(unit),
+                       LineRows &lines, CodeReader *arm_code)
+    : unit(unit), code(code), abi(abi), lines(lines), arm_code(arm_code),
+      granted_survival(unit.producer.starts_with("GNU ") ? all_calls : 0), budget(unit),
       declarations(unit, file_names, abi, budget), layouts(budget) {
   declarations.line_table(unit).read_rows(lines);
 }
@@ -17,6 +19,7 @@ BodyReader::BodyReader(const Unit &unit, const CodeMap &code, const Abi &abi, Fi
 void BodyReader::read(const char *function_entry, Body &result) {
   body = &result;
   body->clear();
+  unusual_calls.clear();
   Entry function({&unit, function_entry});
   read_code_ranges(function, code, function_ranges);
   body->group = code.group_at(function_ranges.front().begin);
@@ -25,6 +28,10 @@ void BodyReader::read(const char *function_entry, Body &result) {
 
   Cursor cursor = function.children();
   read_instance(function, cursor, Body::span_from(0, body->ranges), 0);
+  if (arm_code)
+    find_thumb_calls();
+  if (!unusual_calls.empty())
+    add_locations_for_unusual_calls();
   llvm::sort(body->calls);
   body->calls.erase(llvm::unique(body->calls), body->calls.end());
   for (Range range : function_ranges)
@@ -167,15 +174,17 @@ bool BodyReader::add_locations(const AttributeValue &location, const DeclaredVar
       return false;
     if (expression.place.kind() == LocationKind::none)
       continue;
-    if (expression.has_pieces) {
+    if (expression.is_rejected) {
+      expression = {.place = Place(LocationKind::partial, Place::rejected)};
+    } else if (expression.has_pieces) {
       if (!data_bits)
         data_bits = layouts.data_bits(type_of(variable.entry));
       auto is_located = [&](Range bits) { return contains(located_bits, bits); };
       if (*data_bits ? !llvm::all_of(**data_bits, is_located) : expression.has_empty_piece)
-        expression = {.place = Place(LocationKind::partial)};
+        expression = {.place = Place(LocationKind::partial), .survival = expression.survival};
     }
-    Body::Location found = {item.range, expression.place, expression.survives_calls,
-                            expression.needs};
+    Body::Location found = {item.range, expression.place,
+                            Survival(expression.survival | granted_survival), expression.needs};
     if (item.range == everywhere)
       fallback = found;
     else
@@ -187,12 +196,16 @@ bool BodyReader::add_locations(const AttributeValue &location, const DeclaredVar
 }
 
 void BodyReader::read_call(const Entry &call, Cursor &cursor) {
-  if (std::optional<uint64_t> address = return_address_of(call))
+  EntryRef callee = callee_of(call);
+  Survival needed = needed_to_survive(callee);
+  // Without the calling convention, we cannot tell what a backtrace shows.
+  if (std::optional<uint64_t> address = return_address_of(call); address && abi.is_known()) {
     body->calls.push_back(*address - 1);
+    if (needed != usual_convention)
+      unusual_calls.emplace_back(*address - 1, needed);
+  }
   if (!call.has_children())
     return;
-
-  EntryRef callee = callee_of(call);
   if (!callee)
     return unit.skip_children(cursor);
   Arguments unconditional = {declarations.callee_hash(callee)};
@@ -206,7 +219,8 @@ void BodyReader::read_call(const Entry &call, Cursor &cursor) {
       continue;
     Expression value = read_expression(argument[DW_AT_call_value].block(), unit, abi, located_bits);
     // A debugger evaluates the value in the caller's frame, after the callee has run for a while.
-    if (value.place.kind() == LocationKind::none || !value.survives_calls)
+    if (value.place.kind() == LocationKind::none || value.is_rejected ||
+        (needed & ~(value.survival | granted_survival)))
       continue;
     uint64_t bit = argument.has_block(DW_AT_location)
                        ? argument_of(argument[DW_AT_location].block(), unit)
@@ -218,6 +232,57 @@ void BodyReader::read_call(const Entry &call, Cursor &cursor) {
   }
   if (unconditional.registers)
     body->supplies.push_back({.arguments = unconditional});
+}
+
+Survival BodyReader::needed_to_survive(EntryRef callee) const {
+  if (!callee || granted_survival || abi.conventions.empty())
+    return usual_convention;
+  // Few callees have the attribute, and their abbreviations tell.
+  Cursor cursor = callee.unit->cursor_at(callee.at);
+  const Abbreviation *abbreviation = callee.unit->next(cursor);
+  if (!abbreviation ||
+      !(abbreviation->has(DW_AT_calling_convention) || abbreviation->has(DW_AT_abstract_origin) ||
+        abbreviation->has(DW_AT_specification)))
+    return usual_convention;
+  Survival needed = usual_convention;
+  follow_origins(Entry(callee), [&](const Entry &entry) {
+    needed = abi.needed_to_survive(entry.number(DW_AT_calling_convention), entry.has(DW_AT_type));
+    return entry.has(DW_AT_calling_convention);
+  });
+  return needed;
+}
+
+/// Puts a location for each such call in front of a variable's others, so that it takes precedence.
+void BodyReader::add_locations_for_unusual_calls() {
+  llvm::sort(unusual_calls);
+  std::vector<Body::Location> all;
+  for (Body::Variable &variable : body->variables) {
+    size_t first = all.size();
+    for (const Body::Location &location : body->locations_of(variable)) {
+      for (auto call =
+               llvm::lower_bound(unusual_calls, std::pair(location.range.begin, Survival()));
+           call != unusual_calls.end() && call->first < location.range.end; ++call) {
+        budget.spend(1);
+        Body::Location &added = all.emplace_back(location);
+        added.range = {call->first, call->first + 1};
+        added.survival = call->second & ~location.survival ? 0 : all_calls;
+      }
+    }
+    llvm::append_range(all, body->locations_of(variable));
+    variable.locations = Body::span_from(first, all);
+  }
+  body->locations = std::move(all);
+}
+
+/// clang writes no call-site entries for Thumb code, so we find the calls in the code itself.
+void BodyReader::find_thumb_calls() {
+  uint64_t entry = function_ranges.front().begin;
+  if (arm_code->code.span_at(entry).kind != MachineCode::CodeSpan::Kind::thumb)
+    return;
+  if (std::optional<FunctionCode> decoded =
+          arm_code->read(function_ranges, entry, abi.stack_pointer))
+    for (const CallInstruction &call : decoded->calls)
+      body->calls.push_back(call.instruction.end - 1);
 }
 
 void BodyReader::add_stops(Range range) {

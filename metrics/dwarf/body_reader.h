@@ -8,12 +8,15 @@
 
 namespace dwarfcov {
 
+class CodeReader;
+
 /// Reads one unit. The bodies point to declarations that live as long as the reader does.
 class BodyReader {
 public:
-  /// `lines` is scratch memory, which the reader has to itself until its last read.
+  /// `lines` is scratch memory, which the reader has to itself until its last read. So is
+  /// `arm_code`, which is null unless the object is for ARM.
   BodyReader(const Unit &unit, const CodeMap &code, const Abi &abi, FileNames &file_names,
-             LineRows &lines);
+             LineRows &lines, CodeReader *arm_code);
 
   void read(const char *function_entry, Body &result);
 
@@ -36,6 +39,9 @@ private:
   bool add_locations(const AttributeValue &location, const DeclaredVariable &variable);
   void add_constant(Place constant);
   void read_call(const Entry &call, Cursor &cursor);
+  Survival needed_to_survive(EntryRef callee) const;
+  void add_locations_for_unusual_calls();
+  void find_thumb_calls();
   void add_stops(Range range);
   void spend_budget_for_scoring();
 
@@ -43,6 +49,10 @@ private:
   const CodeMap &code;
   const Abi &abi;
   LineRows &lines;
+  CodeReader *arm_code;
+  /// gcc ends each location inside a call that overwrites it, so what it claims there is known to
+  /// be kept, as under -fipa-ra.
+  const Survival granted_survival;
   WorkBudget budget;
   Declarations declarations;
   TypeLayouts layouts;
@@ -50,6 +60,8 @@ private:
   Body *body = nullptr;
   RangeSet function_ranges, ranges, located_bits;
   std::vector<ListedLocation> listed;
+  /// The calls whose callees have a convention of their own, with what it takes to outlast each.
+  std::vector<std::pair<uint64_t, Survival>> unusual_calls;
   std::vector<uint8_t> seen_variables;
   std::vector<std::optional<Body::Span>> block_scopes;
   std::vector<DeclaredVariable *> own_variables;

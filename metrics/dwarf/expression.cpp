@@ -1,5 +1,6 @@
 #include "metrics/dwarf/expression.h"
 
+#include "metrics/dwarf/expression_check.h"
 #include "metrics/dwarf/operation.h"
 #include "metrics/model/entry_values.h"
 
@@ -16,6 +17,7 @@ struct Piece {
   std::optional<int64_t> number;
   bool names_register = false;
   bool is_value = false;
+  bool is_complete = false;
   bool reads_state = false;
   bool has_address = false;
   bool has_entry_value = false;
@@ -61,6 +63,7 @@ public:
   Expression read() {
     while (!cursor.at_end()) {
       Operation operation = read_operation(cursor, unit.format);
+      look_for_faults(operation);
       if (operation.code == DW_OP_piece || operation.code == DW_OP_bit_piece)
         end_piece(operation.operands[0] * (operation.code == DW_OP_piece ? 8 : 1));
       else if (operation.code == DW_OP_stack_value)
@@ -77,7 +80,25 @@ public:
     return result;
   }
 
+  /// Whether the expression is unusual enough for check_expression, which is slow, to see it.
+  bool may_have_fault() const {
+    return is_unusual || (depth == 0 && piece.operations > 0 && !piece.is_complete);
+  }
+
 private:
+  void look_for_faults(const Operation &operation) {
+    if (operation.code == DW_OP_piece || operation.code == DW_OP_bit_piece) {
+      depth = 0;
+      return;
+    }
+    const OperationInfo &info = operation_table[operation.opcode];
+    is_unusual |= piece.is_complete || depth < info.pops || info.is_rare;
+    depth += info.pushes - info.pops;
+    piece.is_complete = operation.code == DW_OP_regx || operation.code == DW_OP_stack_value ||
+                        operation.code == DW_OP_implicit_value ||
+                        operation.code == DW_OP_implicit_pointer;
+  }
+
   void end_piece(uint64_t bits) {
     if (!std::exchange(result.has_pieces, true))
       located_bits.clear();
@@ -97,7 +118,7 @@ private:
 
   void use_register(uint64_t number) {
     number = abi.resolve_alias(number);
-    result.survives_calls &= abi.counts_as_preserved(number);
+    result.survival &= abi.survival_of(number);
     if (!piece.reg)
       piece.reg = number;
   }
@@ -187,6 +208,8 @@ private:
   Expression result;
   Piece piece;
   uint64_t next_bit = 0;
+  int depth = 0;
+  bool is_unusual = false;
 };
 
 } // namespace
@@ -195,9 +218,11 @@ Expression read_expression(llvm::StringRef bytes, const Unit &unit, const Abi &a
                            RangeSet &located_bits) {
   // Half of all locations are a single register.
   if (unsigned reg = bytes.size() == 1 ? bytes[0] - DW_OP_reg0 : 32; reg < 32)
-    return {.place = Place(LocationKind::in_register, reg),
-            .survives_calls = abi.counts_as_preserved(reg)};
-  return ExpressionReader(bytes, unit, abi, located_bits).read();
+    return {.place = Place(LocationKind::in_register, reg), .survival = abi.survival_of(reg)};
+  ExpressionReader reader(bytes, unit, abi, located_bits);
+  Expression expression = reader.read();
+  expression.is_rejected = reader.may_have_fault() && check_expression(bytes, unit).fault;
+  return expression;
 }
 
 uint64_t argument_of(llvm::StringRef bytes, const Unit &unit) {

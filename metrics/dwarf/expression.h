@@ -17,8 +17,10 @@ struct Expression {
   Place place;
   /// The arguments that the expression's entry values need, as in Arguments::registers.
   uint64_t needs = 0;
-  /// The expression reads no register that a callee may overwrite.
-  bool survives_calls = true;
+  /// The calls that all its registers outlast.
+  Survival survival = all_calls;
+  /// gdb cannot evaluate the expression.
+  bool is_rejected = false;
   /// The expression gives an address that is fixed at link time, or a thread-local one.
   bool is_static = false;
   bool has_pieces = false;

@@ -4,6 +4,7 @@
 #include "metrics/dwarf/function_index.h"
 #include "support/text.h"
 
+#include "metrics/dwarf/machine_code.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SmallPtrSet.h"
 #include "llvm/TargetParser/Triple.h"
@@ -71,14 +72,22 @@ std::vector<std::string> ObjectReader::read(OnBody on_body, OnUnitEnd on_unit_en
   struct alignas(64) Scratch {
     Body body;
     LineRows lines;
+    std::optional<CodeReader> arm_code;
   };
   std::vector<Scratch> scratch(threads);
+  std::optional<MachineCode> arm_code;
+  if (&abi == &find_abi("arm")) {
+    arm_code.emplace(info);
+    for (Scratch &each : scratch)
+      each.arm_code.emplace(*arm_code);
+  }
   std::vector<std::string> failures =
       run_jobs(order.size(), threads, [&](size_t job, unsigned worker) {
         const Unit &unit = *info.units()[order[job]];
         with_context(describe_unit(unit), [&] {
-          auto reader = std::make_unique<BodyReader>(unit, info.code(), abi, file_names,
-                                                     scratch[worker].lines);
+          auto reader = std::make_unique<BodyReader>(
+              unit, info.code(), abi, file_names, scratch[worker].lines,
+              arm_code ? &*scratch[worker].arm_code : nullptr);
           llvm::scope_exit end([&] { on_unit_end(std::move(reader), worker); });
           for (const char *entry : index.entries[order[job]]) {
             reader->read(entry, scratch[worker].body);

@@ -49,6 +49,10 @@ constexpr std::array<OperationInfo, 256> operation_table = [] {
   add({DW_OP_implicit_pointer}, 0, 0, {reference, sleb});
   add({DW_OP_WASM_location}, 0, 0, {fixed, wasm_index}, 1);
 
+  for (uint8_t code : {DW_OP_regval_type, DW_OP_const_type, DW_OP_deref_type, DW_OP_convert,
+                       DW_OP_reinterpret, DW_OP_pick, DW_OP_bra, DW_OP_skip, DW_OP_deref_size})
+    table[code].is_rare = true;
+
   // These are the short encodings of the operations above.
   for (int index = 0; index < 32; ++index) {
     table[DW_OP_lit0 + index] = {DW_OP_constu, 0, 1, {in_opcode}};

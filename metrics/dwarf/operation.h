@@ -58,6 +58,8 @@ struct OperationInfo {
   uint8_t pops = 0, pushes = 0;
   std::array<OperandForm, 2> forms = {};
   uint8_t fixed_bytes = 0;
+  /// Whether it takes more than the depth of the stack to tell if the operation is in order.
+  bool is_rare = false;
 };
 
 /// The table is indexed by opcode.

@@ -28,7 +28,8 @@ public:
     throw_first(index.problems);
 
     MachineCode code(info);
-    LintContext context = {info.code(), code, options.strict};
+    LinkedSymbols symbols(*info.binary().file);
+    LintContext context = {info.code(), code, symbols, options.strict};
     std::deque<CodeReader> readers;
     for (unsigned worker = 0; worker < threads; ++worker)
       readers.emplace_back(code);

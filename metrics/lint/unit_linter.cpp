@@ -4,8 +4,8 @@
 
 #include "metrics/dwarf/address_lists.h"
 #include "metrics/dwarf/declarations.h"
+#include "metrics/dwarf/expression_check.h"
 #include "metrics/dwarf/function_index.h"
-#include "metrics/lint/expression_check.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -25,6 +25,8 @@ struct Variable {
 struct CallSite {
   uint64_t return_address;
   EntryRef callee;
+  /// Whether an argument is in rdi or rsi, which rules out `ms_abi`.
+  bool is_system_v = false;
 };
 
 bool has_on_chain(EntryRef entry, Slot slot) {
@@ -96,6 +98,11 @@ private:
     if (expression.fault)
       report("malformed", subject, function, llvm::Twine("its expression ") + expression.fault,
              bytes);
+    for (uint64_t address : expression.addresses)
+      if (context.symbols.is_dead_code(address))
+        report("dead-address", subject, function,
+               "it holds the address " + describe_address(address) +
+                   ", in .bolt.org.text, from where BOLT has moved the code");
     return expression;
   }
 
@@ -159,6 +166,13 @@ private:
     return !defined_names.contains(Declaration(Entry(callee)).name);
   }
 
+  /// gcc does not say that a callee has `ms_abi`, under which it keeps more registers.
+  bool may_be_kept_by_ms_abi(RegisterUse use, const CallSite &site) const {
+    return is_gcc && !site.is_system_v &&
+           (context.code.abi.survival_of(use.number) &
+            context.code.abi.needed_to_survive(DW_CC_LLVM_Win64, false));
+  }
+
   void check_call_site(const Entry &call, Cursor &cursor, EntryRef at, EntryRef function) {
     EntryRef callee = callee_of(call);
     std::optional<uint64_t> return_address = return_address_of(call);
@@ -170,9 +184,13 @@ private:
         unit.skip_children(cursor);
       if (!argument.has_block(DW_AT_call_value))
         continue;
+      if (return_address && argument.has_block(DW_AT_location))
+        call_sites.back().is_system_v |=
+            llvm::is_contained({"\x54", "\x55"}, argument[DW_AT_location].block());
       count("call-site-values");
       for (RegisterUse use : check(argument[DW_AT_call_value].block(), at, function).registers) {
-        if (!return_address || !is_clobbered(use) || !follows_convention(callee, false))
+        if (!return_address || !is_clobbered(use) || !follows_convention(callee, false) ||
+            may_be_kept_by_ms_abi(use, call_sites.back()))
           continue;
         report("call-site-value", at, function,
                "an argument" + name_of_argument(argument) + " of the call" +
@@ -194,7 +212,6 @@ private:
 
   bool is_clobbered(RegisterUse use) const {
     return context.code.is_supported() && use.number != RegisterUse::frame_base &&
-           !context.code.abi.counts_as_preserved(use.number) &&
            !context.code.abi.preserved.contains(use.number);
   }
 
@@ -305,8 +322,9 @@ private:
       llvm::ArrayRef<CallSite> site =
           ending_in(call_sites, {address - 1, address + 1}, &CallSite::return_address);
       EntryRef callee = site.empty() ? EntryRef() : site[0].callee;
-      if ((site.empty() && (has_entries || call.is_indirect)) ||
-          !follows_convention(callee, call.is_indirect) || may_hold_result(use.number, callee))
+      if ((site.empty() ? has_entries || !call.target : may_be_kept_by_ms_abi(use, site[0])) ||
+          (call.target && context.symbols.keeps_registers(*call.target)) ||
+          !follows_convention(callee, !call.target) || may_hold_result(use.number, callee))
         continue;
       report("clobbered-register", variable.entry, variable.function,
              context.code.abi.register_name(use.number) + " is still claimed at " +

@@ -1,15 +1,16 @@
 // Checks the locations and call sites of one unit's functions.
 #pragma once
 
-#include "metrics/lint/machine_code.h"
+#include "metrics/dwarf/machine_code.h"
+#include "metrics/lint/linked_symbols.h"
 
 namespace dwarfcov::lint {
 
-/// The counts of the audit. The first five are also the kinds of finding.
-constexpr std::array counter_names = {
-    "stack-pointer", "clobbered-register", "call-site-value", "range",
-    "malformed",     "functions",          "locations",       "call-site-values",
-    "strict-only",   "undecoded-functions"};
+/// The counts of the audit. The first six are also the kinds of finding.
+constexpr std::array counter_names = {"stack-pointer", "clobbered-register", "call-site-value",
+                                      "range",         "malformed",          "dead-address",
+                                      "functions",     "locations",          "call-site-values",
+                                      "strict-only",   "undecoded-functions"};
 
 /// The index of a name in `counter_names`, found at compile time.
 struct Counter {
@@ -40,6 +41,7 @@ struct UnitFaults {
 struct LintContext {
   const CodeMap &code_map;
   const MachineCode &code;
+  const LinkedSymbols &symbols;
   bool strict = false;
 };
 

@@ -2,6 +2,7 @@
 // the scorer. Nothing here depends on the object's format or on how DWARF encoded it.
 #pragma once
 
+#include "metrics/abi/abi.h"
 #include "metrics/model/counts.h"
 #include "metrics/model/entry_values.h"
 #include "metrics/model/ranges.h"
@@ -46,9 +47,12 @@ struct Body {
   struct Location {
     Range range;
     Place place;
-    bool survives_calls = true;
+    Survival survival = all_calls;
     /// The argument bits that an entry value needs.
     uint64_t needs = 0;
+
+    /// Where a call has another convention, the reader has made a location for it alone.
+    bool survives_calls() const { return survival & usual_convention; }
   };
 
   /// A place where a debugger stops, which is an is_stmt row of the line table.

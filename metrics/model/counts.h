@@ -28,7 +28,14 @@ struct Counts {
   /// The columns of ObjectReport.Variables.counts. The first eight are bytes, indexed by
   /// LocationKind. Reports store columns by position, so a new one goes last. Count it in add()
   /// below, and say in leave_unresolved() what becomes of it.
-  enum Column { instances = 8, available_calls, missing_calls, without_lines, column_count };
+  enum Column {
+    instances = 8,
+    available_calls,
+    missing_calls,
+    without_lines,
+    misleading_calls,
+    column_count
+  };
   /// A report needs this many columns to be of any use. It may lack the later ones.
   static constexpr size_t required_columns = instances + 1;
 
@@ -50,6 +57,7 @@ struct Counts {
     bytes(segment.kind) += segment.bytes;
     bool is_in_backtrace = is_available(segment.kind) && segment.survives_calls;
     values[is_in_backtrace ? available_calls : missing_calls] += segment.calls;
+    values[misleading_calls] += segment.survives_calls ? 0 : segment.calls;
   }
 
   /// Reclassifies counts whose entry values turn out to have no caller that describes them.
@@ -57,6 +65,7 @@ struct Counts {
     bytes(LocationKind::unresolved_entry_value) +=
         std::exchange(bytes(LocationKind::entry_value), 0);
     values[missing_calls] += std::exchange(values[available_calls], 0);
+    values[misleading_calls] = 0;
   }
 };
 

@@ -76,6 +76,8 @@ constexpr Figure figure_table[] = {
     {FIELD(variables_without_lines), sum_of(Counts::without_lines), hidden},
     {FIELD(source_variables), sum_of(TotalsBuilder::source_variables), hidden},
     {FIELD(coverage_ppm_sum), sum_of(TotalsBuilder::coverage_ppm), hidden},
+    {FIELD(misleading_calls), sum_of(Counts::misleading_calls),
+     headline("misleading", "scope_calls")},
 };
 
 #undef FIELD

@@ -30,7 +30,7 @@ std::string Place::describe(const Abi &abi) const {
   case LocationKind::unresolved_entry_value:
     return reg.empty() ? "unresolved entry value" : "unresolved entry value of " + reg;
   case LocationKind::partial:
-    return "partial";
+    return (packed >> 4 & 0x7ff) == rejected + 1 ? "rejected by gdb" : "partial";
   }
   return "";
 }

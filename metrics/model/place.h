@@ -32,6 +32,9 @@ public:
   /// This number stands for DW_AT_frame_base where a register is expected.
   static constexpr uint64_t frame_base = 2046;
 
+  /// This number in place of a register marks a partial location as one that gdb rejects.
+  static constexpr uint64_t rejected = 2045;
+
   Place() = default;
   explicit Place(uint32_t bits) : packed(bits) {}
   /// A register or number that does not fit is left out.

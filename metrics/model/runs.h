@@ -10,6 +10,10 @@ namespace dwarfcov {
 /// The commit under which sources that are not any commit's are recorded.
 constexpr std::string_view worktree_commit = "worktree";
 
+/// A run's note starts with one of these if its sources were not exactly those of its commit.
+constexpr char uncommitted_note[] = "measured with uncommitted changes to ";
+constexpr char other_checkout_note[] = "the checkout was at ";
+
 inline bool has_results(const v1::Run &run) {
   return run.state() == v1::Run::STATE_COMPLETE || run.state() == v1::Run::STATE_PARTIAL;
 }
@@ -22,7 +26,7 @@ inline v1::RunSelector selector_of(const v1::Run &run) {
   return selector;
 }
 
-/// As the database and messages spell it: "complete".
+/// Returns the state's name in the database and in messages, such as "complete".
 std::string state_name(v1::Run::State state);
 
 /// The variant of `run` that `name` means, in any letter case. Empty means stock. Fails if

@@ -24,9 +24,11 @@ RelocationAction action_named(llvm::StringRef full_name) {
   // MIPS64 has three types in each relocation.
   llvm::StringRef name = full_name.split('/').first;
   // The offsets of thread-local variables do not matter to us.
-  for (llvm::StringRef ignored : {"NONE", "TLS", "DTP", "RELAX", "_SECTION"})
+  // Nor do AVR's differences, which are already in place unless the linker shortens the code.
+  for (llvm::StringRef ignored : {"NONE", "TLS", "DTP", "RELAX", "_SECTION", "AVR_DIFF"})
     if (name.contains(ignored))
       return {};
+  name.consume_back("_BYTE"); // This is how MSP430 names a field that may be unaligned.
   llvm::StringRef last = name.rsplit('_').second;
   if (last == "SECREL")
     return {RelocationAction::set, 32};

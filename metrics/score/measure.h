@@ -10,7 +10,7 @@
 namespace dwarfcov {
 
 /// This rises when the same object would score differently. A series holds one version.
-constexpr int metric_version = 2;
+constexpr int metric_version = 3;
 
 struct VariantObject {
   std::string variant;

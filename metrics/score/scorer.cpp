@@ -121,7 +121,7 @@ void Scorer::score_variable(const Body &body, const Body::Variable &variable) {
     sums.counts.add({.bytes = segment.end - segment.begin,
                      .calls = drop_below(calls, segment.end),
                      .kind = location.place.kind(),
-                     .survives_calls = location.survives_calls});
+                     .survives_calls = location.survives_calls()});
     const InstanceStops::Stop *stop = stops.begin();
     for (Place place = location.place; stop != stops.end() && stop->address < segment.end; ++stop)
       if (stop->line > declaration_line &&

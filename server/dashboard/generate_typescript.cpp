@@ -93,12 +93,21 @@ export interface Responses {
 }
 
 std::string variants_module() {
-  std::vector<std::string> ladder;
-  for (const BuiltInVariant &variant : built_in_variants)
+  std::vector<std::string> ladder, summaries;
+  for (const BuiltInVariant &variant : built_in_variants) {
+    summaries.push_back(string_literal(variant.name) + ": " + string_literal(variant.summary));
     if (!variant.changes_code())
       ladder.push_back(string_literal(variant.name));
-  return "export const stockVariant = " + string_literal(stock_variant) + ";\n" +
-         "export const ladder = [" + llvm::join(ladder, ", ") + "];\n";
+  }
+  std::string text;
+  for (auto [constant, name] : {std::pair<const char *, const char *>("stock", stock_variant),
+                                {"best", best_variant},
+                                {"noBackup", no_backup_variant},
+                                {"backup", backup_variant}})
+    text += "export const " + std::string(constant) + "Variant = " + string_literal(name) + ";\n";
+  return text + "export const ladder = [" + llvm::join(ladder, ", ") + "];\n" +
+         "export const summaries: Record<string, string> = {" + llvm::join(summaries, ", ") +
+         "};\n";
 }
 
 } // namespace

@@ -169,15 +169,15 @@ std::vector<JobQueue::Offer> JobQueue::make_offers(Time recheck_time) {
   std::vector<Offer> offers;
   for (const std::string &queue : queues_of_workers(/*only_healthy=*/true)) {
     auto serves = [&](const RunJobs &jobs) { return llvm::is_contained(jobs.queues, queue); };
-    struct Share {
+    struct JobsOnQueue {
       size_t offered = 0;
       size_t leased = 0;
     };
-    std::map<std::string_view, Share> shares;
+    std::map<std::string_view, JobsOnQueue> shares;
     for (const auto &[id, jobs] : jobs_by_run) {
       if (!serves(jobs))
         continue;
-      Share &share = shares[jobs.run->project];
+      JobsOnQueue &share = shares[jobs.run->project];
       share.leased += jobs.leased.size();
       // lease() may refuse a job that has lost a worker, so such a job must not block the rest.
       for (const auto &[position, offer] : jobs.offered)
@@ -185,7 +185,7 @@ std::vector<JobQueue::Offer> JobQueue::make_offers(Time recheck_time) {
     }
     // More workers take jobs faster, so more offers must wait to cover the broker's latency.
     auto has_room = [&](const RunJobs &jobs) {
-      const Share &share = shares[jobs.run->project];
+      const JobsOnQueue &share = shares[jobs.run->project];
       return !jobs.pending.empty() && serves(jobs) && share.offered < 2 + share.leased / 4;
     };
     while (RunJobs *jobs = next_in_turn(has_room)) {

@@ -145,11 +145,21 @@ llvm::Expected<bool> Worker::heartbeat(size_t slots) {
 
 /// Waits for the server, and checks that it has one of our toolchains.
 llvm::Error Worker::join() {
-  llvm::Expected<bool> answered = heartbeat(0);
-  while (answered && !*answered && pause_for(250ms, drain))
-    answered = heartbeat(0);
-  if (!answered || !*answered)
-    return answered.takeError();
+  auto ask = [&]() -> llvm::Error {
+    llvm::Expected<bool> answered = heartbeat(0);
+    return !answered   ? answered.takeError()
+           : *answered ? llvm::Error::success()
+                       : fail(ErrorKind::not_ready, "the server does not answer");
+  };
+  auto while_not_ready = [](const Failure &failure) {
+    return failure.kind == ErrorKind::not_ready ? RetryDelay(250ms) : RetryDelay();
+  };
+  if (llvm::Error error = retry(ask, while_not_ready, drain)) {
+    if (!drain.stop_requested())
+      return error;
+    llvm::consumeError(std::move(error));
+    return llvm::Error::success();
+  }
 
   std::vector<std::string> shared, ours, theirs;
   for (const auto &[build, toolchain] : builds())

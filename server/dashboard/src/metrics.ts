@@ -4,7 +4,7 @@ import type { Count, Int64, Totals } from "generated/messages";
 import { share } from "./wording";
 
 /** The fields of Totals that hold one count. */
-type Field = { [Name in keyof Totals]-?: Totals[Name] extends Int64 ? Name : never }[keyof Totals];
+type Field = { [Name in keyof Totals]-?: Required<Totals>[Name] extends Int64 ? Name : never }[keyof Totals];
 
 export interface Metric {
   id: string;
@@ -51,7 +51,18 @@ export const metrics = [
   lines,
 ];
 
-export const metricNamed = (id: string) => metrics.find((known) => known.id === id) ?? bytes;
+/** Unlike the others, this is better when it is lower. */
+export const misleading = metric(
+  "misleading",
+  "Misleading",
+  "misleading_calls",
+  "scope_calls",
+  "Calls during which a debugger prints an overwritten register as the variable",
+);
+export const allMetrics = [...metrics, misleading];
+
+export const metricNamed = (id: string, among = metrics) =>
+  among.find((known) => known.id === id) ?? bytes;
 
 /** Returns a count of an audit or a finding. */
 export const countOf = ({ counts }: { counts: Count[] }, name: string, otherwise = 0) =>
@@ -72,7 +83,7 @@ export const kinds = [
   kind("constant", "constant", "constant_bytes", /^constant/),
   kind("entry", "entry value", "entry_value_bytes", /^entry value/),
   kind("unresolved", "unresolved entry value", "unresolved_entry_value_bytes", /^unresolved/),
-  kind("partial", "partial", "partial_bytes", /^partial/),
+  kind("partial", "partial", "partial_bytes", /^(partial|rejected)/),
 ];
 
 /** A location that matches no other kind is the name of a register. */

@@ -2,7 +2,13 @@
 // info, from the least tracking to the most.
 
 import type { Run, Totals } from "generated/messages";
-import { ladder, stockVariant } from "generated/variants";
+import {
+  backupVariant,
+  bestVariant,
+  ladder,
+  noBackupVariant,
+  stockVariant,
+} from "generated/variants";
 import type { Metric } from "./metrics";
 
 /** Variants outside the ladder come last. */
@@ -30,8 +36,8 @@ export function variantColour(name: string, others: string[]): string {
 
 /** The pairs of variants whose difference the dashboard reports as a gain. */
 export const gainPairs = [
-  { id: "backup", title: "Backup gain", from: "propagate", to: "backup" },
-  { id: "best", title: `Best over ${stockVariant}`, from: stockVariant, to: "best" },
+  { id: "backup", title: "Backup gain", from: noBackupVariant, to: backupVariant },
+  { id: "best", title: `Best over ${stockVariant}`, from: stockVariant, to: bestVariant },
 ];
 export type GainPair = (typeof gainPairs)[number];
 

@@ -49,9 +49,9 @@ export function choice(
   return labelled(label, select);
 }
 
-export function metricChoice(page: Page): HTMLElement {
-  const options = metrics.map(({ id, title }): [string, string] => [id, title]);
-  const chosen = metricNamed(page.get("metric")).id;
+export function metricChoice(page: Page, among = metrics): HTMLElement {
+  const options = among.map(({ id, title }): [string, string] => [id, title]);
+  const chosen = metricNamed(page.get("metric"), among).id;
   return choice("Metric", options, chosen, (metric) => page.go({ metric }));
 }
 
@@ -69,10 +69,11 @@ export function tabs(label: string, items: { title: Child; href: string; current
 }
 
 /** Shows a signed number, in green for a gain and in red for a loss. */
-export function change(value: number, digits = 2): HTMLElement {
+export function change(value: number, digits = 2, lowerIsBetter = false): HTMLElement {
+  const gain = lowerIsBetter ? -value : value;
   return h(
     "span",
-    { class: value > 0 ? "gain" : value < 0 ? "loss" : "muted" },
+    { class: gain > 0 ? "gain" : gain < 0 ? "loss" : "muted" },
     signed(value, digits),
   );
 }

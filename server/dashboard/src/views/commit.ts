@@ -7,7 +7,7 @@ import { histogram } from "../charts";
 import { coverageColumns } from "../columns";
 import { historyOf } from "../commits";
 import { type Child, h } from "../dom";
-import { metrics } from "../metrics";
+import { allMetrics } from "../metrics";
 import { link, type Page, reload } from "../page";
 import { runAndSeries, seriesChoice } from "../series";
 import { table } from "../table";
@@ -137,7 +137,7 @@ function results(page: Page, run: Run, chosen: VariantResult): Child {
   const { totals } = chosen;
   return [
     faultNotices(run),
-    figures(metrics.map(({ title, meaning, of }) => figure(title, percent(of(totals)), meaning))),
+    figures(allMetrics.map(({ title, meaning, of }) => figure(title, percent(of(totals)), meaning))),
     h(
       "div",
       { class: "beside" },

@@ -14,7 +14,7 @@ import {
 import { histogram } from "../charts";
 import { type Commit, historyOf } from "../commits";
 import { type Child, h } from "../dom";
-import { bytes, lines, metrics } from "../metrics";
+import { allMetrics, bytes, lines, misleading } from "../metrics";
 import type { Page } from "../page";
 import { seriesOf } from "../series";
 import { table } from "../table";
@@ -120,13 +120,13 @@ function totalsTable(page: Page, { base_totals: base, head_totals: head }: Compa
   return [
     table(page, {
       name: "totals",
-      rows: metrics,
+      rows: allMetrics,
       searchable: false,
       columns: [
         { title: "Metric", cell: ({ title }) => title },
         { title: "Base", class: "number", cell: ({ of }) => percent(of(base)) },
         { title: "Head", class: "number", cell: ({ of }) => percent(of(head)) },
-        { title: "Points", class: "number", cell: ({ of }) => change(of(head) - of(base)) },
+        { title: "Points", class: "number", cell: (row) => change(row.of(head) - row.of(base), 2, row === misleading) },
       ],
     }),
     h("div", { class: "pairs" }, "Base", kindBar(base), "Head", kindBar(head)),

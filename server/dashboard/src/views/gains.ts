@@ -1,7 +1,7 @@
 // Shows how much coverage each step of location tracking adds, where, and at what cost in size.
 
 import type { Run, VariantResult } from "generated/messages";
-import { ladder, stockVariant } from "generated/variants";
+import { backupVariant, ladder, stockVariant, summaries } from "generated/variants";
 import { ignoreNotFound } from "../api";
 import { compareRuns, functionChanges, variableChanges } from "../changes";
 import { commitChart } from "../charts";
@@ -38,16 +38,6 @@ import {
 } from "../widgets";
 import { count, counted, percent, share, signed } from "../wording";
 
-const descriptions: Record<string, string> = {
-  off: "No tracking",
-  propagate: "Carries locations across blocks",
-  copies: "Follows copies and spills",
-  "backup-local": "Keeps backups within a block",
-  backup: "Keeps backups across blocks",
-  [stockVariant]: "The compiler as shipped",
-  best: "All that can be proved",
-};
-
 const ladderOf = (run: Run) => sortedVariants(run).filter(({ name }) => ladder.includes(name));
 const listBytes = (variant?: VariantResult) => Number(variant?.sizes?.location_list_bytes ?? NaN);
 
@@ -77,7 +67,7 @@ function ladderTable(page: Page, run: Run, metric: Metric): HTMLElement {
     searchable: false,
     columns: [
       { title: "Variant", cell: ({ name }) => code(name) },
-      { title: "Tracking", class: "muted optional", cell: ({ name }) => descriptions[name] },
+      { title: "Tracking", class: "muted optional", cell: ({ name }) => summaries[name] },
       { title: metric.title, class: "bars widest", cell: stepBar },
       { title: "Total", class: "number", cell: ({ totals }) => percent(metric.of(totals)) },
       { title: "Step", class: "number", cell: (row) => change(gainOf(metric, previous(row), row)) },
@@ -179,7 +169,7 @@ async function largestChanges(page: Page, run: Run, { from, to }: GainPair): Pro
 }
 
 export async function gainsView(page: Page): Promise<Child> {
-  const [run, allSeries] = await runAndSeries(page, "backup");
+  const [run, allSeries] = await runAndSeries(page, backupVariant);
   const metric = metricNamed(page.get("metric"));
   const measured = gainPairs.filter(({ from, to }) => variantOf(run, from) && variantOf(run, to));
   const chosen = measured.find(({ id }) => id === page.get("gain")) ?? measured[0];

@@ -20,6 +20,7 @@ const rules = Object.entries({
   "call-site-value": "A call-site value reads a caller-saved register",
   range: "A range leaves its function, or ends before it begins",
   malformed: "An expression cannot be evaluated",
+  "dead-address": "An address points into code that BOLT has moved away",
 });
 
 export function lintSummary(page: Page, rows: VariantAudit[], chosen: VariantAudit): Child {

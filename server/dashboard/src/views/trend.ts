@@ -4,7 +4,7 @@ import { commitChart } from "../charts";
 import { percentColumn } from "../columns";
 import { caveats, type Commit, commitsOf } from "../commits";
 import { type Child, h } from "../dom";
-import { type Metric, metricNamed } from "../metrics";
+import { allMetrics, type Metric, metricNamed } from "../metrics";
 import { link, type Page } from "../page";
 import { seriesChoice, seriesOf } from "../series";
 import { table } from "../table";
@@ -56,7 +56,7 @@ function commitTable(
   variants: string[],
   href: (commit: string) => string,
 ) {
-  const metric = metricNamed(page.get("metric"));
+  const metric = metricNamed(page.get("metric"), allMetrics);
   return table(page, {
     name: "commits",
     rows: [...commits].reverse(),
@@ -112,7 +112,7 @@ export async function trendView(page: Page): Promise<Child> {
     loaded.findIndex(({ id }) => id === page.get("from")),
   );
   const commits = loaded.slice(start);
-  const metric = metricNamed(page.get("metric"));
+  const metric = metricNamed(page.get("metric"), allMetrics);
   const variants = inLadderOrder([...new Set(trend.points.map((point) => point.variant))]);
   const hidden = page.get("hide").split(",").filter(Boolean);
   const shown = variants.filter((name) => !hidden.includes(name));
@@ -141,7 +141,7 @@ export async function trendView(page: Page): Promise<Child> {
       "Trend",
       seriesChoice(page, allSeries, series),
       await branchChoice(page, series, trend.branch),
-      metricChoice(page),
+      metricChoice(page, allMetrics),
       choice("Commits", ["30", "100", "300", "1000"], limit, (chosen) =>
         page.go({ limit: chosen, from: "" }),
       ),

@@ -1,12 +1,23 @@
-// Follows the depth of an expression's stack from operation to operation, without any values.
-#include "metrics/lint/expression_check.h"
+// Follows the types on an expression's stack from operation to operation, without any values.
+#include "metrics/dwarf/expression_check.h"
 
 #include "metrics/dwarf/operation.h"
 
-namespace dwarfcov::lint {
+namespace dwarfcov {
 namespace {
 
 using namespace llvm::dwarf;
+
+/// What gdb tells types on the stack apart by. A size of 0 stands for a type that we do not know.
+struct StackType {
+  uint64_t encoding = 0;
+  uint64_t size_bytes = 0;
+
+  bool conflicts_with(StackType other) const {
+    return size_bytes && other.size_bytes &&
+           (encoding != other.encoding || size_bytes != other.size_bytes);
+  }
+};
 
 class Checker {
 public:
@@ -27,7 +38,7 @@ public:
     }
     if (has_pieces && !is_piece_empty)
       return "goes on after its last piece";
-    if (!is_piece_empty && !is_piece_complete && depth == 0 && is_depth_known)
+    if (!is_piece_empty && !is_piece_complete && stack.empty() && is_depth_known)
       return "leaves no result";
     return branch_targets.empty() || are_branches_valid() ? nullptr : "branches to no operation";
   }
@@ -50,7 +61,7 @@ private:
     if (operation.code == DW_OP_piece || operation.code == DW_OP_bit_piece) {
       has_pieces = is_piece_empty = true;
       is_piece_complete = false;
-      depth = 0;
+      stack.clear();
       return nullptr;
     }
     if (operation.code == DW_OP_nop)
@@ -59,10 +70,66 @@ private:
       return "goes on after naming a register or a value";
     is_piece_empty = false;
     const OperationInfo &info = operation_table[operation.opcode];
-    if (is_depth_known && depth < (info.code == DW_OP_pick ? operation.operands[0] + 1 : info.pops))
-      return "takes more from the stack than is there";
-    depth += info.pushes - info.pops;
+    if (is_depth_known) {
+      if (info.code == DW_OP_pick ? stack.size() <= operation.operands[0]
+                                  : stack.size() < info.pops)
+        return "takes more from the stack than is there";
+      if (const char *fault = apply_to_types(operation, info))
+        return fault;
+    }
     return check_operands(operation);
+  }
+
+  /// An offset of 0 stands for the generic type, which gdb takes to be a signed address.
+  StackType type_at(uint64_t offset) const {
+    if (offset == 0)
+      return {DW_ATE_signed, unit.format.AddrSize};
+    if (offset >= uint64_t(unit.end - unit.begin))
+      return {};
+    Entry type({&unit, unit.begin + offset});
+    uint64_t encoding = type.number(DW_AT_encoding);
+    return {encoding == DW_ATE_signed_char     ? uint64_t{DW_ATE_signed}
+            : encoding == DW_ATE_unsigned_char ? uint64_t{DW_ATE_unsigned}
+                                               : encoding,
+            type.number(DW_AT_byte_size)};
+  }
+
+  StackType type_of_result(const Operation &operation) const {
+    switch (operation.code) {
+    case DW_OP_convert:
+    case DW_OP_reinterpret:
+    case DW_OP_const_type:
+      return type_at(operation.operands[0]);
+    case DW_OP_regval_type:
+    case DW_OP_deref_type:
+    case DW_OP_xderef_type:
+      return type_at(operation.operands[1]);
+    case DW_OP_entry_value:
+      return operation.block.size() == 1 ? type_at(0) : StackType();
+    case gnu_parameter_ref:
+    case gnu_variable_value:
+      return {};
+    default:
+      bool is_arithmetic = operation.code >= DW_OP_abs && operation.code <= DW_OP_xor;
+      return is_arithmetic ? stack.back() : type_at(0);
+    }
+  }
+
+  const char *apply_to_types(const Operation &operation, const OperationInfo &info) {
+    if (llvm::is_contained({DW_OP_dup, DW_OP_over, DW_OP_pick}, operation.code)) {
+      uint64_t depth = operation.code == DW_OP_over ? 1 : operation.operands[0];
+      stack.push_back(StackType(stack[stack.size() - 1 - depth]));
+    } else if (operation.code == DW_OP_swap || operation.code == DW_OP_rot) {
+      std::rotate(stack.end() - info.pops, stack.end() - 1, stack.end());
+    } else {
+      bool is_binary = info.pops == 2 && operation.code >= DW_OP_abs && operation.code <= DW_OP_ne;
+      if (is_binary && stack.back().conflicts_with(stack.end()[-2]))
+        return "combines values of different types, which gdb rejects";
+      StackType type = type_of_result(operation);
+      stack.pop_back_n(info.pops);
+      stack.append(info.pushes, type);
+    }
+    return nullptr;
   }
 
   const char *check_operands(const Operation &operation) {
@@ -75,6 +142,12 @@ private:
       return nullptr;
     case DW_OP_bregx:
       result.registers.push_back({first, second});
+      return nullptr;
+    case DW_OP_addr:
+      result.addresses.push_back(first);
+      return nullptr;
+    case DW_OP_addrx:
+      result.addresses.push_back(unit.indexed_address(first));
       return nullptr;
     case DW_OP_fbreg:
       result.registers.push_back({RegisterUse::frame_base, first});
@@ -110,7 +183,7 @@ private:
   const Unit &unit;
   bool in_entry_value;
 
-  uint64_t depth = 0;
+  llvm::SmallVector<StackType, 4> stack;
   /// After a branch or a call, the depth of the stack depends on the values.
   bool is_depth_known = true;
   /// The last operation gave a whole location, so only a DW_OP_piece may follow.
@@ -131,4 +204,4 @@ CheckedExpression check_expression(llvm::StringRef bytes, const Unit &unit) try 
   return {.fault = "ends in the middle of an operation"};
 }
 
-} // namespace dwarfcov::lint
+} // namespace dwarfcov

@@ -3,11 +3,13 @@
 //   DW_OP_breg7 8, DW_OP_deref          reads rsp, as a base
 //   DW_OP_lit1, DW_OP_plus              malformed: takes more from the stack than is there
 //   DW_OP_reg3, DW_OP_deref             malformed: only a piece may follow a register
+//   DW_OP_breg5 0, DW_OP_convert u8, DW_OP_lit3, DW_OP_eq    gdb: "Incompatible types on DWARF
+//   stack"
 #pragma once
 
 #include "metrics/dwarf/unit.h"
 
-namespace dwarfcov::lint {
+namespace dwarfcov {
 
 struct RegisterUse {
   static constexpr uint64_t frame_base = UINT64_MAX;
@@ -22,8 +24,10 @@ struct CheckedExpression {
   const char *fault = nullptr;
   /// The registers that it reads, less those in entry values, which are read at another time.
   llvm::SmallVector<RegisterUse, 2> registers;
+  /// The addresses that it has as constants.
+  llvm::SmallVector<uint64_t, 1> addresses;
 };
 
 CheckedExpression check_expression(llvm::StringRef bytes, const Unit &unit);
 
-} // namespace dwarfcov::lint
+} // namespace dwarfcov

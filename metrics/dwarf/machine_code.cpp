@@ -1,6 +1,6 @@
-#include "metrics/lint/machine_code.h"
+#include "metrics/dwarf/machine_code.h"
 
-namespace dwarfcov::lint {
+namespace dwarfcov {
 namespace {
 
 using Kind = MachineCode::CodeSpan::Kind;
@@ -175,7 +175,7 @@ std::optional<FunctionCode> CodeReader::read(RangeSpan ranges, uint64_t entry,
       Range instruction = {address, address + decoded->size};
       parts.in_prologue |= address == entry;
       if (decoded->is_call) {
-        function.calls.push_back({instruction, !decoded->target});
+        function.calls.push_back({instruction, decoded->target});
       } else if (!decoded->leaves) {
         if (decoded->writes_stack_pointer)
           parts.add(instruction, code.abi.stack_pointer);
@@ -205,4 +205,4 @@ std::optional<FunctionCode> CodeReader::read(RangeSpan ranges, uint64_t entry,
   return function;
 }
 
-} // namespace dwarfcov::lint
+} // namespace dwarfcov

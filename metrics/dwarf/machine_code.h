@@ -9,7 +9,7 @@
 
 #include <map>
 
-namespace dwarfcov::lint {
+namespace dwarfcov {
 
 /// An instruction, with its delay slot, that writes a register and goes on to the next.
 struct RegisterChange {
@@ -28,7 +28,8 @@ struct RegisterChange {
 
 struct CallInstruction {
   Range instruction;
-  bool is_indirect = false;
+  /// The address that a direct call names. In an object, the linker may yet change it.
+  std::optional<uint64_t> target;
   /// A branch may lead to its return address, so the code there is no proof that it returns.
   bool may_not_return = false;
 };
@@ -76,17 +77,18 @@ public:
   /// register. Returns nothing if an instruction cannot be decoded.
   std::optional<FunctionCode> read(RangeSpan ranges, uint64_t entry, uint64_t frame_base);
 
+  const MachineCode &code;
+
 private:
   struct Instruction;
 
   std::optional<Instruction> decode(uint64_t address, const MachineCode::CodeSpan &span,
                                     uint64_t frame_base);
 
-  const MachineCode &code;
   /// The second disassembler is for Thumb code.
   std::array<std::unique_ptr<Disassembler>, 2> disassemblers;
   /// This maps LLVM's number of a register to DWARF's for the whole register that it is part of.
   std::vector<int64_t> dwarf_numbers;
 };
 
-} // namespace dwarfcov::lint
+} // namespace dwarfcov
