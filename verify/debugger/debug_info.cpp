@@ -74,10 +74,10 @@ bool may_reenter_by_tail_call(const Function &function, const DebugInfo &info) {
   reached.insert(&function);
   for (size_t i = 0; i < reached.size(); ++i)
     for (const CallSite &site : reached[i]->tail_calls) {
-      if (site.callee.empty() || site.callee == function.symbol)
+      const Function *callee = info.function_named(site.callee);
+      if (site.callee.empty() || !callee || callee == &function)
         return true;
-      if (const Function *callee = info.function_named(site.callee))
-        reached.insert(callee);
+      reached.insert(callee);
     }
   return false;
 }
@@ -254,9 +254,11 @@ private:
       else if (value && declared)
         site.arguments.push_back({gnu_parameter_ref, declared.getOffset(), *value});
     }
-    if (die.find({DW_AT_call_tail_call, DW_AT_GNU_tail_call}))
+    // gdb overlooks a call without a return address, as clang's tail calls are in DWARF 5.
+    std::optional<uint64_t> address = toAddress(die.find({DW_AT_call_return_pc, DW_AT_low_pc}));
+    if (address && die.find({DW_AT_call_tail_call, DW_AT_GNU_tail_call}))
       function->tail_calls.push_back(std::move(site));
-    else if (auto address = toAddress(die.find({DW_AT_call_return_pc, DW_AT_low_pc})))
+    else if (address)
       function->calls.emplace(*address, std::move(site));
   }
 

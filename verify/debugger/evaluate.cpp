@@ -32,10 +32,8 @@ Register narrow_x87(const Register &value, unsigned size_bytes) {
 
 class Evaluator {
 public:
-  enum class Registers { preserved_only, all };
-
-  Evaluator(Frame &frame, const DebugInfo &info, Registers registers, unsigned nesting = 0)
-      : frame(frame), info(info), registers(registers), nesting(nesting),
+  Evaluator(Frame &frame, const DebugInfo &info, unsigned nesting = 0)
+      : frame(frame), info(info), nesting(nesting),
         generic{.size_bytes = static_cast<uint8_t>(frame.target().address_bytes)} {}
 
   /// This is set while we evaluate an argument of a tail call. The function that made the tail call
@@ -91,9 +89,6 @@ private:
   std::optional<Register> read_register(unsigned reg) {
     if (entered_by)
       return std::nullopt;
-    if (registers == Registers::preserved_only && frame.is_caller() &&
-        !frame.target().abi.preserved.contains(reg))
-      return std::nullopt;
     return frame.read_register(reg);
   }
 
@@ -107,7 +102,7 @@ private:
     const Function *function = info.function_at(frame.lookup_address());
     if (!function || entered_by)
       return false;
-    auto base = Evaluator(frame, info, registers, nesting + 1).compute(function->frame_base);
+    auto base = Evaluator(frame, info, nesting + 1).compute(function->frame_base);
     return base && push(base->bits + offset, generic);
   }
 
@@ -118,7 +113,7 @@ private:
   bool calls(const CallSite &site, const Function &function, Frame &caller) {
     if (!site.target)
       return site.callee == function.symbol;
-    auto address = Evaluator(caller, info, Registers::all, nesting + 1).compute(*site.target);
+    auto address = Evaluator(caller, info, nesting + 1).compute(*site.target);
     return address && frame.target().code_address(address->bits) == function.entry;
   }
 
@@ -126,7 +121,7 @@ private:
                                      const CallSite *before_tail_call) {
     for (const CallSite::Argument &argument : site.arguments)
       if (argument.code == wanted.code && argument.operand == wanted.operand) {
-        Evaluator evaluator(caller, info, Registers::all, nesting + 1);
+        Evaluator evaluator(caller, info, nesting + 1);
         evaluator.entered_by = before_tail_call;
         return evaluator.compute(argument.value);
       }
@@ -303,7 +298,6 @@ private:
 
   Frame &frame;
   const DebugInfo &info;
-  Registers registers;
   unsigned nesting;
   StackType generic;
 
@@ -334,13 +328,12 @@ std::optional<uint64_t> Reading::value_of(const Field &field) const {
 
 Reading read_variable(const Expression &location, const TypeLayout &type, Frame &frame,
                       const DebugInfo &info) {
-  return Evaluator(frame, info, Evaluator::Registers::preserved_only)
-      .read(location, type.size_bytes);
+  return Evaluator(frame, info).read(location, type.size_bytes);
 }
 
 std::optional<uint64_t> evaluate_unwind_expression(const Expression &expression, Frame &frame,
                                                    std::optional<uint64_t> cfa) {
-  Evaluator evaluator(frame, *frame.executable.debug_info, Evaluator::Registers::all);
+  Evaluator evaluator(frame, *frame.executable.debug_info);
   evaluator.push(cfa, {.size_bytes = static_cast<uint8_t>(frame.target().address_bytes)});
   std::optional<StackValue> value = evaluator.compute(expression);
   return value ? std::optional(value->bits) : std::nullopt;

@@ -2,9 +2,8 @@
 //
 //   DW_OP_reg rbx, DW_OP_piece 4, DW_OP_piece 4  ->  the low four bytes, and four unknown ones
 //
-// Where a debugger would print an error or <optimized out>, the bits stay unknown. So do the
-// registers that a call overwrites, in a caller's frame: gdb prints whatever they hold by now, but
-// the location made no promise about that. A call-site value does promise to survive the call.
+// Where a debugger would print an error or <optimized out>, the bits stay unknown. In a caller's
+// frame, a register that the call has overwritten is read all the same, as gdb does.
 #pragma once
 
 #include "verify/debugger/frame.h"

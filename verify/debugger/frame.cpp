@@ -34,6 +34,8 @@ std::optional<Register> half_of(std::optional<Register> whole, unsigned reg) {
 std::optional<Register> Frame::read_register(unsigned reg) {
   if (callee)
     return callee->register_of_caller(reg);
+  if (stack_pointer_in_call && reg == target().abi.stack_pointer)
+    return Register::of(&*stack_pointer_in_call, target().address_bytes);
   std::optional<unsigned> whole = enclosing_register(target(), reg);
   return whole ? half_of(machine.read_register(*whole), reg) : machine.read_register(reg);
 }

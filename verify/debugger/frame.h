@@ -12,13 +12,18 @@ public:
   Frame(Machine &machine, const Executable &executable, uint64_t pc)
       : machine(machine), executable(executable), pc(pc) {}
 
+  /// Creates the frame of a call that returns to `pc`, as it is just when the callee starts or
+  /// ends. Its registers are then the machine's, but for the stack pointer.
+  Frame(Machine &machine, const Executable &executable, uint64_t pc, uint64_t stack_pointer)
+      : machine(machine), executable(executable), pc(pc), stack_pointer_in_call(stack_pointer) {}
+
   Machine &machine;
   const Executable &executable;
   /// The program counter, which in a caller's frame is the return address.
   const uint64_t pc;
 
   const Target &target() const { return *executable.target; }
-  bool is_caller() const { return callee != nullptr; }
+  bool is_caller() const { return callee || stack_pointer_in_call; }
   /// The address at which to look up locations. In a caller's frame it is inside the call.
   uint64_t lookup_address() const { return is_caller() ? pc - 1 : pc; }
 
@@ -35,6 +40,7 @@ private:
                                 std::optional<uint64_t> cfa);
 
   Frame *callee = nullptr;
+  std::optional<uint64_t> stack_pointer_in_call;
   std::optional<std::unique_ptr<Frame>> known_caller;
   std::optional<std::optional<uint64_t>> known_cfa;
 };

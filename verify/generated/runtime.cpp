@@ -51,6 +51,40 @@ __asm__(".pushsection .text\n.p2align 3\n"
 #if 0
 )c";
 
+/// ARM without a floating-point unit calls these for its arithmetic. The machines that run our
+/// programs do have one, so each simply uses it.
+constexpr const char *soft_float_source = R"c(
+#if defined __arm__ && !__STDC_HOSTED__ && !(__ARM_FP & 8)
+#define HELPER(name, body) FUNCTION("__aeabi_" name) body "bx lr\n"
+#define DOUBLES "vmov d0, r0, r1\nvmov d1, r2, r3\n"
+#define FLOATS "vmov s0, r0\nvmov s2, r1\n"
+#define DOUBLE "vmov r0, r1, d0\n"
+#define FLOAT "vmov r0, s0\n"
+#define ARITHMETIC(op) HELPER("d" op, DOUBLES "v" op ".f64 d0, d0, d1\n" DOUBLE) \
+                       HELPER("f" op, FLOATS "v" op ".f32 s0, s0, s2\n" FLOAT)
+#define TEST(flag) "vmrs APSR_nzcv, fpscr\nite " flag "\nmov" flag " r0, #1\n"
+#define COMPARISON(name, flag, opposite) \
+  HELPER("dcmp" name, DOUBLES "vcmp.f64 d0, d1\n" TEST(flag) "mov" opposite " r0, #0\n") \
+  HELPER("fcmp" name, FLOATS "vcmp.f32 s0, s2\n" TEST(flag) "mov" opposite " r0, #0\n")
+#define CONVERSIONS(from, to, type) \
+  HELPER(from "2d", FLOATS "vcvt.f64." type " d0, s0\n" DOUBLE) \
+  HELPER(from "2f", FLOATS "vcvt.f32." type " s0, s0\n" FLOAT) \
+  HELPER("d2" to, DOUBLES "vcvt." type ".f64 s0, d0\n" FLOAT) \
+  HELPER("f2" to, FLOATS "vcvt." type ".f32 s0, s0\n" FLOAT)
+__asm__(".pushsection .text\n.p2align 2\n.syntax unified\n.arch armv7-a\n.fpu vfpv3\n"
+#ifdef __thumb__
+  ".thumb\n"
+#endif
+  ARITHMETIC("add") ARITHMETIC("sub") ARITHMETIC("mul") ARITHMETIC("div")
+  COMPARISON("eq", "eq", "ne") COMPARISON("lt", "mi", "pl") COMPARISON("le", "ls", "hi")
+  COMPARISON("ge", "ge", "lt") COMPARISON("gt", "gt", "le") COMPARISON("un", "vs", "vc")
+  CONVERSIONS("i", "iz", "s32") CONVERSIONS("ui", "uiz", "u32")
+  HELPER("f2d", FLOATS "vcvt.f64.f32 d0, s0\n" DOUBLE)
+  HELPER("d2f", DOUBLES "vcvt.f32.f64 s0, d0\n" FLOAT)
+  ".popsection\n");
+#endif
+)c";
+
 std::string runtime_source() {
   std::string source = portable_source;
   for (const Target &target : all_targets())
@@ -60,7 +94,7 @@ std::string runtime_source() {
 #error "dwarfcov verify cannot run programs for this target"
 #endif
     ".popsection\n");
-)c";
+)c" + soft_float_source;
 }
 
 } // namespace dwarfcov::verify::generated

@@ -2,6 +2,7 @@
 #include "verify/judge/judge_user.h"
 
 #include "verify/debugger/call_stack.h"
+#include "verify/judge/call_watch.h"
 
 namespace dwarfcov::verify {
 namespace {
@@ -74,6 +75,8 @@ struct Call : Activation {
   std::vector<SuspectValue> suspects;
   /// The globals before the last instruction. They are kept only while there are suspect values.
   Bytes globals;
+  /// This is set while a callee runs.
+  std::optional<CallWatch> watch;
 };
 
 class Judge {
@@ -102,8 +105,12 @@ public:
 private:
   void visit(uint64_t pc) {
     ++step;
-    observer.stop_at(pc);
+    if (!stack.calls.empty())
+      watch_if_called(stack.calls.back(), pc);
     Call *call = stack.advance(pc, [&](Call &ended, bool returned) { end_call(ended, returned); });
+    if (call && call->watch)
+      judge_backtrace(*call, pc);
+    observer.stop_at(pc);
     if (call && call->last_step == 0)
       call->reported_entry = filter(*call->function);
     if (!call || !call->reported_entry)
@@ -117,6 +124,53 @@ private:
       call->globals = read_globals();
     call->last_pc = pc;
     call->last_step = step;
+  }
+
+  std::vector<Observation> &observe(Frame &frame) {
+    return observer.observe(frame, frame.is_caller(), [&](const Observation &one) {
+      return reference.variables.contains(one.variable->key);
+    });
+  }
+
+  /// Starts a watch if the last instruction of `caller` has just led into a callee.
+  void watch_if_called(Call &caller, uint64_t pc) {
+    if (!caller.reported_entry || caller.last_step + 1 != step ||
+        (executable.debug_info->function_at(pc) == caller.function && pc != caller.function->entry))
+      return;
+    uint64_t return_address = machine.return_address_at_entry(*executable.target);
+    if (return_address - caller.last_pc - 1 >= max_instruction_bytes ||
+        executable.debug_info->function_at(return_address - 1) != caller.function)
+      return;
+    Frame frame(machine, executable, return_address, caller.last_stack_pointer);
+    caller.watch.emplace(frame, observe(frame));
+  }
+
+  /// Judges the caller's frame as a backtrace showed it at the callee's last instruction.
+  void judge_backtrace(Call &call, uint64_t pc) {
+    CallWatch watch = *std::exchange(call.watch, std::nullopt);
+    if (pc != watch.return_address)
+      return;
+    Frame frame(machine, executable, pc, watch.stack_pointer);
+    for (auto [index, observation] : llvm::enumerate(observe(frame))) {
+      observation.address += *call.reported_entry - call.function->entry;
+      for (auto [variant, view] : llvm::enumerate(observation.views)) {
+        std::optional<unsigned> garbage = watch.find_garbage(frame, index, variant, view);
+        view.reason = Reason::not_current;
+        judge_fields(view, [&](unsigned number, uint64_t bits) {
+          const Field &field = view.variable->type->fields[number];
+          if (number == garbage)
+            return Verdict::wrong;
+          return match_at(values_of(*view.variable, number), observation.source->line, bits,
+                          field) == Match::present &&
+                         !(field.kind == Field::Kind::pointer && bits != 0)
+                     ? Verdict::right
+                     : Verdict::undecided;
+        });
+      }
+      recorder.record(observation, [&](const Observation::View &view) {
+        return watch.describe_before(index, &view - observation.views.data(), view.field);
+      });
+    }
   }
 
   llvm::ArrayRef<LineRow> rows_at(uint64_t pc) const {
@@ -154,8 +208,7 @@ private:
   }
 
   void judge_frame(Call &call, Frame &frame) {
-    std::vector<Observation> &observations = observer.observe(
-        frame, 0, [&](const auto &one) { return reference.variables.contains(one.variable->key); });
+    std::vector<Observation> &observations = observe(frame);
     checked += !observations.empty();
     for (Observation &observation : observations) {
       observation.address += *call.reported_entry - call.function->entry;

@@ -23,7 +23,7 @@ const char *const VerdictRecorder::readings_header =
 VerdictRecorder::VerdictRecorder(const SameCodeVariants &variants, uint64_t seed,
                                  v1::VerifyReport &report, llvm::raw_ostream *readings)
     : variants(variants), seed(seed), report(report), readings(readings),
-      off(position_of(variants, "off")), stock(position_of(variants, stock_variant)) {
+      off(position_of(variants, off_variant)), stock(position_of(variants, stock_variant)) {
   for (const std::string &name : variants.names)
     rows.push_back(
         llvm::find_if(report.variants(),

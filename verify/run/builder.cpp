@@ -147,7 +147,7 @@ llvm::Error Builder::compile_variants(const std::string &source, const Arguments
     return llvm::createFileError(directory, error);
   Arguments trackers;
   for (const Variant &variant : all_variants) {
-    if (variant.kind == Variant::Kind::tracker)
+    if (variant.kind == Variant::Kind::tracker && variant.flags.empty())
       trackers.push_back(variant.name);
     else if (variant.kind != Variant::Kind::stock)
       if (llvm::Error error =
@@ -214,11 +214,16 @@ llvm::Error Builder::compile_runtime(const std::string &directory) const {
 llvm::Expected<std::vector<SameCodeVariants>>
 Builder::build_freestanding(const std::string &source, const std::string &runtime_object,
                             const std::string &directory) const {
-  return build({source}, freestanding_flags, directory,
-               [&](const Variant &, const Arguments &objects, const std::string &output) {
-                 return run({"ld.lld-22", "--threads=1", "-static", "-e", generated::runtime_entry,
-                             objects[0], runtime_object, "-o", output});
-               });
+  return build(
+      {source}, freestanding_flags, directory,
+      [&](const Variant &variant, const Arguments &objects, const std::string &output) {
+        Arguments command = {
+            "ld.lld-22", "--threads=1",  "-static", "-e",  generated::runtime_entry,
+            objects[0],  runtime_object, "-o",      output};
+        if (uses_lto(flags) && variant.name != stock_variant && find_built_in_variant(variant.name))
+          command = command + linker_plugin_options(private_file(plugin_file), variant.name);
+        return run(command);
+      });
 }
 
 llvm::Error Builder::link_hosted(const Arguments &sources, const Arguments &objects,

@@ -35,11 +35,14 @@ llvm::Error disable_pass(const Options &options, Variant &variant) {
 llvm::Error add_variant_flags(const Options &options, Variant &variant) {
   bool is_target_pass = variant.kind == Variant::Kind::flags && find_built_in_variant(variant.name);
   bool is_disabling = !variant.disabled_pass.empty();
-  if (uses_lto(options.flags) &&
-      (variant.kind == Variant::Kind::tracker || is_target_pass || is_disabling))
+  if (uses_lto(options.flags) && is_disabling)
     return llvm::createStringError("variant '" + variant.name +
-                                   "' cannot be built with -flto, where the linker generates the "
-                                   "code; remove the flag or the variant");
+                                   "' cannot be built with -flto, where the linker runs the "
+                                   "passes; remove the flag or the variant");
+  if (uses_lto(options.flags) && (variant.kind == Variant::Kind::tracker || is_target_pass)) {
+    variant.flags = {"--config=" + private_file(flag_file_name(variant.name, /*with_lto=*/true))};
+    return check_variant_target(variant.name, triple_of(options));
+  }
   if (is_target_pass) {
     variant.flags = plugin_flags(private_file(plugin_file),
                                  plugin_options_for_target(variant.name, triple_of(options)));
@@ -62,10 +65,8 @@ llvm::Expected<std::vector<Variant>> choose_variants(const Options &options,
                                                      llvm::StringRef compiler_macros) {
   bool loads_plugin = compiler_macros.contains("#define __clang_major__ 22\n");
   std::vector<std::string> entries = options.variants;
-  if (entries.empty() && loads_plugin && uses_lto(options.flags)) {
-    tell("note: with -flto the linker generates the code, without our plugin, so only stock runs");
-    entries = {stock_variant};
-  }
+  if (entries.empty() && loads_plugin && uses_lto(options.flags))
+    entries = {best_variant}; // Each variant then takes a build of its own.
   llvm::Expected<std::vector<Variant>> variants = parse_variants(entries, loads_plugin);
   if (!variants)
     return variants;
