@@ -1,4 +1,4 @@
-// Messages that reach the user as the compiler's own, so that -w and -Werror apply.
+// Messages to the user.
 #pragma once
 
 #include "llvm/IR/DiagnosticInfo.h"
@@ -6,8 +6,9 @@
 
 namespace dwarfcov {
 
-inline void warn(llvm::LLVMContext &context, const llvm::Twine &message) {
-  context.diagnose(llvm::DiagnosticInfoGeneric("dwarfcov: " + message, llvm::DS_Warning));
+/// This is no diagnostic of the compiler's, so that it never fails a build with -Werror.
+inline void note(const llvm::Twine &message) {
+  llvm::errs() << ("note: dwarfcov: " + message + "\n").str();
 }
 
 inline void fail(llvm::LLVMContext &context, const llvm::Twine &message) {

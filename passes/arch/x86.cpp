@@ -3,6 +3,7 @@
 #include "passes/repairs/repairs.h"
 #include "passes/repairs/taint.h"
 
+#include "passes/machine/instructions.h"
 #include "llvm/CodeGen/TargetFrameLowering.h"
 #include "llvm/IR/Function.h"
 #include "llvm/MC/MCDwarf.h"
@@ -149,6 +150,18 @@ struct X86 final : Architecture {
         !index.isReg() || index.getReg() || !offset.isImm())
       return true;
     return uint64_t(offset.getImm() - slot.offset) < slot.bits / 8;
+  }
+
+  const MachineOperand *loaded_address(const MachineInstr &instruction) const override {
+    llvm::StringRef name = opcode_name(instruction);
+    const llvm::TargetRegisterInfo &registers =
+        *instruction.getMF()->getSubtarget().getRegisterInfo();
+    bool is_relative =
+        name == "LEA64r" && instruction.getOperand(1).getReg() == registers.getProgramCounter();
+    if (!is_relative && name != "MOV32ri" && name != "MOV64ri")
+      return nullptr;
+    const MachineOperand &address = instruction.getOperand(is_relative ? 4 : 1);
+    return address.isGlobal() && address.getTargetFlags() == 0 ? &address : nullptr;
   }
 
   /// x87 spills a number in a wider format than its variable has:

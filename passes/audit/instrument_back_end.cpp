@@ -4,6 +4,7 @@
 #include "passes/audit/instrumentation.h"
 #include "passes/audit/quick_hash.h"
 
+#include "passes/pass_list.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/LoopPass.h"
@@ -134,13 +135,6 @@ struct ModuleProbe final : Probe<llvm::ModulePass> {
   }
 };
 
-/// Gives access to a manager's list of passes, which is a protected member.
-struct PassList : llvm::PMDataManager {
-  static llvm::SmallVectorImpl<llvm::Pass *> &of(llvm::PMDataManager &manager) {
-    return manager.*&PassList::PassVector;
-  }
-};
-
 /// The name of a pass, or nothing for an analysis. A pipeline of loop passes has all their names.
 std::string transform_name(llvm::Pass &pass) {
   if (llvm::PMDataManager *inner = pass.getAsPMDataManager()) {
@@ -158,8 +152,7 @@ std::string transform_name(llvm::Pass &pass) {
   pass.getAnalysisUsage(usage);
   if (info->isAnalysis() && usage.getPreservesAll() && info->getPassArgument() != record_remover)
     return "";
-  return info->getPassArgument() == "dwarfcov-track" ? "livedebugvalues"
-                                                     : info->getPassArgument().str();
+  return info->getPassArgument().str();
 }
 
 /// Adds the probes. It is the first pass to run, and the last to be finalized.

@@ -25,7 +25,7 @@ public:
 
   void before(const llvm::Any &unit) {
     // A pass may delete its loop or its functions, so we save them now.
-    Running &now = running.emplace_back();
+    RunningPass &now = running.emplace_back();
     if (const auto *module = llvm::any_cast<const llvm::Module *>(&unit)) {
       now.module = *module;
       if (!std::exchange(has_started, true))
@@ -42,7 +42,7 @@ public:
   }
 
   void after(llvm::StringRef pass_class, const llvm::PreservedAnalyses &preserved) {
-    Running ended = running.pop_back_val();
+    RunningPass ended = running.pop_back_val();
     if (!ended.is_loop && loop_budget_spent != 0) {
       if (!unobserved_loop_passes.empty())
         observe_all(llvm::join(unobserved_loop_passes.takeVector(), "+"), ended);
@@ -68,13 +68,13 @@ public:
   }
 
 private:
-  struct Running {
+  struct RunningPass {
     const llvm::Module *module = nullptr;
     llvm::SmallVector<llvm::WeakVH, 1> functions;
     bool is_loop = false;
   };
 
-  void observe_all(llvm::StringRef pass, const Running &unit) {
+  void observe_all(llvm::StringRef pass, const RunningPass &unit) {
     if (unit.module)
       for (const llvm::Function &function : *unit.module)
         observe(pass, function);
@@ -95,7 +95,7 @@ private:
   llvm::PassInstrumentationCallbacks &callbacks;
   Observer observer;
   bool has_started = false;
-  llvm::SmallVector<Running> running;
+  llvm::SmallVector<RunningPass> running;
   llvm::DenseMap<const llvm::Function *, uint64_t> hashes;
   size_t loop_budget_spent = 0;
   llvm::SetVector<llvm::StringRef> unobserved_loop_passes;

@@ -198,7 +198,7 @@ private:
   /// Marks a variable's undefined records as `replaced` where a block has more of them than the IR
   /// accounts for, and had a record whose value got a node.
   void mark_replaced_nodes() {
-    struct Balance {
+    struct UndefinedRecordCount {
       int unaccounted = 0;
       bool at_risk = false;
     };
@@ -206,7 +206,7 @@ private:
     auto key_of = [&](const Snapshot::Record &record) {
       return Key(blocks[record.block]->getBasicBlock(), record.variable, record.inlined_at);
     };
-    llvm::DenseMap<Key, Balance> balances;
+    llvm::DenseMap<Key, UndefinedRecordCount> balances;
     for (const Snapshot::Record &record : snapshot.records)
       if (record.status == Status::undefined)
         ++balances[key_of(record)].unaccounted;
@@ -220,7 +220,7 @@ private:
           found->second.at_risk |= may_have_lost_node(record);
         }
     for (Snapshot::Record &record : snapshot.records)
-      if (Balance balance = balances.lookup(key_of(record));
+      if (UndefinedRecordCount balance = balances.lookup(key_of(record));
           record.status == Status::undefined && balance.at_risk && balance.unaccounted > 0)
         record.status = Status::replaced;
   }

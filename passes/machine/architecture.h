@@ -69,13 +69,25 @@ struct Architecture {
   virtual void add_passes(Pipeline & /*pipeline*/) const {}
   /// Returns a pass to run after a module pass of ours, if that would reorder the functions.
   virtual llvm::Pass *create_function_order_pass() const { return nullptr; }
-  /// Calls `track`, with any translation of the debug records that it needs before and after.
+  /// Calls `track`, with the debug records translated for it. They must be as before afterwards.
   virtual void run_tracker(llvm::MachineFunction & /*function*/, llvm::Pass & /*running*/,
                            llvm::function_ref<void()> track) const {
     track();
   }
+  /// Translates back a record that was built from a tracker's location.
+  virtual void finish_record(llvm::MachineInstr & /*record*/) const {}
+
+  /// The operand that names a global, if the instruction's result is simply its address.
+  virtual const llvm::MachineOperand *
+  loaded_address(const llvm::MachineInstr & /*instruction*/) const {
+    return nullptr;
+  }
+
   /// Withdraws the assignments that only this architecture's back end makes wrong.
   virtual void repair_assignments(RepairContext & /*context*/) const {}
+
+  /// Whether this has an entry in arch/.
+  bool is_known() const { return !instructions.empty() || lanes; }
 
   llvm::ArrayRef<Semantics> instructions;
   /// The upper half of a 64-bit register in which an instruction computed a 32-bit value.

@@ -38,7 +38,8 @@ llvm::MCRegister CellInfo::register_for(unsigned wanted_bits) const {
   return members.back().reg;
 }
 
-Cells::Cells(const llvm::MachineFunction &function, Target &target) : target(target) {
+Cells::Cells(const llvm::MachineFunction &function, Target &target, bool allows_entry_values)
+    : allows_entry_values(allows_entry_values), target(target) {
   if (target.stack_pointer)
     stack_pointer = add_register(target.stack_pointer);
   llvm::MapVector<unsigned, unsigned> phi_counts;
@@ -54,7 +55,7 @@ Cells::Cells(const llvm::MachineFunction &function, Target &target) : target(tar
     }
   }
 
-  if (function.getTarget().Options.ShouldEmitDebugEntryValues()) {
+  if (allows_entry_values && function.getTarget().Options.ShouldEmitDebugEntryValues()) {
     for (llvm::MCRegister reg : argument_registers(function)) {
       Cell cell = add_register(reg);
       if (cell != none && cell != stack_pointer)

@@ -61,7 +61,7 @@ struct Clobber {
 
 class Cells {
 public:
-  Cells(const llvm::MachineFunction &function, Target &target);
+  Cells(const llvm::MachineFunction &function, Target &target, bool allows_entry_values = true);
 
   const CellInfo &operator[](Cell cell) const { return cells[cell]; }
   unsigned size() const { return cells.size(); }
@@ -81,6 +81,8 @@ public:
   llvm::ArrayRef<Clobber> clobbered_by_write(llvm::MCRegister reg);
   llvm::ArrayRef<Clobber> clobbered_by_call(const uint32_t *preserved_mask);
 
+  /// This is false if the caller that a debugger finds may have passed other arguments.
+  const bool allows_entry_values;
   Cell stack_pointer = none;
   llvm::SmallVector<Cell, 2> frame_bases;
 

@@ -275,8 +275,10 @@ private:
         });
     if (!is_undescribed)
       return;
+    // Only a tail call stores to the slot of an incoming argument.
+    bool has_tail_call = function.getFrameInfo().hasTailCall();
     for (Cell cell : llvm::seq(cells.size()))
-      if (cells[cell].is_slot() &&
+      if (cells[cell].is_slot() && (cells[cell].is_spill_slot || has_tail_call) &&
           (moves_stack_for_calls || architecture.may_store_to(instruction, cells[cell], cells)))
         effects.push_back({.cell = cell});
   }

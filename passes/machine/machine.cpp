@@ -12,6 +12,17 @@ Machine::Machine(llvm::MachineFunction &function, const FlowGraph &graph, Cells 
       is_big_endian(function.getDataLayout().isBigEndian()),
       red_zone_bytes(target.architecture->red_zone_bytes(function)) {}
 
+llvm::SmallVector<Cell, 64> Machine::cells_lost_in_call(Step step) const {
+  if (graph.instructions[step]->isReturn())
+    return llvm::to_vector<64>(llvm::seq(cells.size()));
+  llvm::SmallVector<Cell, 64> lost;
+  for (const Effect &effect : effects.of(step))
+    if (bool keeps_low_part = effect.left.cell == effect.cell;
+        effect.in_delay_slot || !keeps_low_part)
+      lost.push_back(effect.cell);
+  return lost;
+}
+
 void Cursor::set(Cell cell, Term term) {
   contents[cell] = term;
   --holder_counts[cores[cell]];

@@ -15,6 +15,10 @@ struct Machine {
     return cell < cells.size() ? cell : none;
   }
 
+  /// The cells that a debugger cannot read in this frame while the call at `step` runs. For a tail
+  /// call that is all of them.
+  llvm::SmallVector<Cell, 64> cells_lost_in_call(Step step) const;
+
   llvm::MachineFunction &function;
   const FlowGraph &graph;
   const Cells &cells;

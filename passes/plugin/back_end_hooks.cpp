@@ -6,6 +6,8 @@
 #include "passes/plugin/track_variables.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/CodeGen/AsmPrinter.h"
+#include "llvm/CodeGen/LiveDebugValuesPass.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -29,42 +31,55 @@ struct VariantValues {
   }
 };
 
-/// With LTO the back end runs in the linker, and none of our hooks is ever called. So we can only
-/// detect LTO from the command line.
-void warn_of_lto(Variant variant) {
+cl::opt<bool> reaches_linker("dwarfcov-lto",
+                             cl::desc("The linker loads the plugin too; give this first"));
+
+/// Under LTO the back end runs in the linker, which must load the plugin too. No hook of ours runs
+/// in such a compile, so we can only detect it from the command line.
+void check_lto(Variant variant) {
   auto command = llvm::MemoryBuffer::getFileAsStream("/proc/self/cmdline");
-  if (variant->name == stock_variant || !command)
+  if (variant->name == stock_variant || !command || reaches_linker)
     return;
   bool uses_lto = false;
   for (llvm::StringRef word : llvm::split((*command)->getBuffer(), '\0'))
     if (word == "-flto" || word.starts_with("-flto=") || word == "-fno-lto")
       uses_lto = word != "-fno-lto";
   if (uses_lto)
-    llvm::errs() << "warning: dwarfcov: with -flto the linker generates the code, so variant '"
-                 << variant->name << "' has no effect; add -fno-lto\n";
+    llvm::errs() << "warning: dwarfcov: with -flto the linker generates the code; compile and link "
+                    "with the output of `dwarfcov flags "
+                 << variant->name << " --lto`\n";
 }
 
 cl::opt<Variant> own_variant("dwarfcov-variant", cl::desc("How to track variables"),
                              cl::init(find_built_in_variant(stock_variant)),
                              VariantValues{.with_code_variants = true},
-                             cl::callback([](const Variant &variant) { warn_of_lto(variant); }));
+                             cl::callback([](const Variant &variant) { check_lto(variant); }));
 cl::list<Variant> forked_variants("dwarfcov-fork", cl::CommaSeparated,
                                   VariantValues{.with_code_variants = false},
                                   cl::desc("Also write an object for each of these variants"));
 cl::opt<std::string> fork_directory("dwarfcov-fork-dir", cl::value_desc("DIR"),
                                     cl::desc("Where -dwarfcov-fork writes VARIANT.o"));
 cl::opt<unsigned> size_limit("dwarfcov-size-limit", cl::init(20'000'000),
-                             cl::desc("Track a function as stock does if its blocks times its "
+                             cl::desc("Leave a function to LLVM if its blocks times its "
                                       "registers and slots are more than this"));
 cl::opt<bool> prints_losses("dwarfcov-losses",
                             cl::desc("Print for each function why best lacks locations"));
 
+std::shared_ptr<CompileState> make_state() {
+  auto state = std::make_shared<CompileState>(TrackedModule{own_variant});
+  for (const BuiltInVariant &variant : built_in_variants)
+    if (variant.tracking != Tracking::stock &&
+        (&variant == own_variant || llvm::is_contained(forked_variants, &variant)))
+      state->tracking_variants.push_back(&variant);
+  return state;
+}
+
+/// Runs our trackers, which change nothing, and then LLVM's, whose place it takes.
 class TrackPass final : public llvm::MachineFunctionPass {
 public:
   static inline char ID = 0;
-  explicit TrackPass(
-      std::shared_ptr<CompileState> state = std::make_shared<CompileState>(own_variant))
-      : MachineFunctionPass(ID), state(std::move(state)) {}
+  explicit TrackPass(std::shared_ptr<CompileState> state = make_state(), char &id = ID)
+      : MachineFunctionPass(id), state(std::move(state)) {}
 
   void getAnalysisUsage(llvm::AnalysisUsage &usage) const override {
     usage.setPreservesCFG();
@@ -72,20 +87,40 @@ public:
   }
 
   bool runOnMachineFunction(llvm::MachineFunction &function) override {
-    const llvm::TargetSubtargetInfo &subtarget = function.getSubtarget();
-    Target &target = targets.try_emplace(&subtarget, subtarget).first->second;
-    auto track = [&] { track_variables(function, *state, target, {size_limit, prints_losses}); };
-    if (state->variant->tracking == Tracking::stock)
-      track();
-    else
-      target.architecture->run_tracker(function, *this, track);
-    state->histories.erase(&function.getFunction());
+    if (!std::exchange(has_started, true))
+      connect_to_printer();
+    const llvm::Function &source = function.getFunction();
+    bool is_tracked = false;
+    if (!state->tracking_variants.empty() && (!printer || printer->getDwarfDebug())) {
+      const llvm::TargetSubtargetInfo &subtarget = function.getSubtarget();
+      Target &target = state->targets.try_emplace(&subtarget, subtarget).first->second;
+      target.architecture->run_tracker(function, *this, [&] {
+        is_tracked =
+            track_variables(function, *state, target, {size_limit, prints_losses, !printer});
+      });
+    }
+    state->histories.erase(&source);
+    if (is_tracked && !printer)
+      return true;
+
+    llvm::MachineFunctionAnalysisManager unused;
+    llvm::LiveDebugValuesPass(function.getTarget().Options.ShouldEmitDebugEntryValues())
+        .run(function, unused);
+    if (is_tracked)
+      state->functions[&source].index->start_watching(function);
     return true;
   }
 
 private:
+  void connect_to_printer() {
+    printer = find_asm_printer(*this);
+    if (printer && printer->getDwarfDebug())
+      add_printer_handlers(*printer, state);
+  }
+
   std::shared_ptr<CompileState> state;
-  std::map<const llvm::TargetSubtargetInfo *, Target> targets;
+  bool has_started = false;
+  llvm::AsmPrinter *printer = nullptr;
 };
 
 /// Forks the compiler once for each variant. A module pass runs when all functions are this far.
@@ -156,29 +191,30 @@ void add_passes(llvm::TargetMachine &machine, llvm::legacy::PassManagerBase &man
   if (!own_variant->supports(machine.getTargetTriple()))
     return manager.add(new WrongTargetPass);
   auto is_best = [](Variant variant) { return variant->tracking == Tracking::best; };
+  std::shared_ptr<CompileState> state = make_state();
   Pipeline pipeline = {.triple = machine.getTargetTriple(),
                        .manager = manager,
                        .config = *config,
-                       .state = std::make_shared<CompileState>(own_variant),
-                       .tracks =
-                           own_variant->tracking != Tracking::stock || !forked_variants.empty(),
-                       .repairs = is_best(own_variant) || llvm::any_of(forked_variants, is_best)};
+                       .state = state,
+                       .tracks = !state->tracking_variants.empty(),
+                       .repairs = llvm::any_of(state->tracking_variants, is_best)};
+
   for (const CodeVariants::entry &entry : CodeVariants::entries())
     if (entry.getName() == own_variant->name)
       entry.instantiate()->add_passes(pipeline);
   if (pipeline.repairs)
-    pipeline.add_repair_passes();
+    pipeline.save_history_after(llvm::FinalizeISelID, save_late_records);
   std::unique_ptr<Architecture> architecture = Architecture::create(pipeline.triple);
   architecture->add_passes(pipeline);
 
+  // Under LLVM's ID, options such as -start-before=livedebugvalues still find the pass.
+  if (pipeline.tracks)
+    config->substitutePass(&llvm::LiveDebugValuesID, new TrackPass(state, llvm::LiveDebugValuesID));
   if (!forked_variants.empty()) {
     bool splits_dwarf = !machine.Options.MCOptions.SplitDwarfFile.empty();
-    config->substitutePass(&llvm::LiveDebugValuesID, new ForkPass(pipeline.state, splits_dwarf));
+    config->insertPass(&llvm::LiveDebugValuesID, new ForkPass(state, splits_dwarf));
     if (llvm::Pass *order = architecture->create_function_order_pass())
       config->insertPass(&ForkPass::ID, order);
-    config->insertPass(&ForkPass::ID, new TrackPass(pipeline.state));
-  } else if (pipeline.tracks) {
-    config->substitutePass(&llvm::LiveDebugValuesID, new TrackPass(pipeline.state));
   }
 }
 

@@ -1,9 +1,9 @@
 // Finishes one compile several times over, by forking the compiler late in its back end.
 //
-// The variants differ only in the last tenth of a compile, so each child inherits the rest:
+// The variants differ only in what the assembly printer is given, so each child inherits the rest:
 //
-//   front end, optimizer, code generator --+-- child:  track as `off`,   print -> DIR/off.o
-//                                          `-- parent: track as `stock`, print -> the -o file
+//   front end, optimizer, code generator, trackers --+-- child:  print `off`   -> DIR/off.o
+//                                                    `-- parent: print `stock` -> the -o file
 //
 // A child shares its open files with the parent. It therefore swaps each for a file in memory,
 // and leaves before the compiler can rename or delete anything.

@@ -1,6 +1,7 @@
 // Places our passes among LLVM's, and defines those that only observe a function.
 #include "passes/plugin/pipeline.h"
 
+#include "passes/pass_list.h"
 #include "llvm/CodeGen/AsmPrinter.h"
 #include "llvm/IR/LegacyPassManagers.h"
 #include "llvm/InitializePasses.h"
@@ -41,16 +42,20 @@ llvm::Pass *create_history_pass(const std::shared_ptr<CompileState> &state,
   return new ObserverPass("Take notes for dwarfcov", observe, id);
 }
 
-llvm::Pass *create_kept_arguments_pass(std::shared_ptr<KeptArguments> kept) {
-  auto observe = [kept = std::move(kept)](const llvm::MachineFunction &,
-                                          llvm::Pass &running) mutable {
-    if (!kept || kept->empty())
-      return;
-    if (llvm::AsmPrinter *printer = find_asm_printer(running))
-      describe_kept_arguments(*printer, kept);
-    kept.reset(); // The printer needs to be told only once.
-  };
-  return new ObserverPass("Describe kept arguments", observe);
+/// Gives access to the list of managers, which is a protected member.
+struct ManagerList : llvm::PMTopLevelManager {
+  static llvm::ArrayRef<llvm::PMDataManager *> of(llvm::PMTopLevelManager &top) {
+    return top.*&ManagerList::PassManagers;
+  }
+};
+
+llvm::AsmPrinter *find_printer_in(llvm::PMDataManager &manager) {
+  for (llvm::Pass *pass : llvm::reverse(PassList::of(manager))) {
+    llvm::PMDataManager *inner = pass->getAsPMDataManager();
+    if (auto *printer = inner ? find_printer_in(*inner) : dynamic_cast<llvm::AsmPrinter *>(pass))
+      return printer;
+  }
+  return nullptr;
 }
 
 } // namespace
@@ -75,19 +80,10 @@ void Pipeline::save_history_before(char &anchor_id, HistorySaver save) {
   config.insertPass(&id, original);
 }
 
-void Pipeline::add_repair_passes() {
-  save_history_after(llvm::FinalizeISelID, save_late_records);
-  // The printer is found by whichever of these two no module pass separates from it.
-  std::shared_ptr<KeptArguments> kept(state, &state->kept_arguments);
-  llvm::initializeMachineOutlinerPass(*llvm::PassRegistry::getPassRegistry());
-  insert_after("machine-outliner", create_kept_arguments_pass(kept));
-  config.insertPass(&llvm::MachineSanitizerBinaryMetadataID, create_kept_arguments_pass(kept));
-}
-
 llvm::AsmPrinter *find_asm_printer(llvm::Pass &running) {
-  auto &manager = static_cast<llvm::FPPassManager &>(running.getResolver()->getPMDataManager());
-  for (unsigned index : llvm::seq(manager.getNumContainedPasses()))
-    if (auto *printer = dynamic_cast<llvm::AsmPrinter *>(manager.getContainedPass(index)))
+  for (llvm::PMDataManager *manager :
+       ManagerList::of(*running.getResolver()->getPMDataManager().getTopLevelManager()))
+    if (llvm::AsmPrinter *printer = find_printer_in(*manager))
       return printer;
   return nullptr;
 }

@@ -1,7 +1,8 @@
 // The back end's pipeline while it is being built, to which architectures and variants add passes.
 #pragma once
 
-#include "passes/repairs/call_sites.h"
+#include "passes/printer/handler.h"
+#include "passes/repairs/tail_calls.h"
 #include "passes/variables/code_history.h"
 #include "toolchain/variant_table.h"
 
@@ -15,11 +16,13 @@
 namespace dwarfcov {
 
 /// What our passes share during one compile.
-struct CompileState {
-  /// This changes in a forked compiler.
-  const BuiltInVariant *variant;
+struct CompileState : TrackedModule {
+  /// The variants of this compile that use a tracker of ours.
+  std::vector<const BuiltInVariant *> tracking_variants;
   std::map<const llvm::Function *, CodeHistory> histories;
-  KeptArguments kept_arguments;
+  std::map<const llvm::TargetSubtargetInfo *, Target> targets;
+  /// This is found when it is first needed.
+  std::optional<TailCallGraph> tail_calls;
 };
 
 struct Pipeline {
@@ -30,8 +33,6 @@ struct Pipeline {
   /// These two do nothing unless the compile `tracks`.
   void save_history_after(char &anchor_id, HistorySaver save);
   void save_history_before(char &anchor_id, HistorySaver save);
-  /// Adds the passes that `best` needs on every architecture.
-  void add_repair_passes();
 
   const llvm::Triple &triple;
   llvm::legacy::PassManagerBase &manager;
@@ -69,7 +70,7 @@ struct SimplePass final : llvm::MachineFunctionPass {
   }
 };
 
-/// The assembly printer, if it is a later pass of the manager that runs `running`.
+/// The assembly printer, unless the pipeline that has `running` stops before it.
 llvm::AsmPrinter *find_asm_printer(llvm::Pass &running);
 
 } // namespace dwarfcov

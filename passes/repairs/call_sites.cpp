@@ -1,12 +1,10 @@
-// Predicts how the assembly printer will describe each argument, and corrects what it is given.
+// Locates each argument as the tracker would a variable. Where that fails, predicts how LLVM will
+// describe the argument, and lets it only if that is right.
 #include "passes/repairs/call_sites.h"
 
 #include "passes/machine/instructions.h"
 #include "passes/variables/form.h"
-
-#include "llvm/CodeGen/AsmPrinter.h"
-#include "llvm/CodeGen/AsmPrinterHandler.h"
-#include "llvm/CodeGen/MachineInstrBuilder.h"
+#include "llvm/Target/TargetMachine.h"
 
 namespace dwarfcov {
 namespace {
@@ -62,29 +60,7 @@ public:
     }
     if (!starts_function)
       return Description::missing;
-    return is_sound ? Description::sound : Description::wrong;
-  }
-
-  MCRegister find_copy(MCRegister argument, const Cursor &cursor) const {
-    Cell cell = machine.cells.of_register(argument);
-    if (cell == none || call.isReturn() ||
-        llvm::any_of(machine.effects.of(step), [&](const Effect &effect) {
-          return effect.cell == cell && (effect.in_delay_slot || call.isBundledWithPred());
-        }))
-      return {};
-    unsigned bits = machine.target.shape(argument).bits;
-    Term wanted = machine.values.narrow(cursor[cell], bits);
-    MCRegister copy;
-    cursor.for_each_holder(machine.values.core(wanted), [&](Cell holder) {
-      const CellInfo &info = machine.cells[holder];
-      if (!info.is_integer() || info.bits < bits ||
-          machine.values.narrow(cursor[holder], bits) != wanted || !is_preserved(holder))
-        return;
-      MCRegister reg = info.register_for(info.bits);
-      if (registers.isCalleeSavedPhysReg(reg, machine.function) && !is_frame_register(reg))
-        copy = reg;
-    });
-    return copy;
+    return is_sound && machine.cells.allows_entry_values ? Description::sound : Description::wrong;
   }
 
 private:
@@ -169,72 +145,126 @@ private:
   bool starts_function = false;
 };
 
-void repair_call(const Machine &machine, const MachineInstr &call, Step step, const Cursor &cursor,
-                 KeptArguments &kept) {
-  auto found = machine.function.getCallSitesInfo().find(&call);
-  if (found == machine.function.getCallSitesInfo().end())
-    return;
-  llvm::MachineFunction::CallSiteInfo info = found->second;
-  CallSite site(machine, call, step);
-  llvm::erase_if(info.ArgRegPairs, [&](const llvm::MachineFunction::ArgRegPair &pair) {
-    Description description = site.check_description(pair.Reg);
-    if (description == Description::sound)
-      return false;
-    MCRegister copy = site.find_copy(pair.Reg, cursor);
-    if (copy)
-      kept[{&machine.function.getFunction(), &call}].push_back({pair.Reg, copy});
-    return !copy && description == Description::wrong;
-  });
-  if (info.ArgRegPairs.size() == found->second.ArgRegPairs.size())
-    return;
-  machine.function.eraseAdditionalCallInfo(&call);
-  machine.function.addCallSiteInfo(&call, std::move(info));
-}
+/// How many steps the expression of an argument may take.
+constexpr int argument_effort = 4;
 
-/// The printer describes call sites when it has already printed the function's code, and calls its
-/// handlers just before. So a copy that we insert then is described, but is never part of the code.
-class CopyInserter final : public llvm::AsmPrinterHandler {
+class CallDescriber {
 public:
-  CopyInserter(llvm::AsmPrinter &printer, std::shared_ptr<KeptArguments> kept)
-      : printer(printer), kept(std::move(kept)) {}
-
-  void beginFunction(const llvm::MachineFunction * /*function*/) override {}
-  void endModule() override {}
-
-  void endFunction(const llvm::MachineFunction * /*function*/) override {
-    const llvm::MCInstrDesc &copy =
-        printer.MF->getSubtarget().getInstrInfo()->get(llvm::TargetOpcode::COPY);
-    for (llvm::MachineBasicBlock &block : *printer.MF) {
-      for (MachineInstr &call : block) {
-        auto found = call.isCall() ? kept->find({&printer.MF->getFunction(), &call}) : kept->end();
-        if (found == kept->end())
-          continue;
-        for (KeptArgument each : found->second)
-          llvm::BuildMI(block, call, llvm::DebugLoc(), copy, each.argument).addReg(each.copy);
-        kept->erase(found);
-      }
+  CallDescriber(const Machine &machine, const Locator &locator)
+      : machine(machine), locator(locator) {
+    for (auto [step, instruction] : llvm::enumerate(machine.graph.instructions)) {
+      const llvm::MachineOperand *address =
+          machine.target.architecture->loaded_address(*instruction);
+      // Debug info must not be the last thing that refers to an undefined symbol.
+      if (address && !address->getGlobal()->isDeclarationForLinker())
+        for (unsigned index : machine.effects.indices(step, step + 1))
+          if (Term term = machine.numbering.after_effect(index);
+              term.offset == 0 &&
+              machine.effects.all[index].cell ==
+                  machine.cells.of_register(instruction->getOperand(0).getReg()))
+            addresses[term.value] = address;
     }
   }
 
+  CallDescription describe(const MachineInstr &call, Step step, const Cursor &cursor) const {
+    const auto &listed = machine.function.getCallSitesInfo();
+    auto info = listed.find(&call);
+    llvm::SmallVector<Cell, 64> lost = machine.cells_lost_in_call(step);
+    Locator::Query direct = {cursor, step, lost};
+    Locator::Query from_caller = direct;
+    from_caller.may_use_entry_value = true;
+
+    CallDescription result = {&call};
+    std::optional<CallSite> site;
+    for (MCRegister reg : argument_registers(call, lost)) {
+      std::optional<Term> term = argument_term(call, reg, step, cursor);
+      if (term && add_argument(result, reg, *term, direct))
+        continue;
+      if (info != listed.end() && !site)
+        site.emplace(machine, call, step);
+      if (site && site->check_description(reg) == Description::sound)
+        result.left_to_llvm.push_back(reg);
+      else if (term)
+        add_argument(result, reg, *term, from_caller);
+    }
+    return result;
+  }
+
 private:
-  llvm::AsmPrinter &printer;
-  std::shared_ptr<KeptArguments> kept;
+  /// LLVM lists the arguments only for some targets, and not under LTO. Otherwise they are the
+  /// scratch registers that the call reads. One of 8 bits is x86's count of vector arguments.
+  llvm::SmallVector<MCRegister> argument_registers(const MachineInstr &call,
+                                                   llvm::ArrayRef<Cell> lost) const {
+    llvm::SmallVector<MCRegister> result;
+    const auto &listed = machine.function.getCallSitesInfo();
+    if (auto info = listed.find(&call); info != listed.end() && !info->second.ArgRegPairs.empty()) {
+      for (const llvm::MachineFunction::ArgRegPair &pair : info->second.ArgRegPairs)
+        if (!call.findRegisterUseOperand(pair.Reg, nullptr) ||
+            !call.findRegisterUseOperand(pair.Reg, nullptr)->isUndef())
+          result.push_back(pair.Reg);
+      return result;
+    }
+    for (const llvm::MachineOperand &use : call.implicit_operands()) {
+      if (!use.isReg() || !use.readsReg() || !use.getReg().isPhysical())
+        continue;
+      Cell cell = machine.cells.of_register(use.getReg());
+      if (llvm::is_contained(lost, cell) && machine.target.shape(use.getReg()).bits > 8 &&
+          !machine.function.getRegInfo().isReserved(use.getReg()) &&
+          !machine.target.registers.isCalleeSavedPhysReg(use.getReg(), machine.function) &&
+          llvm::none_of(result,
+                        [&](MCRegister reg) { return machine.cells.of_register(reg) == cell; }))
+        result.push_back(use.getReg());
+    }
+    return result;
+  }
+
+  /// What an integer register holds when the callee starts.
+  std::optional<Term> argument_term(const MachineInstr &call, MCRegister reg, Step step,
+                                    const Cursor &cursor) const {
+    Cell cell = machine.cells.of_register(reg);
+    if (cell == none || !machine.cells[cell].is_integer() || call.isBundledWithPred())
+      return std::nullopt;
+    for (unsigned index : machine.effects.indices(step, step + 1))
+      if (machine.effects.all[index].cell == cell && machine.effects.all[index].in_delay_slot)
+        return machine.numbering.after_effect(index);
+    return cursor[cell];
+  }
+
+  bool add_argument(CallDescription &call, MCRegister reg, Term term,
+                    const Locator::Query &query) const {
+    const CellInfo &cell = machine.cells[machine.cells.of_register(reg)];
+    CallArgument argument = {cell.register_for(cell.bits)};
+    if (const llvm::MachineOperand *address = addresses.lookup(term.value)) {
+      argument.global = address->getGlobal();
+      argument.offset = address->getOffset() + term.offset;
+    } else if (!locator.push(argument.location, term, machine.target.shape(reg).bits, query,
+                             argument_effort)) {
+      return false;
+    }
+    call.arguments.push_back(std::move(argument));
+    return true;
+  }
+
+  const Machine &machine;
+  const Locator &locator;
+  /// The values that are the addresses of globals.
+  llvm::DenseMap<Value, const llvm::MachineOperand *> addresses;
 };
 
 } // namespace
 
-void repair_call_sites(const Machine &machine, KeptArguments &kept) {
-  if (machine.function.getCallSitesInfo().empty())
-    return;
+std::vector<CallDescription> describe_calls(const Machine &machine, const Locator &locator) {
+  std::vector<CallDescription> calls;
+  if (!machine.function.getFunction().getSubprogram()->areAllCallsDescribed() ||
+      !machine.function.getTarget().Options.ShouldEmitDebugEntryValues())
+    return calls;
+  CallDescriber describer(machine, locator);
   for_each_step(machine, [&](Step step, const MachineInstr &head, const Cursor &cursor) {
     for (const MachineInstr &member : bundle_members(head))
       if (member.isCall(MachineInstr::IgnoreBundle))
-        repair_call(machine, member, step, cursor, kept);
+        calls.push_back(describer.describe(member, step, cursor));
   });
-}
-
-void describe_kept_arguments(llvm::AsmPrinter &printer, std::shared_ptr<KeptArguments> kept) {
-  printer.addAsmPrinterHandler(std::make_unique<CopyInserter>(printer, std::move(kept)));
+  return calls;
 }
 
 } // namespace dwarfcov

@@ -1,33 +1,31 @@
-// Repairs the values of arguments at call sites, through which a debugger resolves entry values.
+// Finds the values of arguments at call sites, through which a debugger resolves entry values.
 //
-// The assembly printer derives each from the instructions before the call, and the debugger
-// evaluates it after the callee has run for a while. So it must only read what the call preserves:
+// LLVM derives each from the instructions before the call, and the debugger evaluates it after the
+// callee has run for a while. So it must only read what the call preserves:
 //
-//   lea rdi, [rbx + 4*rax]; call f    ->   rbx + 4*rax      wrong: we withdraw it
-//   add edi, esi; mov ebx, edi; call f ->  nothing          we add: rbx
+//   lea rdi, [rbx + 4*rax]; call f      ->   rbx + 4*rax      wrong: we withdraw it
+//   add edi, esi; mov ebx, edi; call f  ->   nothing          we give: rbx
 #pragma once
 
-#include "passes/machine/machine.h"
-
-namespace llvm {
-class AsmPrinter;
-}
+#include "passes/trackers/locator.h"
 
 namespace dwarfcov {
 
-/// An argument of which the caller keeps a copy in a register that outlasts the call.
-struct KeptArgument {
-  llvm::MCRegister argument;
-  llvm::MCRegister copy;
+struct CallArgument {
+  llvm::MCRegister reg;
+  /// The value is what `location` computes or, if there is a global, its address plus `offset`.
+  Location location = {};
+  const llvm::GlobalValue *global = nullptr;
+  int64_t offset = 0;
 };
-/// The key includes the caller, since another function may reuse the memory of an instruction.
-using KeptArguments = llvm::DenseMap<std::pair<const llvm::Function *, const llvm::MachineInstr *>,
-                                     llvm::SmallVector<KeptArgument, 2>>;
 
-/// Withdraws the values that would be wrong, and lists those that the printer would miss.
-void repair_call_sites(const Machine &machine, KeptArguments &kept);
+struct CallDescription {
+  const llvm::MachineInstr *call;
+  /// LLVM is to describe these arguments, and we the others.
+  llvm::SmallVector<llvm::MCRegister, 2> left_to_llvm = {};
+  std::vector<CallArgument> arguments = {};
+};
 
-/// Has `printer` describe the arguments in `kept` from now on, as it comes to their functions.
-void describe_kept_arguments(llvm::AsmPrinter &printer, std::shared_ptr<KeptArguments> kept);
+std::vector<CallDescription> describe_calls(const Machine &machine, const Locator &locator);
 
 } // namespace dwarfcov

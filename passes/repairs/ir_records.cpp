@@ -72,8 +72,7 @@ uint64_t result_bits(const DbgVariableRecord &record) {
       bits = op.getArg(0);
     else if (op.getOp() >= DW_OP_eq && op.getOp() <= DW_OP_ne)
       bits = 1;
-    else if (op.getOp() == DW_OP_deref || op.getOp() == DW_OP_LLVM_extract_bits_sext ||
-             op.getOp() == DW_OP_LLVM_extract_bits_zext)
+    else if (op.getOp() == DW_OP_deref || is_bit_field(op))
       return 0;
   }
   return bits;

@@ -4,7 +4,7 @@
 namespace dwarfcov {
 
 void repair_assignments(Machine &machine, Variables &variables, const CodeHistory &history,
-                        Assignments &assignments) {
+                        Assignments &assignments, bool may_add_lists) {
   RepairContext context = {machine, variables, history, {machine, variables}, assignments};
   restore_emptied_records(context);
   restore_zero_extensions(context);
@@ -14,7 +14,8 @@ void repair_assignments(Machine &machine, Variables &variables, const CodeHistor
   withdraw_miscut_fragments(context);
   withdraw_reused_arguments(context);
   start_stack_arguments_at_entry(context);
-  track_stack_homes(context);
+  if (may_add_lists)
+    track_stack_homes(context);
   advance_late_records(context);
 
   // A withdrawal sorts last among the assignments of its step, and so takes effect.

@@ -28,8 +28,9 @@ struct RepairContext {
   }
 };
 
+/// Unless `may_add_lists`, a variable that LLVM gives one stack address keeps that.
 void repair_assignments(Machine &machine, Variables &variables, const CodeHistory &history,
-                        Assignments &assignments);
+                        Assignments &assignments, bool may_add_lists);
 
 // single_value_variables.cpp
 void restore_emptied_records(RepairContext &context);

@@ -15,11 +15,11 @@ using namespace llvm::dwarf;
 using llvm::DbgVariableRecord;
 
 /// The term that an IR value has in the machine code, and how many of its bits are known.
-struct Known {
+struct KnownTerm {
   Term term;
   unsigned bits = 0;
 };
-using KnownValues = llvm::DenseMap<const llvm::Value *, Known>;
+using KnownValues = llvm::DenseMap<const llvm::Value *, KnownTerm>;
 
 /// A single-value variable that simply is an argument tells where that argument arrives.
 KnownValues find_arguments(const Machine &machine, const IrRecords &ir,
@@ -34,7 +34,7 @@ KnownValues find_arguments(const Machine &machine, const IrRecords &ir,
     unsigned bits = assignments.forms[assignment.form].operands[0].bits;
     Term term = machine.values.narrow(assignment.operands[0].term, bits);
     if (term.offset == 0 && machine.entry_cell(term.value) != none)
-      known.try_emplace(record->getValue(), Known{term, bits});
+      known.try_emplace(record->getValue(), KnownTerm{term, bits});
   }
   return known;
 }

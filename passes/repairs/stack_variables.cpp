@@ -78,7 +78,7 @@ void start_stack_arguments_at_entry(RepairContext &context) {
 /// arguments are pushed. We track such a variable like any other if its scope has one of those.
 void track_stack_homes(RepairContext &context) {
   auto &[machine, variables, history, ir, assignments, added] = context;
-  auto &homes = machine.function.getVariableDbgInfo();
+  const auto &homes = machine.function.getVariableDbgInfo();
   Step first = machine.graph.nodes[1].begin;
   if (homes.empty() || first == machine.graph.nodes[1].end)
     return;
@@ -104,9 +104,9 @@ void track_stack_homes(RepairContext &context) {
       wrong.insert(whole(home));
   }
 
-  llvm::erase_if(homes, [&](const Home &home) {
+  for (const Home &home : homes) {
     if (!home.Var || !wrong.contains(whole(home)) || excluded.contains(whole(home)))
-      return false;
+      continue;
     Form form = *form_of(machine, home);
     Term address =
         machine.numbering.in_body(form.operands[0].frame_base) + form.operands[0].frame_offset;
@@ -114,8 +114,8 @@ void track_stack_homes(RepairContext &context) {
                      variables.add(home.Var, home.Expr, home.Loc),
                      assignments.forms.intern(std::move(form)),
                      {{address}}});
-    return true;
-  });
+    assignments.tracked_homes.insert(whole(home));
+  }
 }
 
 } // namespace dwarfcov

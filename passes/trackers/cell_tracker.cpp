@@ -176,9 +176,9 @@ private:
     }
   }
 
-  State join(NodeId /*node*/, llvm::ArrayRef<Arrival> arrivals, State before) override {
+  State join(NodeId /*node*/, llvm::ArrayRef<IncomingState> arrivals, State before) override {
     State result = before == none ? arrivals[0].state : before;
-    for (Arrival arrival : arrivals) {
+    for (IncomingState arrival : arrivals) {
       if (arrival.state == result)
         continue;
       Holders common = pool[result];

@@ -27,7 +27,8 @@ private:
     for (Operator op : llvm::reverse(ops)) {
       if (op.getOp() == DW_OP_LLVM_convert)
         return looks_up ? op.getArg(0) : 0;
-      looks_up |= llvm::is_contained<uint64_t>({DW_OP_shr, DW_OP_shra, DW_OP_div}, op.getOp());
+      looks_up |=
+          llvm::is_contained<uint64_t>({DW_OP_shr, DW_OP_shra, DW_OP_div, DW_OP_mod}, op.getOp());
     }
     return 0;
   }
@@ -63,7 +64,12 @@ private:
       return binary(op.getOp(), bits, Upper::zero);
     case DW_OP_shra:
     case DW_OP_div:
+    case DW_OP_mod: // The optimizer writes this for a signed remainder, and for no other.
       return binary(op.getOp(), bits, Upper::sign);
+    case DW_OP_LLVM_extract_bits_zext:
+      return bit_field(op, Upper::zero);
+    case DW_OP_LLVM_extract_bits_sext:
+      return bit_field(op, Upper::sign);
     case DW_OP_eq:
     case DW_OP_ne:
     case DW_OP_lt:
@@ -82,6 +88,15 @@ private:
     if (known_bits >= bits)
       return term;
     return values.extend(term, known_bits, upper_half == Upper::sign ? Upper::sign : Upper::zero);
+  }
+
+  std::optional<Term> bit_field(Operator op, Upper upper) {
+    unsigned end = op.getArg(0) + op.getArg(1);
+    std::optional<Term> word = take(end);
+    if (!word)
+      return std::nullopt;
+    return values.extend(values.binary(DW_OP_shr, *word, {0, op.getArg(0)}, end, Upper::zero),
+                         op.getArg(1), upper);
   }
 
   /// Conversions come in pairs: from one width, to another.

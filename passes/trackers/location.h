@@ -39,7 +39,14 @@ struct Location {
   bool fill_in(const Machine &machine, const Cursor &cursor, const Form &form,
                llvm::function_ref<bool(unsigned)> push_operand);
 
+  /// Whether the value takes arithmetic on what some cell holds now.
+  bool is_computed() const { return !is_memory && !cells.empty() && ops.size() > 2; }
+
   bool operator==(const Location &) const = default;
+  friend llvm::hash_code hash_value(const Location &location) {
+    return llvm::hash_combine(llvm::hash_combine_range(location.ops), location.literal,
+                              location.registers.empty() ? 0 : location.registers[0].id());
+  }
 
 private:
   bool push_slot_address(const Machine &machine, const Cursor &cursor, Cell slot, unsigned bits);

@@ -162,7 +162,7 @@ struct Locator::Search {
   }
 
   bool push_held(Term term, unsigned bits) {
-    Cell cell = locator.best_holder(term, bits, query, false);
+    Cell cell = query.may_compute ? locator.best_holder(term, bits, query, false) : none;
     if (cell == none || !location.push_cell(machine, query.cursor, cell, bits))
       return false;
     Term distance = {0, term.offset - values.narrow(query.cursor[cell], bits).offset};
@@ -230,7 +230,11 @@ struct Locator::Search {
         bits = values.word_bits;
       if (!push(left, bits, effort, may_undo) || !push(right, bits, effort, may_undo))
         return false;
-      location.ops.push_back(definition.opcode);
+      // DW_OP_mod is unsigned, and DW_OP_div is not: a % b = a - a / b * b.
+      if (definition.opcode == DW_OP_mod)
+        location.ops.append({DW_OP_over, DW_OP_over, DW_OP_div, DW_OP_mul, DW_OP_minus});
+      else
+        location.ops.push_back(definition.opcode);
       return true;
     }
     return false;

@@ -24,6 +24,8 @@ public:
     /// Of equally good cells this one is chosen, since staying in it saves a location list entry.
     Cell preferred = none;
     bool may_use_entry_value = false;
+    /// If this is false, `push` reads no cell.
+    bool may_compute = true;
   };
 
   /// Makes `location` name a cell that holds exactly `term`, or else its entry value.

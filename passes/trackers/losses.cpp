@@ -7,7 +7,7 @@ namespace dwarfcov {
 namespace {
 
 /// An ideal tracker, which knows only whether a variable is assigned.
-class CeilingTracker final : public Tracker {
+class UpperBoundTracker final : public Tracker {
 public:
   using Tracker::Tracker;
 
@@ -17,7 +17,8 @@ public:
 
 private:
   State state_of(const Assignment & /*assignment*/) override { return 0; }
-  State join(NodeId /*node*/, llvm::ArrayRef<Arrival> /*arrivals*/, State /*before*/) override {
+  State join(NodeId /*node*/, llvm::ArrayRef<IncomingState> /*arrivals*/,
+             State /*before*/) override {
     return 0;
   }
   State leave(NodeId /*node*/, State state) override { return state; }
@@ -27,10 +28,10 @@ private:
 
 void print_losses(Machine &machine, const Variables &variables, const Assignments &given,
                   const Assignments &repaired) {
-  CeilingTracker ceiling(machine, variables, given);
-  CeilingTracker sound(machine, variables, repaired);
+  UpperBoundTracker ceiling(machine, variables, given);
+  UpperBoundTracker sound(machine, variables, repaired);
   std::unique_ptr<Tracker> best =
-      make_value_tracker(machine, variables, repaired, DeadValues::keep);
+      make_value_tracker(machine, variables, repaired, DeadValues::keep).tracker;
   const std::array<Tracker *, 3> trackers = {&ceiling, &sound, best.get()};
   for (Tracker *tracker : trackers)
     tracker->solve();

@@ -52,7 +52,7 @@ Tracker::Entries Tracker::arriving(NodeId id) {
     return first;
 
   // An edge that the analysis has not yet reached is assumed to agree.
-  llvm::SmallVector<Arrival, 4> arrivals;
+  llvm::SmallVector<IncomingState, 4> arrivals;
   llvm::SmallVector<llvm::ArrayRef<Entry>, 4> remaining;
   for (NodeId predecessor : node.predecessors) {
     if (at_end[predecessor]) {

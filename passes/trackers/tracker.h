@@ -13,7 +13,7 @@ namespace dwarfcov {
 /// The state `none` means that nothing is known.
 using State = unsigned;
 
-struct Arrival {
+struct IncomingState {
   NodeId from;
   State state;
 };
@@ -44,6 +44,8 @@ public:
     llvm::ArrayRef<Cell> avoided;
     /// The location that the variable had last, if any.
     const Location *previous;
+    /// Whether the location may compute the variable from a cell that holds something else.
+    bool may_compute = true;
   };
   virtual std::optional<Location> locate(const Request &request, const Cursor &cursor) = 0;
 
@@ -61,7 +63,7 @@ protected:
   virtual State state_of(const Assignment &assignment) = 0;
   /// What holds on entry to `node`, which has several predecessors. The result must say no more
   /// than `before`, unless that is `none`.
-  virtual State join(NodeId node, llvm::ArrayRef<Arrival> arrivals, State before) = 0;
+  virtual State join(NodeId node, llvm::ArrayRef<IncomingState> arrivals, State before) = 0;
   /// The part of `state` that is worth carrying out of `node`.
   virtual State leave(NodeId node, State state) = 0;
   /// This is called with every state that a variable gets from an assignment or on entering a node.

@@ -41,6 +41,7 @@ public:
       return std::nullopt;
     const KnownValue &known = pool[states[request.variable]];
     Locator::Query query = {cursor, request.step, request.avoided};
+    query.may_compute = request.may_compute;
     if (request.previous && !request.previous->cells.empty())
       query.preferred = request.previous->cells.back();
     if (std::optional<Location> location = locate(known, query))
@@ -53,6 +54,7 @@ public:
   }
 
   bool prepares_for_calls() const override { return true; }
+  const Locator &term_locator() const { return locator; }
 
   void list_awaited(Variable variable, llvm::SmallVectorImpl<Value> &cores) const override {
     if (states[variable] != none)
@@ -99,11 +101,11 @@ private:
     std::vector<State> result;
     result.reserve(assignments.all.size());
     for (const Assignment &assignment : assignments.all)
-      result.push_back(assignment.form == none ? none : pool.intern(evaluate(assignment)));
+      result.push_back(assignment.form == none ? none : evaluate(assignment));
     return result;
   }
 
-  KnownValue evaluate(const Assignment &assignment) {
+  State evaluate(const Assignment &assignment) {
     Form form = assignments.forms[assignment.form];
     Values &values = machine.values;
     int effort = extra_effort + (form.ops.size() - 2) / 2;
@@ -114,9 +116,11 @@ private:
     unsigned bits = form.is_memory ? machine.address_bits : variables[assignment.variable].bits;
     if (std::optional<Term> term =
             is_on_stack ? std::nullopt : fold(machine, form, assignment, bits))
-      return {forms.intern({form.is_memory, {DW_OP_LLVM_arg, 0}, {{bits}}}),
-              effort,
-              {{0, values.narrow(*term, bits)}}};
+      return pool.intern({forms.intern({form.is_memory, {DW_OP_LLVM_arg, 0}, {{bits}}}),
+                          effort,
+                          {{0, values.narrow(*term, bits)}}});
+    if (llvm::any_of(operators(form.ops), is_remainder))
+      return none;
 
     // The expression stays as it is, and so must see all of each register that it reads.
     KnownValue known;
@@ -133,7 +137,7 @@ private:
       known.terms.emplace_back(index, values.narrow(term, operand.bits));
     }
     known.form = forms.intern(std::move(form));
-    return known;
+    return pool.intern(std::move(known));
   }
 
   State state_of(const Assignment &assignment) override {
@@ -147,10 +151,10 @@ private:
 
   /// What `equal`, which holds on the first edge, becomes if the cell of `phi` carries it in.
   std::optional<OperandTerm> carried_by(const Numbering::Phi &phi, OperandTerm equal, unsigned bits,
-                                        llvm::ArrayRef<Arrival> arrivals) const {
+                                        llvm::ArrayRef<IncomingState> arrivals) const {
     auto [operand, term] = equal;
     const Values &values = machine.values;
-    auto content = [&](const Arrival &arrival) {
+    auto content = [&](const IncomingState &arrival) {
       return machine.numbering.at_end(arrival.from, phi.cell);
     };
     Term first = values.narrow(content(arrivals[0]), bits);
@@ -158,7 +162,7 @@ private:
     if (first.value != term.value || machine.cells[phi.cell].bits < bits ||
         (distance != 0 && term.is_constant()))
       return std::nullopt;
-    for (const Arrival &arrival : arrivals.drop_front())
+    for (const IncomingState &arrival : arrivals.drop_front())
       if (!llvm::is_contained(
               pool[arrival.state].terms,
               OperandTerm(operand, values.narrow(content(arrival) + distance, bits))))
@@ -166,16 +170,16 @@ private:
     return OperandTerm(operand, values.narrow(machine.numbering.at_start(phi) + distance, bits));
   }
 
-  State join(NodeId node, llvm::ArrayRef<Arrival> arrivals, State before) override {
+  State join(NodeId node, llvm::ArrayRef<IncomingState> arrivals, State before) override {
     State first_state = arrivals[0].state;
     bool all_agree =
-        llvm::all_of(arrivals, [&](Arrival arrival) { return arrival.state == first_state; });
+        llvm::all_of(arrivals, [&](IncomingState arrival) { return arrival.state == first_state; });
     if (all_agree && (machine.graph.nodes[node].loop == none || before == first_state))
       return first_state;
 
     const KnownValue &first = pool[first_state];
     KnownValue common = {.form = first.form};
-    for (Arrival arrival : arrivals) {
+    for (IncomingState arrival : arrivals) {
       if (pool[arrival.state].form != first.form)
         return none;
       common.effort = std::max(common.effort, pool[arrival.state].effort);
@@ -191,7 +195,7 @@ private:
     };
     // The first edge is no back edge, so none of its terms is one that this node redefines.
     for (OperandTerm equal : first.terms)
-      if (llvm::all_of(arrivals, [&](Arrival arrival) {
+      if (llvm::all_of(arrivals, [&](IncomingState arrival) {
             return llvm::is_contained(pool[arrival.state].terms, equal);
           }))
         add(equal);
@@ -227,10 +231,11 @@ private:
 
 } // namespace
 
-std::unique_ptr<Tracker> make_value_tracker(Machine &machine, const Variables &variables,
-                                            const Assignments &assignments,
-                                            DeadValues dead_values) {
-  return std::make_unique<ValueTracker>(machine, variables, assignments, dead_values);
+ValueTracking make_value_tracker(Machine &machine, const Variables &variables,
+                                 const Assignments &assignments, DeadValues dead_values) {
+  auto tracker = std::make_unique<ValueTracker>(machine, variables, assignments, dead_values);
+  const Locator &locator = tracker->term_locator();
+  return {std::move(tracker), locator};
 }
 
 } // namespace dwarfcov

@@ -10,6 +10,7 @@
 // The Locator then finds the best way to show any one of them.
 #pragma once
 
+#include "passes/trackers/locator.h"
 #include "passes/trackers/tracker.h"
 
 namespace dwarfcov {
@@ -17,7 +18,13 @@ namespace dwarfcov {
 /// Whether a state keeps the terms that can never be shown again. Dropping them saves time.
 enum class DeadValues : uint8_t { drop, keep };
 
-std::unique_ptr<Tracker> make_value_tracker(Machine &machine, const Variables &variables,
-                                            const Assignments &assignments, DeadValues dead_values);
+struct ValueTracking {
+  std::unique_ptr<Tracker> tracker;
+  /// The tracker owns this.
+  const Locator &locator;
+};
+
+ValueTracking make_value_tracker(Machine &machine, const Variables &variables,
+                                 const Assignments &assignments, DeadValues dead_values);
 
 } // namespace dwarfcov

@@ -31,7 +31,8 @@ Expression normalize(const llvm::MachineInstr &record) {
     else if (op.getOp() != DW_OP_LLVM_fragment)
       result.ops.push_back(op);
   }
-  if (is_stack_value)
+  // Taking out a bit field always yields a value.
+  if (is_stack_value || llvm::any_of(result.ops, is_bit_field))
     return result;
   // Otherwise any computation yields an address, and one final dereference merely says so.
   result.is_memory = record.isIndirectDebugValue() ||
@@ -44,17 +45,6 @@ Expression normalize(const llvm::MachineInstr &record) {
 }
 
 using OpRange = llvm::ArrayRef<Operator>;
-
-/// Takes one addition or subtraction of a constant off the front of `rest`.
-std::optional<int64_t> take_offset(OpRange &rest) {
-  if (!rest.empty() && rest[0].getOp() == DW_OP_plus_uconst)
-    return rest.consume_front().getArg(0);
-  if (rest.size() < 2 || rest[0].getOp() != DW_OP_constu || rest[1].getOp() != DW_OP_minus)
-    return std::nullopt;
-  int64_t offset = -rest[0].getArg(0);
-  rest = rest.drop_front(2);
-  return offset;
-}
 
 class RecordReader {
 public:
@@ -135,6 +125,8 @@ private:
   }
 
   bool read_expression(const llvm::MachineInstr &record, PendingRecord &pending) {
+    if (is_beyond_trackers(record, machine.target))
+      return false;
     Expression expression = normalize(record);
     pending.form.is_memory = expression.is_memory;
     for (OpRange rest = expression.ops; !rest.empty();) {
@@ -327,6 +319,21 @@ private:
 };
 
 } // namespace
+
+bool is_beyond_trackers(const llvm::MachineInstr &record, Target &target) {
+  auto has_no_cell = [&](const llvm::MachineOperand &operand) {
+    if (!operand.isReg() || !operand.getReg().isPhysical())
+      return operand.isTargetIndex();
+    RegisterShape shape = target.shape(operand.getReg());
+    return !shape.lowest && !shape.is_zero;
+  };
+  // The offset of a scalable vector reads the register that holds the vectors' length.
+  auto is_unknown = [&](Operator op) {
+    return op.getOp() == DW_OP_bregx || (is_bit_field(op) && record.isIndirectDebugValue());
+  };
+  return llvm::any_of(record.debug_operands(), has_no_cell) ||
+         llvm::any_of(record.getDebugExpression()->expr_ops(), is_unknown);
+}
 
 llvm::ArrayRef<Assignment> Assignments::in(const Node &node) const {
   auto from = [&](Step step) {

@@ -34,7 +34,12 @@ struct Assignments {
   Pool<Form> forms;
   /// The assignments are sorted by step.
   std::vector<Assignment> all;
+  /// The variables whose assignments take the place of one stack address for their whole scope.
+  llvm::DenseSet<llvm::DebugVariable> tracked_homes;
 };
+
+/// Whether the record is of a kind that our trackers cannot follow, and take for an empty one.
+bool is_beyond_trackers(const llvm::MachineInstr &record, Target &target);
 
 Assignments read_assignments(Machine &machine, Variables &variables, const CodeHistory &history);
 

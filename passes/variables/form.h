@@ -31,6 +31,27 @@ inline bool is_load(Operator op) {
   return op.getOp() == llvm::dwarf::DW_OP_deref || op.getOp() == llvm::dwarf::DW_OP_deref_size;
 }
 
+/// LLVM writes DW_OP_mod for a signed remainder, which a debugger then takes without the sign.
+inline bool is_remainder(Operator op) { return op.getOp() == llvm::dwarf::DW_OP_mod; }
+
+inline bool is_bit_field(Operator op) {
+  return op.getOp() == llvm::dwarf::DW_OP_LLVM_extract_bits_sext ||
+         op.getOp() == llvm::dwarf::DW_OP_LLVM_extract_bits_zext;
+}
+
+/// Takes one addition or subtraction of a constant off the front of `rest`.
+inline std::optional<int64_t> take_offset(llvm::ArrayRef<Operator> &rest) {
+  if (!rest.empty() && rest[0].getOp() == llvm::dwarf::DW_OP_plus_uconst)
+    return rest.consume_front().getArg(0);
+  if (rest.size() < 2 || rest[0].getOp() != llvm::dwarf::DW_OP_constu ||
+      rest[1].getOp() != llvm::dwarf::DW_OP_minus)
+    return std::nullopt;
+  int64_t offset = -rest[0].getArg(0);
+  rest = rest.drop_front(2);
+  return offset;
+}
+
+/// A record's expression, with placeholders for its operands. It has nothing to do with DW_FORM.
 struct Form {
   struct Operand {
     /// How many of the operand's low bits matter.

@@ -1,6 +1,7 @@
 // AArch64's instructions, and the operands that they shift, extend or encode as bitmasks.
 #include "passes/arch/aarch64/bitmask.h"
 #include "passes/machine/arithmetic.h"
+#include "passes/machine/instructions.h"
 #include "passes/plugin/pipeline.h"
 
 namespace dwarfcov::aarch64 {
@@ -101,6 +102,15 @@ struct AArch64 final : Architecture {
 
   void add_passes(Pipeline &pipeline) const override {
     pipeline.save_history_before(llvm::PostRASchedulerID, save_positions);
+  }
+
+  /// The addition of a global's low 12 bits completes the address of its page.
+  const llvm::MachineOperand *loaded_address(const llvm::MachineInstr &instruction) const override {
+    constexpr unsigned low_12_bits = 0x22;
+    if (opcode_name(instruction) != "ADDXri")
+      return nullptr;
+    const llvm::MachineOperand &address = instruction.getOperand(2);
+    return address.isGlobal() && address.getTargetFlags() == low_12_bits ? &address : nullptr;
   }
 };
 

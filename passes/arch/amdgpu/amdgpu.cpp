@@ -127,6 +127,7 @@ struct Amdgpu final : Architecture {
 
   void run_tracker(llvm::MachineFunction &function, llvm::Pass &running,
                    llvm::function_ref<void()> track) const override {
+    SavedRecords saved(function);
     if (auto *shared = running.getAnalysisIfAvailable<SharedState>()) {
       FunctionState &state = shared->states[&function.getFunction()];
       if (state.detached)
@@ -136,8 +137,11 @@ struct Amdgpu final : Architecture {
     }
     prepare_records_for_tracker(function);
     track();
-    finish_tracked_records(function);
+    if (find_asm_printer(running))
+      saved.restore();
   }
+
+  void finish_record(llvm::MachineInstr &record) const override { finish_tracked_record(record); }
 };
 
 const Architectures::Add<Amdgpu> registration("amdgcn", "AMDGPU");

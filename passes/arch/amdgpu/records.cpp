@@ -116,27 +116,44 @@ bool restate_in_thread_stack(MachineInstr &record) {
   return true;
 }
 
-void for_each_location(llvm::MachineFunction &function,
-                       llvm::function_ref<void(MachineInstr &)> visit) {
-  for (llvm::MachineBasicBlock &block : function)
-    for (MachineInstr &record : llvm::make_early_inc_range(block))
-      if (record.isDebugValue() && !record.isUndefDebugValue() && record.getNumDebugOperands() > 0)
-        visit(record);
-}
-
 } // namespace
 
 void prepare_records_for_tracker(llvm::MachineFunction &function) {
   llvm::for_each(function, move_records_out_of_bundles);
-  for_each_location(function, prepare);
+  for (llvm::MachineBasicBlock &block : function)
+    for (MachineInstr &record : llvm::make_early_inc_range(block))
+      if (record.isDebugValue() && !record.isUndefDebugValue() && record.getNumDebugOperands() > 0)
+        prepare(record);
 }
 
-void finish_tracked_records(llvm::MachineFunction &function) {
-  for_each_location(function, [](MachineInstr &record) {
-    if (llvm::any_of(record.debug_operands(), is_frame_register) &&
-        !restate_in_thread_stack(record))
-      record.setDebugValueUndef();
-  });
+void finish_tracked_record(MachineInstr &record) {
+  if (llvm::any_of(record.debug_operands(), is_frame_register) && !restate_in_thread_stack(record))
+    record.setDebugValueUndef();
+}
+
+SavedRecords::SavedRecords(llvm::MachineFunction &function) : function(function) {
+  for (llvm::MachineBasicBlock &block : llvm::reverse(function)) {
+    auto next = block.instr_end();
+    for (MachineInstr &instruction : llvm::reverse(block.instrs())) {
+      if (instruction.isDebugValue())
+        records.push_back({function.CloneMachineInstr(&instruction), &block, next,
+                           instruction.isBundledWithPred()});
+      else
+        next = instruction.getIterator();
+    }
+  }
+}
+
+void SavedRecords::restore() {
+  for (llvm::MachineBasicBlock &block : function)
+    for (MachineInstr &instruction : llvm::make_early_inc_range(block.instrs()))
+      if (instruction.isDebugValue())
+        instruction.eraseFromBundle();
+  for (auto [copy, block, next, is_in_bundle] : llvm::reverse(records)) {
+    block->insert(next, copy);
+    if (is_in_bundle && !copy->isBundledWithPred())
+      copy->bundleWithPred();
+  }
 }
 
 void move_records_out_of_bundles(llvm::MachineBasicBlock &block) {

@@ -14,7 +14,26 @@
 namespace dwarfcov::amdgpu {
 
 void prepare_records_for_tracker(llvm::MachineFunction &function);
-void finish_tracked_records(llvm::MachineFunction &function);
+void finish_tracked_record(llvm::MachineInstr &record);
+
+/// Copies of a function's records, so that the later passes can have them as LLVM left them.
+class SavedRecords {
+public:
+  explicit SavedRecords(llvm::MachineFunction &function);
+  /// Replaces all records by the saved ones.
+  void restore();
+
+private:
+  struct Saved {
+    llvm::MachineInstr *copy;
+    llvm::MachineBasicBlock *block;
+    /// The next instruction that is not such a record.
+    llvm::MachineBasicBlock::instr_iterator next;
+    bool is_in_bundle;
+  };
+  llvm::MachineFunction &function;
+  std::vector<Saved> records;
+};
 
 /// Moves records behind their bundle. The printer does not look into one, and would miss them.
 void move_records_out_of_bundles(llvm::MachineBasicBlock &block);

@@ -1,0 +1,201 @@
+// The steps that the printer has us take before and after each function, and at the module's end.
+#include "passes/printer/handler.h"
+
+#include "passes/printer/call_site_entries.h"
+#include "passes/printer/replay.h"
+#include "passes/printer/split_list_labels.h"
+#include "passes/printer/stock_ranges.h"
+#include "passes/trackers/records.h"
+
+namespace dwarfcov {
+namespace {
+
+using llvm::MachineInstr;
+
+/// One function, from just before it is printed to just before the writer describes it.
+class FunctionHandler {
+public:
+  FunctionHandler(llvm::AsmPrinter &printer, TrackedFunction tracked, const BuiltInVariant &variant)
+      : code(printer), tracked(std::move(tracked)) {
+    if (auto found = this->tracked.tables.find(&variant); found != this->tracked.tables.end())
+      table = &found->second;
+    if (variant.tracking == Tracking::best)
+      choose_policy();
+    if (table)
+      ranges = replay(*table, *this->tracked.index, code);
+    request_labels(variant);
+  }
+
+  void replace_histories(SplitListLabels &split_labels) {
+    if (!table && policy.kept == KeptFromStock::nothing)
+      return;
+    RangesByVariable own = build_ranges();
+    for (const auto &[variable, history] : WriterState::histories(code.writer)) {
+      RecordRanges &merged = own[variable];
+      if (merge_stock_ranges(code, *tracked.target, policy, history, merged))
+        const_cast<llvm::DbgValueHistoryMap::Entries &>(history).clear();
+      else
+        merged.clear();
+    }
+    for (auto &[variable, merged] : own)
+      write_history(code, variable, std::move(merged), split_labels);
+
+    if (table && !table->tracked_homes.empty())
+      llvm::erase_if(code.function.getVariableDbgInfo(), [&](const auto &home) {
+        return home.Var &&
+               table->tracked_homes.contains({home.Var, std::nullopt, home.Loc->getInlinedAt()});
+      });
+  }
+
+  void describe_calls(CallSiteEntries &entries) {
+    std::erase_if(tracked.calls, [&](const CallDescription &description) {
+      return tracked.index->step_of(description.call) == none;
+    });
+    entries.add_function(code, std::move(tracked.calls));
+  }
+
+private:
+  void choose_policy() {
+    policy.allows_entry_values = tracked.allows_entry_values;
+    if (!tracked.target || tracked.target->architecture->lanes)
+      return;
+    if (!table || !tracked.target->architecture->is_known())
+      policy.kept = KeptFromStock::everything;
+    else if (tracked.has_untrackable_records)
+      policy.kept = KeptFromStock::what_trackers_cannot_follow;
+  }
+
+  void request_labels(const BuiltInVariant &variant) {
+    auto has_records = [](const llvm::MachineBasicBlock &block) {
+      return llvm::any_of(block, std::mem_fn(&MachineInstr::isDebugValue));
+    };
+    if (policy.kept != KeptFromStock::nothing && llvm::any_of(code.function, has_records))
+      for (size_t position : llvm::seq(code.instructions.size()))
+        code.request_label(tick_before(position));
+    if (variant.tracking == Tracking::best && tracked.target)
+      for (unsigned position : code.calls)
+        code.request_label(tick_in_call(position));
+    code.request_label(0);
+    for (const TrackedRange &range : ranges) {
+      code.request_label(range.begin);
+      code.request_label(range.end);
+    }
+  }
+
+  /// The tick of the first instruction after the prologue.
+  Tick start_of_body() const {
+    auto first = llvm::find_if(code.instructions, [](const MachineInstr *each) {
+      return !each || (each->getDebugLoc() && !each->getFlag(MachineInstr::FrameSetup));
+    });
+    return tick_before(first - code.instructions.begin());
+  }
+
+  RangesByVariable build_ranges() {
+    RangesByVariable result;
+    Tick body = start_of_body();
+    llvm::DenseMap<std::pair<Variable, unsigned>, MachineInstr *> records;
+    for (auto [begin, end, variable, index] : ranges) {
+      const VariableInfo &info = table->variables[variable];
+      const Location &location = table->locations[index];
+      MachineInstr *&record = records[{variable, index}];
+      if (!record) {
+        record = build_record(code.function, info, &location);
+        finish(*record);
+      }
+      // A constant that is all that a variable ever holds is as true in the prologue.
+      if (begin <= body && location.registers.empty() && table->assignment_counts[variable] == 1)
+        begin = 0;
+      if (!record->isUndefDebugValue())
+        result[{info.identity.getVariable(), info.identity.getInlinedAt()}].push_back(
+            {begin, end, record});
+    }
+    return result;
+  }
+
+  void finish(MachineInstr &record) {
+    if (!tracked.target->architecture->lanes)
+      return;
+    code.function.front().push_back(&record);
+    tracked.target->architecture->finish_record(record);
+    record.removeFromParent();
+  }
+
+  FinalCode code;
+  TrackedFunction tracked;
+  const LocationTable *table = nullptr;
+  StockPolicy policy;
+  std::vector<TrackedRange> ranges;
+};
+
+/// The printer calls this before the writer.
+class Handler final : public llvm::AsmPrinterHandler {
+public:
+  Handler(llvm::AsmPrinter &printer, std::shared_ptr<TrackedModule> module)
+      : printer(printer), module(std::move(module)), call_sites(printer) {}
+
+  void beginFunction(const llvm::MachineFunction * /*function*/) override {
+    auto found = module->functions.extract(&printer.MF->getFunction());
+    TrackedFunction tracked = found ? std::move(found.mapped()) : TrackedFunction();
+    if (tracked.index)
+      tracked.index->stop_watching(*printer.MF);
+    if (!split_labels)
+      split_labels.emplace(printer, is_best());
+    if (module->variant->tracking != Tracking::stock && (tracked.target || is_best()))
+      current.emplace(printer, std::move(tracked), *module->variant);
+  }
+
+  void endFunction(const llvm::MachineFunction * /*function*/) override {
+    if (!current)
+      return;
+    current->replace_histories(*split_labels);
+    if (is_best())
+      current->describe_calls(call_sites);
+    current.reset();
+  }
+
+  void endModule() override {
+    if (is_best())
+      call_sites.complete();
+  }
+
+  void after_writer_ends_module() {
+    if (split_labels)
+      split_labels->stop_pretending();
+  }
+
+private:
+  bool is_best() const { return module->variant->tracking == Tracking::best; }
+
+  llvm::AsmPrinter &printer;
+  std::shared_ptr<TrackedModule> module;
+  std::optional<FunctionHandler> current;
+  CallSiteEntries call_sites;
+  std::optional<SplitListLabels> split_labels;
+};
+
+/// The printer calls this after the writer.
+class LastHandler final : public llvm::AsmPrinterHandler {
+public:
+  explicit LastHandler(Handler &first) : first(first) {}
+  void beginFunction(const llvm::MachineFunction * /*function*/) override {}
+  void endFunction(const llvm::MachineFunction * /*function*/) override {}
+  void endModule() override { first.after_writer_ends_module(); }
+
+private:
+  Handler &first;
+};
+
+} // namespace
+
+void add_printer_handlers(llvm::AsmPrinter &printer, std::shared_ptr<TrackedModule> tracked) {
+  auto first = std::make_unique<Handler>(printer, std::move(tracked));
+  PrinterState::handlers(printer).push_back(std::make_unique<LastHandler>(*first));
+  printer.addAsmPrinterHandler(std::move(first));
+}
+
+bool are_lists_readable(const llvm::MachineFunction &function) {
+  return SplitListLabels::are_lists_readable(function.getTarget(),
+                                             function.getFunction().getParent()->getDwarfVersion());
+}
+
+} // namespace dwarfcov
