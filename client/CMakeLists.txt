@@ -3,7 +3,7 @@ add_folder_library(client
 
 add_executable(dwarfcov main.cpp)
 target_link_libraries(dwarfcov PRIVATE dwarfcov_client)
-add_dependencies(dwarfcov dwarfcov-helpers)
+add_dependencies(dwarfcov dwarfcov-helpers dwarfcov-flags)
 
 add_helper_program(lint lint_main.cpp dwarfcov_metrics)
 add_helper_program(verify verify_main.cpp dwarfcov_client dwarfcov_verify)

@@ -18,6 +18,7 @@ add_custom_target(dwarfcov-manual ALL DEPENDS ${generated}/dwarfcov.1.gz)
 install(TARGETS dwarfcov DESTINATION bin)
 install(TARGETS dwarfcov-passes dwarfcov-unit dwarfcov-lint dwarfcov-trace dwarfcov-verify
         DESTINATION lib/dwarfcov)
+install(DIRECTORY ${DWARFCOV_PRIVATE_DIR}/flags DESTINATION lib/dwarfcov)
 install(DIRECTORY proto/dwarfcov DESTINATION include)
 install(FILES ${generated}/dwarfcov.1.gz DESTINATION share/man/man1)
 install(FILES ${generated}/dwarfcov DESTINATION share/bash-completion/completions)
@@ -42,7 +43,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "bubblewrap, clang-22, git")
-# For verify.
+# For verify, and for `flags --lto`.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "lld-22")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "nats-server, qemu-user")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/deploy/debian/postinst)

@@ -21,7 +21,7 @@ target_link_libraries(dwarfcov_messages PRIVATE llvm_headers)
 target_link_libraries(dwarfcov_stubs PRIVATE llvm_headers)
 
 foreach(target dwarfcov_support dwarfcov_toolchain dwarfcov_verify dwarfcov_report dwarfcov-lint
-               dwarfcov-unit)
+               dwarfcov-unit dwarfcov-flag-files)
   target_precompile_headers(${target} REUSE_FROM dwarfcov_messages)
 endforeach()
 foreach(target dwarfcov_server dwarfcov_client dwarfcov dwarfcov-verify)

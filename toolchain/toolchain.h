@@ -45,14 +45,14 @@ public:
   std::vector<std::string> names() const;
 
 private:
-  struct Known {
+  struct CachedToolchain {
     std::shared_ptr<const Toolchain> toolchain;
     std::string stamp;
   };
   std::map<std::string, std::string> programs;
   bool any_on_path;
   std::mutex mutex;
-  std::map<std::string, Known> known;
+  std::map<std::string, CachedToolchain> known;
 };
 
 } // namespace dwarfcov

@@ -9,13 +9,20 @@ namespace dwarfcov {
 /// The compiler as it is shipped. Every run has it, and it is the default wherever one is named.
 constexpr char stock_variant[] = "stock";
 
+constexpr char best_variant[] = "best";
+/// The variant without any tracking.
+constexpr char off_variant[] = "off";
+/// The backup gain is the coverage of the second of these less that of the first.
+constexpr char no_backup_variant[] = "propagate";
+constexpr char backup_variant[] = "backup";
+
 /// How the plugin finds where variables live. Each of the first five does what the one before it
 /// does, and one thing more.
 enum class Tracking { off, propagate, copies, backup_local, backup, stock, best };
 
 struct BuiltInVariant {
   llvm::StringRef name;
-  /// What the plugin's help says of it.
+  /// What the plugin's help and the dashboard say of it.
   llvm::StringRef summary;
   Tracking tracking = Tracking::stock;
   /// For a variant that changes the code: a target of the one architecture that it is for. Such a
@@ -34,13 +41,13 @@ struct BuiltInVariant {
 /// Reports list the variants in this order. One that changes the code also needs a file in
 /// passes/ that registers a CodeVariant under its name.
 inline constexpr BuiltInVariant built_in_variants[] = {
-    {"off", "no tracking", Tracking::off},
-    {"propagate", "across blocks", Tracking::propagate},
-    {"copies", "and after moves and spills", Tracking::copies},
-    {"backup-local", "backups within a block", Tracking::backup_local},
-    {"backup", "backups across blocks", Tracking::backup},
-    {stock_variant, "the compiler as shipped"},
-    {"best", "all that can be proved", Tracking::best},
+    {off_variant, "No tracking", Tracking::off},
+    {no_backup_variant, "Carries locations across blocks", Tracking::propagate},
+    {"copies", "Follows copies and spills", Tracking::copies},
+    {"backup-local", "Keeps backups within a block", Tracking::backup_local},
+    {backup_variant, "Keeps backups across blocks", Tracking::backup},
+    {stock_variant, "The compiler as shipped"},
+    {best_variant, "All that can be proved", Tracking::best},
     {"split-and", "AArch64: split an AND's constant", Tracking::stock, "aarch64-linux-gnu"},
     {"return-pair", "amdgcn: return by any pair", Tracking::stock, "amdgcn-amd-amdhsa"},
 };

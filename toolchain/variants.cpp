@@ -132,4 +132,13 @@ std::vector<std::string> plugin_flags(const std::string &path,
   return flags;
 }
 
+std::vector<std::string> linker_plugin_options(const std::string &path, llvm::StringRef variant) {
+  // --load-pass-plugin alone would load it after its options are parsed.
+  return {"--mllvm=-load=" + path, "--mllvm=-dwarfcov-variant=" + variant.str()};
+}
+
+std::string flag_file_name(llvm::StringRef variant, bool with_lto) {
+  return "flags/" + variant.str() + (with_lto ? "-lto.cfg" : ".cfg");
+}
+
 } // namespace dwarfcov

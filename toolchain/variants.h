@@ -44,4 +44,10 @@ std::vector<std::string> plugin_options_for_target(const std::string &name,
 std::vector<std::string> plugin_flags(const std::string &path,
                                       const std::vector<std::string> &options);
 
+/// The options of lld that load the plugin at `path` for link-time optimization, as `variant`.
+std::vector<std::string> linker_plugin_options(const std::string &path, llvm::StringRef variant);
+
+/// The name of the clang configuration file, beside the plugin, that builds as `variant`.
+std::string flag_file_name(llvm::StringRef variant, bool with_lto);
+
 } // namespace dwarfcov

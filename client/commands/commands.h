@@ -23,7 +23,7 @@ void add_visibility(Command program);
 void add_backup_and_restore(Command program);
 void add_expire(Command program);
 void add_doctor(Command program);
-void add_plugin_path(Command program);
+void add_flags(Command program);
 void add_lint(Command program);
 void add_verify(Command program);
 

@@ -4,6 +4,7 @@
 #include "support/files.h"
 #include "support/text.h"
 
+#include "metrics/model/runs.h"
 #include "llvm/Support/JSON.h"
 
 namespace dwarfcov {
@@ -198,9 +199,9 @@ llvm::Expected<RunOrigin> Identity::origin_for(const RunInputs &inputs) const {
   std::string files =
       count_text(changed.size(), "file") + ", such as " +
       as_message(std::filesystem::path(*changed.begin()).lexically_relative(root()).native());
-  run_origin.note = id == head ? "measured with uncommitted changes to " + files
-                               : "the checkout was at " + commit_text(head) +
-                                     ", and differs from " + commit_text(id) + " in " + files;
+  run_origin.note = id == head ? uncommitted_note + files
+                               : other_checkout_note + commit_text(head) + ", and differs from " +
+                                     commit_text(id) + " in " + files;
   if (job.commit.empty()) {
     Identity uncommitted = at(std::string(worktree_commit), "");
     uncommitted.options.parents.clear();

@@ -21,13 +21,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
-import grpc  # noqa: E402
-from harness import BUILD, Dwarfcov  # noqa: E402
-from service import prepare  # noqa: E402
-from serving import Run, Server, api, inline_request, service_pb2_grpc, wait_for  # noqa: E402
-from sources import function  # noqa: E402
-from team import Process, Team  # noqa: E402
+import grpc
+from harness import BUILD, Dwarfcov
+from service import prepare
+from serving import Run, Server, api, inline_request, service_pb2_grpc, wait_for
+from sources import function
+from team import Process, Team
 
 RUNS, UNITS, HEADERS = 20, 500, 20
 # 120 variables, in all seven variants. The stand-in replaces the Xs for each unit.

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections import Counter
+from pathlib import Path
 
 from harness import BUILD, CASES, run
 
@@ -47,7 +48,7 @@ class Workshop:
         self.case("packaging.c")
 
     def case(self, name):
-        return self.write(name, (CASES / name).read_text()).name
+        return self.write(Path(name).name, (CASES / name).read_text()).name
 
     def run(self, *arguments, **options):
         return run(*arguments, cwd=self.folder, **options)

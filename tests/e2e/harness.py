@@ -24,6 +24,11 @@ def run(*arguments, code=0, **options):
     return result
 
 
+def flags(variant, *options):
+    """The one flag that builds as `variant`."""
+    return run(DWARFCOV, "flags", variant, *options).stdout.strip()
+
+
 class Dwarfcov:
     def __init__(self, home):
         self.home = home

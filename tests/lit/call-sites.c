@@ -1,10 +1,10 @@
-// Call-site values that a debugger would evaluate to something else are withdrawn.
+// Call-site values that a debugger would evaluate to something else are corrected or withdrawn.
 
 // AArch64's zero register is described as the stack pointer.
 // RUN: %clang stock --target=aarch64-linux-gnu -DZERO -c "%s" -o "%t.o"
 // RUN: llvm-dwarfdump "%t.o" | FileCheck "%s" --check-prefixes=ALL,ZERO
 // RUN: %clang best --target=aarch64-linux-gnu -DZERO -c "%s" -o "%t.o"
-// RUN: llvm-dwarfdump "%t.o" | FileCheck "%s" --check-prefixes=ALL --implicit-check-not=DW_AT_call_value
+// RUN: llvm-dwarfdump "%t.o" | FileCheck "%s" --check-prefixes=ALL,FIXED
 
 // An addition from a slot is described as a load from it.
 // RUN: %clang stock --target=x86_64-linux-gnu -c "%s" -o "%t.o"
@@ -14,6 +14,7 @@
 
 // ALL:  DW_TAG_call_site
 // ZERO: DW_AT_call_value (DW_OP_breg31 WSP+0)
+// FIXED: DW_AT_call_value (DW_OP_lit0)
 // SUM:  DW_AT_call_value (DW_OP_fbreg +0, DW_OP_deref_size 0x8)
 
 #ifdef ZERO

@@ -4,12 +4,12 @@ unsigned ext(unsigned, unsigned);
 
 // Instruction selection puts the record of `small = masked` after the call. Until then, stock
 // shows the incoming value.
-// RUN: %clang best --target=x86_64-linux-gnu -S "%s" -o - | FileCheck "%s" --check-prefix=LATE-ON
+// RUN: %clang best --target=x86_64-linux-gnu %machine-ir "%s" -o - | FileCheck "%s" --check-prefix=LATE-ON
 // RUN: %clang stock --target=x86_64-linux-gnu -S "%s" -o - | FileCheck "%s" --check-prefix=LATE-OFF
 
-// LATE-ON-LABEL:  late_record:
-// LATE-ON:        DEBUG_VALUE: late_record:small <- undef
-// LATE-ON:        call{{.*}} ext
+// LATE-ON:        [[SMALL:![0-9]+]] = !DILocalVariable(name: "small"
+// LATE-ON:        DBG_VALUE $noreg, $noreg, [[SMALL]],
+// LATE-ON:        CALL64pcrel32 {{.*}}@ext
 // LATE-OFF-LABEL: late_record:
 // LATE-OFF-NOT:   late_record:small <- undef
 // LATE-OFF:       call{{.*}} ext

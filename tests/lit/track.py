@@ -5,7 +5,8 @@ usage: track.py PLUGIN FILE TRIPLE VARIANT [PASS]
 FILE holds MIR functions. This script adds their IR and gives every instruction a source line.
 Variables go by name, as in `DBG_VALUE $x0, $noreg, !v, !DIExpression()`; see SIZES. `!v@1` is in
 the first inlined copy of another function, and so is an instruction that ends in `; @1`.
-The result is printed in the same notation, less the operands that say nothing.
+The result is printed in the same notation, less the operands that say nothing. A record that ends a
+location is appended to the instruction before it, as `; ends !v`.
 With PASS, all that follows it in the back end runs before the tracker.
 """
 
@@ -82,7 +83,7 @@ class Module:
 
 def abbreviate(output: str) -> str:
     nodes = dict(re.findall(r"^  (!\d+) = (.*)", output, re.MULTILINE))
-    lines = []
+    lines: list[str] = []
     for line in output.split("\n...\n", 1)[1].splitlines():
         if record := re.search(r"DBG_VALUE.*?(!\d+),.*debug-location (!\d+)", line):
             name = re.search(r'name: "(\w+)"', nodes[record[1]])[1]
@@ -91,7 +92,12 @@ def abbreviate(output: str) -> str:
             line = line.replace(record[1], "!" + name, 1).replace(", $noreg, !", ", !")
         if line.startswith(("name:", "  bb.")) or re.match(r" {4,}([A-Zt$]|frame-)(?!\w*:)", line):
             line = NOISE.sub("", line)
-            lines.append(line.replace("!DIExpression", ""))
+            line = line.replace("!DIExpression", "")
+            if ended := re.fullmatch(r" +DBG_VALUE \$noreg, (.*)", line):
+                last = max(at for at, text in enumerate(lines) if "DBG_VALUE" not in text)
+                lines[last] += f" ; ends {ended[1]}"
+            else:
+                lines.append(line)
     return "\n".join(lines)
 
 

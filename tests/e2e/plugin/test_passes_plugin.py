@@ -71,16 +71,11 @@ def test_a_forked_variant_is_the_same_as_one_compiled_alone(clang, tmp_path):
 def test_past_the_size_limit_it_falls_back_to_stock_and_says_so(clang):
     _, plain = clang("plain.o")
     assert clang("best.o", *plugin("-dwarfcov-variant=off"))[1] != plain
-    message, limited = clang("best.o", *plugin("-dwarfcov-variant=off", "-dwarfcov-size-limit=5"))
-    assert "warning: dwarfcov: 'f' has 3 blocks" in message
+    message, limited = clang("best.o", *plugin("-dwarfcov-variant=off", "-dwarfcov-size-limit=5"),
+                             "-Werror")
+    assert "note: dwarfcov: 'f' has 3 blocks" in message
     assert "-dwarfcov-size-limit=5" in message
     assert limited == plain
-
-
-def test_lto_gets_a_warning(clang):
-    best = plugin("-dwarfcov-variant=best")
-    assert "warning: dwarfcov: with -flto" in clang("lto.o", "-flto=thin", *best)[0]
-    assert clang("lto.o", "-flto", "-fno-lto", *best)[0] == ""
 
 
 @pytest.mark.parametrize("flags", [["-g0"], ["-O0"], ["-gline-tables-only"], ["-gdwarf-4"],

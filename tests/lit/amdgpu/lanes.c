@@ -1,19 +1,19 @@
 // A scalar variable is followed into a lane and out again. While it is there it has no location.
-// DEFINE: %{gpu} = --target=amdgcn-amd-amdhsa -mcpu=gfx900 -nogpulib -mllvm -verify-machineinstrs -S "%s" -o -
+// DEFINE: %{gpu} = --target=amdgcn-amd-amdhsa -mcpu=gfx900 -nogpulib -mllvm -verify-machineinstrs %machine-ir "%s" -o -
 // RUN: %clang stock %{gpu} | FileCheck "%s" --check-prefix=STOCK
 // RUN: %clang propagate %{gpu} | FileCheck "%s" --check-prefixes=OURS,OFF
 // RUN: %clang backup %{gpu} | FileCheck "%s" --check-prefixes=OURS,ON
 // RUN: %clang best %{gpu} | FileCheck "%s" --check-prefixes=OURS,ON
 
-// STOCK-NOT: count <- {{.*}}$
-// OURS:      ; make s[[FIRST:[0-9]+]]
-// OURS:      count <- $sgpr[[FIRST]]{{$}}
-// OURS:      v_writelane_b32 [[VECTOR:v[0-9]+]], s[[FIRST]], [[LANE:[0-9]+]]
-// OURS-NOT:  count <- {{.*}}$
-// OURS:      v_readlane_b32 s[[SECOND:[0-9]+]], [[VECTOR]], [[LANE]]
-// OFF-NOT:   count <- {{.*}}$
-// ON:        count <- $sgpr[[SECOND]]{{$}}
-// OURS:      ; use s[[SECOND]]
+// STOCK-NOT: DBG_VALUE $sgpr
+// OURS:      make{{.*}} $sgpr[[FIRST:[0-9]+]]
+// OURS:      DBG_VALUE $sgpr[[FIRST]],
+// OURS:      [[VECTOR:\$vgpr[0-9]+]] = V_WRITELANE_B32 {{.*}}$sgpr[[FIRST]], [[LANE:[0-9]+]]
+// OURS-NOT:  DBG_VALUE $sgpr
+// OURS:      $sgpr[[SECOND:[0-9]+]] = V_READLANE_B32 {{.*}}[[VECTOR]], [[LANE]]
+// OFF-NOT:   DBG_VALUE $sgpr
+// ON:        DBG_VALUE $sgpr[[SECOND]],
+// OURS:      use{{.*}} $sgpr[[SECOND]]
 
 #define TEN(tens) "s" #tens "0", "s" #tens "1", "s" #tens "2", "s" #tens "3", "s" #tens "4", \
                   "s" #tens "5", "s" #tens "6", "s" #tens "7", "s" #tens "8", "s" #tens "9"

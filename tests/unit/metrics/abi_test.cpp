@@ -19,10 +19,9 @@ TEST(Abi, ARowServesEveryArchitectureWithItsPrefix) {
   EXPECT_NE(&find_abi("mips64el"), &find_abi("mipsel"));
 }
 
-TEST(Abi, OnlyN64PreservesTheGlobalPointerButTheMetricsCountItOnBoth) {
+TEST(Abi, OnlyN64PreservesTheGlobalPointer) {
   EXPECT_TRUE(find_abi("mips64").preserved.contains(28));
   EXPECT_FALSE(find_abi("mips").preserved.contains(28));
-  EXPECT_TRUE(find_abi("mips").counts_as_preserved(28));
 }
 
 TEST(Abi, AmdgpuPreservesEveryOtherRunOfEight) {
@@ -35,10 +34,23 @@ TEST(Abi, AmdgpuPreservesEveryOtherRunOfEight) {
   EXPECT_EQ(abi.register_name(abi.resolve_alias(2560 + 40)), "v40");
 }
 
-TEST(Abi, EveryRegisterOfAnUnknownArchitectureCountsAsPreserved) {
-  EXPECT_FALSE(find_abi("avr").is_known());
-  EXPECT_TRUE(find_abi("avr").counts_as_preserved(5000));
-  EXPECT_EQ(find_abi("avr").register_name(24), "r24");
+TEST(Abi, AnUnknownArchitectureStillNamesItsRegisters) {
+  EXPECT_FALSE(find_abi("xcore").is_known());
+  EXPECT_EQ(find_abi("xcore").register_name(24), "r24");
+}
+
+TEST(Abi, PreserveMostKeepsScratchRegistersButNotItsResult) {
+  const Abi &abi = find_abi("x86_64");
+  auto survives = [&](uint64_t reg, unsigned convention, bool has_result) {
+    return (abi.needed_to_survive(convention, has_result) & ~abi.survival_of(reg)) == 0;
+  };
+  constexpr unsigned rax = 0, rbx = 3, rdi = 5, r11 = 11, preserve_most = 0xc9, normal = 1;
+  EXPECT_FALSE(survives(rdi, normal, false));
+  EXPECT_TRUE(survives(rbx, normal, true));
+  EXPECT_TRUE(survives(rdi, preserve_most, true));
+  EXPECT_TRUE(survives(rax, preserve_most, false));
+  EXPECT_FALSE(survives(rax, preserve_most, true));
+  EXPECT_FALSE(survives(r11, preserve_most, false));
 }
 
 } // namespace

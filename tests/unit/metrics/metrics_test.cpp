@@ -72,8 +72,9 @@ TEST(Scorer, AgreesWithLookingAtEveryByte) {
       expected.bytes(location.place.kind()) += in_scope;
       if (random() % 4 == 0) {
         function.body.calls.push_back(at);
-        expected[available && location.survives_calls ? Counts::available_calls
-                                                      : Counts::missing_calls] += in_scope;
+        expected[available && location.survives_calls() ? Counts::available_calls
+                                                        : Counts::missing_calls] += in_scope;
+        expected[Counts::misleading_calls] += in_scope && !location.survives_calls();
       }
       if (uint32_t line = 1 + random() % 30 * spacing; random() % 2) {
         function.body.stops.push_back({at, file.begin(), line, true});

@@ -1,0 +1,81 @@
+"""Runs in gdb: writes the parameters of every frame at each stop to the file named by READINGS."""
+
+import json
+import os
+import re
+
+import gdb
+
+HEAP = range(0x100000000000, 0x200000000000)
+NUMBERS = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_ENUM, gdb.TYPE_CODE_BOOL, gdb.TYPE_CODE_CHAR,
+           gdb.TYPE_CODE_PTR)
+REFERENCES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
+
+
+def comparable(number: int, stack_pointer: int) -> int | str:
+    """An address outside the heap differs between builds, so it is named by what it points to."""
+    if not 1 << 40 < number < 1 << 47 or number in HEAP:
+        return number
+    if abs(number - stack_pointer) < 1 << 23:
+        return "stack"
+    try:
+        memory = bytes(gdb.selected_inferior().read_memory(number, 12))
+    except gdb.MemoryError:
+        return number
+    text = memory.split(b"\0")[0]
+    is_text = all(32 <= byte < 127 or byte == 10 for byte in text)
+    symbol = gdb.execute(f"info symbol {number}", to_string=True)
+    # Compilers name and merge static data in their own ways, so only code goes by its symbol.
+    if "section .text" in symbol:
+        return re.sub(r"\.llvm\.\d+| in section.*", "", symbol.strip())
+    return f"text {text!r}" if "section .rodata" in symbol and is_text else "static data"
+
+
+def parameters(frame: gdb.Frame, stack_pointer: int) -> dict[str, int | str | None]:
+    block = frame.block()
+    while block.function is None:
+        block = block.superblock
+    result: dict[str, int | str | None] = {}
+    for symbol in block:
+        code = symbol.type.strip_typedefs().code if symbol.is_argument else None
+        if code not in NUMBERS + REFERENCES:
+            continue
+        # The members of a parameter pack share one name.
+        name = symbol.name + "'" * sum(key.rstrip("'") == symbol.name for key in result)
+        try:
+            value = symbol.value(frame)
+            number = int(value.referenced_value().address if code in REFERENCES else value)
+            result[name] = comparable(number, stack_pointer)
+        except (gdb.error, TypeError):
+            result[name] = None
+    return result
+
+
+def backtrace() -> list[dict[str, object]]:
+    frame = gdb.newest_frame()
+    stack_pointer = int(frame.read_register("rsp"))
+    frames = []
+    while frame and len(frames) < 60:
+        if frame.function() and gdb.solib_name(frame.pc()) is None:
+            function = frame.function()
+            frames.append({"function": f"{os.path.basename(function.symtab.filename)}:"
+                                       + re.sub(r"[<(].*", "", function.name),
+                           "line": frame.find_sal().line, "pc": frame.pc(),
+                           "parameters": parameters(frame, stack_pointer)})
+        frame = frame.older()
+    return frames
+
+
+def main() -> None:
+    gdb.Breakpoint("*stopped").silent = True
+    stops = {}
+    gdb.execute("run")
+    while gdb.selected_inferior().pid:
+        key = [int(gdb.parse_and_eval(f"(long) {name}")) for name in ("stop_class", "stop_count")]
+        stops["{} {}".format(*key)] = backtrace()
+        gdb.execute("continue")
+    with open(os.environ["READINGS"], "w") as file:
+        json.dump(stops, file)
+
+
+main()

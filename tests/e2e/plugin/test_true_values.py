@@ -1,0 +1,94 @@
+"""What a real gdb prints under `best`: the right value or none, and all that stock has right."""
+
+import pytest
+
+from debuggers import expected_at_stops, frames_of_crash, gdb, printed_at_stops
+from harness import CASES, flags, run
+
+VALUES = CASES / "values"
+MISSING = "<optimized out>"
+
+
+def build(folder, variant, *words):
+    is_cxx = any(str(word).endswith(".cpp") for word in words)
+    run("clang++-22" if is_cxx else "clang-22", "-O2", "-g", "-Werror", flags(variant), *words,
+        "-o", variant, cwd=folder)
+    return folder / variant
+
+
+@pytest.mark.parametrize("case, extra", [
+    ("signed-remainder.c", []),
+    ("bitfield-binding.cpp", []),
+    ("variadic-stack-argument.c", []),
+    ("typed-stack.c", []),
+    ("sanitized-stack.c", ["-fsanitize=address"]),
+])
+def test_best_prints_the_right_values(tmp_path, case, extra):
+    source = VALUES / case
+    assert printed_at_stops(build(tmp_path, "best", source, *extra), source) == (
+        expected_at_stops(source))
+
+
+@pytest.mark.parametrize("extra", [[], ["-gdwarf-4"], ["-gsplit-dwarf"],
+                                   ["-fbasic-block-sections=all"]], ids=str)
+def test_an_entry_value_takes_over_from_a_register_that_the_call_overwrites(tmp_path, extra):
+    source = VALUES / "clobbered-in-backtrace.c"
+    if not extra:
+        garbage = frames_of_crash(build(tmp_path, "stock", source))["load"]
+        assert garbage["id"] not in ("7", MISSING)
+    frames = frames_of_crash(build(tmp_path, "best", source, *extra))
+    assert frames["load"] == frames["check"] == {"id": "7", "size": "4096"}
+    assert frames["fail"] == {"a": "21", "b": "4097"}
+
+
+def test_an_inlined_parameter_whose_scope_is_just_the_call_shows_no_garbage(tmp_path):
+    (tmp_path / "a.c").write_text("""#include <stdlib.h>
+        __attribute__((noinline, weak)) long next(void) { return 41; }
+        __attribute__((noinline, weak)) void fail(long code) { if (code) abort(); }
+        static inline void pass_on(long code) { fail(code); }
+        int main(void) { pass_on(next()); return 0; }
+        """)
+    assert frames_of_crash(build(tmp_path, "stock", "a.c"))["pass_on"]["code"] not in ("41", MISSING)
+    assert frames_of_crash(build(tmp_path, "best", "a.c"))["pass_on"] == {"code": MISSING}
+
+
+def test_a_string_that_is_passed_can_be_recovered(tmp_path):
+    (tmp_path / "a.c").write_text("""#include <stdlib.h>
+        __attribute__((noinline, weak)) void fail(const char *why) { abort(); }
+        int main(void) { fail("no room"); return 0; }
+        """)
+    assert frames_of_crash(build(tmp_path, "best", "a.c"))["fail"]["why"].endswith(' "no room"')
+
+
+@pytest.mark.parametrize("is_split", [False, True], ids=["one file", "two files"])
+def test_a_cycle_of_tail_calls_gives_no_entry_value(tmp_path, is_split):
+    *lines, retry, main = (VALUES / "tail-call-cycle.c").read_text().splitlines(keepends=True)
+    source = tmp_path / "post.c"
+    source.write_text("".join(lines).replace("__attribute__((noinline, weak)) void retry", "void retry")
+                      + main + ("" if is_split else retry))
+    (tmp_path / "retry.c").write_text("void show(long), post(long);\n" + (retry if is_split else ""))
+    assert printed_at_stops(build(tmp_path, "stock", source, "retry.c"), source)[9, "tag"] == "100"
+    printed = printed_at_stops(build(tmp_path, "best", source, "retry.c"), source)
+    for place, right in expected_at_stops(source).items():
+        assert printed[place] in (right, MISSING)
+
+
+def test_a_tail_call_of_the_c_library_costs_no_entry_value(tmp_path):
+    (tmp_path / "a.c").write_text("""#include <stdlib.h>
+        __attribute__((noinline, weak)) void fail(void) { abort(); }
+        __attribute__((noinline, weak)) void drop(void *block, long id) { fail(); free(block); }
+        int main(void) { drop(0, 7); return 0; }
+        """)
+    assert frames_of_crash(build(tmp_path, "best", "a.c"))["drop"]["id"] == "7"
+
+
+def test_gdb_reads_the_location_lists_of_split_dwarf(tmp_path):
+    program = build(tmp_path, "best", VALUES / "split-dwarf.cpp", "-gsplit-dwarf")
+    output = gdb(program, "run", "frame function work", "print name._M_dataplus._M_p", "print n")
+    assert '"hello, world"' in output and "$2 = 1\n" in output
+
+
+def test_unoptimized_code_has_the_debug_info_of_stock(tmp_path):
+    for variant in ("stock", "best"):
+        build(tmp_path, variant, VALUES / "variadic-stack-argument.c", "-O0", "-c")
+    assert (tmp_path / "best").read_bytes() == (tmp_path / "stock").read_bytes()
