@@ -24,7 +24,7 @@ std::string flag_file_text(const BuiltInVariant &variant, bool with_lto) {
   text += llvm::join(plugin_flags(plugin, options), " ") + "\n";
   if (!with_lto)
     return text;
-  text += "# A word that starts with $ is only for linking.\n$-fuse-ld=lld\n";
+  text += "-fuse-ld=lld\n# A word that starts with $ is only for linking.\n";
   for (const std::string &option : linker_plugin_options(plugin, variant.name))
     text += "$-Xlinker $" + option + "\n";
   return text;

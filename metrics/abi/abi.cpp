@@ -70,6 +70,7 @@ std::vector<Abi> make_abi_table() {
                  {32, 32, 8, "f"}},
        .stack_pointer = 2,
        .link_register = 1,
+       .outlined_link_register = 5,
        .preserved = {{0}, {2, 4}, {8, 9}, {18, 27}, {40, 41}, {50, 59}},
        .results = {{10, 11}, {42, 43}}},
       {.architectures = {"mips64"},

@@ -65,6 +65,8 @@ struct Abi {
   unsigned stack_pointer = 0;
   /// Where a call leaves the return address. Without such a register it is on top of the stack.
   std::optional<unsigned> link_register = {};
+  /// The one that takes its place in calls of code that the compiler has outlined.
+  std::optional<unsigned> outlined_link_register = {};
   /// The registers whose values a debugger can rely on in a caller's frame: the callee-saved ones,
   /// the stack, global and thread pointers, a zero register and the return address column.
   RegisterSet preserved = {};

@@ -14,25 +14,25 @@ namespace dwarfcov {
 /// The attributes that the reader uses. It skips all others.
 constexpr auto used_attributes = [] {
   using namespace llvm::dwarf;
-  return std::array{// Declarations
-                    DW_AT_name, DW_AT_linkage_name, DW_AT_abstract_origin, DW_AT_specification,
-                    DW_AT_decl_file, DW_AT_decl_line, DW_AT_declaration, DW_AT_external,
-                    DW_AT_inline, DW_AT_artificial, DW_AT_calling_convention, DW_AT_prototyped,
-                    DW_AT_sibling,
-                    // Locations and scopes
-                    DW_AT_location, DW_AT_const_value, DW_AT_frame_base, DW_AT_low_pc,
-                    DW_AT_high_pc, DW_AT_ranges,
-                    // Calls
-                    DW_AT_call_return_pc, DW_AT_call_origin, DW_AT_call_value,
-                    DW_AT_call_data_value, DW_AT_call_tail_call, DW_AT_call_file, DW_AT_call_line,
-                    // Types
-                    DW_AT_type, DW_AT_byte_size, DW_AT_bit_size, DW_AT_bit_offset,
-                    DW_AT_data_bit_offset, DW_AT_data_member_location, DW_AT_count,
-                    DW_AT_lower_bound, DW_AT_upper_bound, DW_AT_encoding, DW_AT_signature,
-                    // Units
-                    DW_AT_stmt_list, DW_AT_comp_dir, DW_AT_producer, DW_AT_dwo_name,
-                    DW_AT_GNU_dwo_id, DW_AT_addr_base, DW_AT_str_offsets_base, DW_AT_rnglists_base,
-                    DW_AT_loclists_base, DW_AT_GNU_ranges_base};
+  return std::array{
+      // Declarations
+      DW_AT_name, DW_AT_linkage_name, DW_AT_abstract_origin, DW_AT_specification, DW_AT_decl_file,
+      DW_AT_decl_line, DW_AT_declaration, DW_AT_external, DW_AT_inline, DW_AT_artificial,
+      DW_AT_calling_convention, DW_AT_prototyped, DW_AT_sibling,
+      // Locations and scopes
+      DW_AT_location, DW_AT_const_value, DW_AT_frame_base, DW_AT_low_pc, DW_AT_high_pc,
+      DW_AT_ranges,
+      // Calls
+      DW_AT_call_return_pc, DW_AT_call_origin, DW_AT_call_value, DW_AT_call_target_clobbered,
+      DW_AT_call_data_value, DW_AT_call_tail_call, DW_AT_call_file, DW_AT_call_line,
+      // Types
+      DW_AT_type, DW_AT_byte_size, DW_AT_bit_size, DW_AT_bit_offset, DW_AT_data_bit_offset,
+      DW_AT_data_member_location, DW_AT_count, DW_AT_lower_bound, DW_AT_upper_bound, DW_AT_encoding,
+      DW_AT_signature,
+      // Units
+      DW_AT_stmt_list, DW_AT_comp_dir, DW_AT_producer, DW_AT_dwo_name, DW_AT_GNU_dwo_id,
+      DW_AT_addr_base, DW_AT_str_offsets_base, DW_AT_rnglists_base, DW_AT_loclists_base,
+      DW_AT_GNU_ranges_base};
 }();
 constexpr uint8_t unused_slot = used_attributes.size();
 static_assert(unused_slot < 64, "Abbreviation::slots has one bit for each slot");

@@ -199,7 +199,8 @@ void BodyReader::read_call(const Entry &call, Cursor &cursor) {
   EntryRef callee = callee_of(call);
   Survival needed = needed_to_survive(callee);
   // Without the calling convention, we cannot tell what a backtrace shows.
-  if (std::optional<uint64_t> address = return_address_of(call); address && abi.is_known()) {
+  if (std::optional<uint64_t> address = return_address_of(call);
+      address && abi.is_known() && !calls_outlined_code(call, callee)) {
     body->calls.push_back(*address - 1);
     if (needed != usual_convention)
       unusual_calls.emplace_back(*address - 1, needed);
@@ -232,6 +233,14 @@ void BodyReader::read_call(const Entry &call, Cursor &cursor) {
   }
   if (unconditional.registers)
     body->supplies.push_back({.arguments = unconditional});
+}
+
+bool BodyReader::calls_outlined_code(const Entry &call, EntryRef callee) const {
+  // LLVM takes the link register of such a call for its target.
+  if (abi.outlined_link_register && call.has_block(DW_AT_call_target_clobbered))
+    return call[DW_AT_call_target_clobbered].block() ==
+           std::string(1, char(DW_OP_reg0 + *abi.outlined_link_register));
+  return is_outlined(callee);
 }
 
 Survival BodyReader::needed_to_survive(EntryRef callee) const {

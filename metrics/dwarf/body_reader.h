@@ -39,6 +39,7 @@ private:
   bool add_locations(const AttributeValue &location, const DeclaredVariable &variable);
   void add_constant(Place constant);
   void read_call(const Entry &call, Cursor &cursor);
+  bool calls_outlined_code(const Entry &call, EntryRef callee) const;
   Survival needed_to_survive(EntryRef callee) const;
   void add_locations_for_unusual_calls();
   void find_thumb_calls();

@@ -105,6 +105,16 @@ EntryRef callee_of(const Entry &call) {
   return call.reference(call.either(DW_AT_call_origin, DW_AT_abstract_origin));
 }
 
+bool is_outlined(EntryRef callee) {
+  if (!callee)
+    return false;
+  // Few callees are artificial, and their abbreviations tell.
+  Cursor cursor = callee.unit->cursor_at(callee.at);
+  const Abbreviation *abbreviation = callee.unit->next(cursor);
+  return abbreviation && abbreviation->has(DW_AT_artificial) &&
+         Declaration(Entry(callee)).name.starts_with("OUTLINED_FUNCTION_");
+}
+
 std::optional<uint64_t> return_address_of(const Entry &call) {
   Slot address = call.either(DW_AT_call_return_pc, DW_AT_low_pc);
   if (!call.has(address) || call.number(DW_AT_call_tail_call))

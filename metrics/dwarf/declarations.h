@@ -50,6 +50,8 @@ struct AbstractFunction : SourceFunction {
 Place constant_of(const Entry &variable);
 EntryRef type_of(EntryRef variable);
 EntryRef callee_of(const Entry &call);
+/// Whether the callee is a stretch of its callers' code, which keeps the registers that they need.
+bool is_outlined(EntryRef callee);
 /// Returns nothing for a tail call, which never returns to its caller.
 std::optional<uint64_t> return_address_of(const Entry &call);
 /// Numbers the variables that have the same name and line, in the order given.

@@ -153,7 +153,7 @@ private:
   bool follows_convention(EntryRef callee, bool is_indirect) {
     if (!callee)
       return is_indirect || !is_gcc;
-    if (has_on_chain(callee, DW_AT_calling_convention))
+    if (has_on_chain(callee, DW_AT_calling_convention) || is_outlined(callee))
       return false;
     // gcc keeps values in the registers that it has seen a callee leave alone (-fipa-ra).
     if (!is_gcc)

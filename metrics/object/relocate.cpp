@@ -30,8 +30,10 @@ RelocationAction action_named(llvm::StringRef full_name) {
       return {};
   name.consume_back("_BYTE"); // This is how MSP430 names a field that may be unaligned.
   llvm::StringRef last = name.rsplit('_').second;
-  if (last == "SECREL")
+  if (last == "SECREL" || last == "REFLONG")
     return {RelocationAction::set, 32};
+  if (last == "REFQUAD")
+    return {RelocationAction::set, 64};
   if (last == "ULEB128")
     return {name.contains("_SUB_")   ? RelocationAction::subtract
             : name.contains("_ADD_") ? RelocationAction::add

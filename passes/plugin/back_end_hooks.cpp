@@ -74,6 +74,10 @@ std::shared_ptr<CompileState> make_state() {
   return state;
 }
 
+bool writes_dwarf(const llvm::Module &module) {
+  return !module.getCodeViewFlag() || module.getDwarfVersion();
+}
+
 /// Runs our trackers, which change nothing, and then LLVM's, whose place it takes.
 class TrackPass final : public llvm::MachineFunctionPass {
 public:
@@ -88,10 +92,10 @@ public:
 
   bool runOnMachineFunction(llvm::MachineFunction &function) override {
     if (!std::exchange(has_started, true))
-      connect_to_printer();
+      printer = find_asm_printer(*this);
     const llvm::Function &source = function.getFunction();
     bool is_tracked = false;
-    if (!state->tracking_variants.empty() && (!printer || printer->getDwarfDebug())) {
+    if (!state->tracking_variants.empty() && writes_dwarf(*source.getParent())) {
       const llvm::TargetSubtargetInfo &subtarget = function.getSubtarget();
       Target &target = state->targets.try_emplace(&subtarget, subtarget).first->second;
       target.architecture->run_tracker(function, *this, [&] {
@@ -112,12 +116,6 @@ public:
   }
 
 private:
-  void connect_to_printer() {
-    printer = find_asm_printer(*this);
-    if (printer && printer->getDwarfDebug())
-      add_printer_handlers(*printer, state);
-  }
-
   std::shared_ptr<CompileState> state;
   bool has_started = false;
   llvm::AsmPrinter *printer = nullptr;
@@ -216,6 +214,8 @@ void add_passes(llvm::TargetMachine &machine, llvm::legacy::PassManagerBase &man
     if (llvm::Pass *order = architecture->create_function_order_pass())
       config->insertPass(&ForkPass::ID, order);
   }
+  if (pipeline.tracks)
+    pipeline.connect_to_printer_after(llvm::LiveDebugValuesID);
 }
 
 const llvm::RegisterTargetPassConfigCallback hook(add_passes);

@@ -80,6 +80,16 @@ void Pipeline::save_history_before(char &anchor_id, HistorySaver save) {
   config.insertPass(&id, original);
 }
 
+void Pipeline::connect_to_printer_after(char &anchor_id) {
+  auto connect = [state = state](const llvm::MachineFunction &, llvm::Pass &pass) mutable {
+    llvm::AsmPrinter *printer = state ? find_asm_printer(pass) : nullptr;
+    if (printer && printer->getDwarfDebug())
+      add_printer_handlers(*printer, state);
+    state.reset();
+  };
+  config.insertPass(&anchor_id, new ObserverPass("Connect dwarfcov to the printer", connect));
+}
+
 llvm::AsmPrinter *find_asm_printer(llvm::Pass &running) {
   for (llvm::PMDataManager *manager :
        ManagerList::of(*running.getResolver()->getPMDataManager().getTopLevelManager()))

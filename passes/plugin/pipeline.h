@@ -33,6 +33,8 @@ struct Pipeline {
   /// These two do nothing unless the compile `tracks`.
   void save_history_after(char &anchor_id, HistorySaver save);
   void save_history_before(char &anchor_id, HistorySaver save);
+  /// Gives the printer our handlers. AMDGPU's printer only starts after the last module pass.
+  void connect_to_printer_after(char &anchor_id);
 
   const llvm::Triple &triple;
   llvm::legacy::PassManagerBase &manager;

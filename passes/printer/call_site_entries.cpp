@@ -161,7 +161,7 @@ void CallSiteEntries::add_function(FinalCode &code, std::vector<CallDescription>
            std::ranges::equal_range(descriptions, &member, {}, &CallDescription::call))
         add_arguments(code.function, description, call);
     }
-    if (call.is_tail_call || !call.arguments.empty())
+    if (call.is_tail_call || call.callee || !call.arguments.empty())
       caller.calls.push_back(std::move(call));
   }
   if (!caller.calls.empty())
@@ -172,13 +172,15 @@ void CallSiteEntries::add_function(FinalCode &code, std::vector<CallDescription>
 class CallSiteEntries::Editor {
 public:
   Editor(CallSiteEntries &owner, const llvm::DISubprogram &subprogram)
-      : printer(owner.printer), memory(owner.memory),
+      : printer(owner.printer), memory(owner.memory), source(subprogram.getUnit()),
         unit(printer.getDwarfDebug()->getOrCreateDwarfCompileUnit(subprogram.getUnit())) {
     if (DIE *function = unit.getDIE(&subprogram))
       list_entries(*function);
   }
 
   void edit(const Call &call, bool needs_return_address) {
+    if (call.callee)
+      name_callee(*call.callee);
     if (call.arguments.empty() && !needs_return_address)
       return;
     DIE *entry = call.is_tail_call ? find(by_start, call.start) : nullptr;
@@ -189,6 +191,26 @@ public:
     for (const Argument &argument :
          entry ? llvm::ArrayRef(call.arguments) : llvm::ArrayRef<Argument>())
       add_parameter(*entry, argument);
+  }
+
+  /// Under full LTO, the writer leaves the entry empty that stands for a callee in another unit.
+  void name_callee(const llvm::Function &callee) {
+    const llvm::DISubprogram *subprogram = callee.getSubprogram();
+    DIE *entry = subprogram && subprogram->isDefinition() && subprogram->getUnit() != source
+                     ? unit.getDIE(subprogram)
+                     : nullptr;
+    if (!entry || !entry->values().empty() || entry->hasChildren())
+      return;
+    auto add_text = [&](Attribute attribute, llvm::StringRef text) {
+      entry->addValue(memory, attribute, DW_FORM_string,
+                      new (memory) llvm::DIEInlineString(text, memory));
+    };
+    add_text(DW_AT_name, subprogram->getName());
+    if (callee.getName() != subprogram->getName())
+      add_text(DW_AT_linkage_name, callee.getName());
+    entry->addValue(memory, DW_AT_declaration, DW_FORM_flag, llvm::DIEInteger(1));
+    entry->addValue(memory, DW_AT_external, DW_FORM_flag,
+                    llvm::DIEInteger(!subprogram->isLocalToUnit()));
   }
 
 private:
@@ -252,6 +274,7 @@ private:
 
   llvm::AsmPrinter &printer;
   llvm::BumpPtrAllocator &memory;
+  const llvm::DICompileUnit *source;
   llvm::DwarfCompileUnit &unit;
   Entries by_start, by_end;
 };

@@ -30,7 +30,7 @@ private:
     const llvm::MCSymbol *start;
     const llvm::MCSymbol *end;
     bool is_tail_call = false;
-    /// The function that a tail call names, if any.
+    /// The function that the call names, if any.
     const llvm::Function *callee = nullptr;
     std::vector<Argument> arguments = {};
   };

@@ -6,6 +6,7 @@
 #include "passes/printer/split_list_labels.h"
 #include "passes/printer/stock_ranges.h"
 #include "passes/trackers/records.h"
+#include "llvm/Target/TargetMachine.h"
 
 namespace dwarfcov {
 namespace {
@@ -29,6 +30,11 @@ public:
   void replace_histories(SplitListLabels &split_labels) {
     if (!table && policy.kept == KeptFromStock::nothing)
       return;
+    if (is_powerpc64())
+      for (llvm::MachineBasicBlock &block : code.function)
+        for (MachineInstr &instruction : block)
+          if (instruction.isDebugValue())
+            finish(instruction);
     RangesByVariable own = build_ranges();
     for (const auto &[variable, history] : WriterState::histories(code.writer)) {
       RecordRanges &merged = own[variable];
@@ -112,7 +118,11 @@ private:
     return result;
   }
 
+  bool is_powerpc64() const { return code.printer.TM.getTargetTriple().isPPC64(); }
+
   void finish(MachineInstr &record) {
+    if (is_powerpc64())
+      widen_powerpc_registers(record, tracked.target->registers);
     if (!tracked.target->architecture->lanes)
       return;
     code.function.front().push_back(&record);

@@ -52,6 +52,9 @@ public:
     if (code.function.hasBBSections()) // Only then does the writer ask for a record's block.
       code.function.front().push_back(own);
     labels[own] = label;
+    // The writer drops a record that repeats the last one, unless that has been ended.
+    if (count > 0 && histories.getEntry(variable, count - 1).getInstr()->isUndefDebugValue())
+      histories.getEntry(variable, count - 1).endEntry(count);
     size_t index = 0;
     count += histories.startDbgValue(variable, *own, index);
   }

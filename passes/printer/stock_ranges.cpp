@@ -88,6 +88,19 @@ RecordRanges parts_outside(llvm::ArrayRef<RecordRange> kept, RecordRanges own) {
 
 } // namespace
 
+void widen_powerpc_registers(MachineInstr &record, const llvm::TargetRegisterInfo &registers) {
+  constexpr int first_spe_number = 1200;
+  for (MachineOperand &operand : record.debug_operands()) {
+    if (!operand.isReg() || !operand.getReg() ||
+        registers.getDwarfRegNum(operand.getReg(), false) >= 0)
+      continue;
+    for (llvm::MCRegister wider : registers.superregs(operand.getReg()))
+      if (int64_t number = registers.getDwarfRegNum(wider, false);
+          number >= 0 && number < first_spe_number)
+        operand.setReg(wider);
+  }
+}
+
 bool merge_stock_ranges(FinalCode &code, Target &target, StockPolicy policy, const History &history,
                         RecordRanges &ranges) {
   if (policy.kept == KeptFromStock::nothing)
@@ -103,9 +116,10 @@ bool merge_stock_ranges(FinalCode &code, Target &target, StockPolicy policy, con
   }
   sort_by_begin(kept);
 
-  // The writer stretches an only constant over the whole scope, which no range of ours can beat.
+  // The writer stretches an only constant or address over the whole scope, which we cannot beat.
   if (kept == all && kept.size() == 1 && history.size() <= 2 &&
-      !kept[0].record->isDebugEntryValue() && !reads_register(*kept[0].record) &&
+      !kept[0].record->isDebugEntryValue() &&
+      (!reads_register(*kept[0].record) || kept[0].record->isIndirectDebugValue()) &&
       kept[0].record->getParent()->pred_empty())
     return false;
   ranges = parts_outside(kept, std::move(ranges));

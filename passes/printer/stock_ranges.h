@@ -16,6 +16,10 @@ struct StockPolicy {
   bool allows_entry_values = true;
 };
 
+/// On 64-bit PowerPC, LLVM takes the low half of a register for that of an SPE register, which the
+/// processor lacks. This names the whole register instead.
+void widen_powerpc_registers(llvm::MachineInstr &record, const llvm::TargetRegisterInfo &registers);
+
 /// Adds to `ranges`, which are ours, what `policy` keeps of the writer's `history` of the variable.
 /// Ours give way to those. Returns false if the history can simply stay as it is.
 bool merge_stock_ranges(FinalCode &code, Target &target, StockPolicy policy,

@@ -118,11 +118,8 @@ private:
 
     const Semantics *row = machine.target.semantics(instruction.getOpcode());
     bool displaces_stack = row && row->operation == Operation::push_and_pop;
-    if (displaces_stack) {
+    if (displaces_stack)
       llvm::append_range(touched, readers[machine.cells.stack_pointer]);
-      lost_in_slot.push_back(machine.cells.stack_pointer);
-      lost_in_call.push_back(machine.cells.stack_pointer);
-    }
 
     start_moment(moment_before(step));
     llvm::SmallVector<std::pair<Variable, std::optional<Location>>, 2> in_call;
@@ -136,8 +133,11 @@ private:
       if (lost_in_call.size() > lost_in_slot.size() && (!location || location->is_entry_value))
         if (std::optional<Location> brief = locate(variable, step, lost_in_slot); brief != location)
           in_call.emplace_back(variable, std::exchange(location, std::move(brief)));
+      if (displaces_stack && location &&
+          llvm::is_contained(location->cells, machine.cells.stack_pointer))
+        location.reset();
       show(variable, std::move(location));
-      if (!lost_in_slot.empty())
+      if (!lost_in_slot.empty() || displaces_stack)
         touched.push_back(variable);
     }
 

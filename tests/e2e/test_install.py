@@ -68,6 +68,7 @@ def test_the_package_depends_on_every_library_that_it_links(package, unpacked):
     depends = {entry.split()[0] for entry in run("dpkg-deb", "-f", package, "Depends").stdout
                .split(",")}
     libraries = {name for program in [unpacked / "bin/dwarfcov", *unpacked.glob("lib/dwarfcov/*")]
+                 if program.is_file()
                  for name in re.findall(r"NEEDED +(\S+)", run("objdump", "-p", program).stdout)}
     owners = {line.split(":")[0] for line in run(
         "dpkg-query", "--search", *[f"*/lib/x86_64-linux-gnu/{name}" for name in libraries]

@@ -19,19 +19,26 @@ public:
   llvm::Expected<uint64_t> run(uint64_t max_instructions) {
     auto ext = executable.symbols.find("ext");
     auto state = executable.symbols.find("ext_state");
-    if (ext == executable.symbols.end() || state == executable.symbols.end())
+    auto scrub = executable.symbols.find("scrub");
+    if (llvm::is_contained({ext, state, scrub}, executable.symbols.end()))
       return llvm::createStringError("has lost its symbols; remove the flags that strip them");
 
     uint64_t executed = 0;
     bool agrees = true;
+    bool has_scrubbed = false;
     llvm::Error error = machine.run([&](uint64_t pc) {
       Frame frame(machine, executable, pc);
       observer.stop_at(pc);
       if (pc == executable.target->code_address(ext->second)) {
         agrees = machine.read_integer(state->second, 4) == trace.calls[interval].state;
-        judge_callers(frame);
-        ++interval;
+        argument = trace.calls[interval].argument;
+      } else if (pc == executable.target->code_address(scrub->second)) {
+        has_scrubbed = true;
       } else if (const Function *function = executable.debug_info->function_at(pc)) {
+        if (function->symbol == "ext" && std::exchange(has_scrubbed, false)) {
+          judge_callers(frame);
+          ++interval;
+        }
         checked += function->symbol == "ext" ? judge_argument(frame) : judge_frame(frame, 0);
       }
       return agrees && interval < trace.calls.size() && ++executed < max_instructions;
@@ -59,7 +66,6 @@ private:
 
   /// Once ext has overwritten its argument, only the caller's call-site value can recover it.
   bool judge_argument(Frame &frame) {
-    uint32_t argument = trace.calls[interval - 1].argument;
     std::vector<Observation> &observations = observer.observe(
         frame, 0, [](const Observation &one) { return one.variable->name == "value"; });
     for (Observation &observation : observations) {
@@ -131,6 +137,8 @@ private:
   Observer observer;
   llvm::StringMap<const generated::Variable *> variables;
   size_t interval = 0;
+  /// The value that the last call of ext was given.
+  uint32_t argument = 0;
   uint64_t checked = 0;
 };
 

@@ -1,8 +1,8 @@
 // Steps through a generated program, and judges each reading by the interpreter's trace.
 //
 // Between two calls of ext the compiler may order things as it likes, so a value is wrong only if
-// the variable never holds it. When ext is entered, every frame above it is in a call, and must
-// show the current values.
+// the variable never holds it. Once ext has overwritten the scratch registers, every frame above it
+// must still show the current values.
 #pragma once
 
 #include "verify/generated/interpreter.h"

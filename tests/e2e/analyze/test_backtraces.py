@@ -16,7 +16,7 @@ def calls_of(totals):
 
 
 @pytest.mark.parametrize("compiler, misleading", [
-    (["clang-22"], 1), (["clang-22", "best"], 0), (["gcc"], 0),
+    (["clang-22"], 2), (["clang-22", "best"], 0), (["gcc"], 0),
     (["clang-22", "--target=hexagon"], 2)], ids=str)
 def test_a_scratch_register_that_is_claimed_during_a_call_misleads(shop, compiler, misleading):
     shop.write("a.c", SCRATCH)
@@ -27,9 +27,9 @@ def test_a_scratch_register_that_is_claimed_during_a_call_misleads(shop, compile
 def test_reports_and_trends_show_the_share_of_misleading_calls(dwarfcov):
     dwarfcov.write("a.c", SCRATCH)
     dwarfcov("measure", "a.c", "--commit", "c1", "--variants", "best")
-    assert ["misleading", "25.0%", "1", "4", "calls"] in map(
-        str.split, dwarfcov("show").stdout.splitlines())
-    assert "misleading" in (trend := dwarfcov("trend").stdout) and " 25.0% " in trend
+    assert ["misleading", "50.0%", "2", "4", "calls"] in map(
+        str.split, dwarfcov("show", "--variant", "stock").stdout.splitlines())
+    assert "misleading" in (trend := dwarfcov("trend").stdout) and " 50.0% " in trend
 
 
 @pytest.mark.parametrize("compiler, attribute", [
@@ -72,29 +72,34 @@ def test_an_expression_that_gdb_rejects_is_not_available_and_is_a_finding(shop):
     source = shop.write("a.c", (VALUES / "typed-stack.c").read_text())
     program = shop.program("clang-22", sources=[source.name])
     assert "Incompatible types on DWARF stack" in gdb(
-        shop.folder / program, "break a.c:6", "run", "print is_end")
-    row = shop.variable(program, "is_end")
+        shop.folder / program, "break a.c:6", "run", "print is_fill")
+    row = shop.variable(program, "is_fill")
     assert (row["available_bytes"], row["available_lines"]) == (0, 0) and row["covered_bytes"] > 0
     findings = shop.dwarfcov.json("lint", program, code=1)["findings"]
-    assert {(each["variable"], each["kind"]) for each in findings} == {
-        ("is_end", "malformed"), ("is_fill", "malformed")}
+    assert {(each["variable"], each["kind"]) for each in findings} == {("is_fill", "malformed")}
 
 
 def test_lint_finds_an_address_that_bolt_left_behind(shop):
-    shop.write("a.c", """volatile int port;
-        __attribute__((noinline)) void quiet(long v) { port = v; }
-        __attribute__((noinline)) void serve(long code) {
-          void (*sink)(long) = quiet;
-          sink(code);
-          sink(code + 1);
-          port = 0;
-        }
-        int main(void) { serve(port); return 0; }
-        """)
+    shop.write("a.c", (VALUES / "bolt-stale-address.c").read_text())
     program = shop.program("gcc", "-fno-ipa-ra", "-fno-reorder-blocks-and-partition",
                            link=["-no-pie", "-Wl,-q"], sources=["a.c"])
-    shop.run("llvm-bolt-22", program, "-o", "moved", "--update-debug-sections", "--lite=0")
+    shop.run("llvm-bolt-22", program, "-o", "moved", "--update-debug-sections", "--lite=0",
+             "--split-functions", "--split-strategy=all", "--reorder-blocks=reverse")
     assert shop.dwarfcov.json("lint", program)["findings"] == []
-    assert "$1 = 0\n" in gdb(shop.folder / "moved", "break a.c:6", "run", "print sink == quiet")
+    assert "$1 = 0\n" in gdb(shop.folder / "moved", "break a.c:10", "run", "print sink == loud")
     findings = shop.dwarfcov.json("lint", "moved", code=1)["findings"]
     assert ("sink", "dead-address") in {(each["variable"], each["kind"]) for each in findings}
+
+
+def test_a_register_that_go_s_write_barrier_keeps_is_no_finding(shop):
+    shop.write("a.go", """package main
+        type node struct { next *node; size int }
+        //go:noinline
+        func link(a, b *node, size int) int { a.next = b; b.size = size; return size + a.size }
+        func main() { println(link(new(node), new(node), 3)) }
+        """)
+    shop.run("env", f"GOCACHE={shop.folder / 'cache'}", "go", "build", "-o", "program", "a.go")
+    findings = shop.dwarfcov.json("lint", "program", "--limit", 0, code=None)["findings"]
+    assert "runtime.gcWriteBarrier" in shop.run("llvm-objdump-22", "--disassemble-symbols=main.link",
+                                                "program").stdout
+    assert "main.link" not in {each["function"] for each in findings}

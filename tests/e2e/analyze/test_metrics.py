@@ -98,7 +98,8 @@ def test_the_worked_example(shop):
     assert {key: value for key, value in totals.items() if value} == {
         "variables": 3, "scope_bytes": 78, "covered_bytes": 57, "available_bytes": 38,
         "register_bytes": 38, "unresolved_entry_value_bytes": 19,
-        "scope_calls": 6, "available_calls": 1, "scope_lines": 10, "available_lines": 7,
+        "scope_calls": 6, "available_calls": 1, "misleading_calls": 2,
+        "scope_lines": 10, "available_lines": 7,
         "parameters": 2, "parameter_scope_bytes": 52, "parameter_covered_bytes": 52,
         "locals": 1, "local_scope_bytes": 26, "local_covered_bytes": 5,
         "source_variables": 3, "coverage_ppm_sum": 2_000_000 + 5_000_000 // 26,

@@ -234,4 +234,4 @@ def test_a_target_without_registers_keeps_stock_s_locations(dwarfcov):
                        f"-fplugin={PLUGIN}", "-mllvm", f"-dwarfcov-variant={variant}",
                        cwd=dwarfcov.cwd).stderr
         covered.append(count(dwarfcov.json("analyze", "a.o"), "stock", "covered_bytes"))
-    assert covered[0] == covered[1] > 0 and "no registers to track" in warnings
+    assert covered[0] == covered[1] > 0 and warnings == ""

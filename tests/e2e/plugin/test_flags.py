@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from debuggers import frames_of_crash
-from harness import BUILD, CASES, DWARFCOV, PLUGIN, flags, run
+from harness import BUILD, CASES, DWARFCOV, PLUGIN, count, flags, run
 
 # Only `best` shows the parameters of `load`, which is in a unit of its own.
 HEADER, FAIL, CHECK, LOAD, MAIN = (
@@ -75,8 +75,8 @@ def test_rust(dwarfcov):
     def build(variant):
         run("rustc", "-O", "-g", "-Clinker-plugin-lto", "-Clinker=clang-22", "-Clink-arg=-fuse-ld=lld",
             f"-Clink-arg={flags(variant, '--lto')}", "a.rs", "-o", "a", cwd=dwarfcov.cwd)
-        totals = dwarfcov.json("analyze", "a", "--path", "*a.rs")["totals"]
-        return text_of(dwarfcov.cwd / "a"), int(totals["covered_bytes"])
+        result = dwarfcov.json("analyze", "a", "--path", "*a.rs")
+        return text_of(dwarfcov.cwd / "a"), count(result, "stock", "covered_bytes")
 
     (stock_code, stock_bytes), (best_code, best_bytes) = build("stock"), build("best")
     assert best_code == stock_code

@@ -91,4 +91,6 @@ def test_gdb_reads_the_location_lists_of_split_dwarf(tmp_path):
 def test_unoptimized_code_has_the_debug_info_of_stock(tmp_path):
     for variant in ("stock", "best"):
         build(tmp_path, variant, VALUES / "variadic-stack-argument.c", "-O0", "-c")
-    assert (tmp_path / "best").read_bytes() == (tmp_path / "stock").read_bytes()
+    best, stock = (run("llvm-dwarfdump-22", tmp_path / name).stdout.partition("\n")[2]
+                   for name in ("best", "stock"))
+    assert "DW_AT_location" in stock and best == stock

@@ -81,10 +81,13 @@ def test_no_false_alarm_from_unassigned_variables(dwarfcov, options):
     report = dwarfcov.json("verify", source, "--variants", "stock", *options, code=None)
     assert right_count(report) > 100
     assert int(report["variants"][0]["undecided"]) > 10
-    # clang's stack locations are truly wrong in epilogues.
+    # clang's stack locations are truly wrong in epilogues, and its scratch registers in calls.
     lines = source.read_text().splitlines()
-    for variable, line, _ in wrong_values(report):
-        assert variable in ["record", "now"] and lines[line - 1].split()[0] in ["}", "return"]
+    for (variable, line, _), wrong in wrong_values(report).items():
+        if wrong["frame"] == 0:
+            assert variable in ["record", "now"] and lines[line - 1].split()[0] in ["}", "return"]
+        else:
+            assert variable in ["of_code", "of_global"] and "DW_OP_reg " in wrong["expression"]
 
 
 @pytest.mark.parametrize("toolchain", ["gcc", "clang-22"])
@@ -264,7 +267,8 @@ def test_each_run_reads_the_folder_as_it_was_and_writes_nothing(dwarfcov, wrappe
         (dwarfcov.cwd / link).symlink_to(target)
     before = contents_of(dwarfcov.cwd), contents_of(outside)
     result = run(*wrapper, DWARFCOV, "verify", "writer.c", "--variants", "stock", *options,
-                 "--arg", dwarfcov.cwd / "new", cwd=dwarfcov.cwd, env=dwarfcov.env)
+                 "--arg", dwarfcov.cwd / "new", cwd=dwarfcov.cwd, env=dwarfcov.env, code=None)
+    assert "Checked " in result.stdout, result.stderr
     assert "standard input is empty without --input" in result.stderr
     assert (contents_of(dwarfcov.cwd), contents_of(outside)) == before
     assert (dwarfcov.cwd / "ledger.txt").read_text() == "s"
@@ -298,17 +302,22 @@ def test_a_link_to_more_than_can_be_copied_is_named(dwarfcov):
     assert ledger.read_text() == "s"
 
 
-def test_with_lto_only_stock_is_checked(dwarfcov):
+def test_a_backtrace_is_read_as_gdb_reads_it(dwarfcov):
+    source = (CASES / "values/clobbered-in-backtrace.c").read_text()
+    dwarfcov.write("a.c", source.replace("abort()", "(void)getenv(\"A\")"))
+    report = dwarfcov.json("verify", "a.c", "--variants", "best", code=1)
+    assert wrong_values(report)["size", 4, "4096"]["frame"] > 0
+    assert wrong_values(report, "best") == {}
+
+
+def test_best_is_checked_under_lto(dwarfcov):
     dwarfcov.write("steps.c", STEPS)
-    result = dwarfcov("verify", "steps.c", "--format", "json", "--", "-flto")
-    assert "only stock runs" in result.stderr
-    report = json.loads(result.stdout)
-    assert [row["name"] for row in report["variants"]] == ["stock"]
+    report = dwarfcov.json("verify", "steps.c", "--", "-flto", code=None)
+    assert [row["name"] for row in report["variants"]] == ["stock", "best"]
     assert right_count(report) > 0
 
 
 @pytest.mark.parametrize("options, message", [
-    (["--variants", "best", "--", "-flto=thin"], "variant 'best' cannot be built with -flto"),
     (["--target", "wasm32-wasi"], "cannot run programs for wasm32-wasi; verify runs little-endian"),
     # No package of ours has this target's library.
     (["--target", "mipsel-linux-gnu"], "install libc6-dev-mipsel-cross and libgcc-12-dev-mipsel"),
