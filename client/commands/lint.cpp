@@ -15,9 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr llvm::StringRef finding_kinds[] = {"stack-pointer", "clobbered-register",
-                                             "call-site-value", "range", "malformed"};
-
 struct LintCommandOptions {
   std::vector<std::string> binaries;
   std::vector<std::string> debug_directories;
@@ -67,7 +64,7 @@ Document describe(const v1::Audit &audit, const LintCommandOptions &options) {
     return finding.unit() != audit.findings(0).unit();
   });
   Table totals = {.columns = {{"kind"}, {"findings", Table::Align::right}}};
-  for (llvm::StringRef kind : finding_kinds) {
+  for (llvm::StringRef kind : lint_finding_kinds()) {
     uint64_t count = count_of(audit, kind);
     totals.rows.push_back({kind.str(), count_text(count)});
     Table table = {.columns = {{"file"}, {"declared at"}, {"function"}, {"variable"}, {"fault"}}};

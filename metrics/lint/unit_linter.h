@@ -6,7 +6,7 @@
 
 namespace dwarfcov::lint {
 
-/// The counts of the audit. The first six are also the kinds of finding.
+/// The counts of the audit. Those before "functions" are the kinds of finding.
 constexpr std::array counter_names = {"stack-pointer", "clobbered-register", "call-site-value",
                                       "range",         "malformed",          "dead-address",
                                       "functions",     "locations",          "call-site-values",

@@ -117,7 +117,7 @@ bool merge_stock_ranges(FinalCode &code, Target &target, StockPolicy policy, con
   sort_by_begin(kept);
 
   // The writer stretches an only constant or address over the whole scope, which we cannot beat.
-  if (kept == all && kept.size() == 1 && history.size() <= 2 &&
+  if (kept == all && kept.size() == 1 && (history.size() <= 2 || kept[0].end == code.end()) &&
       !kept[0].record->isDebugEntryValue() &&
       (!reads_register(*kept[0].record) || kept[0].record->isIndirectDebugValue()) &&
       kept[0].record->getParent()->pred_empty())

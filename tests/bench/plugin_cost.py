@@ -17,6 +17,7 @@ from pathlib import Path
 
 from ladder import TARGETS, TRACKERS, Words, clang, plugin, print_header, print_row, run, units
 
+# Our tracker's time includes that of LLVM's, which it runs too.
 TRACKER_PASSES = "Track variable locations|Take notes for dwarfcov|Live DEBUG_VALUE analysis"
 
 

@@ -86,9 +86,10 @@ def test_lint_finds_an_address_that_bolt_left_behind(shop):
     shop.run("llvm-bolt-22", program, "-o", "moved", "--update-debug-sections", "--lite=0",
              "--split-functions", "--split-strategy=all", "--reorder-blocks=reverse")
     assert shop.dwarfcov.json("lint", program)["findings"] == []
-    assert "$1 = 0\n" in gdb(shop.folder / "moved", "break a.c:10", "run", "print sink == loud")
+    assert "$1 = 0\n" in gdb(shop.folder / "moved", "break loud", "run", "up", "print sink == loud")
     findings = shop.dwarfcov.json("lint", "moved", code=1)["findings"]
     assert ("sink", "dead-address") in {(each["variable"], each["kind"]) for each in findings}
+    assert "in .bolt.org.text" in shop.dwarfcov("lint", "moved", code=1).stdout
 
 
 def test_a_register_that_go_s_write_barrier_keeps_is_no_finding(shop):

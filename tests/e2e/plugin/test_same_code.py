@@ -28,7 +28,7 @@ def test_passes_that_look_at_debug_records_see_only_llvms(tmp_path, case, target
 
 def test_a_stack_variable_is_in_every_backtrace_on_an_architecture_that_we_do_not_know(dwarfcov):
     dwarfcov("measure", "--variants", "best", "--target", "hexagon-linux-musl",
-             VALUES / "stack-variable-lost.c")
+             dwarfcov.write("a.c", (VALUES / "stack-variable-lost.c").read_text()))
     result = dwarfcov.json("show", "--variant", "best", "--variable", "total")
     totals = result["variables"][0]["totals"]
     assert (totals["available_calls"], totals["scope_calls"]) == ("4", "4")

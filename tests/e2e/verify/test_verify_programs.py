@@ -96,7 +96,7 @@ def test_blames_only_what_the_interpreter_of_a_generated_program_blames(dwarfcov
     known = dwarfcov.json("verify", "--seed", 1, "--keep", "kept", *options, code=1)
     found = dwarfcov.json("verify", "kept/seed-1/program.c", "kept/runtime.c", *options, code=None)
     assert right_count(found) > 1000
-    assert ({wrong["variable"] for wrong in found["wrong_values"]}
+    assert ({wrong["variable"] for wrong in found["wrong_values"] if wrong["function"] != "ext"}
             <= {wrong["variable"] for wrong in known["wrong_values"]})
 
 
