@@ -4,6 +4,7 @@
 #include "support/installation.h"
 #include "support/process.h"
 
+#include "metrics/lint/counters.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Threading.h"
 
@@ -64,7 +65,8 @@ Document describe(const v1::Audit &audit, const LintCommandOptions &options) {
     return finding.unit() != audit.findings(0).unit();
   });
   Table totals = {.columns = {{"kind"}, {"findings", Table::Align::right}}};
-  for (llvm::StringRef kind : lint_finding_kinds()) {
+  for (llvm::StringRef kind :
+       llvm::ArrayRef(lint::counter_names).take_front(lint::Counter("functions").index)) {
     uint64_t count = count_of(audit, kind);
     totals.rows.push_back({kind.str(), count_text(count)});
     Table table = {.columns = {{"file"}, {"declared at"}, {"function"}, {"variable"}, {"fault"}}};

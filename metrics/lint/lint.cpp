@@ -88,10 +88,6 @@ private:
 
 } // namespace
 
-llvm::ArrayRef<const char *> lint_finding_kinds() {
-  return llvm::ArrayRef(counter_names).take_front(Counter("functions").index);
-}
-
 llvm::Expected<v1::Audit> lint_file(const std::string &path, const LintOptions &options) {
   Linter linter(options);
   if (llvm::Error error =

@@ -15,8 +15,6 @@ struct LintOptions {
   bool strict = false;
 };
 
-llvm::ArrayRef<const char *> lint_finding_kinds();
-
 /// Makes the audit "lint" of an executable, a library, an object or an archive. It counts the
 /// findings of each kind, and lists the first 10,000. Every error names the file.
 llvm::Expected<v1::Audit> lint_file(const std::string &path, const LintOptions &options);

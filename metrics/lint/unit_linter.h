@@ -2,24 +2,10 @@
 #pragma once
 
 #include "metrics/dwarf/machine_code.h"
+#include "metrics/lint/counters.h"
 #include "metrics/lint/linked_symbols.h"
 
 namespace dwarfcov::lint {
-
-/// The counts of the audit. Those before "functions" are the kinds of finding.
-constexpr std::array counter_names = {"stack-pointer", "clobbered-register", "call-site-value",
-                                      "range",         "malformed",          "dead-address",
-                                      "functions",     "locations",          "call-site-values",
-                                      "strict-only",   "undecoded-functions"};
-
-/// The index of a name in `counter_names`, found at compile time.
-struct Counter {
-  consteval Counter(const char *name) {
-    while (std::string_view(counter_names[index]) != name)
-      ++index;
-  }
-  size_t index = 0;
-};
 
 struct Fault {
   Counter kind;
