@@ -97,7 +97,7 @@ Document describe(const v1::Audit &audit, const LintCommandOptions &options) {
   return document;
 }
 
-llvm::Expected<ExitCode> lint(const LintCommandOptions &options) {
+llvm::Expected<ExitCode> run_lint(const LintCommandOptions &options) {
   if (options.binaries.empty())
     return llvm::createStringError("name the binaries to check: dwarfcov lint BINARY...");
   v1::Audit sum;
@@ -136,7 +136,7 @@ void add_lint(Command program) {
   command.option("--threads", options->threads, "Threads to read with");
   command.option("--limit", options->limit, "Findings to list of each kind; 0 for all");
   options->output.add_to(command);
-  command.on_run([options] { return lint(*options); });
+  command.on_run([options] { return run_lint(*options); });
 }
 
 } // namespace dwarfcov
