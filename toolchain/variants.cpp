@@ -125,7 +125,7 @@ std::vector<std::string> plugin_options_for_target(const std::string &name,
 
 std::vector<std::string> plugin_flags(const std::string &path,
                                       const std::vector<std::string> &options) {
-  std::vector<std::string> flags = {"-fplugin=" + path};
+  std::vector<std::string> flags = {"-fplugin=" + path, "-fpass-plugin=" + path};
   // A plain -mllvm would also reach the assembler and the linker, which do not know the option.
   for (const std::string &option : options)
     flags.insert(flags.end(), {"-Xclang", "-mllvm", "-Xclang", option});
@@ -134,7 +134,8 @@ std::vector<std::string> plugin_flags(const std::string &path,
 
 std::vector<std::string> linker_plugin_options(const std::string &path, llvm::StringRef variant) {
   // --load-pass-plugin alone would load it after its options are parsed.
-  return {"--mllvm=-load=" + path, "--mllvm=-dwarfcov-variant=" + variant.str()};
+  return {"--mllvm=-load=" + path, "--mllvm=-dwarfcov-variant=" + variant.str(),
+          "--load-pass-plugin=" + path};
 }
 
 std::string flag_file_name(llvm::StringRef variant, bool with_lto) {

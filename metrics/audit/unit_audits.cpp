@@ -88,7 +88,6 @@ private:
   llvm::Error trace(std::vector<std::string> flags, v1::CodeTrace &result) {
     std::string path = audit_file(task, "code-trace");
     llvm::append_range(flags, plugin_flags(task.plugin(), {"-dwarfcov-code-trace=" + path}));
-    flags.push_back("-fpass-plugin=" + task.plugin());
     if (llvm::Error error = compile(flags))
       return within("while looking for the pass that changes the code", std::move(error));
     return read_json(path, result);

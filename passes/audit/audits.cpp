@@ -47,6 +47,9 @@ public:
     of_this_compile() = {};
   }
 
+  /// Each variable that a pass has given a wrong value, and whether that is an earlier one.
+  llvm::SetVector<std::tuple<const llvm::DILocalVariable *, llvm::StringRef, unsigned>> faults;
+
 private:
   void update(const PassRun &run) {
     if (!trace_path.empty())
@@ -67,6 +70,10 @@ private:
     write_json(context, explain_path, [&](llvm::json::OStream &out) {
       out.object([&] {
         out.attributeArray("losses", [&] { blame.write(out); });
+        out.attributeArray("faults", [&] {
+          for (auto [variable, pass, is_stale] : faults)
+            out.value(describe_finding(*variable, pass, is_stale ? "stale" : "falsified"));
+        });
         out.attributeArray("records", [&] { growth.write(out); });
       });
     });
@@ -85,6 +92,13 @@ const llvm::RegisterTargetPassConfigCallback hook([](llvm::TargetMachine & /*mac
 });
 
 } // namespace
+
+bool is_explain_wanted() { return !explain_path.empty(); }
+
+void note_fault(llvm::StringRef pass, const llvm::DILocalVariable &variable, Fault fault) {
+  if (is_explain_wanted())
+    Audits::of_this_compile().faults.insert({&variable, pass, fault == Fault::stale});
+}
 
 void add_optimizer_audits(llvm::PassInstrumentationCallbacks &callbacks) {
   if (Audits::are_wanted())

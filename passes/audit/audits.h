@@ -5,10 +5,15 @@
 //   -dwarfcov-code-trace=FILE   each function's code after each pass, as a hash
 #pragma once
 
+#include "passes/optimizer/corrections.h"
 #include "llvm/IR/PassInstrumentation.h"
 
 namespace dwarfcov {
 
 void add_optimizer_audits(llvm::PassInstrumentationCallbacks &callbacks);
+
+bool is_explain_wanted();
+/// Tells `explain` of a wrong value.
+void note_fault(llvm::StringRef pass, const llvm::DILocalVariable &variable, Fault fault);
 
 } // namespace dwarfcov

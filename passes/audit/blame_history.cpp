@@ -108,17 +108,25 @@ void BlameHistory::write(llvm::json::OStream &out) const {
     std::map<uint32_t, llvm::json::Array> lines_by_loss;
     for (auto [line, loss] : blame_by_line)
       lines_by_loss[loss].push_back(line);
-    const llvm::DISubprogram &function = *variable->getScope()->getSubprogram();
-    for (auto &[loss, lines] : lines_by_loss)
-      out.value(llvm::json::Object{{"linkage_name", function.getLinkageName().empty()
-                                                        ? function.getName()
-                                                        : function.getLinkageName()},
-                                   {"variable", variable->getName()},
-                                   {"line", variable->getLine()},
-                                   {"pass", losses[loss].pass},
-                                   {"kind", losses[loss].kind},
-                                   {"lines", std::move(lines)}});
+    for (auto &[loss, lines] : lines_by_loss) {
+      llvm::json::Object finding =
+          describe_finding(*variable, losses[loss].pass, losses[loss].kind);
+      finding["lines"] = std::move(lines);
+      out.value(std::move(finding));
+    }
   }
+}
+
+llvm::json::Object describe_finding(const llvm::DILocalVariable &variable, llvm::StringRef pass,
+                                    llvm::StringRef kind) {
+  const llvm::DISubprogram &function = *variable.getScope()->getSubprogram();
+  return llvm::json::Object{{"linkage_name", function.getLinkageName().empty()
+                                                 ? function.getName()
+                                                 : function.getLinkageName()},
+                            {"variable", variable.getName()},
+                            {"line", variable.getLine()},
+                            {"pass", pass},
+                            {"kind", kind}};
 }
 
 } // namespace dwarfcov

@@ -62,4 +62,7 @@ private:
   llvm::MapVector<const llvm::DILocalVariable *, std::map<uint32_t, uint32_t>> final_blame;
 };
 
+llvm::json::Object describe_finding(const llvm::DILocalVariable &variable, llvm::StringRef pass,
+                                    llvm::StringRef kind);
+
 } // namespace dwarfcov

@@ -5,6 +5,7 @@
 #include "passes/audit/dataflow.h"
 #include "passes/audit/instrumentation.h"
 
+#include "passes/variables/shadows.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 
@@ -74,6 +75,8 @@ struct Snapshot {
 
   /// Adds a record whose operands are those from `record.first_operand` on.
   void add(Record record, uint32_t block) {
+    if (is_shadow(record.variable))
+      return;
     record.block = block;
     record.position = instructions.size();
     record.operand_count = operands.size() - record.first_operand;

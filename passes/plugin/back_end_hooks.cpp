@@ -1,16 +1,15 @@
-// The entry point for -fplugin: the options that choose variants, and the passes that carry them
-// out in the compiler's back end.
+// The entry point for -fplugin: the passes that carry out the variants in the compiler's back end.
 #include "passes/diagnostics.h"
 #include "passes/plugin/fork.h"
 #include "passes/plugin/pipeline.h"
 #include "passes/plugin/track_variables.h"
 
-#include "llvm/ADT/StringExtras.h"
+#include "passes/plugin/chosen_variants.h"
+#include "passes/variables/shadows.h"
 #include "llvm/CodeGen/AsmPrinter.h"
 #include "llvm/CodeGen/LiveDebugValuesPass.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/CommandLine.h"
-#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Target/RegisterTargetPassConfigCallback.h"
 
 namespace dwarfcov {
@@ -20,43 +19,6 @@ namespace cl = llvm::cl;
 
 using Variant = const BuiltInVariant *;
 
-/// Lets an option take the names of the built-in variants, as cl::values does for an enum.
-struct VariantValues {
-  bool with_code_variants;
-
-  template <class Option> void apply(Option &option) const {
-    for (const BuiltInVariant &variant : built_in_variants)
-      if (with_code_variants || !variant.changes_code())
-        option.getParser().addLiteralOption(variant.name, &variant, variant.summary);
-  }
-};
-
-cl::opt<bool> reaches_linker("dwarfcov-lto",
-                             cl::desc("The linker loads the plugin too; give this first"));
-
-/// Under LTO the back end runs in the linker, which must load the plugin too. No hook of ours runs
-/// in such a compile, so we can only detect it from the command line.
-void check_lto(Variant variant) {
-  auto command = llvm::MemoryBuffer::getFileAsStream("/proc/self/cmdline");
-  if (variant->name == stock_variant || !command || reaches_linker)
-    return;
-  bool uses_lto = false;
-  for (llvm::StringRef word : llvm::split((*command)->getBuffer(), '\0'))
-    if (word == "-flto" || word.starts_with("-flto=") || word == "-fno-lto")
-      uses_lto = word != "-fno-lto";
-  if (uses_lto)
-    llvm::errs() << "warning: dwarfcov: with -flto the linker generates the code; compile and link "
-                    "with the output of `dwarfcov flags "
-                 << variant->name << " --lto`\n";
-}
-
-cl::opt<Variant> own_variant("dwarfcov-variant", cl::desc("How to track variables"),
-                             cl::init(find_built_in_variant(stock_variant)),
-                             VariantValues{.with_code_variants = true},
-                             cl::callback([](const Variant &variant) { check_lto(variant); }));
-cl::list<Variant> forked_variants("dwarfcov-fork", cl::CommaSeparated,
-                                  VariantValues{.with_code_variants = false},
-                                  cl::desc("Also write an object for each of these variants"));
 cl::opt<std::string> fork_directory("dwarfcov-fork-dir", cl::value_desc("DIR"),
                                     cl::desc("Where -dwarfcov-fork writes VARIANT.o"));
 cl::opt<unsigned> size_limit("dwarfcov-size-limit", cl::init(20'000'000),
@@ -66,10 +28,10 @@ cl::opt<bool> prints_losses("dwarfcov-losses",
                             cl::desc("Print for each function why best lacks locations"));
 
 std::shared_ptr<CompileState> make_state() {
-  auto state = std::make_shared<CompileState>(TrackedModule{own_variant});
+  auto state = std::make_shared<CompileState>(TrackedModule{own_variant()});
   for (const BuiltInVariant &variant : built_in_variants)
     if (variant.tracking != Tracking::stock &&
-        (&variant == own_variant || llvm::is_contained(forked_variants, &variant)))
+        (&variant == own_variant() || llvm::is_contained(forked_variants(), &variant)))
       state->tracking_variants.push_back(&variant);
   return state;
 }
@@ -104,6 +66,7 @@ public:
       });
     }
     state->histories.erase(&source);
+    erase_shadows(function);
     if (is_tracked && !printer)
       return true;
 
@@ -150,7 +113,7 @@ private:
       return llvm::createStringError("-dwarfcov-fork needs -dwarfcov-fork-dir=DIR");
     if (splits_dwarf)
       return llvm::createStringError("-dwarfcov-fork cannot be used with -gsplit-dwarf");
-    for (Variant variant : forked_variants) {
+    for (Variant variant : forked_variants()) {
       llvm::Expected<std::optional<ForkedCompiler>> forked =
           ForkedCompiler::fork_and_wait(fork_directory + "/" + variant->name.str() + ".o");
       if (!forked)
@@ -177,8 +140,8 @@ struct WrongTargetPass final : llvm::ModulePass {
   WrongTargetPass() : ModulePass(ID) {}
 
   bool runOnModule(llvm::Module &module) override {
-    fail(module.getContext(), "variant '" + own_variant->name + "' is for " +
-                                  own_variant->architecture() + ", but the target is " +
+    fail(module.getContext(), "variant '" + own_variant()->name + "' is for " +
+                                  own_variant()->architecture() + ", but the target is " +
                                   module.getTargetTriple().str());
     return false;
   }
@@ -186,19 +149,18 @@ struct WrongTargetPass final : llvm::ModulePass {
 
 void add_passes(llvm::TargetMachine &machine, llvm::legacy::PassManagerBase &manager,
                 llvm::TargetPassConfig *config) {
-  if (!own_variant->supports(machine.getTargetTriple()))
+  if (!own_variant()->supports(machine.getTargetTriple()))
     return manager.add(new WrongTargetPass);
-  auto is_best = [](Variant variant) { return variant->tracking == Tracking::best; };
   std::shared_ptr<CompileState> state = make_state();
   Pipeline pipeline = {.triple = machine.getTargetTriple(),
                        .manager = manager,
                        .config = *config,
                        .state = state,
                        .tracks = !state->tracking_variants.empty(),
-                       .repairs = llvm::any_of(state->tracking_variants, is_best)};
+                       .repairs = is_best_tracked()};
 
   for (const CodeVariants::entry &entry : CodeVariants::entries())
-    if (entry.getName() == own_variant->name)
+    if (entry.getName() == own_variant()->name)
       entry.instantiate()->add_passes(pipeline);
   if (pipeline.repairs)
     pipeline.save_history_after(llvm::FinalizeISelID, save_late_records);
@@ -208,7 +170,7 @@ void add_passes(llvm::TargetMachine &machine, llvm::legacy::PassManagerBase &man
   // Under LLVM's ID, options such as -start-before=livedebugvalues still find the pass.
   if (pipeline.tracks)
     config->substitutePass(&llvm::LiveDebugValuesID, new TrackPass(state, llvm::LiveDebugValuesID));
-  if (!forked_variants.empty()) {
+  if (!forked_variants().empty()) {
     bool splits_dwarf = !machine.Options.MCOptions.SplitDwarfFile.empty();
     config->insertPass(&llvm::LiveDebugValuesID, new ForkPass(state, splits_dwarf));
     if (llvm::Pass *order = architecture->create_function_order_pass())

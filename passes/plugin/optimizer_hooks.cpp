@@ -2,6 +2,8 @@
 #include "passes/audit/audits.h"
 #include "passes/optimizer/assigned_lines.h"
 
+#include "passes/optimizer/watchers.h"
+#include "passes/plugin/chosen_variants.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Plugins/PassPlugin.h"
 
@@ -13,8 +15,11 @@ void add_optimizer_passes(llvm::PassBuilder &builder) {
     if (AssignedLinesPass::is_wanted())
       passes.addPass(AssignedLinesPass());
   });
-  if (llvm::PassInstrumentationCallbacks *callbacks = builder.getPassInstrumentationCallbacks())
+  if (llvm::PassInstrumentationCallbacks *callbacks = builder.getPassInstrumentationCallbacks()) {
     add_optimizer_audits(*callbacks);
+    if (is_best_tracked() || is_explain_wanted())
+      add_watchers(*callbacks, note_fault);
+  }
 }
 
 } // namespace

@@ -9,6 +9,7 @@
 #include "passes/trackers/table_writer.h"
 #include "passes/trackers/value_tracker.h"
 
+#include "passes/variables/shadows.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -39,6 +40,12 @@ bool has_untrackable_records(const FlowGraph &graph, Target &target) {
 
 LocationTable track_best(Machine &machine, Variables &variables, const CodeHistory &history,
                          Assignments assignments, TrackedFunction &result, TrackOptions options) {
+  if (llvm::DenseSet<VariableInstance> shadowed = list_shadowed(machine.function.getFunction());
+      !shadowed.empty())
+    std::erase_if(assignments.all, [&](const Assignment &assignment) {
+      const llvm::DebugVariable &identity = variables[assignment.variable].identity;
+      return shadowed.contains({identity.getVariable(), identity.getInlinedAt()});
+    });
   repair_assignments(machine, variables, history, assignments,
                      are_lists_readable(machine.function));
   if (options.prints_losses)
@@ -84,6 +91,7 @@ bool track_variables(llvm::MachineFunction &function, CompileState &state, Targe
   Variables variables(function, graph);
   const CodeHistory &history = state.histories[&source];
   Assignments assignments = read_assignments(machine, variables, history);
+  std::optional<Assignments> unshadowed;
   // `best` adds variables and values, so it comes last, as it does in the table of variants.
   for (const BuiltInVariant *variant : variants) {
     if (variant->tracking == Tracking::best) {
@@ -91,10 +99,14 @@ bool track_variables(llvm::MachineFunction &function, CompileState &state, Targe
           track_best(machine, variables, history, std::exchange(assignments, {}), result, options);
       continue;
     }
+    if (!unshadowed)
+      std::erase_if(unshadowed.emplace(assignments).all, [&](const Assignment &assignment) {
+        return is_shadow(variables[assignment.variable].identity.getVariable());
+      });
     std::unique_ptr<Tracker> tracker =
-        make_cell_tracker(variant->tracking, machine, variables, assignments);
+        make_cell_tracker(variant->tracking, machine, variables, *unshadowed);
     tracker->solve();
-    result.tables[variant] = write_table(*tracker, assignments);
+    result.tables[variant] = write_table(*tracker, *unshadowed);
   }
 
   if (options.shows_in_machine_ir)

@@ -281,9 +281,8 @@ private:
 
 void CallSiteEntries::complete() {
   llvm::TargetLibraryInfoImpl library(printer.TM.getTargetTriple());
-  auto may_come_back = [&](const Caller &caller, const Call &call) {
-    return call.is_tail_call && !caller.function->doesNotRecurse() &&
-           !(call.callee && is_in_standard_library(*call.callee, library));
+  auto stays_in_program = [&](const Call &call) {
+    return call.is_tail_call && !(call.callee && is_in_standard_library(*call.callee, library));
   };
   // The linker may take another definition of a weak function.
   auto target_of = [](const Call &call) {
@@ -297,7 +296,7 @@ void CallSiteEntries::complete() {
     if (!caller.function->hasLocalLinkage() || caller.function->hasAddressTaken())
       graph.add(nullptr, caller.function);
     for (const Call &call : caller.calls)
-      if (may_come_back(caller, call))
+      if (stays_in_program(call))
         graph.add(caller.function, target_of(call));
   }
   graph.find_cycles();
@@ -308,9 +307,13 @@ void CallSiteEntries::complete() {
         subprogram->getUnit()->getEmissionKind() != llvm::DICompileUnit::FullDebug)
       continue;
     Editor editor(*this, *subprogram);
+    // A debugger that knew only some of the ways to a function would take the wrong one.
+    bool lists_all =
+        graph.share_cycle(caller.function, nullptr) || !graph.leads_outside(caller.function);
     for (const Call &call : caller.calls)
-      editor.edit(call, may_come_back(caller, call) &&
-                            graph.share_cycle(caller.function, target_of(call)));
+      editor.edit(call, stays_in_program(call) &&
+                            (graph.share_cycle(caller.function, target_of(call)) ||
+                             (lists_all && target_of(call) && call.callee->getSubprogram())));
   }
 }
 

@@ -1,8 +1,9 @@
 // Completes the call-site entries that the DWARF writer makes.
 //
 // An argument gets the value that repairs/call_sites.h has found for it, which may be any
-// expression. A tail call that may be on a cycle gets a return address: gdb overlooks a tail call
-// without one, and once it sees the cycle, it refuses the entry values that the cycle makes wrong.
+// expression. gdb overlooks a tail call without a return address, so we add one where gdb can
+// follow the call, or where it may be on a cycle. gdb then shows the frame that the call has left,
+// resolves entry values through it, and refuses those that a cycle makes wrong.
 #pragma once
 
 #include "passes/printer/final_code.h"

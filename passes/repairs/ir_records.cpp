@@ -70,7 +70,7 @@ uint64_t result_bits(const DbgVariableRecord &record) {
   for (Operator op : record.getExpression()->expr_ops()) {
     if (op.getOp() == DW_OP_LLVM_convert)
       bits = op.getArg(0);
-    else if (op.getOp() >= DW_OP_eq && op.getOp() <= DW_OP_ne)
+    else if (is_comparison(op))
       bits = 1;
     else if (op.getOp() == DW_OP_deref || is_bit_field(op))
       return 0;

@@ -1,6 +1,7 @@
 // Repairs the locations of variables on the stack, which LLVM starts too late or keeps too long.
 #include "passes/repairs/repairs.h"
 
+#include "passes/variables/shadows.h"
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/TargetFrameLowering.h"
 
@@ -61,8 +62,8 @@ void start_stack_arguments_at_entry(RepairContext &context) {
     const VariableInfo &variable = variables[assignment.variable];
     if (!seen.insert(assignment.variable).second || assignment.form == none ||
         assignment.step == entry.begin || !assignments.forms[assignment.form].is_plain() ||
-        !variable.identity.getVariable()->isParameter() || variable.identity.getInlinedAt() ||
-        !variable.overlapping.empty())
+        !source_variable(variable.identity.getVariable())->isParameter() ||
+        variable.identity.getInlinedAt() || !variable.overlapping.empty())
       continue;
     Cell cell = machine.entry_cell(machine.values.core(assignment.operands[0].term));
     if (cell != none && machine.cells[cell].is_slot() && !machine.cells[cell].is_spill_slot) {
@@ -91,7 +92,7 @@ void track_stack_homes(RepairContext &context) {
 
   auto off_frame = find_steps_off_frame(machine);
   for (const Home &home : homes) {
-    if (!home.Var)
+    if (!home.Var || is_shadow(home.Var))
       continue;
     unsigned known = variables.size();
     std::optional<Form> form = form_of(machine, home);

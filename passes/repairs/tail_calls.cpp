@@ -51,7 +51,13 @@ void TailCallGraph::find_cycles() {
   llvm::append_range(root.callees, llvm::make_pointer_range(nodes));
   unsigned number = 0;
   for (auto component = llvm::scc_begin(&root); !component.isAtEnd(); ++component, ++number) {
+    // Callees come before their callers.
+    bool leads_outside = llvm::any_of(*component, [&](const Node *node) {
+      return node == by_function.lookup(nullptr) ||
+             llvm::any_of(node->callees, std::mem_fn(&Node::leads_outside));
+    });
     for (Node *node : *component) {
+      node->leads_outside = leads_outside;
       node->component = number;
       node->is_on_cycle = component.hasCycle();
     }
@@ -61,6 +67,11 @@ void TailCallGraph::find_cycles() {
 bool TailCallGraph::is_on_cycle(const llvm::Function *function) const {
   const Node *node = by_function.lookup(function);
   return node && node->is_on_cycle;
+}
+
+bool TailCallGraph::leads_outside(const llvm::Function *function) const {
+  const Node *node = by_function.lookup(function);
+  return node && node->leads_outside;
 }
 
 bool TailCallGraph::share_cycle(const llvm::Function *one, const llvm::Function *other) const {

@@ -20,6 +20,7 @@ public:
     std::vector<Node *> callees;
     unsigned component = 0;
     bool is_on_cycle = false;
+    bool leads_outside = false;
   };
 
   void add(const llvm::Function *caller, const llvm::Function *callee);
@@ -27,6 +28,8 @@ public:
   void find_cycles();
 
   bool is_on_cycle(const llvm::Function *function) const;
+  /// Whether its tail calls can reach code outside the module.
+  bool leads_outside(const llvm::Function *function) const;
   bool share_cycle(const llvm::Function *one, const llvm::Function *other) const;
 
 private:

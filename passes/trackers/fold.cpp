@@ -15,24 +15,11 @@ public:
         ops(operators(form.ops)) {}
 
   std::optional<Term> fold_all(unsigned bits) {
-    std::optional<Term> term = take(bits ? std::max(bits, width_of_last_steps()) : 0);
+    std::optional<Term> term = take(bits ? std::max(bits, width_of_last_steps(ops)) : 0);
     return ops.empty() ? term : std::nullopt;
   }
 
 private:
-  /// A variable may be the low part of a wider result. A shift down or a division then brings in
-  /// bits from above it, so we need the width at which it ran. This is 0 if it does not matter.
-  unsigned width_of_last_steps() const {
-    bool looks_up = false;
-    for (Operator op : llvm::reverse(ops)) {
-      if (op.getOp() == DW_OP_LLVM_convert)
-        return looks_up ? op.getArg(0) : 0;
-      looks_up |=
-          llvm::is_contained<uint64_t>({DW_OP_shr, DW_OP_shra, DW_OP_div, DW_OP_mod}, op.getOp());
-    }
-    return 0;
-  }
-
   std::optional<Term> take(unsigned bits) {
     if (ops.empty() || bits == 0 || bits > address_bits)
       return std::nullopt;

@@ -2,6 +2,7 @@
 // location reads is written, and when a value that it waits for appears.
 #include "passes/trackers/table_writer.h"
 
+#include "passes/variables/shadows.h"
 #include "llvm/ADT/SetVector.h"
 
 namespace dwarfcov {
@@ -24,8 +25,11 @@ public:
     table.assignment_counts.resize(variables.size());
     for (const Assignment &assignment : assignments.all)
       table.assignment_counts[assignment.variable] += !assignment.is_repeat;
-    for (Variable variable : llvm::seq(variables.size()))
-      table.variables.push_back(variables[variable]);
+    for (Variable variable : llvm::seq(variables.size())) {
+      llvm::DebugVariable &identity = table.variables.emplace_back(variables[variable]).identity;
+      identity = {source_variable(identity.getVariable()), identity.getFragment(),
+                  identity.getInlinedAt()};
+    }
   }
 
   LocationTable write() && {

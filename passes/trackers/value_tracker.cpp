@@ -46,8 +46,10 @@ public:
       query.preferred = request.previous->cells.back();
     if (std::optional<Location> location = locate(known, query))
       return location;
-    // If one piece of a location does not resolve, a debugger shows none of the others.
-    if (variables[request.variable].identity.getFragment())
+    // If one piece of a location does not resolve, a debugger shows none of the others. And in an
+    // inlined frame, gdb evaluates the caller's expression with the callee's registers.
+    if (const llvm::DebugVariable &identity = variables[request.variable].identity;
+        identity.getFragment() || identity.getInlinedAt())
       return std::nullopt;
     query.may_use_entry_value = true;
     return locate(known, query);

@@ -39,6 +39,24 @@ inline bool is_bit_field(Operator op) {
          op.getOp() == llvm::dwarf::DW_OP_LLVM_extract_bits_zext;
 }
 
+inline bool is_comparison(Operator op) {
+  return op.getOp() >= llvm::dwarf::DW_OP_eq && op.getOp() <= llvm::dwarf::DW_OP_ne;
+}
+
+/// A variable may be the low part of a wider result. A shift down or a division then brings in bits
+/// from above it, so we need the width at which it ran. This is 0 if it does not matter.
+inline unsigned width_of_last_steps(llvm::ArrayRef<Operator> ops) {
+  using namespace llvm::dwarf;
+  bool looks_up = false;
+  for (Operator op : llvm::reverse(ops)) {
+    if (op.getOp() == DW_OP_LLVM_convert)
+      return looks_up ? op.getArg(0) : 0;
+    looks_up |=
+        llvm::is_contained<uint64_t>({DW_OP_shr, DW_OP_shra, DW_OP_div, DW_OP_mod}, op.getOp());
+  }
+  return 0;
+}
+
 /// Takes one addition or subtraction of a constant off the front of `rest`.
 inline std::optional<int64_t> take_offset(llvm::ArrayRef<Operator> &rest) {
   if (!rest.empty() && rest[0].getOp() == llvm::dwarf::DW_OP_plus_uconst)
@@ -94,6 +112,14 @@ struct Form {
 /// Gives equal items equal numbers. References to items stay valid.
 template <class Item> class Pool {
 public:
+  Pool() = default;
+  Pool(const Pool &other) {
+    for (const Item *item : other.items)
+      intern(*item);
+  }
+  Pool(Pool &&) = default;
+  Pool &operator=(Pool &&) = default;
+
   unsigned intern(Item item) {
     auto [entry, is_new] = numbers.try_emplace(std::move(item), items.size());
     if (is_new)

@@ -85,10 +85,8 @@ v1::UnitTask make_task(const v1::Plan &plan, const v1::PlannedUnit &unit,
     options.insert(options.end(), {"-dwarfcov-fork=" + llvm::join(trackers, ","),
                                    "-dwarfcov-fork-dir=" + paths.output});
   std::vector<std::string> stock_flags;
-  if (toolchain.info.loads_plugin()) {
+  if (toolchain.info.loads_plugin())
     stock_flags = plugin_flags(paths.plugin, options);
-    stock_flags.push_back("-fpass-plugin=" + paths.plugin);
-  }
   add_command(stock_variant, stock_flags);
   for (const v1::VariantResult &variant : plan.variants()) {
     if (variant.debug_only())

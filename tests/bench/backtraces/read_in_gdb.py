@@ -1,5 +1,6 @@
 """Runs in gdb: writes the parameters of every frame at each stop to the file named by READINGS."""
 
+import functools
 import json
 import os
 import re
@@ -10,6 +11,12 @@ HEAP = range(0x100000000000, 0x200000000000)
 NUMBERS = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_ENUM, gdb.TYPE_CODE_BOOL, gdb.TYPE_CODE_CHAR,
            gdb.TYPE_CODE_PTR)
 REFERENCES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
+
+
+@functools.cache
+def read_only_data() -> range:
+    sections = gdb.execute("info files", to_string=True)
+    return range(*(int(end, 16) for end in re.findall(r"(\w+) - (\w+) is .rodata\n", sections)[0]))
 
 
 def comparable(number: int, stack_pointer: int) -> int | str:
@@ -28,7 +35,7 @@ def comparable(number: int, stack_pointer: int) -> int | str:
     # Compilers name and merge static data in their own ways, so only code goes by its symbol.
     if "section .text" in symbol:
         return re.sub(r"\.llvm\.\d+| in section.*", "", symbol.strip())
-    return f"text {text!r}" if "section .rodata" in symbol and is_text else "static data"
+    return f"text {text!r}" if number in read_only_data() and is_text else "static data"
 
 
 def parameters(frame: gdb.Frame, stack_pointer: int) -> dict[str, int | str | None]:

@@ -1,0 +1,109 @@
+// Makes the shadows that a batch of changes needs, and builds the new records.
+#include "passes/optimizer/corrections.h"
+
+#include "llvm/IR/InstIterator.h"
+
+namespace dwarfcov {
+namespace {
+
+using namespace llvm::dwarf;
+
+Record *build(const Record &model, const Description &description) {
+  llvm::LLVMContext &context = model.getVariable()->getContext();
+  Ops ops = description.ops;
+  llvm::SmallVector<llvm::ValueAsMetadata *, 2> operands;
+  for (llvm::Value *operand : description.operands)
+    operands.push_back(llvm::ValueAsMetadata::get(operand));
+  if (std::optional fragment = model.getExpression()->getFragmentInfo())
+    ops.append({DW_OP_LLVM_fragment, fragment->OffsetInBits, fragment->SizeInBits});
+
+  // The back end loses fewer records of the kind that has no list of operands.
+  const llvm::DIExpression *expression = llvm::DIExpression::get(context, ops);
+  llvm::Metadata *location = nullptr;
+  if (operands.empty()) {
+    location = llvm::ValueAsMetadata::get(llvm::PoisonValue::get(llvm::Type::getInt1Ty(context)));
+  } else if (std::optional simple =
+                 llvm::DIExpression::convertToNonVariadicExpression(expression)) {
+    expression = *simple;
+    location = operands.front();
+  } else {
+    location = llvm::DIArgList::get(context, operands);
+  }
+  return new Record(location, shadow_of(model.getVariable()),
+                    const_cast<llvm::DIExpression *>(expression), model.getDebugLoc());
+}
+
+} // namespace
+
+std::vector<Record *> true_records(llvm::Function &function) {
+  std::vector<Record *> records;
+  llvm::DenseSet<VariableInstance> shadowed;
+  for (llvm::Instruction &instruction : llvm::instructions(function)) {
+    if (!instruction.DebugMarker)
+      continue;
+    for (Record &record : llvm::filterDbgVars(instruction.getDbgRecordRange())) {
+      records.push_back(&record);
+      if (is_shadow(record.getVariable()))
+        shadowed.insert(instance_of(record));
+    }
+  }
+  if (!shadowed.empty())
+    std::erase_if(records, [&](const Record *record) {
+      return shadowed.contains({record->getVariable(), record->getDebugLoc()->getInlinedAt()});
+    });
+  return records;
+}
+
+Description Description::of(const Record &record) {
+  if (record.isKillLocation())
+    return {};
+  Description description = {llvm::to_vector<2>(record.location_ops())};
+  if (!record.hasArgList())
+    description.ops = {DW_OP_LLVM_arg, 0};
+  for (Operator op : record.getExpression()->expr_ops())
+    if (op.getOp() != DW_OP_LLVM_fragment)
+      op.appendToVector(description.ops);
+  return description;
+}
+
+llvm::DenseMap<Record *, Record *> Corrections::add_twins() {
+  llvm::DenseSet<VariableInstance> wanted;
+  for (const Change &change : changes)
+    if (!is_shadow(change.record->getVariable()))
+      wanted.insert(instance_of(*change.record));
+
+  llvm::DenseMap<Record *, Record *> twins;
+  if (wanted.empty())
+    return twins;
+  for (Record *record : true_records(function)) {
+    if (!wanted.contains(instance_of(*record)))
+      continue;
+    Record *twin = twins[record] = record->clone();
+    twin->setVariable(shadow_of(record->getVariable()));
+    twin->insertAfter(record);
+  }
+  return twins;
+}
+
+void Corrections::apply(FaultListener listener) && {
+  llvm::DenseMap<Record *, Record *> twins = add_twins();
+  llvm::SmallVector<Record *> replaced;
+  for (auto &[record, place, description, fault] : changes) {
+    if (listener && fault != Fault::none)
+      listener(*source_variable(record->getVariable()), fault);
+    Record *twin = twins.lookup_or(record, record);
+    if (place) {
+      place->getParent()->createMarker(place)->insertDbgRecord(build(*twin, description), true);
+    } else if (twin->isDbgAssign() && !twin->isKillAddress()) {
+      // Its memory may still hold the variable.
+      twin->setKillLocation();
+    } else {
+      build(*twin, description)->insertAfter(twin);
+      replaced.push_back(twin);
+    }
+  }
+  for (Record *record : replaced)
+    record->eraseFromParent();
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,67 @@
+// Reads the records that `best` goes by, and changes them. See variables/shadows.h.
+#pragma once
+
+#include "passes/variables/form.h"
+#include "passes/variables/shadows.h"
+
+#include "llvm/IR/Function.h"
+
+namespace dwarfcov {
+
+using Record = llvm::DbgVariableRecord;
+
+inline VariableInstance instance_of(const Record &record) {
+  return {source_variable(record.getVariable()), record.getDebugLoc()->getInlinedAt()};
+}
+
+/// For each variable, the records of its shadow if it has one, and else its own. They are in order.
+std::vector<Record *> true_records(llvm::Function &function);
+
+/// What a record says, less its fragment. Without operands it says that the value is unknown.
+struct Description {
+  llvm::SmallVector<llvm::Value *, 2> operands = {};
+  /// This names each operand by DW_OP_LLVM_arg.
+  Ops ops = {};
+
+  static Description of(const Record &record);
+  static Description of(llvm::Value *value) { return {{value}, {llvm::dwarf::DW_OP_LLVM_arg, 0}}; }
+  bool is_plain() const { return operands.size() == 1 && ops.size() == 2; }
+  bool operator==(const Description &) const = default;
+};
+
+/// Why a record needed correcting, as `explain` words it.
+enum class Fault : uint8_t { none, falsified, stale };
+
+/// Is told of each variable whose records a pass has made wrong.
+using FaultListener = llvm::function_ref<void(const llvm::DILocalVariable &, Fault)>;
+
+/// Collects changes, so that the function is walked once for all the shadows that they need.
+class Corrections {
+public:
+  explicit Corrections(llvm::Function &function) : function(function) {}
+
+  void replace(Record &record, Description description, Fault fault) {
+    changes.push_back({&record, nullptr, std::move(description), fault});
+  }
+  /// Adds a record of the same variable and fragment as `model`, ahead of those at `place`.
+  void insert(Record &model, llvm::Instruction &place, Description description, Fault fault) {
+    changes.push_back({&model, &place, std::move(description), fault});
+  }
+
+  void apply(FaultListener listener = nullptr) &&;
+
+private:
+  struct Change {
+    Record *record;
+    llvm::Instruction *place;
+    Description description;
+    Fault fault;
+  };
+
+  llvm::DenseMap<Record *, Record *> add_twins();
+
+  llvm::Function &function;
+  std::vector<Change> changes;
+};
+
+} // namespace dwarfcov

@@ -1,0 +1,266 @@
+// Old and new formulas share their inputs: an old leaf has the lanes of what its value is now.
+#include "passes/optimizer/value_watch.h"
+
+#include "passes/optimizer/describe.h"
+#include "passes/optimizer/lanes.h"
+
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/Instructions.h"
+
+namespace dwarfcov {
+namespace {
+
+/// How many dominating branches are searched for the facts that a pass may have used.
+constexpr int most_dominators = 12;
+/// Agreement in fewer lanes than this proves little.
+constexpr int convincing_lanes = 4;
+
+} // namespace
+
+ValueWatch::ValueWatch(llvm::Function &function)
+    : function(function), formulas(function.getDataLayout()) {
+  for (const Record *record : true_records(function)) {
+    // Nothing can change a constant or an argument.
+    if (llvm::none_of(record->location_ops(), llvm::IsaPred<llvm::Instruction>))
+      continue;
+    if (FormulaId formula = formulas.of(*record); formula != none)
+      records.push_back({record, record->getParent(), llvm::DebugVariable(record),
+                         record->getRawLocation(), record->getExpression(), formula});
+  }
+  for (FormulaId id = 0; id < formulas.size(); ++id) {
+    const auto *phi =
+        llvm::dyn_cast_or_null<llvm::PHINode>(static_cast<llvm::Value *>(formulas[id].value));
+    if (phi && !phi->getType()->isPointerTy())
+      for (auto [from, value] : llvm::zip(phi->blocks(), phi->incoming_values()))
+        if (!llvm::isa<llvm::UndefValue>(value))
+          edges.push_back({id, from, formulas.of(value)});
+  }
+}
+
+class ValueWatch::Checker {
+public:
+  explicit Checker(ValueWatch &watch)
+      : watch(watch), formulas(watch.formulas), old_count(formulas.size()),
+        is_false_phi(old_count) {
+    formulas.forget_values();
+    do
+      find_changed();
+    while (find_false_phis());
+  }
+
+  Corrections check_records() {
+    Corrections corrections(watch.function);
+    llvm::DenseMap<const Record *, const SavedRecord *> by_address;
+    // A pass that sinks an instruction makes new records for it.
+    llvm::DenseMap<std::pair<llvm::DebugVariable, const llvm::Value *>, const SavedRecord *>
+        by_value;
+    by_address.reserve(watch.records.size());
+    for (const SavedRecord &saved : watch.records) {
+      by_address[saved.record] = &saved;
+      if (has_changed[saved.formula])
+        by_value[{saved.variable, formulas[saved.formula].value}] = &saved;
+    }
+
+    for (Record *record : true_records(watch.function)) {
+      if (record->isKillLocation())
+        continue;
+      const SavedRecord *saved = by_address.lookup(record);
+      if (!saved || saved->block != record->getParent() ||
+          saved->variable != llvm::DebugVariable(record))
+        saved = by_value.lookup({llvm::DebugVariable(record), record->getVariableLocationOp(0)});
+      if (saved && (has_changed[saved->formula] || saved->expression != record->getExpression() ||
+                    saved->location != record->getRawLocation()))
+        check(*record, saved->formula, corrections);
+    }
+    return corrections;
+  }
+
+private:
+  struct Evaluation {
+    Lanes lanes;
+    /// One bit, which others may share, for each leaf that it depends on.
+    uint64_t leaves = 0;
+    /// Those of them that are instructions. One that only the new formula has may compute, in a way
+    /// that we do not know, what the old one did.
+    uint64_t opaque_leaves = 0;
+  };
+
+  void find_changed() {
+    evaluations.clear();
+    has_changed = is_false_phi;
+    for (FormulaId id : llvm::seq(old_count)) {
+      const Formula &formula = formulas[id];
+      if (formula.operands.empty()) {
+        if (formula.opcode == Formula::leaf && !formula.value)
+          has_changed.set(id);
+      } else if (llvm::any_of(formula.operands,
+                              [&](FormulaId operand) { return has_changed[operand]; }) ||
+                 (formula.is_copied && !formulas.matches_its_value(id))) {
+        has_changed.set(id);
+      }
+    }
+  }
+
+  /// Returns whether it found any. What a false phi held cannot be described.
+  bool find_false_phis() {
+    bool has_found = false;
+    for (auto [id, from, old] : watch.edges) {
+      auto *phi =
+          llvm::dyn_cast_or_null<llvm::PHINode>(static_cast<llvm::Value *>(formulas[id].value));
+      int index = phi && !is_false_phi[id] ? phi->getBasicBlockIndex(from) : -1;
+      if (index < 0 || (!has_changed[old] && formulas[old].value == phi->getIncomingValue(index)) ||
+          llvm::isa<llvm::UndefValue>(phi->getIncomingValue(index)))
+        continue;
+      LaneMask differing = differing_lanes(old, formulas.of(phi->getIncomingValue(index)));
+      if (differing &&
+          (differing & lanes_taking(*from, *phi->getParent(), old) & lanes_reaching(*from, old)))
+        has_found = is_false_phi[id] = true;
+    }
+    return has_found;
+  }
+
+  void check(Record &record, FormulaId old, Corrections &corrections) {
+    FormulaId now = formulas.of(record);
+    LaneMask differing = now == none ? 0 : differing_lanes(old, now);
+    if (!differing)
+      return;
+    LaneMask possible = lanes_reaching(*record.getParent(), old) & evaluation(old).lanes.defined;
+    bool is_false = differing & possible;
+    if (!is_false && llvm::popcount(possible) >= convincing_lanes)
+      return;
+    Description description = describe_old(old, now, record);
+    if (is_false || !description.operands.empty())
+      corrections.replace(record, std::move(description),
+                          is_false ? Fault::falsified : Fault::none);
+  }
+
+  LaneMask differing_lanes(FormulaId old, FormulaId now) {
+    const Evaluation &before = evaluation(old);
+    const Evaluation &after = evaluation(now);
+    if (after.opaque_leaves & ~before.leaves)
+      return 0;
+    return before.lanes.defined & ~before.lanes.equal_to(after.lanes);
+  }
+
+  Description describe_old(FormulaId old, FormulaId now, const Record &record) {
+    // Reassociation moves a sign from one number to another.
+    if (formulas[old].is_real && formulas[now].is_real) {
+      FormulaId negated = formulas.add(
+          {.opcode = llvm::Instruction::FNeg, .bits = formulas[now].bits, .operands = {now}});
+      if (!differing_lanes(old, negated))
+        return describe(formulas, negated,
+                        [&](FormulaId id) -> llvm::Value * { return formulas[id].value; });
+    }
+    if (const Evaluation &known = evaluation(old); known.leaves == 0)
+      return Description::of(
+          llvm::ConstantInt::get(record.getVariable()->getContext(),
+                                 llvm::APInt(formulas[old].bits, known.lanes.values[0])));
+    return describe(formulas, old, [&](FormulaId id) -> llvm::Value * {
+      llvm::Value *value = formulas[id].value;
+      if (!value || !has_changed[id])
+        return value;
+      return evaluation(id).lanes.equal_to(evaluation(formulas.of(value)).lanes) == ~LaneMask()
+                 ? value
+                 : nullptr;
+    });
+  }
+
+  /// The lanes in which control goes from `from` to `to`, as far as that depends on `subject`.
+  LaneMask lanes_taking(const llvm::BasicBlock &from, const llvm::BasicBlock &to,
+                        FormulaId subject) {
+    const llvm::Instruction *end = from.getTerminator();
+    const auto *branch = llvm::dyn_cast<llvm::BranchInst>(end);
+    const auto *choice = llvm::dyn_cast<llvm::SwitchInst>(end);
+    FormulaId condition =
+        choice || (branch && branch->isConditional()) ? formulas.of(end->getOperand(0)) : none;
+    if (condition == none || !(evaluation(condition).leaves & evaluation(subject).leaves))
+      return ~LaneMask();
+    LaneMask taking = 0;
+    for (auto [lane, value] : llvm::enumerate(evaluation(condition).lanes.values)) {
+      const llvm::BasicBlock *next =
+          branch ? branch->getSuccessor(value == 0) : choice->getDefaultDest();
+      if (choice)
+        for (auto option : choice->cases())
+          if (option.getCaseValue()->getZExtValue() == value)
+            next = option.getCaseSuccessor();
+      taking |= LaneMask(next == &to) << lane;
+    }
+    return taking;
+  }
+
+  LaneMask lanes_reaching(const llvm::BasicBlock &block, FormulaId subject) {
+    if (!dominators)
+      dominators.emplace(watch.function);
+    const llvm::DomTreeNode *node = dominators->getNode(&block);
+    LaneMask reaching = node ? ~LaneMask() : 0;
+    for (int count = 0; node && count < most_dominators; ++count, node = node->getIDom())
+      if (const llvm::BasicBlock *from = node->getBlock()->getUniquePredecessor())
+        reaching &= lanes_taking(*from, *node->getBlock(), subject);
+    return reaching;
+  }
+
+  /// The formulas whose lanes make up those of `id`.
+  llvm::SmallVector<FormulaId, 3> inputs_of(FormulaId id) {
+    const Formula &formula = formulas[id];
+    if (formula.opcode == Formula::leaf && id < old_count && formula.value && !is_false_phi[id])
+      return {formulas.of(formula.value)};
+    return formula.operands;
+  }
+
+  const Evaluation &evaluation(FormulaId wanted) {
+    for (llvm::SmallVector<FormulaId> stack = {wanted}; !stack.empty();) {
+      FormulaId id = stack.back();
+      if (evaluations.contains(id)) {
+        stack.pop_back();
+        continue;
+      }
+      llvm::SmallVector<FormulaId, 3> inputs = inputs_of(id);
+      for (FormulaId input : inputs)
+        if (!evaluations.contains(input))
+          stack.push_back(input);
+      if (stack.back() == id)
+        evaluations.emplace(id, evaluate_from(id, inputs));
+    }
+    return evaluations.at(wanted);
+  }
+
+  Evaluation evaluate_from(FormulaId id, llvm::ArrayRef<FormulaId> inputs) {
+    const Formula &formula = formulas[id];
+    if (formula.opcode == Formula::leaf && !inputs.empty())
+      return evaluations.at(inputs[0]);
+    Evaluation result;
+    if (formula.opcode == Formula::leaf) {
+      result.lanes = make_inputs(formula, formulas.layout, random);
+      result.leaves = uint64_t(1) << (leaf_count++ % 64);
+      if (id >= old_count && !llvm::isa<llvm::Argument>(formula.value))
+        result.opaque_leaves = result.leaves;
+      return result;
+    }
+    llvm::SmallVector<const Lanes *, 3> operands;
+    for (FormulaId input : inputs) {
+      const Evaluation &operand = evaluations.at(input);
+      operands.push_back(&operand.lanes);
+      result.leaves |= operand.leaves;
+      result.opaque_leaves |= operand.opaque_leaves;
+    }
+    result.lanes = evaluate(formulas, formula, operands);
+    return result;
+  }
+
+  ValueWatch &watch;
+  Formulas &formulas;
+  /// The formulas below this number were copied before the pass.
+  const unsigned old_count;
+  llvm::BitVector is_false_phi, has_changed;
+  std::unordered_map<FormulaId, Evaluation> evaluations;
+  unsigned leaf_count = 0;
+  // NOLINTNEXTLINE(cert-msc32-c,cert-msc51-cpp): a compile must give the same object every time.
+  std::mt19937_64 random;
+  std::optional<llvm::DominatorTree> dominators;
+};
+
+Corrections ValueWatch::check() && {
+  return records.empty() ? Corrections(function) : Checker(*this).check_records();
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,30 @@
+// A shadow is a second variable, whose records say what those of a source variable should say.
+//
+// We never change a record of LLVM's: a later pass might then choose other code, and `stock` could
+// no longer be forked from the same compile. To correct one, we give each record of its variable a
+// twin for the shadow, and correct the twin. Passes carry both along. `best` then reads the shadow
+// in place of the variable, and the other variants ignore it.
+//
+//   x = %a      shadow of x = %a
+//   x = %b      shadow of x = %a | 448        %b has lost the bits that no instruction needs
+#pragma once
+
+#include "llvm/CodeGen/MachineFunction.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+
+namespace dwarfcov {
+
+bool is_shadow(const llvm::DILocalVariable *variable);
+const llvm::DILocalVariable *source_variable(const llvm::DILocalVariable *variable);
+llvm::DILocalVariable *shadow_of(const llvm::DILocalVariable *variable);
+
+/// A variable with all its fragments, in one inlined copy of its function.
+using VariableInstance = std::pair<const llvm::DILocalVariable *, const llvm::DILocation *>;
+
+/// The instances of source variables that have a shadow in `function`.
+llvm::DenseSet<VariableInstance> list_shadowed(const llvm::Function &function);
+
+/// Removes the shadows from machine code, so that nothing is written for them.
+void erase_shadows(llvm::MachineFunction &function);
+
+} // namespace dwarfcov
