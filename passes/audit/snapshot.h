@@ -5,7 +5,6 @@
 #include "passes/audit/dataflow.h"
 #include "passes/audit/instrumentation.h"
 
-#include "passes/variables/shadows.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 
@@ -74,8 +73,9 @@ struct Snapshot {
   }
 
   /// Adds a record whose operands are those from `record.first_operand` on.
+  /// Our own shadows and probes are left out.
   void add(Record record, uint32_t block) {
-    if (is_shadow(record.variable))
+    if (record.variable->getName().empty() && record.variable->isArtificial())
       return;
     record.block = block;
     record.position = instructions.size();

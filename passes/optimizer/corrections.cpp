@@ -4,17 +4,19 @@
 #include "llvm/IR/InstIterator.h"
 
 namespace dwarfcov {
-namespace {
 
 using namespace llvm::dwarf;
 
-Record *build(const Record &model, const Description &description) {
+Record *build_shadow_record(const Record &model, const Description &description,
+                            std::optional<llvm::DIExpression::FragmentInfo> fragment) {
   llvm::LLVMContext &context = model.getVariable()->getContext();
   Ops ops = description.ops;
   llvm::SmallVector<llvm::ValueAsMetadata *, 2> operands;
   for (llvm::Value *operand : description.operands)
     operands.push_back(llvm::ValueAsMetadata::get(operand));
-  if (std::optional fragment = model.getExpression()->getFragmentInfo())
+  if (!fragment)
+    fragment = model.getExpression()->getFragmentInfo();
+  if (fragment)
     ops.append({DW_OP_LLVM_fragment, fragment->OffsetInBits, fragment->SizeInBits});
 
   // The back end loses fewer records of the kind that has no list of operands.
@@ -32,8 +34,6 @@ Record *build(const Record &model, const Description &description) {
   return new Record(location, shadow_of(model.getVariable()),
                     const_cast<llvm::DIExpression *>(expression), model.getDebugLoc());
 }
-
-} // namespace
 
 std::vector<Record *> true_records(llvm::Function &function) {
   std::vector<Record *> records;
@@ -92,13 +92,16 @@ void Corrections::apply(FaultListener listener) && {
     if (listener && fault != Fault::none)
       listener(*source_variable(record->getVariable()), fault);
     Record *twin = twins.lookup_or(record, record);
+    if (!description)
+      continue;
     if (place) {
-      place->getParent()->createMarker(place)->insertDbgRecord(build(*twin, description), true);
-    } else if (twin->isDbgAssign() && !twin->isKillAddress()) {
+      place->getParent()->createMarker(place)->insertDbgRecord(
+          build_shadow_record(*twin, *description), true);
+    } else if (twin->isDbgAssign() && names_home(*twin)) {
       // Its memory may still hold the variable.
       twin->setKillLocation();
     } else {
-      build(*twin, description)->insertAfter(twin);
+      build_shadow_record(*twin, *description)->insertAfter(twin);
       replaced.push_back(twin);
     }
   }

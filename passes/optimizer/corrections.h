@@ -25,9 +25,25 @@ struct Description {
 
   static Description of(const Record &record);
   static Description of(llvm::Value *value) { return {{value}, {llvm::dwarf::DW_OP_LLVM_arg, 0}}; }
+  static Description at(llvm::Value *address, uint64_t offset = 0) {
+    using namespace llvm::dwarf;
+    return {{address},
+            offset ? Ops{DW_OP_LLVM_arg, 0, DW_OP_plus_uconst, offset, DW_OP_deref}
+                   : Ops{DW_OP_LLVM_arg, 0, DW_OP_deref}};
+  }
   bool is_plain() const { return operands.size() == 1 && ops.size() == 2; }
   bool operator==(const Description &) const = default;
 };
+
+/// A record for the shadow of `model`'s variable, not yet in any block. By default it has the same
+/// fragment.
+Record *build_shadow_record(const Record &model, const Description &description,
+                            std::optional<llvm::DIExpression::FragmentInfo> fragment = {});
+
+/// Whether the record says that memory holds its variable.
+inline bool names_home(const Record &record) {
+  return record.isDbgDeclare() || (record.isDbgAssign() && !record.isKillAddress());
+}
 
 /// Why a record needed correcting, as `explain` words it.
 enum class Fault : uint8_t { none, falsified, stale };
@@ -47,15 +63,17 @@ public:
   void insert(Record &model, llvm::Instruction &place, Description description, Fault fault) {
     changes.push_back({&model, &place, std::move(description), fault});
   }
+  /// Only makes sure that the record's variable has a shadow.
+  void shadow(Record &record) { changes.push_back({&record}); }
 
   void apply(FaultListener listener = nullptr) &&;
 
 private:
   struct Change {
     Record *record;
-    llvm::Instruction *place;
-    Description description;
-    Fault fault;
+    llvm::Instruction *place = nullptr;
+    std::optional<Description> description = {};
+    Fault fault = Fault::none;
   };
 
   llvm::DenseMap<Record *, Record *> add_twins();

@@ -161,6 +161,24 @@ FormulaId Formulas::resize(FormulaId id, unsigned bits, bool is_signed) {
   return add({.opcode = opcode, .bits = uint8_t(bits), .operands = {id}});
 }
 
+void Formulas::copy_address(const llvm::GEPOperator &address, unsigned depth, Formula &formula) {
+  llvm::SmallMapVector<llvm::Value *, llvm::APInt, 4> indices;
+  llvm::APInt offset(formula.bits, 0);
+  if (layout.getIndexTypeSizeInBits(address.getType()) != formula.bits ||
+      !address.collectOffset(layout, formula.bits, indices, offset))
+    return;
+  FormulaId sum = of(address.getOperand(0), depth + 1);
+  for (auto &[index, scale] : indices) {
+    FormulaId scaled = resize(of(index, depth + 1), formula.bits, true);
+    sum = binary(Instruction::Add, sum,
+                 binary(Instruction::Mul, scaled, number(scale.getZExtValue(), formula.bits)));
+  }
+  if (sum != none) {
+    formula.opcode = Instruction::Add;
+    formula.operands = {sum, number(offset.getZExtValue(), formula.bits)};
+  }
+}
+
 FormulaId Formulas::of(llvm::Value *value, unsigned depth) {
   if (auto known = by_value.find(value); known != by_value.end())
     return known->second;
@@ -179,6 +197,9 @@ FormulaId Formulas::of(llvm::Value *value, unsigned depth) {
     formula.detail = real->getValue().bitcastToAPInt().getZExtValue();
   } else if (llvm::isa<llvm::ConstantPointerNull>(value)) {
     formula.opcode = Formula::constant;
+  } else if (addresses == Addresses::computed && llvm::isa<llvm::GetElementPtrInst>(value) &&
+             depth < most_depth) {
+    copy_address(llvm::cast<llvm::GEPOperator>(*value), depth, formula);
   } else if (const auto *instruction = llvm::dyn_cast<Instruction>(value);
              instruction && depth < most_depth) {
     for (const llvm::Use &operand : modelled_operands(*instruction))

@@ -4,6 +4,7 @@
 #include "passes/optimizer/corrections.h"
 
 #include "passes/machine/flow_graph.h"
+#include "llvm/IR/Operator.h"
 #include "llvm/IR/ValueHandle.h"
 
 #include <deque>
@@ -35,7 +36,10 @@ struct Formula {
 
 class Formulas {
 public:
-  explicit Formulas(const llvm::DataLayout &layout) : layout(layout) {}
+  /// With `Addresses::computed`, `matches_its_value` cannot be used.
+  enum class Addresses : uint8_t { leaves, computed };
+  explicit Formulas(const llvm::DataLayout &layout, Addresses addresses = Addresses::leaves)
+      : layout(layout), addresses(addresses) {}
 
   /// These return `none` for anything but a number or pointer of at most 64 bits. A formula's
   /// operands precede it.
@@ -61,6 +65,10 @@ public:
   const llvm::DataLayout &layout;
 
 private:
+  /// Makes `formula` a sum, if it can.
+  void copy_address(const llvm::GEPOperator &address, unsigned depth, Formula &formula);
+
+  const Addresses addresses;
   std::deque<Formula> all;
   llvm::DenseMap<const llvm::Value *, FormulaId> by_value;
 };

@@ -62,12 +62,13 @@ public:
     }
 
     for (Record *record : true_records(watch.function)) {
-      if (record->isKillLocation())
-        continue;
       const SavedRecord *saved = by_address.lookup(record);
       if (!saved || saved->block != record->getParent() ||
           saved->variable != llvm::DebugVariable(record))
-        saved = by_value.lookup({llvm::DebugVariable(record), record->getVariableLocationOp(0)});
+        saved =
+            record->isKillLocation()
+                ? nullptr
+                : by_value.lookup({llvm::DebugVariable(record), record->getVariableLocationOp(0)});
       if (saved && (has_changed[saved->formula] || saved->expression != record->getExpression() ||
                     saved->location != record->getRawLocation()))
         check(*record, saved->formula, corrections);
@@ -83,6 +84,8 @@ private:
     /// Those of them that are instructions. One that only the new formula has may compute, in a way
     /// that we do not know, what the old one did.
     uint64_t opaque_leaves = 0;
+    /// Whether any step was an instruction, which a pass may have rewritten in that way.
+    bool has_instructions = false;
   };
 
   void find_changed() {
@@ -120,6 +123,11 @@ private:
   }
 
   void check(Record &record, FormulaId old, Corrections &corrections) {
+    if (record.isKillLocation()) {
+      if (Description description = describe_old(old); !description.operands.empty())
+        corrections.replace(record, std::move(description), Fault::none);
+      return;
+    }
     FormulaId now = formulas.of(record);
     LaneMask differing = now == none ? 0 : differing_lanes(old, now);
     if (!differing)
@@ -128,7 +136,9 @@ private:
     bool is_false = differing & possible;
     if (!is_false && llvm::popcount(possible) >= convincing_lanes)
       return;
-    Description description = describe_old(old, now, record);
+    Description description = describe_negation(old, now);
+    if (description.operands.empty())
+      description = describe_old(old);
     if (is_false || !description.operands.empty())
       corrections.replace(record, std::move(description),
                           is_false ? Fault::falsified : Fault::none);
@@ -137,24 +147,27 @@ private:
   LaneMask differing_lanes(FormulaId old, FormulaId now) {
     const Evaluation &before = evaluation(old);
     const Evaluation &after = evaluation(now);
-    if (after.opaque_leaves & ~before.leaves)
+    if (before.has_instructions && (after.opaque_leaves & ~before.leaves))
       return 0;
     return before.lanes.defined & ~before.lanes.equal_to(after.lanes);
   }
 
-  Description describe_old(FormulaId old, FormulaId now, const Record &record) {
-    // Reassociation moves a sign from one number to another.
-    if (formulas[old].is_real && formulas[now].is_real) {
-      FormulaId negated = formulas.add(
-          {.opcode = llvm::Instruction::FNeg, .bits = formulas[now].bits, .operands = {now}});
-      if (!differing_lanes(old, negated))
-        return describe(formulas, negated,
-                        [&](FormulaId id) -> llvm::Value * { return formulas[id].value; });
-    }
+  /// Reassociation moves a sign from one floating-point number to another.
+  Description describe_negation(FormulaId old, FormulaId now) {
+    if (!formulas[old].is_real || !formulas[now].is_real)
+      return {};
+    FormulaId negated = formulas.add(
+        {.opcode = llvm::Instruction::FNeg, .bits = formulas[now].bits, .operands = {now}});
+    if (differing_lanes(old, negated))
+      return {};
+    return describe(formulas, negated,
+                    [&](FormulaId id) -> llvm::Value * { return formulas[id].value; });
+  }
+
+  Description describe_old(FormulaId old) {
     if (const Evaluation &known = evaluation(old); known.leaves == 0)
-      return Description::of(
-          llvm::ConstantInt::get(record.getVariable()->getContext(),
-                                 llvm::APInt(formulas[old].bits, known.lanes.values[0])));
+      return Description::of(llvm::ConstantInt::get(
+          watch.function.getContext(), llvm::APInt(formulas[old].bits, known.lanes.values[0])));
     return describe(formulas, old, [&](FormulaId id) -> llvm::Value * {
       llvm::Value *value = formulas[id].value;
       if (!value || !has_changed[id])
@@ -227,13 +240,15 @@ private:
   Evaluation evaluate_from(FormulaId id, llvm::ArrayRef<FormulaId> inputs) {
     const Formula &formula = formulas[id];
     if (formula.opcode == Formula::leaf && !inputs.empty())
-      return evaluations.at(inputs[0]);
+      return {evaluations.at(inputs[0]).lanes, evaluations.at(inputs[0]).leaves};
     Evaluation result;
     if (formula.opcode == Formula::leaf) {
       result.lanes = make_inputs(formula, formulas.layout, random);
       result.leaves = uint64_t(1) << (leaf_count++ % 64);
       if (id >= old_count && !llvm::isa<llvm::Argument>(formula.value))
         result.opaque_leaves = result.leaves;
+      if (id < old_count && is_false_phi[id])
+        result.leaves = ~uint64_t(0);
       return result;
     }
     llvm::SmallVector<const Lanes *, 3> operands;
@@ -242,6 +257,7 @@ private:
       operands.push_back(&operand.lanes);
       result.leaves |= operand.leaves;
       result.opaque_leaves |= operand.opaque_leaves;
+      result.has_instructions |= formula.is_copied || operand.has_instructions;
     }
     result.lanes = evaluate(formulas, formula, operands);
     return result;

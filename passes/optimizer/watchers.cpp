@@ -1,16 +1,17 @@
 // The table of watched passes, and the callbacks that follow it.
 #include "passes/optimizer/watchers.h"
 
-#include "passes/optimizer/dropped_blocks.h"
+#include "passes/optimizer/joins.h"
 #include "passes/optimizer/value_watch.h"
 
+#include "passes/optimizer/store_watch.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/IR/Module.h"
 
 namespace dwarfcov {
 namespace {
 
-enum Risk : uint8_t { changes_values = 1, drops_blocks = 2 };
+enum Risk : uint8_t { changes_values = 1, drops_blocks = 2, deletes_stores = 4 };
 
 /// Watching every pass would double the optimizer's time. tests/bench/verify_trace.py finds those
 /// that belong here.
@@ -20,6 +21,7 @@ unsigned risks_of(llvm::StringRef pass_class) {
               "CorrelatedValuePropagationPass"},
              changes_values)
       .Cases({"SimplifyCFGPass", "JumpThreadingPass"}, drops_blocks)
+      .Case("DSEPass", deletes_stores)
       .Default(0);
 }
 
@@ -35,28 +37,34 @@ public:
       return;
     auto &function = const_cast<llvm::Function &>(**given);
     if (risks & drops_blocks)
-      apply(pass_class, restate_after_light_blocks(function));
+      restate_after_light_blocks(function).apply(blaming(pass_class));
     if (risks & changes_values)
       values.emplace(function);
+    if (risks & deletes_stores)
+      stores.emplace(function);
   }
 
   /// No watched pass runs another.
   void after(llvm::StringRef pass_class, const llvm::PreservedAnalyses &preserved) {
     if (values && !preserved.areAllPreserved())
-      apply(pass_class, std::move(*values).check());
+      std::move(*values).check().apply(blaming(pass_class));
+    if (stores && !preserved.areAllPreserved())
+      std::move(*stores).correct(blaming(pass_class));
     values.reset();
+    stores.reset();
   }
 
 private:
-  void apply(llvm::StringRef pass_class, Corrections corrections) {
-    std::move(corrections).apply([&](const llvm::DILocalVariable &variable, Fault fault) {
+  std::function<void(const llvm::DILocalVariable &, Fault)> blaming(llvm::StringRef pass_class) {
+    return [this, pass_class](const llvm::DILocalVariable &variable, Fault fault) {
       listener(callbacks.getPassNameForClassName(pass_class), variable, fault);
-    });
+    };
   }
 
   llvm::PassInstrumentationCallbacks &callbacks;
   PassFaultListener listener;
   std::optional<ValueWatch> values;
+  std::optional<StoreWatch> stores;
 };
 
 } // namespace

@@ -4,7 +4,9 @@
 #include "passes/plugin/pipeline.h"
 #include "passes/plugin/track_variables.h"
 
+#include "passes/audit/audits.h"
 #include "passes/plugin/chosen_variants.h"
+#include "passes/plugin/selection_hooks.h"
 #include "passes/variables/shadows.h"
 #include "llvm/CodeGen/AsmPrinter.h"
 #include "llvm/CodeGen/LiveDebugValuesPass.h"
@@ -159,9 +161,14 @@ void add_passes(llvm::TargetMachine &machine, llvm::legacy::PassManagerBase &man
                        .tracks = !state->tracking_variants.empty(),
                        .repairs = is_best_tracked()};
 
+  bool is_optimized = machine.getOptLevel() != llvm::CodeGenOptLevel::None;
+  if (is_optimized && (pipeline.repairs || is_explain_wanted()))
+    add_ir_corrections(pipeline);
   for (const CodeVariants::entry &entry : CodeVariants::entries())
     if (entry.getName() == own_variant()->name)
       entry.instantiate()->add_passes(pipeline);
+  if (is_optimized && pipeline.repairs)
+    add_selection_watch(pipeline);
   if (pipeline.repairs)
     pipeline.save_history_after(llvm::FinalizeISelID, save_late_records);
   std::unique_ptr<Architecture> architecture = Architecture::create(pipeline.triple);
@@ -170,6 +177,8 @@ void add_passes(llvm::TargetMachine &machine, llvm::legacy::PassManagerBase &man
   // Under LLVM's ID, options such as -start-before=livedebugvalues still find the pass.
   if (pipeline.tracks)
     config->substitutePass(&llvm::LiveDebugValuesID, new TrackPass(state, llvm::LiveDebugValuesID));
+  else if (is_explain_wanted())
+    pipeline.run_after_selection(erase_shadows);
   if (!forked_variants().empty()) {
     bool splits_dwarf = !machine.Options.MCOptions.SplitDwarfFile.empty();
     config->insertPass(&llvm::LiveDebugValuesID, new ForkPass(state, splits_dwarf));

@@ -1,6 +1,7 @@
 // Places our passes among LLVM's, and defines those that only observe a function.
 #include "passes/plugin/pipeline.h"
 
+#include "passes/optimizer/watchers.h"
 #include "passes/pass_list.h"
 #include "llvm/CodeGen/AsmPrinter.h"
 #include "llvm/IR/LegacyPassManagers.h"
@@ -9,10 +10,10 @@
 namespace dwarfcov {
 namespace {
 
-/// A pass that only reads the function.
+/// A pass that invalidates no analysis.
 class ObserverPass final : public llvm::MachineFunctionPass {
 public:
-  using Observer = std::function<void(const llvm::MachineFunction &, llvm::Pass &)>;
+  using Observer = std::function<void(llvm::MachineFunction &, llvm::Pass &)>;
   static inline char ID = 0;
   ObserverPass(llvm::StringRef name, Observer observe, char &id = ID)
       : MachineFunctionPass(id), name(name), observe(std::move(observe)) {}
@@ -31,6 +32,26 @@ public:
 private:
   llvm::StringRef name;
   Observer observe;
+};
+
+class IrPass final : public llvm::FunctionPass {
+public:
+  static inline char ID = 0;
+
+  explicit IrPass(std::function<void(llvm::Function &)> run)
+      : FunctionPass(ID), run(std::move(run)) {}
+
+  llvm::StringRef getPassName() const override { return "Prepare the IR for dwarfcov"; }
+  void getAnalysisUsage(llvm::AnalysisUsage &usage) const override { usage.setPreservesAll(); }
+
+  bool runOnFunction(llvm::Function &function) override {
+    if (can_have_shadows(function) && !function.hasAvailableExternallyLinkage())
+      run(function);
+    return false;
+  }
+
+private:
+  std::function<void(llvm::Function &)> run;
 };
 
 llvm::Pass *create_history_pass(const std::shared_ptr<CompileState> &state,
@@ -62,6 +83,18 @@ llvm::AsmPrinter *find_printer_in(llvm::PMDataManager &manager) {
 
 void Pipeline::insert_after(llvm::StringRef anchor, llvm::IdentifyingPassPtr pass) {
   config.insertPass(llvm::Pass::lookupPassInfo(anchor)->getTypeInfo(), pass);
+}
+
+void Pipeline::run_on_ir_after(llvm::StringRef anchor, std::function<void(llvm::Function &)> run) {
+  insert_after(anchor, new IrPass(std::move(run)));
+}
+
+void Pipeline::run_after_selection(std::function<void(llvm::MachineFunction &)> run) {
+  auto observe = [run = std::move(run)](llvm::MachineFunction &function, llvm::Pass &) {
+    run(function);
+  };
+  config.insertPass(&llvm::FinalizeISelID,
+                    new ObserverPass("Follow selection for dwarfcov", observe));
 }
 
 void Pipeline::save_history_after(char &anchor_id, HistorySaver save) {

@@ -25,11 +25,18 @@ struct CompileState : TrackedModule {
   std::optional<TailCallGraph> tail_calls;
 };
 
+/// The last pass that sees the IR.
+constexpr llvm::StringRef last_ir_pass = "stack-protector";
+
 struct Pipeline {
   using HistorySaver = void (*)(const llvm::MachineFunction &, CodeHistory &);
 
   /// Runs `pass` after LLVM's pass that -print-after calls `anchor`.
   void insert_after(llvm::StringRef anchor, llvm::IdentifyingPassPtr pass);
+  /// These run a function that invalidates no analysis. Each anchor must be in the pipeline once.
+  void run_on_ir_after(llvm::StringRef anchor, std::function<void(llvm::Function &)> run);
+  void run_after_selection(std::function<void(llvm::MachineFunction &)> run);
+
   /// These two do nothing unless the compile `tracks`.
   void save_history_after(char &anchor_id, HistorySaver save);
   void save_history_before(char &anchor_id, HistorySaver save);

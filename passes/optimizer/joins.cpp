@@ -1,6 +1,6 @@
 // At the join, a variable gets the value that all paths agree on, a phi that merges theirs, a
 // choice by the branch's condition, or else none.
-#include "passes/optimizer/dropped_blocks.h"
+#include "passes/optimizer/joins.h"
 
 #include "passes/optimizer/describe.h"
 #include "passes/optimizer/scopes.h"
@@ -44,8 +44,7 @@ public:
       const BasicBlock *block = record->getParent();
       llvm::DebugVariable variable(record);
       Instance &instance = instances[instance_of(*record)];
-      instance.is_in_memory |=
-          record->isDbgDeclare() || (record->isDbgAssign() && !record->isKillAddress());
+      instance.is_in_memory |= names_home(*record);
       if (!llvm::is_contained(instance.fragments, variable.getFragmentOrDefault()))
         instance.fragments.push_back(variable.getFragmentOrDefault());
 
@@ -57,21 +56,44 @@ public:
         variables[block].push_back(record);
       }
       entry->second.last = record;
+      if (record->getNumVariableLocationOps() == 1 &&
+          !llvm::isa<llvm::Constant>(record->getVariableLocationOp(0)))
+        by_operand[record->getVariableLocationOp(0)].push_back(record);
     }
   }
 
-  Corrections run() && {
+  Corrections after_light_blocks() && {
     for (BasicBlock *block : llvm::ReversePostOrderTraversal<llvm::Function *>(&function))
       if (variables.contains(block) && is_light(*block))
         for (BasicBlock *join : llvm::successors(block))
           if (!join->getUniquePredecessor() && !join->isEHPad())
             for (Record *model : llvm::to_vector(variables[block]))
-              restate(*model, *block, *join);
+              restate(*model, block, *join);
+    return std::move(corrections);
+  }
+
+  Corrections at_phis() && {
+    llvm::ReversePostOrderTraversal<llvm::Function *> order(&function);
+    // What a loop carries around is only known in the second round.
+    for (int round = 0; round < 2; ++round) {
+      for (BasicBlock *join : order) {
+        if (join->isEHPad())
+          continue;
+        llvm::SmallDenseSet<llvm::DebugVariable> tried;
+        for (llvm::PHINode &phi : join->phis())
+          for (llvm::Value *incoming : phi.incoming_values())
+            for (Record *model : by_operand.lookup(incoming))
+              if (tried.insert(llvm::DebugVariable(model)).second)
+                restate(*model, nullptr, *join);
+      }
+    }
     return std::move(corrections);
   }
 
 private:
   using Fragment = llvm::DIExpression::FragmentInfo;
+
+  using Arrival = std::pair<BasicBlock *, Description>;
 
   struct Instance {
     bool is_in_memory = false;
@@ -85,7 +107,8 @@ private:
     Description added = {};
   };
 
-  void restate(Record &model, const BasicBlock &light, BasicBlock &join) {
+  /// Without a `light` block, this adds only a record that names a phi.
+  void restate(Record &model, const BasicBlock *light, BasicBlock &join) {
     llvm::DebugVariable variable(&model);
     const Instance &instance = instances[instance_of(model)];
     auto found = assigned.find({&join, variable});
@@ -93,7 +116,7 @@ private:
         !may_be_in_scope(join, instance_of(model)))
       return;
 
-    llvm::SmallVector<std::pair<BasicBlock *, Description>, 2> arrivals;
+    llvm::SmallVector<Arrival, 2> arrivals;
     bool is_cut_alike =
         llvm::count_if(instance.fragments, [&](Fragment other) {
           return llvm::DIExpression::fragmentsOverlap(other, variable.getFragmentOrDefault());
@@ -108,13 +131,21 @@ private:
     if (arrivals.empty())
       return;
     bool all_agree = llvm::all_equal(llvm::make_second_range(arrivals));
-    if (all_agree && !is_empty_edge(light))
+    bool is_dropped = light && is_empty_edge(*light);
+    if (all_agree && !is_dropped)
       return;
-
-    Description description = all_agree ? arrivals[0].second : merge(join, arrivals, model);
-    bool is_stale =
-        !all_agree && is_empty_edge(light) && !description.is_plain() &&
-        llvm::none_of(arrivals, [](const auto &each) { return each.second.operands.empty(); });
+    Description description = all_agree ? arrivals[0].second : merge_by_phi(join, arrivals);
+    bool is_stale = false;
+    if (!all_agree && description.operands.empty()) {
+      if (!light)
+        return;
+      description = merge_by_condition(join, arrivals, model);
+      is_stale = is_dropped && llvm::none_of(arrivals, [](const Arrival &each) {
+                   return each.second.operands.empty();
+                 });
+    }
+    if (!light)
+      by_operand[description.operands[0]].push_back(&model);
     corrections.insert(model, *join.getFirstNonPHIIt(), description,
                        is_stale ? Fault::stale : Fault::none);
     auto [entry, is_new] = assigned.try_emplace({&join, variable});
@@ -150,19 +181,22 @@ private:
     return seen.size() <= most_blocks_searched;
   }
 
-  Description merge(BasicBlock &join, llvm::ArrayRef<std::pair<BasicBlock *, Description>> arrivals,
-                    const Record &model) {
+  static Description merge_by_phi(BasicBlock &join, llvm::ArrayRef<Arrival> arrivals) {
     if (!join.hasNPredecessors(arrivals.size()))
       return {};
     for (llvm::PHINode &phi : join.phis()) {
-      auto is_merged = [&](const std::pair<BasicBlock *, Description> &arrival) {
+      auto is_merged = [&](const Arrival &arrival) {
         return arrival.second ==
                Description{{phi.getIncomingValueForBlock(arrival.first)}, arrivals[0].second.ops};
       };
       if (llvm::all_of(arrivals, is_merged))
         return {{&phi}, arrivals[0].second.ops};
     }
+    return {};
+  }
 
+  Description merge_by_condition(BasicBlock &join, llvm::ArrayRef<Arrival> arrivals,
+                                 const Record &model) const {
     BasicBlock *if_true = nullptr;
     BasicBlock *if_false = nullptr;
     llvm::BranchInst *branch =
@@ -195,12 +229,17 @@ private:
   llvm::DenseMap<std::pair<const BasicBlock *, llvm::DebugVariable>, Assigned> assigned;
   /// For each block, one record of each variable that it assigns.
   llvm::DenseMap<const BasicBlock *, llvm::SmallVector<Record *, 2>> variables;
+  llvm::DenseMap<const llvm::Value *, llvm::SmallVector<Record *, 1>> by_operand;
 };
 
 } // namespace
 
 Corrections restate_after_light_blocks(llvm::Function &function) {
-  return function.size() < 3 ? Corrections(function) : Restater(function).run();
+  return function.size() < 3 ? Corrections(function) : Restater(function).after_light_blocks();
+}
+
+Corrections restate_at_phis(llvm::Function &function) {
+  return function.size() < 3 ? Corrections(function) : Restater(function).at_phis();
 }
 
 } // namespace dwarfcov

@@ -1,0 +1,122 @@
+// The shadow has the same pieces in all its records, since a record ends any that it overlaps.
+#include "passes/optimizer/store_watch.h"
+
+#include "llvm/Analysis/MemoryLocation.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+#include <set>
+
+namespace dwarfcov {
+namespace {
+
+using Fragment = llvm::DIExpression::FragmentInfo;
+
+/// Past this, a deleted store takes away the whole of each piece that it touches.
+constexpr size_t most_pieces = 16;
+
+bool is_whole_home(const Record &record) {
+  return record.isDbgDeclare() && record.getExpression()->getNumElements() == 0 &&
+         !record.isKillLocation() && record.getFragmentSizeInBits().value_or(0) > 0;
+}
+
+/// The records that put a variable at one address, whether or not it has a shadow.
+llvm::SmallVector<Record *> list_homes(llvm::Function &function) {
+  llvm::SmallVector<Record *> homes;
+  for (llvm::Instruction &instruction : llvm::instructions(function))
+    for (Record &record : llvm::filterDbgVars(instruction.getDbgRecordRange()))
+      if (is_whole_home(record) && !is_shadow(record.getVariable()))
+        homes.push_back(&record);
+  return homes;
+}
+
+} // namespace
+
+StoreWatch::StoreWatch(llvm::Function &function) : function(function) {
+  for (const Record *home : list_homes(function))
+    objects[home->getAddress()];
+  if (objects.empty())
+    return;
+  for (llvm::Instruction &instruction : llvm::instructions(function)) {
+    auto *store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
+    auto *copy = llvm::dyn_cast<llvm::MemIntrinsic>(&instruction);
+    if (!store && !copy)
+      continue;
+    llvm::MemoryLocation place =
+        store ? llvm::MemoryLocation::get(store) : llvm::MemoryLocation::getForDest(copy);
+    int64_t offset = 0;
+    auto *found = objects.find(
+        llvm::GetPointerBaseWithConstantOffset(place.Ptr, offset, function.getDataLayout()));
+    if (found == objects.end() || offset < 0 || !place.Size.isPrecise() || place.Size.isScalable())
+      continue;
+    Store saved = {&instruction, uint64_t(offset), offset + place.Size.getValue().getFixedValue(),
+                   store ? store->getValueOperand() : nullptr};
+    for (llvm::Instruction *next = instruction.getNextNode(); next && saved.later.size() < 8;
+         next = next->getNextNode())
+      saved.later.emplace_back(next);
+    saved.later.emplace_back(instruction.getParent()->getTerminator());
+    found->second.push_back(std::move(saved));
+  }
+}
+
+void StoreWatch::correct(FaultListener listener) && {
+  auto has_lost_store = [](const auto &object) {
+    return llvm::any_of(object.second, [](const Store &store) { return !store.instruction; });
+  };
+  if (llvm::none_of(objects, has_lost_store))
+    return;
+  for (Record *home : list_homes(function)) {
+    if (auto *found = objects.find(home->getAddress());
+        found != objects.end() && has_lost_store(*found)) {
+      listener(*home->getVariable(), Fault::stale);
+      correct_variable(*home, found->second);
+    }
+  }
+}
+
+void StoreWatch::correct_variable(Record &home, llvm::ArrayRef<Store> stores) {
+  uint64_t bytes = *home.getFragmentSizeInBits() / 8;
+  std::set<uint64_t> cuts = {0, bytes};
+  bool is_new = true;
+  for (const Record *record : true_records(function)) {
+    if (instance_of(*record) == instance_of(home) && record != &home) {
+      is_new = false;
+      cuts.insert(llvm::DebugVariable(record).getFragmentOrDefault().OffsetInBits / 8);
+    }
+  }
+  for (const Store &store : stores)
+    if (is_new && cuts.size() <= most_pieces)
+      cuts.insert({std::min(store.begin, bytes), std::min(store.end, bytes)});
+
+  for (auto [begin, end] : llvm::zip(cuts, llvm::drop_begin(cuts))) {
+    std::optional<Fragment> piece;
+    if (end - begin < bytes)
+      piece.emplace(8 * (end - begin), 8 * begin);
+    Description in_memory = Description::at(home.getAddress(), begin);
+    if (is_new)
+      build_shadow_record(home, in_memory, piece)->insertAfter(&home);
+    auto overlapping = llvm::make_filter_range(
+        stores, [&](const Store &store) { return store.begin < end && begin < store.end; });
+    if (llvm::all_of(overlapping, [](const Store &store) { return store.instruction; }))
+      continue;
+
+    for (const Store &store : overlapping) {
+      Description description;
+      if (store.instruction && (store.begin > begin || store.end < end))
+        continue;
+      if (store.instruction)
+        description = in_memory;
+      else if (store.value && store.begin == begin && store.end == end)
+        description = Description::of(store.value);
+      if (const llvm::WeakVH *next = llvm::find_if(store.later, std::identity());
+          next != store.later.end()) {
+        auto &place = llvm::cast<llvm::Instruction>(**next);
+        place.getParent()->insertDbgRecordBefore(build_shadow_record(home, description, piece),
+                                                 place.getIterator());
+      }
+    }
+  }
+}
+
+} // namespace dwarfcov

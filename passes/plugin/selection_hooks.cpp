@@ -1,0 +1,41 @@
+// The hooks stand between function passes. One inside a group of loop passes would reorder those.
+#include "passes/plugin/selection_hooks.h"
+
+#include "passes/audit/audits.h"
+#include "passes/optimizer/joins.h"
+#include "passes/selection/loop_watch.h"
+#include "passes/selection/preparation.h"
+#include "passes/selection/selection_watch.h"
+
+namespace dwarfcov {
+
+void add_ir_corrections(Pipeline &pipeline) {
+  auto loops = std::make_shared<std::map<const llvm::Function *, LoopWatch>>();
+  auto blaming = [](llvm::StringRef pass) {
+    return [pass](const llvm::DILocalVariable &variable, Fault fault) {
+      note_fault(pass, variable, fault);
+    };
+  };
+  pipeline.run_on_ir_after("pre-isel-intrinsic-lowering", [loops](llvm::Function &function) {
+    loops->try_emplace(&function, function);
+  });
+  pipeline.run_on_ir_after("gc-lowering", [loops, blaming](llvm::Function &function) {
+    if (auto watch = loops->extract(&function))
+      std::move(watch.mapped()).check().apply(blaming("loop-reduce"));
+    restate_after_light_blocks(function).apply(blaming("codegenprepare"));
+  });
+  pipeline.run_on_ir_after(last_ir_pass, prepare_for_selection);
+}
+
+void add_selection_watch(Pipeline &pipeline) {
+  auto watches = std::make_shared<std::map<const llvm::Function *, SelectionWatch>>();
+  pipeline.run_on_ir_after(last_ir_pass, [watches](llvm::Function &function) {
+    watches->try_emplace(&function, function);
+  });
+  pipeline.run_after_selection([watches](llvm::MachineFunction &code) {
+    if (auto watch = watches->extract(&code.getFunction()))
+      std::move(watch.mapped()).correct(code);
+  });
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,159 @@
+// Each kind of record has a function, and `prepare_for_selection` runs them.
+#include "passes/selection/preparation.h"
+
+#include "passes/optimizer/joins.h"
+
+#include "llvm/IR/DebugInfo.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+namespace dwarfcov {
+namespace {
+
+using namespace llvm::dwarf;
+
+bool is_for_shadow(const llvm::DbgRecord &record) {
+  const auto *own = llvm::dyn_cast<Record>(&record);
+  return own && is_shadow(own->getVariable());
+}
+
+/// LLVM loses a record that stands right before a label.
+bool precedes_label(Record &record) {
+  for (const llvm::DbgRecord &next : llvm::make_range(
+           std::next(record.getIterator()), record.getMarker()->getDbgRecordRange().end()))
+    if (!is_for_shadow(next))
+      return llvm::isa<llvm::DbgLabelRecord>(next);
+  return false;
+}
+
+/// This saves the shadows' records from labels, and leaves LLVM's own with the neighbours that they
+/// have without us.
+void move_shadows_last(llvm::Function &function) {
+  for (llvm::Instruction &instruction : llvm::instructions(function)) {
+    if (llvm::none_of(instruction.getDbgRecordRange(), llvm::IsaPred<llvm::DbgLabelRecord>))
+      continue;
+    for (llvm::DbgRecord *record :
+         llvm::to_vector(llvm::make_pointer_range(instruction.getDbgRecordRange()))) {
+      if (is_for_shadow(*record)) {
+        record->removeFromParent();
+        instruction.DebugMarker->insertDbgRecord(record, false);
+      }
+    }
+  }
+}
+
+/// Callers need not fill in an argument that the function is known not to read.
+bool names_unread_argument(const Record &record) {
+  const auto *argument = llvm::dyn_cast<llvm::Argument>(record.getVariableLocationOp(0));
+  return argument && record.isDbgDeclare() && record.getVariable()->isParameter() &&
+         argument->getParent()->hasExactDefinition() &&
+         (argument->use_empty() || argument->hasAttribute(llvm::Attribute::ReadNone));
+}
+
+/// Splitting a coroutine computes a variable from its frame, but leaves the result for an address.
+bool lacks_stack_value(const Record &record, const Description &description) {
+  return record.isDbgValue() && llvm::any_of(operators(description.ops), is_load) &&
+         !record.getExpression()->isImplicit() &&
+         !is_load(llvm::to_vector(operators(description.ops)).back());
+}
+
+/// The bits of a constant that is too wide for the DWARF writer, filled up to its variable's size.
+std::optional<llvm::APInt> wide_constant(const Record &record) {
+  if (record.hasArgList() || names_home(record) || !Description::of(record).is_plain())
+    return std::nullopt;
+  const auto *integer = llvm::dyn_cast<llvm::ConstantInt>(record.getValue());
+  const auto *real = llvm::dyn_cast<llvm::ConstantFP>(record.getValue());
+  uint64_t bits = record.getVariable()->getSizeInBits().value_or(0);
+  if ((!integer && !real) || record.getValue()->getType()->isVectorTy() || bits > 256 ||
+      bits % 32 != 0)
+    return std::nullopt;
+  llvm::APInt number = integer ? integer->getValue() : real->getValue().bitcastToAPInt();
+  // The 80 bits of an x87 number are all that its variable has, apart from padding.
+  if (number.getBitWidth() <= 64 || (number.getBitWidth() != bits && !(real && bits <= 128)))
+    return std::nullopt;
+  return number.zextOrTrunc(bits);
+}
+
+void split_wide_constant(Record &record, const llvm::APInt &number) {
+  unsigned size = number.getBitWidth() % 64 == 0
+                      ? record.getModule()->getDataLayout().getPointerSizeInBits()
+                      : 32;
+  for (unsigned offset = 0; offset < number.getBitWidth(); offset += size) {
+    llvm::Value *piece =
+        llvm::ConstantInt::get(record.getContext(), number.extractBits(size, offset));
+    build_shadow_record(record, Description::of(piece), {{size, offset}})->insertBefore(&record);
+  }
+  record.eraseFromParent();
+}
+
+/// Once a pass has replaced a store, LLVM no longer trusts the variable's memory. But that must be
+/// right when a callee may read it.
+void trust_passed_memory(llvm::AllocaInst &object, Corrections &corrections,
+                         const llvm::DenseSet<const Record *> &counted) {
+  for (Record *home : llvm::at::getDVRAssignmentMarkers(&object)) {
+    auto is_unlinked = [&](Record *other) {
+      return other->isDbgAssign() && other->getVariable() == home->getVariable() &&
+             llvm::at::getAssignmentInsts(other).empty();
+    };
+    llvm::SmallVector<Record *> users;
+    llvm::findDbgUsers(&object, users);
+    if (!counted.contains(home) || home->getAddress() != &object ||
+        home->getAddressExpression()->getNumElements() != 0 || llvm::none_of(users, is_unlinked))
+      continue;
+    for (const llvm::Use &use : object.uses()) {
+      auto *call = llvm::dyn_cast<llvm::CallInst>(use.getUser());
+      if (!call || llvm::isa<llvm::IntrinsicInst>(call) || !call->isArgOperand(&use) ||
+          call->isMustTailCall())
+        continue;
+      unsigned number = call->getArgOperandNo(&use);
+      if (!call->onlyWritesMemory(number) && !call->onlyWritesMemory() &&
+          !call->paramHasAttr(number, llvm::Attribute::Initializes))
+        corrections.insert(*home, *call->getNextNode(), Description::at(&object), Fault::none);
+    }
+  }
+}
+
+} // namespace
+
+void prepare_for_selection(llvm::Function &function) {
+  restate_at_phis(function).apply();
+
+  Corrections corrections(function);
+  std::vector<Record *> records = true_records(function);
+  bool has_wide_constants = false;
+  for (Record *record : records) {
+    Description description = Description::of(*record);
+    if (precedes_label(*record))
+      corrections.shadow(*record);
+    if (description.operands.empty())
+      continue;
+    if (names_unread_argument(*record)) {
+      corrections.replace(*record, {}, Fault::none);
+    } else if (record->isDbgDeclare() && description.is_plain() &&
+               llvm::isa<llvm::Argument>(record->getAddress()) &&
+               !record->getVariable()->isParameter()) {
+      // LLVM takes only a parameter's address from an argument, and so loses a returned object.
+      corrections.replace(*record, Description::at(record->getAddress()), Fault::none);
+    } else if (lacks_stack_value(*record, description)) {
+      description.ops.push_back(DW_OP_stack_value);
+      corrections.replace(*record, std::move(description), Fault::none);
+    } else if (function.getDataLayout().isLittleEndian() && wide_constant(*record)) {
+      corrections.shadow(*record);
+      has_wide_constants = true;
+    }
+  }
+  llvm::DenseSet<const Record *> counted;
+  counted.insert_range(llvm::make_filter_range(records, std::mem_fn(&Record::isDbgAssign)));
+  for (llvm::Instruction &instruction : function.getEntryBlock())
+    if (auto *object = llvm::dyn_cast<llvm::AllocaInst>(&instruction))
+      trust_passed_memory(*object, corrections, counted);
+  std::move(corrections).apply();
+
+  if (has_wide_constants)
+    for (Record *record : true_records(function))
+      if (std::optional<llvm::APInt> number = wide_constant(*record))
+        split_wide_constant(*record, *number);
+  move_shadows_last(function);
+}
+
+} // namespace dwarfcov
