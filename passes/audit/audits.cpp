@@ -93,6 +93,11 @@ const llvm::RegisterTargetPassConfigCallback hook([](llvm::TargetMachine & /*mac
 
 } // namespace
 
+void stop_audits() {
+  explain_path = "";
+  trace_path = "";
+}
+
 bool is_explain_wanted() { return !explain_path.empty(); }
 
 void note_fault(llvm::StringRef pass, const llvm::DILocalVariable &variable, Fault fault) {

@@ -12,6 +12,9 @@ namespace dwarfcov {
 
 void add_optimizer_audits(llvm::PassInstrumentationCallbacks &callbacks);
 
+/// For a forked compiler, whose parent writes the files.
+void stop_audits();
+
 bool is_explain_wanted();
 /// Tells `explain` of a wrong value.
 void note_fault(llvm::StringRef pass, const llvm::DILocalVariable &variable, Fault fault);

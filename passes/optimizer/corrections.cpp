@@ -7,6 +7,16 @@ namespace dwarfcov {
 
 using namespace llvm::dwarf;
 
+namespace {
+
+/// Loop rotation copies only the last record that names a phi, which must stay one of LLVM's. So
+/// ours go first.
+void insert_at(llvm::Instruction &place, Record &record) {
+  place.getParent()->createMarker(&place)->insertDbgRecord(&record, true);
+}
+
+} // namespace
+
 Record *build_shadow_record(const Record &model, const Description &description,
                             std::optional<llvm::DIExpression::FragmentInfo> fragment) {
   llvm::LLVMContext &context = model.getVariable()->getContext();
@@ -80,23 +90,26 @@ llvm::DenseMap<Record *, Record *> Corrections::add_twins() {
       continue;
     Record *twin = twins[record] = record->clone();
     twin->setVariable(shadow_of(record->getVariable()));
-    twin->insertAfter(record);
+    twin->insertBefore(record);
   }
   return twins;
 }
 
-void Corrections::apply(FaultListener listener) && {
+void Corrections::report(FaultListener listener) const {
+  for (const Change &change : changes)
+    if (change.fault != Fault::none)
+      listener(*source_variable(change.record->getVariable()), change.fault);
+}
+
+void Corrections::apply() && {
   llvm::DenseMap<Record *, Record *> twins = add_twins();
   llvm::SmallVector<Record *> replaced;
   for (auto &[record, place, description, fault] : changes) {
-    if (listener && fault != Fault::none)
-      listener(*source_variable(record->getVariable()), fault);
     Record *twin = twins.lookup_or(record, record);
     if (!description)
       continue;
     if (place) {
-      place->getParent()->createMarker(place)->insertDbgRecord(
-          build_shadow_record(*twin, *description), true);
+      insert_at(*place, *build_shadow_record(*twin, *description));
     } else if (twin->isDbgAssign() && names_home(*twin)) {
       // Its memory may still hold the variable.
       twin->setKillLocation();

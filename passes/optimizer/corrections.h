@@ -66,7 +66,8 @@ public:
   /// Only makes sure that the record's variable has a shadow.
   void shadow(Record &record) { changes.push_back({&record}); }
 
-  void apply(FaultListener listener = nullptr) &&;
+  void report(FaultListener listener) const;
+  void apply() &&;
 
 private:
   struct Change {

@@ -1,6 +1,7 @@
 // The shadow has the same pieces in all its records, since a record ends any that it overlaps.
 #include "passes/optimizer/store_watch.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/MemoryLocation.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
@@ -60,19 +61,26 @@ StoreWatch::StoreWatch(llvm::Function &function) : function(function) {
   }
 }
 
-void StoreWatch::correct(FaultListener listener) && {
-  auto has_lost_store = [](const auto &object) {
-    return llvm::any_of(object.second, [](const Store &store) { return !store.instruction; });
-  };
-  if (llvm::none_of(objects, has_lost_store))
-    return;
-  for (Record *home : list_homes(function)) {
-    if (auto *found = objects.find(home->getAddress());
-        found != objects.end() && has_lost_store(*found)) {
-      listener(*home->getVariable(), Fault::stale);
-      correct_variable(*home, found->second);
-    }
-  }
+llvm::SmallVector<Record *> StoreWatch::homes_that_lost_stores() const {
+  llvm::SmallPtrSet<const llvm::Value *, 2> changed;
+  for (const auto &[object, stores] : objects)
+    if (llvm::any_of(stores, [](const Store &store) { return !store.instruction; }))
+      changed.insert(object);
+  if (changed.empty())
+    return {};
+  return llvm::filter_to_vector(list_homes(function), [&](const Record *home) {
+    return changed.contains(home->getAddress());
+  });
+}
+
+void StoreWatch::report(FaultListener listener) const {
+  for (const Record *home : homes_that_lost_stores())
+    listener(*home->getVariable(), Fault::stale);
+}
+
+void StoreWatch::apply() && {
+  for (Record *home : homes_that_lost_stores())
+    correct_variable(*home, objects[home->getAddress()]);
 }
 
 void StoreWatch::correct_variable(Record &home, llvm::ArrayRef<Store> stores) {

@@ -17,7 +17,8 @@ public:
   /// Call this just before the pass.
   explicit StoreWatch(llvm::Function &function);
 
-  void correct(FaultListener listener) &&;
+  void report(FaultListener listener) const;
+  void apply() &&;
 
 private:
   struct Store {
@@ -30,6 +31,7 @@ private:
     llvm::SmallVector<llvm::WeakVH, 4> later = {};
   };
 
+  llvm::SmallVector<Record *> homes_that_lost_stores() const;
   void correct_variable(Record &home, llvm::ArrayRef<Store> stores);
 
   llvm::Function &function;

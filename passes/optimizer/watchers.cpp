@@ -27,17 +27,19 @@ unsigned risks_of(llvm::StringRef pass_class) {
 
 class Watchers {
 public:
-  Watchers(llvm::PassInstrumentationCallbacks &callbacks, PassFaultListener listener)
-      : callbacks(callbacks), listener(std::move(listener)) {}
+  Watchers(llvm::PassInstrumentationCallbacks &callbacks, FaultHandler handler)
+      : callbacks(callbacks), handler(handler) {}
 
   void before(llvm::StringRef pass_class, const llvm::Any &unit) {
     unsigned risks = risks_of(pass_class);
     const auto *given = risks ? llvm::any_cast<const llvm::Function *>(&unit) : nullptr;
-    if (!given || !can_have_shadows(**given))
+    if (!given || !handler.is_wanted() || !can_have_shadows(**given))
       return;
     auto &function = const_cast<llvm::Function &>(**given);
+    if (std::exchange(has_rotated, false) && handler.is_correcting())
+      restate_at_phis(function).apply();
     if (risks & drops_blocks)
-      restate_after_light_blocks(function).apply(blaming(pass_class));
+      handle(pass_class, restate_after_light_blocks(function));
     if (risks & changes_values)
       values.emplace(function);
     if (risks & deletes_stores)
@@ -46,41 +48,47 @@ public:
 
   /// No watched pass runs another.
   void after(llvm::StringRef pass_class, const llvm::PreservedAnalyses &preserved) {
-    if (values && !preserved.areAllPreserved())
-      std::move(*values).check().apply(blaming(pass_class));
-    if (stores && !preserved.areAllPreserved())
-      std::move(*stores).correct(blaming(pass_class));
+    if (!preserved.areAllPreserved()) {
+      has_rotated |= pass_class == "LoopRotatePass";
+      if (values)
+        handle(pass_class, std::move(*values).check());
+      if (stores)
+        handle(pass_class, std::move(*stores));
+    }
     values.reset();
     stores.reset();
   }
 
 private:
-  std::function<void(const llvm::DILocalVariable &, Fault)> blaming(llvm::StringRef pass_class) {
-    return [this, pass_class](const llvm::DILocalVariable &variable, Fault fault) {
-      listener(callbacks.getPassNameForClassName(pass_class), variable, fault);
-    };
+  template <class Findings> void handle(llvm::StringRef pass_class, Findings &&findings) {
+    handler.handle(handler.listener ? callbacks.getPassNameForClassName(pass_class) : "",
+                   std::forward<Findings>(findings));
   }
 
   llvm::PassInstrumentationCallbacks &callbacks;
-  PassFaultListener listener;
+  const FaultHandler handler;
+  bool has_rotated = false;
   std::optional<ValueWatch> values;
   std::optional<StoreWatch> stores;
 };
 
 } // namespace
 
+bool can_have_shadows(const llvm::Triple &triple) {
+  return triple.isX86() || triple.isAArch64() || triple.isARM() || triple.isThumb() ||
+         triple.isRISCV() || triple.isMIPS();
+}
+
 bool can_have_shadows(const llvm::Function &function) {
   const llvm::DISubprogram *subprogram = function.getSubprogram();
   const llvm::Module &module = *function.getParent();
-  const llvm::Triple &triple = module.getTargetTriple();
   return subprogram && subprogram->getUnit()->getEmissionKind() == llvm::DICompileUnit::FullDebug &&
          !function.hasOptNone() && !module.getCodeViewFlag() &&
-         (triple.isX86() || triple.isAArch64() || triple.isARM() || triple.isThumb() ||
-          triple.isRISCV() || triple.isMIPS());
+         can_have_shadows(module.getTargetTriple());
 }
 
-void add_watchers(llvm::PassInstrumentationCallbacks &callbacks, PassFaultListener listener) {
-  auto watchers = std::make_shared<Watchers>(callbacks, std::move(listener));
+void add_watchers(llvm::PassInstrumentationCallbacks &callbacks, FaultHandler handler) {
+  auto watchers = std::make_shared<Watchers>(callbacks, handler);
   callbacks.registerBeforeNonSkippedPassCallback(
       [watchers](llvm::StringRef pass, const llvm::Any &unit) { watchers->before(pass, unit); });
   callbacks.registerAfterPassCallback(

@@ -4,7 +4,6 @@
 #include "passes/plugin/pipeline.h"
 #include "passes/plugin/track_variables.h"
 
-#include "passes/audit/audits.h"
 #include "passes/plugin/chosen_variants.h"
 #include "passes/plugin/selection_hooks.h"
 #include "passes/variables/shadows.h"
@@ -21,8 +20,6 @@ namespace cl = llvm::cl;
 
 using Variant = const BuiltInVariant *;
 
-cl::opt<std::string> fork_directory("dwarfcov-fork-dir", cl::value_desc("DIR"),
-                                    cl::desc("Where -dwarfcov-fork writes VARIANT.o"));
 cl::opt<unsigned> size_limit("dwarfcov-size-limit", cl::init(20'000'000),
                              cl::desc("Leave a function to LLVM if its blocks times its "
                                       "registers and slots are more than this"));
@@ -90,8 +87,8 @@ private:
 class ForkPass final : public llvm::ModulePass {
 public:
   static inline char ID = 0;
-  ForkPass(std::shared_ptr<CompileState> state, bool splits_dwarf)
-      : ModulePass(ID), state(std::move(state)), splits_dwarf(splits_dwarf) {}
+  explicit ForkPass(std::shared_ptr<CompileState> state)
+      : ModulePass(ID), state(std::move(state)) {}
 
   llvm::StringRef getPassName() const override { return "Fork into dwarfcov's variants"; }
   void getAnalysisUsage(llvm::AnalysisUsage &usage) const override { usage.setPreservesAll(); }
@@ -111,13 +108,11 @@ public:
 
 private:
   llvm::Error fork_variants() {
-    if (fork_directory.empty())
-      return llvm::createStringError("-dwarfcov-fork needs -dwarfcov-fork-dir=DIR");
-    if (splits_dwarf)
-      return llvm::createStringError("-dwarfcov-fork cannot be used with -gsplit-dwarf");
     for (Variant variant : forked_variants()) {
-      llvm::Expected<std::optional<ForkedCompiler>> forked =
-          ForkedCompiler::fork_and_wait(fork_directory + "/" + variant->name.str() + ".o");
+      llvm::Expected<std::string> path = fork_path(*variant);
+      if (!path)
+        return path.takeError();
+      llvm::Expected<std::optional<ForkedCompiler>> forked = ForkedCompiler::fork_and_wait(*path);
       if (!forked)
         return llvm::createStringError("variant '" + variant->name +
                                        "' failed: " + llvm::toString(forked.takeError()));
@@ -131,28 +126,57 @@ private:
   }
 
   std::shared_ptr<CompileState> state;
-  bool splits_dwarf;
   std::optional<ForkedCompiler> child;
 };
 
-/// Fails a compile whose variant is for another architecture. There is no way to report an error
-/// until a pass runs.
-struct WrongTargetPass final : llvm::ModulePass {
+/// Its kind is finalized after all others, when the assembly printer has written the object.
+struct FinishPass final : llvm::ImmutablePass {
   static inline char ID = 0;
-  WrongTargetPass() : ModulePass(ID) {}
+  FinishPass() : ImmutablePass(ID) {}
 
-  bool runOnModule(llvm::Module &module) override {
-    fail(module.getContext(), "variant '" + own_variant()->name + "' is for " +
-                                  own_variant()->architecture() + ", but the target is " +
-                                  module.getTargetTriple().str());
+  bool doFinalization(llvm::Module & /*module*/) override {
+    finish_early_fork();
     return false;
   }
 };
 
+/// There is no way to report an error until a pass runs.
+struct FailPass final : llvm::ModulePass {
+  static inline char ID = 0;
+  explicit FailPass(llvm::Error error)
+      : ModulePass(ID), message(llvm::toString(std::move(error))) {}
+
+  bool runOnModule(llvm::Module &module) override {
+    fail(module.getContext(), message);
+    return false;
+  }
+
+  std::string message;
+};
+
+bool has_corrections(const llvm::TargetMachine &machine) {
+  return machine.getOptLevel() != llvm::CodeGenOptLevel::None &&
+         can_have_shadows(machine.getTargetTriple());
+}
+
+llvm::Error start_compile(const llvm::TargetMachine &machine) {
+  const llvm::Triple &triple = machine.getTargetTriple();
+  if (!own_variant()->supports(triple))
+    return llvm::createStringError("variant '" + own_variant()->name + "' is for " +
+                                   own_variant()->architecture() + ", but the target is " +
+                                   triple.str());
+  if (is_forking() && !machine.Options.MCOptions.SplitDwarfFile.empty())
+    return llvm::createStringError("-dwarfcov-fork cannot be used with -gsplit-dwarf");
+  return has_corrections(machine) ? fork_early() : llvm::Error::success();
+}
+
 void add_passes(llvm::TargetMachine &machine, llvm::legacy::PassManagerBase &manager,
                 llvm::TargetPassConfig *config) {
-  if (!own_variant()->supports(machine.getTargetTriple()))
-    return manager.add(new WrongTargetPass);
+  if (llvm::Error error = start_compile(machine))
+    return manager.add(new FailPass(std::move(error)));
+  if (is_forking())
+    manager.add(new FinishPass);
+
   std::shared_ptr<CompileState> state = make_state();
   Pipeline pipeline = {.triple = machine.getTargetTriple(),
                        .manager = manager,
@@ -161,13 +185,12 @@ void add_passes(llvm::TargetMachine &machine, llvm::legacy::PassManagerBase &man
                        .tracks = !state->tracking_variants.empty(),
                        .repairs = is_best_tracked()};
 
-  bool is_optimized = machine.getOptLevel() != llvm::CodeGenOptLevel::None;
-  if (is_optimized && (pipeline.repairs || is_explain_wanted()))
+  if (has_corrections(machine) && fault_handler().is_wanted())
     add_ir_corrections(pipeline);
   for (const CodeVariants::entry &entry : CodeVariants::entries())
     if (entry.getName() == own_variant()->name)
       entry.instantiate()->add_passes(pipeline);
-  if (is_optimized && pipeline.repairs)
+  if (has_corrections(machine) && pipeline.repairs)
     add_selection_watch(pipeline);
   if (pipeline.repairs)
     pipeline.save_history_after(llvm::FinalizeISelID, save_late_records);
@@ -177,11 +200,8 @@ void add_passes(llvm::TargetMachine &machine, llvm::legacy::PassManagerBase &man
   // Under LLVM's ID, options such as -start-before=livedebugvalues still find the pass.
   if (pipeline.tracks)
     config->substitutePass(&llvm::LiveDebugValuesID, new TrackPass(state, llvm::LiveDebugValuesID));
-  else if (is_explain_wanted())
-    pipeline.run_after_selection(erase_shadows);
   if (!forked_variants().empty()) {
-    bool splits_dwarf = !machine.Options.MCOptions.SplitDwarfFile.empty();
-    config->insertPass(&llvm::LiveDebugValuesID, new ForkPass(state, splits_dwarf));
+    config->insertPass(&llvm::LiveDebugValuesID, new ForkPass(state));
     if (llvm::Pass *order = architecture->create_function_order_pass())
       config->insertPass(&ForkPass::ID, order);
   }

@@ -1,6 +1,7 @@
-// Finishes one compile several times over, by forking the compiler late in its back end.
+// Finishes one compile several times over, by forking the compiler.
 //
-// The variants differ only in what the assembly printer is given, so each child inherits the rest:
+// Most variants differ only in what the assembly printer is given, so each child inherits the rest.
+// `best` also works in the optimizer, and forks before that.
 //
 //   front end, optimizer, code generator, trackers --+-- child:  print `off`   -> DIR/off.o
 //                                                    `-- parent: print `stock` -> the -o file

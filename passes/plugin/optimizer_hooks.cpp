@@ -2,6 +2,7 @@
 #include "passes/audit/audits.h"
 #include "passes/optimizer/assigned_lines.h"
 
+#include "passes/diagnostics.h"
 #include "passes/optimizer/watchers.h"
 #include "passes/plugin/chosen_variants.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -10,15 +11,30 @@
 namespace dwarfcov {
 namespace {
 
+struct EarlyForkPass : llvm::PassInfoMixin<EarlyForkPass> {
+  static bool isRequired() { return true; }
+
+  static llvm::PreservedAnalyses run(llvm::Module &module,
+                                     llvm::ModuleAnalysisManager & /*analyses*/) {
+    if (llvm::any_of(module,
+                     [](const llvm::Function &function) { return can_have_shadows(function); }))
+      if (llvm::Error error = fork_early())
+        fail(module.getContext(), llvm::toString(std::move(error)));
+    return llvm::PreservedAnalyses::all();
+  }
+};
+
 void add_optimizer_passes(llvm::PassBuilder &builder) {
   builder.registerPipelineStartEPCallback([](llvm::ModulePassManager &passes, auto /*level*/) {
     if (AssignedLinesPass::is_wanted())
       passes.addPass(AssignedLinesPass());
+    if (!forked_variants().empty())
+      passes.addPass(EarlyForkPass());
   });
   if (llvm::PassInstrumentationCallbacks *callbacks = builder.getPassInstrumentationCallbacks()) {
     add_optimizer_audits(*callbacks);
-    if (is_best_tracked() || is_explain_wanted())
-      add_watchers(*callbacks, note_fault);
+    if (fault_handler().is_wanted())
+      add_watchers(*callbacks, fault_handler());
   }
 }
 

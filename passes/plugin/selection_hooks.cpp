@@ -1,8 +1,8 @@
 // The hooks stand between function passes. One inside a group of loop passes would reorder those.
 #include "passes/plugin/selection_hooks.h"
 
-#include "passes/audit/audits.h"
 #include "passes/optimizer/joins.h"
+#include "passes/plugin/chosen_variants.h"
 #include "passes/selection/loop_watch.h"
 #include "passes/selection/preparation.h"
 #include "passes/selection/selection_watch.h"
@@ -11,20 +11,16 @@ namespace dwarfcov {
 
 void add_ir_corrections(Pipeline &pipeline) {
   auto loops = std::make_shared<std::map<const llvm::Function *, LoopWatch>>();
-  auto blaming = [](llvm::StringRef pass) {
-    return [pass](const llvm::DILocalVariable &variable, Fault fault) {
-      note_fault(pass, variable, fault);
-    };
-  };
   pipeline.run_on_ir_after("pre-isel-intrinsic-lowering", [loops](llvm::Function &function) {
     loops->try_emplace(&function, function);
   });
-  pipeline.run_on_ir_after("gc-lowering", [loops, blaming](llvm::Function &function) {
+  pipeline.run_on_ir_after("gc-lowering", [loops](llvm::Function &function) {
     if (auto watch = loops->extract(&function))
-      std::move(watch.mapped()).check().apply(blaming("loop-reduce"));
-    restate_after_light_blocks(function).apply(blaming("codegenprepare"));
+      fault_handler().handle("loop-reduce", std::move(watch.mapped()).check());
+    fault_handler().handle("codegenprepare", restate_after_light_blocks(function));
   });
-  pipeline.run_on_ir_after(last_ir_pass, prepare_for_selection);
+  if (pipeline.repairs)
+    pipeline.run_on_ir_after(last_ir_pass, prepare_for_selection);
 }
 
 void add_selection_watch(Pipeline &pipeline) {

@@ -38,14 +38,25 @@ bool has_untrackable_records(const FlowGraph &graph, Target &target) {
   });
 }
 
+/// Drops what LLVM says of the variables that have a shadow. Where both have a home, it is the
+/// same.
+void hide_shadowed(const Machine &machine, const Variables &variables, Assignments &assignments) {
+  llvm::DenseSet<VariableInstance> shadowed = list_shadowed(machine.function.getFunction());
+  std::erase_if(assignments.all, [&](const Assignment &assignment) {
+    const llvm::DebugVariable &identity = variables[assignment.variable].identity;
+    return shadowed.contains({identity.getVariable(), identity.getInlinedAt()});
+  });
+  for (auto [variable, inlined_at] : shadowed)
+    assignments.tracked_homes.insert({variable, std::nullopt, inlined_at});
+  for (const llvm::MachineFunction::VariableDbgInfo &home : machine.function.getVariableDbgInfo())
+    if (home.Var && is_shadow(home.Var))
+      assignments.tracked_homes.erase(
+          {source_variable(home.Var), std::nullopt, home.Loc->getInlinedAt()});
+}
+
 LocationTable track_best(Machine &machine, Variables &variables, const CodeHistory &history,
                          Assignments assignments, TrackedFunction &result, TrackOptions options) {
-  if (llvm::DenseSet<VariableInstance> shadowed = list_shadowed(machine.function.getFunction());
-      !shadowed.empty())
-    std::erase_if(assignments.all, [&](const Assignment &assignment) {
-      const llvm::DebugVariable &identity = variables[assignment.variable].identity;
-      return shadowed.contains({identity.getVariable(), identity.getInlinedAt()});
-    });
+  hide_shadowed(machine, variables, assignments);
   repair_assignments(machine, variables, history, assignments,
                      are_lists_readable(machine.function));
   if (options.prints_losses)
@@ -91,7 +102,6 @@ bool track_variables(llvm::MachineFunction &function, CompileState &state, Targe
   Variables variables(function, graph);
   const CodeHistory &history = state.histories[&source];
   Assignments assignments = read_assignments(machine, variables, history);
-  std::optional<Assignments> unshadowed;
   // `best` adds variables and values, so it comes last, as it does in the table of variants.
   for (const BuiltInVariant *variant : variants) {
     if (variant->tracking == Tracking::best) {
@@ -99,14 +109,10 @@ bool track_variables(llvm::MachineFunction &function, CompileState &state, Targe
           track_best(machine, variables, history, std::exchange(assignments, {}), result, options);
       continue;
     }
-    if (!unshadowed)
-      std::erase_if(unshadowed.emplace(assignments).all, [&](const Assignment &assignment) {
-        return is_shadow(variables[assignment.variable].identity.getVariable());
-      });
     std::unique_ptr<Tracker> tracker =
-        make_cell_tracker(variant->tracking, machine, variables, *unshadowed);
+        make_cell_tracker(variant->tracking, machine, variables, assignments);
     tracker->solve();
-    result.tables[variant] = write_table(*tracker, *unshadowed);
+    result.tables[variant] = write_table(*tracker, assignments);
   }
 
   if (options.shows_in_machine_ir)

@@ -90,6 +90,7 @@ void track_stack_homes(RepairContext &context) {
   for (Variable variable : llvm::seq(variables.size()))
     excluded.insert(llvm::DebugVariableAggregate(variables[variable].identity));
 
+  excluded.insert_range(assignments.tracked_homes);
   auto off_frame = find_steps_off_frame(machine);
   for (const Home &home : homes) {
     if (!home.Var || is_shadow(home.Var))

@@ -112,14 +112,6 @@ struct Form {
 /// Gives equal items equal numbers. References to items stay valid.
 template <class Item> class Pool {
 public:
-  Pool() = default;
-  Pool(const Pool &other) {
-    for (const Item *item : other.items)
-      intern(*item);
-  }
-  Pool(Pool &&) = default;
-  Pool &operator=(Pool &&) = default;
-
   unsigned intern(Item item) {
     auto [entry, is_new] = numbers.try_emplace(std::move(item), items.size());
     if (is_new)

@@ -1,9 +1,9 @@
 // A shadow is a second variable, whose records say what those of a source variable should say.
 //
-// We never change a record of LLVM's: a later pass might then choose other code, and `stock` could
-// no longer be forked from the same compile. To correct one, we give each record of its variable a
-// twin for the shadow, and correct the twin. Passes carry both along. `best` then reads the shadow
-// in place of the variable, and the other variants ignore it.
+// We never change a record of LLVM's, since some late passes choose their code by those. To correct
+// one, we give each record of its variable a twin for the shadow, and correct the twin. Passes
+// carry both along. `best` reads the shadow in place of the variable, and removes it before those
+// passes.
 //
 //   x = %a      shadow of x = %a
 //   x = %b      shadow of x = %a | 448        %b has lost the bits that no instruction needs
