@@ -43,7 +43,7 @@ private:
   bool push_value(llvm::Value *value) {
     if (!llvm::is_contained(result.operands, value))
       result.operands.push_back(value);
-    return !llvm::isa<llvm::UndefValue>(value) && result.operands.size() <= most_operands &&
+    return result.operands.size() <= most_operands &&
            emit({DW_OP_LLVM_arg,
                  uint64_t(llvm::find(result.operands, value) - result.operands.begin())});
   }

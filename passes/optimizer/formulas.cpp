@@ -213,7 +213,7 @@ FormulaId Formulas::of(llvm::Value *value, unsigned depth) {
     }
   }
   FormulaId id = by_value[value] = add(std::move(formula));
-  all.back().value = value;
+  all.back().handle = value;
   return id;
 }
 
@@ -238,13 +238,12 @@ FormulaId Formulas::of(const Description &description, uint64_t bits) {
 
 bool Formulas::matches_its_value(FormulaId id) const {
   const Formula &formula = all[id];
-  const auto *instruction =
-      llvm::dyn_cast_or_null<Instruction>(static_cast<llvm::Value *>(formula.value));
+  const auto *instruction = llvm::dyn_cast_or_null<Instruction>(formula.value());
   if (!instruction || instruction->getOpcode() != formula.opcode ||
       detail_of(*instruction) != formula.detail)
     return false;
   return llvm::all_of(llvm::enumerate(formula.operands), [&](auto operand) {
-    return instruction->getOperand(operand.index()) == all[operand.value()].value;
+    return instruction->getOperand(operand.index()) == all[operand.value()].value();
   });
 }
 

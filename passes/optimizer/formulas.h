@@ -4,6 +4,7 @@
 #include "passes/optimizer/corrections.h"
 
 #include "passes/machine/flow_graph.h"
+#include "llvm/IR/Constants.h"
 #include "llvm/IR/Operator.h"
 #include "llvm/IR/ValueHandle.h"
 
@@ -30,8 +31,14 @@ struct Formula {
   /// A constant's bits, a comparison's predicate, or a call's intrinsic.
   uint64_t detail = 0;
   llvm::SmallVector<FormulaId, 3> operands = {};
-  /// The value that this was copied from, if any, or what has replaced it since.
-  llvm::WeakTrackingVH value = {};
+  llvm::WeakTrackingVH handle = {};
+
+  /// The value that this was copied from, or what has replaced it since, or null.
+  llvm::Value *value() const {
+    return llvm::isa_and_nonnull<llvm::UndefValue>(static_cast<llvm::Value *>(handle))
+               ? nullptr
+               : static_cast<llvm::Value *>(handle);
+  }
 };
 
 class Formulas {

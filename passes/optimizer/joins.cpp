@@ -215,7 +215,7 @@ private:
       return {};
     // The flags do not last, and the values of an arm are not there on the other path.
     return describe(formulas, formulas.add(choice), [&](FormulaId id) -> llvm::Value * {
-      llvm::Value *value = formulas[id].value;
+      llvm::Value *value = formulas[id].value();
       const auto *instruction = llvm::dyn_cast_or_null<llvm::Instruction>(value);
       bool is_in_arm = instruction && instruction->getParent() != branch->getParent() &&
                        llvm::is_contained({if_true, if_false}, instruction->getParent());

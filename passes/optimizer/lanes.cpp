@@ -203,7 +203,7 @@ Lanes make_inputs(const Formula &leaf, const llvm::DataLayout &layout, std::mt19
   llvm::KnownBits known(leaf.bits);
   llvm::ConstantRange range(leaf.bits, true);
   unsigned significant = leaf.bits;
-  if (const llvm::Value *value = leaf.value; value && value->getType()->isIntegerTy()) {
+  if (const llvm::Value *value = leaf.value(); value && value->getType()->isIntegerTy()) {
     known = llvm::computeKnownBits(value, layout);
     range = llvm::computeConstantRange(value, false);
     significant = llvm::ComputeMaxSignificantBits(value, layout);

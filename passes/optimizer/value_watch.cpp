@@ -28,8 +28,7 @@ ValueWatch::ValueWatch(llvm::Function &function)
                          record->getRawLocation(), record->getExpression(), formula});
   }
   for (FormulaId id = 0; id < formulas.size(); ++id) {
-    const auto *phi =
-        llvm::dyn_cast_or_null<llvm::PHINode>(static_cast<llvm::Value *>(formulas[id].value));
+    const auto *phi = llvm::dyn_cast_or_null<llvm::PHINode>(formulas[id].value());
     if (phi && !phi->getType()->isPointerTy())
       for (auto [from, value] : llvm::zip(phi->blocks(), phi->incoming_values()))
         if (!llvm::isa<llvm::UndefValue>(value))
@@ -58,7 +57,7 @@ public:
     for (const SavedRecord &saved : watch.records) {
       by_address[saved.record] = &saved;
       if (has_changed[saved.formula])
-        by_value[{saved.variable, formulas[saved.formula].value}] = &saved;
+        by_value[{saved.variable, formulas[saved.formula].value()}] = &saved;
     }
 
     for (Record *record : true_records(watch.function)) {
@@ -94,7 +93,7 @@ private:
     for (FormulaId id : llvm::seq(old_count)) {
       const Formula &formula = formulas[id];
       if (formula.operands.empty()) {
-        if (formula.opcode == Formula::leaf && !formula.value)
+        if (formula.opcode == Formula::leaf && !formula.value())
           has_changed.set(id);
       } else if (llvm::any_of(formula.operands,
                               [&](FormulaId operand) { return has_changed[operand]; }) ||
@@ -108,10 +107,10 @@ private:
   bool find_false_phis() {
     bool has_found = false;
     for (auto [id, from, old] : watch.edges) {
-      auto *phi =
-          llvm::dyn_cast_or_null<llvm::PHINode>(static_cast<llvm::Value *>(formulas[id].value));
+      auto *phi = llvm::dyn_cast_or_null<llvm::PHINode>(formulas[id].value());
       int index = phi && !is_false_phi[id] ? phi->getBasicBlockIndex(from) : -1;
-      if (index < 0 || (!has_changed[old] && formulas[old].value == phi->getIncomingValue(index)) ||
+      if (index < 0 ||
+          (!has_changed[old] && formulas[old].value() == phi->getIncomingValue(index)) ||
           llvm::isa<llvm::UndefValue>(phi->getIncomingValue(index)))
         continue;
       LaneMask differing = differing_lanes(old, formulas.of(phi->getIncomingValue(index)));
@@ -161,7 +160,7 @@ private:
     if (differing_lanes(old, negated))
       return {};
     return describe(formulas, negated,
-                    [&](FormulaId id) -> llvm::Value * { return formulas[id].value; });
+                    [&](FormulaId id) -> llvm::Value * { return formulas[id].value(); });
   }
 
   Description describe_old(FormulaId old) {
@@ -169,7 +168,7 @@ private:
       return Description::of(llvm::ConstantInt::get(
           watch.function.getContext(), llvm::APInt(formulas[old].bits, known.lanes.values[0])));
     return describe(formulas, old, [&](FormulaId id) -> llvm::Value * {
-      llvm::Value *value = formulas[id].value;
+      llvm::Value *value = formulas[id].value();
       if (!value || !has_changed[id])
         return value;
       return evaluation(id).lanes.equal_to(evaluation(formulas.of(value)).lanes) == ~LaneMask()
@@ -215,8 +214,8 @@ private:
   /// The formulas whose lanes make up those of `id`.
   llvm::SmallVector<FormulaId, 3> inputs_of(FormulaId id) {
     const Formula &formula = formulas[id];
-    if (formula.opcode == Formula::leaf && id < old_count && formula.value && !is_false_phi[id])
-      return {formulas.of(formula.value)};
+    if (formula.opcode == Formula::leaf && id < old_count && formula.value() && !is_false_phi[id])
+      return {formulas.of(formula.value())};
     return formula.operands;
   }
 
@@ -245,7 +244,7 @@ private:
     if (formula.opcode == Formula::leaf) {
       result.lanes = make_inputs(formula, formulas.layout, random);
       result.leaves = uint64_t(1) << (leaf_count++ % 64);
-      if (id >= old_count && !llvm::isa<llvm::Argument>(formula.value))
+      if (id >= old_count && !llvm::isa_and_nonnull<llvm::Argument>(formula.value()))
         result.opaque_leaves = result.leaves;
       if (id < old_count && is_false_phi[id])
         result.leaves = ~uint64_t(0);

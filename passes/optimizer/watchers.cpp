@@ -4,6 +4,7 @@
 #include "passes/optimizer/joins.h"
 #include "passes/optimizer/value_watch.h"
 
+#include "passes/optimizer/misplaced.h"
 #include "passes/optimizer/store_watch.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/IR/Module.h"
@@ -11,7 +12,12 @@
 namespace dwarfcov {
 namespace {
 
-enum Risk : uint8_t { changes_values = 1, drops_blocks = 2, deletes_stores = 4 };
+enum Risk : uint8_t {
+  changes_values = 1,
+  drops_blocks = 2,
+  deletes_stores = 4,
+  cuts_variables = 8
+};
 
 /// Watching every pass would double the optimizer's time. tests/bench/verify_trace.py finds those
 /// that belong here.
@@ -22,6 +28,7 @@ unsigned risks_of(llvm::StringRef pass_class) {
              changes_values)
       .Cases({"SimplifyCFGPass", "JumpThreadingPass"}, drops_blocks)
       .Case("DSEPass", deletes_stores)
+      .Case("SROAPass", cuts_variables)
       .Default(0);
 }
 
@@ -44,6 +51,8 @@ public:
       values.emplace(function);
     if (risks & deletes_stores)
       stores.emplace(function);
+    if (risks & cuts_variables)
+      cut = &function;
   }
 
   /// No watched pass runs another.
@@ -54,7 +63,10 @@ public:
         handle(pass_class, std::move(*values).check());
       if (stores)
         handle(pass_class, std::move(*stores));
+      if (cut)
+        handle(pass_class, shift_miscut_fragments(*cut));
     }
+    cut = nullptr;
     values.reset();
     stores.reset();
   }
@@ -68,6 +80,7 @@ private:
   llvm::PassInstrumentationCallbacks &callbacks;
   const FaultHandler handler;
   bool has_rotated = false;
+  llvm::Function *cut = nullptr;
   std::optional<ValueWatch> values;
   std::optional<StoreWatch> stores;
 };

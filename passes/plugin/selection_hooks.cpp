@@ -2,6 +2,7 @@
 #include "passes/plugin/selection_hooks.h"
 
 #include "passes/optimizer/joins.h"
+#include "passes/optimizer/misplaced.h"
 #include "passes/plugin/chosen_variants.h"
 #include "passes/selection/loop_watch.h"
 #include "passes/selection/preparation.h"
@@ -17,6 +18,7 @@ void add_ir_corrections(Pipeline &pipeline) {
   pipeline.run_on_ir_after("gc-lowering", [loops](llvm::Function &function) {
     if (auto watch = loops->extract(&function))
       fault_handler().handle("loop-reduce", std::move(watch.mapped()).check());
+    fault_handler().handle("codegenprepare", withdraw_premature_records(function));
     fault_handler().handle("codegenprepare", restate_after_light_blocks(function));
   });
   if (pipeline.repairs)

@@ -88,7 +88,7 @@ FormulaId LoopWatch::by_other_counter(FormulaId id) {
 
 /// Gives `id` itself if no counter that it needs is gone.
 FormulaId LoopWatch::substitute(FormulaId id, unsigned depth) {
-  if (formulas[id].value || depth > most_depth)
+  if (formulas[id].value() || depth > most_depth)
     return id;
   if (auto [known, is_new] = substitutes.try_emplace(id, none); !is_new)
     return known->second;
@@ -120,11 +120,10 @@ Corrections LoopWatch::check() && {
     Description description;
     // The base of a start address is more likely to last than the address.
     auto holder_of = [&](FormulaId id) -> llvm::Value * {
-      const auto *address = llvm::dyn_cast_or_null<llvm::GetElementPtrInst>(
-          static_cast<llvm::Value *>(formulas[id].value));
+      const auto *address = llvm::dyn_cast_or_null<llvm::GetElementPtrInst>(formulas[id].value());
       return address && address->hasAllConstantIndices() && !formulas[id].operands.empty()
                  ? nullptr
-                 : static_cast<llvm::Value *>(formulas[id].value);
+                 : formulas[id].value();
     };
     if (now != none)
       description = describe(formulas, now, holder_of);

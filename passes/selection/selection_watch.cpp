@@ -50,7 +50,7 @@ void SelectionWatch::add_probes(FormulaId id, unsigned depth) {
   if (!is_new && entry->second <= depth)
     return;
   entry->second = depth;
-  llvm::Value *value = formulas[id].value;
+  llvm::Value *value = formulas[id].value();
   auto *instruction = llvm::dyn_cast_or_null<llvm::Instruction>(value);
   std::optional<llvm::BasicBlock::iterator> place;
   if (instruction && !instruction->isTerminator() && !llvm::isa<llvm::AllocaInst>(instruction))
@@ -226,7 +226,7 @@ private:
                           record.getExpression()->getFragmentInfo())
       return {};
     return describe(watch.formulas, id, [&](FormulaId part) -> llvm::Value * {
-      llvm::Value *value = watch.formulas[part].value;
+      llvm::Value *value = watch.formulas[part].value();
       return operands.contains(value) || arguments.contains(value) ? value : nullptr;
     });
   }
@@ -269,8 +269,14 @@ private:
 
   /// Puts `record` after `call`, and after its variable's earlier records up to the next call.
   void move_after(MachineInstr &record, MachineInstr &call, unsigned number) {
+    // Some passes expect nothing between a call and the copies of its results.
     MachineInstr *last = &call;
-    for (MachineInstr *next = call.getNextNode(); next && !next->isCall();
+    const llvm::TargetInstrInfo &instructions = *code.getSubtarget().getInstrInfo();
+    for (MachineInstr *next = call.getNextNode();
+         next && (next->isCopy() || next->getOpcode() == instructions.getCallFrameDestroyOpcode());
+         next = next->getNextNode())
+      last = next;
+    for (MachineInstr *next = last->getNextNode(); next && !next->isCall();
          next = next->getNextNode())
       if (numbers.lookup_or(next, none) < number &&
           next->getDebugVariable() == record.getDebugVariable())
