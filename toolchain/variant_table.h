@@ -25,14 +25,14 @@ struct BuiltInVariant {
   /// What the plugin's help and the dashboard say of it.
   llvm::StringRef summary;
   Tracking tracking = Tracking::stock;
-  /// For a variant that changes the code: a target of the one architecture that it is for. Such a
-  /// variant takes a compile of its own, and runs only if it is asked for.
+  /// Such a variant takes a compile of its own, and runs only if it is asked for.
+  bool changes_code = false;
+  /// For a variant that is for one architecture: a target of that.
   llvm::StringRef example_target = "";
 
-  constexpr bool changes_code() const { return !example_target.empty(); }
   llvm::StringRef architecture() const { return example_target.split('-').first; }
   bool supports(const llvm::Triple &target) const {
-    return !changes_code() ||
+    return example_target.empty() ||
            llvm::Triple::getArchTypePrefix(target.getArch()) ==
                llvm::Triple::getArchTypePrefix(llvm::Triple(example_target).getArch());
   }
@@ -48,8 +48,9 @@ inline constexpr BuiltInVariant built_in_variants[] = {
     {backup_variant, "Keeps backups across blocks", Tracking::backup},
     {stock_variant, "The compiler as shipped"},
     {best_variant, "All that can be proved", Tracking::best},
-    {"split-and", "AArch64: split an AND's constant", Tracking::stock, "aarch64-linux-gnu"},
-    {"return-pair", "amdgcn: return by any pair", Tracking::stock, "amdgcn-amd-amdhsa"},
+    {"keep", "Saves what a call would lose", Tracking::best, true},
+    {"split-and", "AArch64: split an AND's constant", Tracking::stock, true, "aarch64-linux-gnu"},
+    {"return-pair", "amdgcn: return by any pair", Tracking::stock, true, "amdgcn-amd-amdhsa"},
 };
 
 /// Returns the variant of that name, in any letter case, or null if there is none.

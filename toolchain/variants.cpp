@@ -94,9 +94,9 @@ llvm::Expected<std::vector<Variant>> parse_variants(const std::vector<std::strin
   std::vector<Variant> variants;
   for (const BuiltInVariant &variant : built_in_variants)
     if (llvm::is_contained(built_in, variant.name) ||
-        (names.empty() && compiler_loads_plugin && !variant.changes_code()))
+        (names.empty() && compiler_loads_plugin && !variant.changes_code))
       variants.push_back({.name = variant.name.str(),
-                          .kind = variant.changes_code()          ? Variant::Kind::flags
+                          .kind = variant.changes_code            ? Variant::Kind::flags
                                   : variant.name == stock_variant ? Variant::Kind::stock
                                                                   : Variant::Kind::tracker});
   llvm::append_range(variants, custom);
@@ -115,8 +115,7 @@ llvm::Error check_variant_target(const std::string &name, const std::string &tri
 std::vector<std::string> plugin_options_for_target(const std::string &name,
                                                    const std::string &triple) {
   std::vector<std::string> options;
-  if (const BuiltInVariant *variant = find_built_in_variant(name);
-      variant && variant->changes_code())
+  if (const BuiltInVariant *variant = find_built_in_variant(name); variant && variant->changes_code)
     options.push_back("-dwarfcov-variant=" + name);
   if (llvm::Triple(triple).isAMDGCN())
     options.emplace_back("-dwarfcov-amdgpu-report");

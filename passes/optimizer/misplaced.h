@@ -5,13 +5,13 @@
 
 namespace dwarfcov {
 
-/// Cutting a variable into fragments leaves each with the value of the whole store:
+/// SROA merges a struct's members into one integer, and gives each fragment the whole of that:
 ///
-///   bits 0 to 63 = x   ->   bits 0 to 7 = x, bits 8 to 15 = x       the second lacks its shift
-Corrections shift_miscut_fragments(llvm::Function &function);
+///   %all = or (and %old, 0xffff), (shl %m, 16)      bits 16 to 31 = %all      they are %m
+Corrections correct_merged_fragments(llvm::Function &function);
 
 /// A record may name a value that is only computed later. The back end moves it there, and until
 /// then the variable would show its earlier value.
-Corrections withdraw_premature_records(llvm::Function &function);
+Corrections correct_premature_records(llvm::Function &function);
 
 } // namespace dwarfcov

@@ -64,7 +64,7 @@ public:
       if (stores)
         handle(pass_class, std::move(*stores));
       if (cut)
-        handle(pass_class, shift_miscut_fragments(*cut));
+        handle(pass_class, correct_merged_fragments(*cut));
     }
     cut = nullptr;
     values.reset();

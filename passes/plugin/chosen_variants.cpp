@@ -20,7 +20,7 @@ struct VariantValues {
 
   template <class Option> void apply(Option &option) const {
     for (const BuiltInVariant &variant : built_in_variants)
-      if (with_code_variants || !variant.changes_code())
+      if (with_code_variants || !variant.changes_code)
         option.getParser().addLiteralOption(variant.name, &variant, variant.summary);
   }
 };

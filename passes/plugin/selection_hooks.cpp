@@ -18,7 +18,7 @@ void add_ir_corrections(Pipeline &pipeline) {
   pipeline.run_on_ir_after("gc-lowering", [loops](llvm::Function &function) {
     if (auto watch = loops->extract(&function))
       fault_handler().handle("loop-reduce", std::move(watch.mapped()).check());
-    fault_handler().handle("codegenprepare", withdraw_premature_records(function));
+    fault_handler().handle("codegenprepare", correct_premature_records(function));
     fault_handler().handle("codegenprepare", restate_after_light_blocks(function));
   });
   if (pipeline.repairs)

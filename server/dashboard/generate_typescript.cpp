@@ -96,7 +96,7 @@ std::string variants_module() {
   std::vector<std::string> ladder, summaries;
   for (const BuiltInVariant &variant : built_in_variants) {
     summaries.push_back(string_literal(variant.name) + ": " + string_literal(variant.summary));
-    if (!variant.changes_code())
+    if (!variant.changes_code)
       ladder.push_back(string_literal(variant.name));
   }
   std::string text;

@@ -1,0 +1,100 @@
+// The variant `keep`: `best`, plus one store for each value that a call would lose.
+//
+// We plan on the final IR, and mark each place with llvm.fake.use. After instruction selection the
+// mark becomes a store to a spill slot, where the tracker finds the value as it would any spill. No
+// register is held for longer than up to that store, and nothing is ever loaded.
+#include "passes/keep/plan.h"
+#include "passes/plugin/pipeline.h"
+
+#include "llvm/CodeGen/MachineFrameInfo.h"
+#include "llvm/CodeGen/MachineRegisterInfo.h"
+#include "llvm/CodeGen/TargetInstrInfo.h"
+#include "llvm/CodeGen/TargetLowering.h"
+#include "llvm/IR/EHPersonalities.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/Target/TargetMachine.h"
+
+namespace dwarfcov::keep {
+namespace {
+
+/// A mark's position is in this column, and has the number of its backup for its line.
+constexpr unsigned marked_column = 0xfffe;
+
+/// The slot of each backup of a function.
+using Slots = std::vector<unsigned>;
+
+Slots add_marks(llvm::Function &function, const llvm::TargetMachine &machine) {
+  Slots slots;
+  // The unwinder of Windows gives each handler a frame of its own.
+  if (function.hasFnAttribute(llvm::Attribute::Naked) ||
+      (function.hasPersonalityFn() &&
+       llvm::isScopedEHPersonality(llvm::classifyEHPersonality(function.getPersonalityFn()))))
+    return slots;
+  const llvm::TargetLowering &lowering = *machine.getSubtargetImpl(function)->getTargetLowering();
+  for (Backup backup : plan_backups(function)) {
+    llvm::Type *type = backup.value->getType();
+    if (type->isFloatingPointTy() && (!lowering.isTypeLegal(llvm::EVT::getEVT(type)) ||
+                                      machine.getTargetTriple().getArch() == llvm::Triple::x86))
+      continue;
+    llvm::IRBuilder<> builder(backup.place);
+    builder.SetCurrentDebugLocation(llvm::DILocation::get(function.getContext(), slots.size(),
+                                                          marked_column, function.getSubprogram()));
+    builder.CreateIntrinsic(llvm::Intrinsic::fake_use, {}, {backup.value});
+    slots.push_back(backup.slot);
+  }
+  return slots;
+}
+
+void store_at_marks(llvm::MachineFunction &function, const Slots &slots) {
+  const llvm::TargetRegisterInfo &registers = *function.getSubtarget().getRegisterInfo();
+  // A value in several registers has several marks, and a slot for each.
+  std::vector<unsigned> parts(slots.size());
+  llvm::DenseMap<std::tuple<unsigned, unsigned, unsigned>, int> objects;
+  for (llvm::MachineBasicBlock &block : function) {
+    for (llvm::MachineInstr &mark : llvm::make_early_inc_range(block)) {
+      const llvm::DILocation *position = mark.getDebugLoc();
+      if (!position || position->getColumn() != marked_column ||
+          position->getLine() >= slots.size())
+        continue;
+      // What is computed only for the mark belongs to no line.
+      mark.setDebugLoc({});
+      if (!mark.isFakeUse())
+        continue;
+      if (mark.getNumOperands() > 0 && mark.getOperand(0).isReg() &&
+          mark.getOperand(0).getReg().isVirtual()) {
+        llvm::Register reg = mark.getOperand(0).getReg();
+        const llvm::TargetRegisterClass &kind = *function.getRegInfo().getRegClass(reg);
+        unsigned bytes = registers.getSpillSize(kind);
+        auto [object, is_new] =
+            objects.try_emplace({slots[position->getLine()], parts[position->getLine()]++, bytes});
+        if (is_new)
+          object->second =
+              function.getFrameInfo().CreateSpillStackObject(bytes, registers.getSpillAlign(kind));
+        function.getSubtarget().getInstrInfo()->storeRegToStackSlot(
+            block, mark, reg, false, object->second, &kind, llvm::Register());
+      }
+      mark.eraseFromParent();
+    }
+  }
+}
+
+struct Keep final : CodeVariant {
+  void add_passes(Pipeline &pipeline) const override {
+    const llvm::TargetMachine &machine = pipeline.config.getTM<llvm::TargetMachine>();
+    if (machine.getOptLevel() == llvm::CodeGenOptLevel::None)
+      return;
+    auto slots = std::make_shared<std::map<const llvm::Function *, Slots>>();
+    pipeline.run_on_ir_after(last_ir_pass, [slots, &machine](llvm::Function &function) {
+      (*slots)[&function] = add_marks(function, machine);
+    });
+    pipeline.run_after_selection([slots](llvm::MachineFunction &function) {
+      if (auto own = slots->extract(&function.getFunction()))
+        store_at_marks(function, own.mapped());
+    });
+  }
+};
+
+const CodeVariants::Add<Keep> variant("keep", "");
+
+} // namespace
+} // namespace dwarfcov::keep
