@@ -79,6 +79,12 @@ void store_at_marks(llvm::MachineFunction &function, const Slots &slots) {
 }
 
 struct Keep final : CodeVariant {
+  /// Callers would stop passing the arguments that a function ignores.
+  llvm::ArrayRef<llvm::StringRef> skipped_passes() const override {
+    static constexpr llvm::StringRef passes[] = {"DeadArgumentEliminationPass"};
+    return passes;
+  }
+
   void add_passes(Pipeline &pipeline) const override {
     const llvm::TargetMachine &machine = pipeline.config.getTM<llvm::TargetMachine>();
     if (machine.getOptLevel() == llvm::CodeGenOptLevel::None)

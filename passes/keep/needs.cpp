@@ -15,6 +15,7 @@ using llvm::Value;
 
 /// How many steps `best` is trusted to compute a value in.
 constexpr unsigned most_steps = 2;
+constexpr unsigned most_callers = 64;
 
 /// Which values the program still needs after an instruction.
 class Liveness {
@@ -129,7 +130,8 @@ private:
       for (const llvm::DIScope *scope = place->getScope();
            llvm::isa_and_nonnull<llvm::DILocalScope>(scope); scope = scope->getScope())
         for (unsigned variable : declared.lookup({scope, place->getInlinedAt()}))
-          if (const Record *record = current[variable]; record && !record->isKillLocation())
+          if (const Record *record = current[variable];
+              record && !record->isKillLocation() && !has_entry_value(*record))
             llvm::append_range(values, record->location_ops());
 
     // A formula's operands come before it, so each value is judged after all that may give it.
@@ -147,6 +149,37 @@ private:
       saved.insert(value);
       needs[value].push_back(&call);
     }
+  }
+
+  /// Whether the record names an argument that a debugger will find in every caller.
+  bool has_entry_value(const Record &record) {
+    const auto *argument =
+        record.hasArgList() ? nullptr : llvm::dyn_cast<llvm::Argument>(record.getValue());
+    if (!argument || record.getDebugLoc()->getInlinedAt() || record.getFragment())
+      return false;
+    auto [entry, is_new] = is_kept_by_callers.try_emplace(argument);
+    if (is_new)
+      entry->second = do_callers_keep(*argument);
+    return entry->second;
+  }
+
+  bool do_callers_keep(const llvm::Argument &argument) {
+    const llvm::Function &function = *argument.getParent();
+    const llvm::Triple &triple = function.getParent()->getTargetTriple();
+    if (!function.hasLocalLinkage() || function.hasAddressTaken() ||
+        triple.getArch() == llvm::Triple::x86 ||
+        argument.getArgNo() >= (triple.isArch64Bit() ? 6 : 1) ||
+        !argument.getType()->isIntOrPtrTy() || function.hasNUsesOrMore(most_callers))
+      return false;
+    return llvm::all_of(function.users(), [&](const llvm::User *user) {
+      const auto *call = llvm::dyn_cast<llvm::CallBase>(user);
+      const Value *given = call && leaves_frame_in_backtraces(*call)
+                               ? call->getArgOperand(argument.getArgNo())
+                               : nullptr;
+      return given &&
+             (llvm::isa<llvm::ConstantInt, llvm::ConstantPointerNull, llvm::AllocaInst>(given) ||
+              (!llvm::isa<llvm::Constant>(given) && liveness.outlives(*given, *call)));
+    });
   }
 
   bool is_known(FormulaId id, const llvm::CallBase &call,
@@ -187,6 +220,7 @@ private:
   Formulas formulas;
   Liveness liveness;
   Needs needs;
+  llvm::DenseMap<const llvm::Argument *, bool> is_kept_by_callers;
   /// Variables go by number. These give those of each scope, and those that a join leaves unknown.
   llvm::DenseMap<const Record *, unsigned> variable_of;
   llvm::DenseMap<std::pair<const llvm::DIScope *, const llvm::DILocation *>,

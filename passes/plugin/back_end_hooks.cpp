@@ -187,9 +187,8 @@ void add_passes(llvm::TargetMachine &machine, llvm::legacy::PassManagerBase &man
 
   if (has_corrections(machine) && fault_handler().is_wanted())
     add_ir_corrections(pipeline);
-  for (const CodeVariants::entry &entry : CodeVariants::entries())
-    if (entry.getName() == own_variant()->name)
-      entry.instantiate()->add_passes(pipeline);
+  if (std::unique_ptr<CodeVariant> variant = create_code_variant(*own_variant()))
+    variant->add_passes(pipeline);
   if (has_corrections(machine) && pipeline.repairs)
     add_selection_watch(pipeline);
   if (pipeline.repairs)

@@ -5,6 +5,7 @@
 #include "passes/diagnostics.h"
 #include "passes/optimizer/watchers.h"
 #include "passes/plugin/chosen_variants.h"
+#include "passes/plugin/pipeline.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Plugins/PassPlugin.h"
 
@@ -35,6 +36,11 @@ void add_optimizer_passes(llvm::PassBuilder &builder) {
     add_optimizer_audits(*callbacks);
     if (fault_handler().is_wanted())
       add_watchers(*callbacks, fault_handler());
+    if (std::unique_ptr<CodeVariant> variant = create_code_variant(*own_variant()))
+      callbacks->registerShouldRunOptionalPassCallback(
+          [skipped = variant->skipped_passes()](llvm::StringRef pass, const llvm::Any &) {
+            return !llvm::is_contained(skipped, pass);
+          });
   }
 }
 

@@ -81,6 +81,13 @@ llvm::AsmPrinter *find_printer_in(llvm::PMDataManager &manager) {
 
 } // namespace
 
+std::unique_ptr<CodeVariant> create_code_variant(const BuiltInVariant &variant) {
+  for (const CodeVariants::entry &entry : CodeVariants::entries())
+    if (entry.getName() == variant.name)
+      return entry.instantiate();
+  return nullptr;
+}
+
 void Pipeline::insert_after(llvm::StringRef anchor, llvm::IdentifyingPassPtr pass) {
   config.insertPass(llvm::Pass::lookupPassInfo(anchor)->getTypeInfo(), pass);
 }

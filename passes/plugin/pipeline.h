@@ -57,8 +57,13 @@ struct Pipeline {
 struct CodeVariant {
   virtual ~CodeVariant() = default;
   virtual void add_passes(Pipeline &pipeline) const = 0;
+  /// The class names of the optimizer's passes that it leaves out.
+  virtual llvm::ArrayRef<llvm::StringRef> skipped_passes() const { return {}; }
 };
 using CodeVariants = llvm::Registry<CodeVariant>;
+
+/// Returns null for a variant that leaves the code alone.
+std::unique_ptr<CodeVariant> create_code_variant(const BuiltInVariant &variant);
 
 /// Makes a pass of a function that invalidates no analysis. llvm::RegisterPass can give it a name,
 /// by which `llc -run-pass` runs it alone.

@@ -22,7 +22,9 @@ void add_ir_corrections(Pipeline &pipeline) {
     fault_handler().handle("codegenprepare", restate_after_light_blocks(function));
   });
   if (pipeline.repairs)
-    pipeline.run_on_ir_after(last_ir_pass, prepare_for_selection);
+    pipeline.run_on_ir_after(last_ir_pass, [state = pipeline.state](llvm::Function &function) {
+      prepare_for_selection(function, state->addresses);
+    });
 }
 
 void add_selection_watch(Pipeline &pipeline) {

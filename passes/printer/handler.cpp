@@ -1,6 +1,7 @@
 // The steps that the printer has us take before and after each function, and at the module's end.
 #include "passes/printer/handler.h"
 
+#include "passes/printer/address_entries.h"
 #include "passes/printer/call_site_entries.h"
 #include "passes/printer/replay.h"
 #include "passes/printer/split_list_labels.h"
@@ -27,9 +28,10 @@ public:
     request_labels(variant);
   }
 
-  void replace_histories(SplitListLabels &split_labels) {
+  /// Returns whether any variable is left with a placeholder.
+  bool replace_histories(SplitListLabels &split_labels, const AddressConstants &addresses) {
     if (!table && policy.kept == KeptFromStock::nothing)
-      return;
+      return false;
     if (is_powerpc64())
       for (llvm::MachineBasicBlock &block : code.function)
         for (MachineInstr &instruction : block)
@@ -43,14 +45,18 @@ public:
       else
         merged.clear();
     }
-    for (auto &[variable, merged] : own)
+    bool has_placeholders = false;
+    for (auto &[variable, merged] : own) {
+      has_placeholders |= keep_only_single_placeholder(merged, addresses);
       write_history(code, variable, std::move(merged), split_labels);
+    }
 
     if (table && !table->tracked_homes.empty())
       llvm::erase_if(code.function.getVariableDbgInfo(), [&](const auto &home) {
         return home.Var &&
                table->tracked_homes.contains({home.Var, std::nullopt, home.Loc->getInlinedAt()});
       });
+    return has_placeholders;
   }
 
   void describe_calls(CallSiteEntries &entries) {
@@ -61,6 +67,22 @@ public:
   }
 
 private:
+  /// Returns whether one is left.
+  bool keep_only_single_placeholder(RecordRanges &merged, const AddressConstants &addresses) {
+    auto is_placeholder = [&](const RecordRange &range) {
+      const llvm::MachineOperand &operand = range.record->getDebugOperand(0);
+      return operand.isImm() && addresses.find(operand.getImm());
+    };
+    if (llvm::none_of(merged, is_placeholder))
+      return false;
+    sort_by_begin(merged);
+    if (has_one_location(code, merged) &&
+        merged.front().record->getDebugExpression()->getNumElements() == 0)
+      return true;
+    llvm::erase_if(merged, is_placeholder);
+    return false;
+  }
+
   void choose_policy() {
     policy.allows_entry_values = tracked.allows_entry_values;
     if (!tracked.target || tracked.target->architecture->lanes)
@@ -157,7 +179,8 @@ public:
   void endFunction(const llvm::MachineFunction * /*function*/) override {
     if (!current)
       return;
-    current->replace_histories(*split_labels);
+    if (current->replace_histories(*split_labels, module->addresses))
+      with_placeholders.push_back(printer.MF->getFunction().getSubprogram());
     if (is_best())
       current->describe_calls(call_sites);
     current.reset();
@@ -166,6 +189,8 @@ public:
   void endModule() override {
     if (is_best())
       call_sites.complete();
+    for (const llvm::DISubprogram *subprogram : with_placeholders)
+      write_addresses(printer, *subprogram, module->addresses, memory);
   }
 
   void after_writer_ends_module() {
@@ -180,6 +205,8 @@ private:
   std::shared_ptr<TrackedModule> module;
   std::optional<FunctionHandler> current;
   CallSiteEntries call_sites;
+  std::vector<const llvm::DISubprogram *> with_placeholders;
+  llvm::BumpPtrAllocator memory;
   std::optional<SplitListLabels> split_labels;
 };
 

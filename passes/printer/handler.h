@@ -7,6 +7,7 @@
 #include "passes/printer/step_index.h"
 #include "passes/repairs/call_sites.h"
 #include "passes/trackers/location_table.h"
+#include "passes/variables/address_constants.h"
 #include "toolchain/variant_table.h"
 
 #include <map>
@@ -34,6 +35,7 @@ struct TrackedModule {
   /// The variant to print. This changes in a forked compiler.
   const BuiltInVariant *variant;
   std::map<const llvm::Function *, TrackedFunction> functions = {};
+  AddressConstants addresses = {};
 };
 
 /// Has `printer` take the locations of its functions from `tracked`. It must write DWARF.

@@ -11,33 +11,6 @@ namespace {
 
 using llvm::MachineInstr;
 
-/// Whether one record holds wherever the variable is in scope, so that it needs no list.
-bool has_one_location(FinalCode &code, llvm::ArrayRef<RecordRange> ranges) {
-  const MachineInstr &record = *ranges.front().record;
-  llvm::LexicalScopes &scopes = WriterState::scopes(code.writer);
-  llvm::LexicalScope *scope = scopes.findLexicalScope(record.getDebugLoc());
-  const llvm::DILocalScope *declared_in =
-      record.getDebugVariable()->getScope()->getNonLexicalBlockFileScope();
-  if (!scope || scope->getScopeNode() != declared_in ||
-      llvm::any_of(ranges, [&](const RecordRange &range) { return range.record != &record; }))
-    return false;
-
-  auto is_covered = [&](Tick begin, Tick end) {
-    for (const RecordRange *range = std::ranges::upper_bound(ranges, begin, {}, &RecordRange::end);
-         range != ranges.end() && range->begin <= begin && begin < end; ++range) {
-      begin = range->end;
-      if (begin < end && !code.instructions[begin / 2])
-        begin += 2; // The next section goes on from here.
-    }
-    return begin >= end;
-  };
-  if (scope == scopes.getCurrentFunctionScope())
-    return is_covered(0, code.end());
-  return llvm::all_of(scope->getRanges(), [&](const llvm::InsnRange &range) {
-    return is_covered(code.begin_of(*range.first), code.end_of(*range.second));
-  });
-}
-
 class HistoryWriter {
 public:
   HistoryWriter(FinalCode &code, WholeVariable variable)
@@ -111,6 +84,32 @@ private:
 };
 
 } // namespace
+
+bool has_one_location(FinalCode &code, llvm::ArrayRef<RecordRange> ranges) {
+  const MachineInstr &record = *ranges.front().record;
+  llvm::LexicalScopes &scopes = WriterState::scopes(code.writer);
+  llvm::LexicalScope *scope = scopes.findLexicalScope(record.getDebugLoc());
+  const llvm::DILocalScope *declared_in =
+      record.getDebugVariable()->getScope()->getNonLexicalBlockFileScope();
+  if (!scope || scope->getScopeNode() != declared_in ||
+      llvm::any_of(ranges, [&](const RecordRange &range) { return range.record != &record; }))
+    return false;
+
+  auto is_covered = [&](Tick begin, Tick end) {
+    for (const RecordRange *range = std::ranges::upper_bound(ranges, begin, {}, &RecordRange::end);
+         range != ranges.end() && range->begin <= begin && begin < end; ++range) {
+      begin = range->end;
+      if (begin < end && !code.instructions[begin / 2])
+        begin += 2; // The next section goes on from here.
+    }
+    return begin >= end;
+  };
+  if (scope == scopes.getCurrentFunctionScope())
+    return is_covered(0, code.end());
+  return llvm::all_of(scope->getRanges(), [&](const llvm::InsnRange &range) {
+    return is_covered(code.begin_of(*range.first), code.end_of(*range.second));
+  });
+}
 
 void write_history(FinalCode &code, WholeVariable variable, RecordRanges ranges,
                    SplitListLabels &split_labels) {

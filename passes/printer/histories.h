@@ -28,6 +28,10 @@ inline void sort_by_begin(RecordRanges &ranges) {
 using WholeVariable = llvm::DbgValueHistoryMap::InlinedEntity;
 using RangesByVariable = llvm::MapVector<WholeVariable, RecordRanges>;
 
+/// Whether one record holds wherever the variable is in scope, so that it needs no list. The ranges
+/// must be sorted.
+bool has_one_location(FinalCode &code, llvm::ArrayRef<RecordRange> ranges);
+
 class SplitListLabels;
 
 /// Call this when the code has been printed, and the variable's old history has been emptied.

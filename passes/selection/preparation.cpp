@@ -3,6 +3,7 @@
 
 #include "passes/optimizer/joins.h"
 
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -55,6 +56,35 @@ bool lacks_stack_value(const Record &record, const Description &description) {
   return record.isDbgValue() && llvm::any_of(operators(description.ops), is_load) &&
          !record.getExpression()->isImplicit() &&
          !is_load(llvm::to_vector(operators(description.ops)).back());
+}
+
+/// The global that a record points into. The function's code must name it too, or else the linker
+/// might discard it and leave us a null address.
+std::optional<AddressConstants::Address>
+global_address(const Record &record, const llvm::DenseSet<const llvm::Value *> &named) {
+  if (!record.isDbgValue() || record.getFragment() || !Description::of(record).is_plain() ||
+      record.hasArgList() || !llvm::isa<llvm::Constant>(record.getValue()) ||
+      !record.getValue()->getType()->isPointerTy())
+    return std::nullopt;
+  const llvm::Module &module = *record.getModule();
+  int64_t offset = 0;
+  const auto *global = llvm::dyn_cast<llvm::GlobalObject>(
+      llvm::GetPointerBaseWithConstantOffset(record.getValue(), offset, module.getDataLayout()));
+  if (!global || !named.contains(global) || offset < 0 || !global->isDSOLocal() ||
+      global->isDeclarationForLinker() || global->isThreadLocal() ||
+      llvm::isa<llvm::GlobalIFunc>(global) || module.getDwarfVersion() < 4 ||
+      record.getFragmentSizeInBits() != module.getDataLayout().getPointerSizeInBits())
+    return std::nullopt;
+  return AddressConstants::Address{global, uint64_t(offset)};
+}
+
+llvm::DenseSet<const llvm::Value *> list_named_globals(const llvm::Function &function) {
+  llvm::DenseSet<const llvm::Value *> named;
+  for (const llvm::Instruction &instruction : llvm::instructions(function))
+    for (const llvm::Value *operand : instruction.operands())
+      if (llvm::isa<llvm::GlobalValue, llvm::ConstantExpr>(operand))
+        named.insert(llvm::getUnderlyingObject(operand));
+  return named;
 }
 
 /// The bits of a constant that is too wide for the DWARF writer, filled up to its variable's size.
@@ -115,11 +145,12 @@ void trust_passed_memory(llvm::AllocaInst &object, Corrections &corrections,
 
 } // namespace
 
-void prepare_for_selection(llvm::Function &function) {
+void prepare_for_selection(llvm::Function &function, AddressConstants &addresses) {
   restate_at_phis(function).apply();
 
   Corrections corrections(function);
   std::vector<Record *> records = true_records(function);
+  llvm::DenseSet<const llvm::Value *> named = list_named_globals(function);
   bool has_wide_constants = false;
   for (Record *record : records) {
     Description description = Description::of(*record);
@@ -134,6 +165,12 @@ void prepare_for_selection(llvm::Function &function) {
                !record->getVariable()->isParameter()) {
       // LLVM takes only a parameter's address from an argument, and so loses a returned object.
       corrections.replace(*record, Description::at(record->getAddress()), Fault::none);
+    } else if (std::optional address = global_address(*record, named)) {
+      llvm::Type *type = function.getDataLayout().getIntPtrType(function.getContext());
+      corrections.replace(
+          *record,
+          Description::of(llvm::ConstantInt::get(type, addresses.placeholder_for(*address))),
+          Fault::none);
     } else if (lacks_stack_value(*record, description)) {
       description.ops.push_back(DW_OP_stack_value);
       corrections.replace(*record, std::move(description), Fault::none);

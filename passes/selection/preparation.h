@@ -2,9 +2,10 @@
 #pragma once
 
 #include "passes/optimizer/corrections.h"
+#include "passes/variables/address_constants.h"
 
 namespace dwarfcov {
 
-void prepare_for_selection(llvm::Function &function);
+void prepare_for_selection(llvm::Function &function, AddressConstants &addresses);
 
 } // namespace dwarfcov

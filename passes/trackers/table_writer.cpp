@@ -133,6 +133,9 @@ private:
         continue;
       }
       std::optional<Location> location = locate(variable, step, lost_in_call);
+      // A tail call gives up the frame.
+      if (instruction.isReturn() && !lost_in_call.empty() && location && !location->cells.empty())
+        location.reset();
       // An entry value may not resolve, so it only takes over once the callee runs.
       if (lost_in_call.size() > lost_in_slot.size() && (!location || location->is_entry_value))
         if (std::optional<Location> brief = locate(variable, step, lost_in_slot); brief != location)

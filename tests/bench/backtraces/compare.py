@@ -3,13 +3,15 @@
 The program stops in about 120 of its allocations, in a callee that has overwritten every scratch
 register. The integer and pointer parameters of each frame are compared with those that the same
 compiler's unoptimized build has there. A pointer into the stack or into static data only has to
-point to the same kind of place.
+point to the same kind of place. A frame that gdb infers from a tail call counts only with its wrong
+values, since some builds have no such frames.
 """
 
 import argparse
 import difflib
 import json
 import os
+import re
 import shlex
 import subprocess
 import tempfile
@@ -27,7 +29,7 @@ PROJECTS = {
     "googletest": [GTEST / "src/gtest-all.cc", GTEST / "src/gtest_main.cc",
                    *(GTEST / f"samples/sample{name}.cc" for name in ("1", "6_unittest", "8_unittest")),
                    f"-I{GTEST}", f"-I{GTEST}/include"]}
-DEFAULT_BUILDS = "gcc,stock,best,stock-lto,best-lto"
+DEFAULT_BUILDS = "gcc,stock,best,stock-lto,best-lto,extend,keep,keep-lto"
 STOPS = 120
 HEAP_START, CLASS_SHIFT = 0x100000000000, 32
 
@@ -36,10 +38,14 @@ HEAP_START, CLASS_SHIFT = 0x100000000000, 32
 class Result:
     stops: dict[str, list[dict]]
     counts: list[int]
+    code_bytes: int
+    instructions: int
 
 
 def compiler_command(build: str, is_cxx: bool) -> list[str]:
     """A build is gcc or a variant, either with -O0, or a variant with -lto for ThinLTO."""
+    if build == "extend":
+        return [*compiler_command("best", is_cxx), "-fextend-variable-liveness"]
     name = build.removesuffix("-O0").removesuffix("-lto")
     level = "-O0" if build.endswith("-O0") else "-O2"
     if name == "gcc":
@@ -49,6 +55,22 @@ def compiler_command(build: str, is_cxx: bool) -> list[str]:
         [ROOT / "build/bin/dwarfcov", "flags", name, *(["--lto"] if uses_lto else [])], text=True)
     return ["clang++-22" if is_cxx else "clang-22", level, flags.strip(),
             *(["-flto=thin", "-fuse-ld=lld"] if uses_lto else [])]
+
+
+def cost_of(program: Path, arguments: list[str]) -> tuple[int, int]:
+    """The bytes of its code, and the instructions that it runs outside shared libraries."""
+    sizes = subprocess.check_output(["size", "-A", program], text=True)
+    # valgrind cannot read clang's DWARF 5.
+    original, program = program, program.with_name("b.out")
+    subprocess.run(["objcopy", "--strip-debug", original, program], check=True)
+    profile = program.with_name("profile")
+    subprocess.run(["valgrind", "-q", "--tool=callgrind", f"--callgrind-out-file={profile}",
+                    "--compress-strings=no", "--dump-line=no", "--dump-instr=yes", program, *arguments],
+                   env={"STOP_EVERY": "0", "ALLOCATION_COUNTS": os.devnull}, check=True,
+                   stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    own = "".join(part for part in profile.read_text().split("\nob=") if part.startswith(str(program)))
+    counts = re.findall(r"^[-+*0]\S* (\d+)$", re.sub(r"\ncalls=.*\n.*", "", own), re.M)
+    return int(re.findall(r"^\.text +(\d+)", sizes, re.M)[0]), sum(map(int, counts))
 
 
 def read_backtraces(build: str, words: list[str], arguments: list[str], folder: Path,
@@ -70,7 +92,7 @@ def read_backtraces(build: str, words: list[str], arguments: list[str], folder: 
         subprocess.run([*gdb, link, *arguments], env={**os.environ, **env}, check=True,
                        stdout=subprocess.DEVNULL, timeout=3600)
     return Result(json.loads(readings.read_text()) if every else {},
-                  list(map(int, counts.read_text().split())))
+                  list(map(int, counts.read_text().split())), *cost_of(program, arguments))
 
 
 def verdicts(reference: Result, optimized: Result) -> Iterator[tuple[str, str]]:
@@ -91,6 +113,8 @@ def verdicts(reference: Result, optimized: Result) -> Iterator[tuple[str, str]]:
                                          and not has_same_addresses(size_class)):
                         continue
                     shown = other["parameters"].get(name)
+                    if other["is_inferred"] and shown in (None, right):
+                        continue
                     yield ("missing" if shown is None else "right" if shown == right else "wrong",
                            f"{other['function']}:{other['line']} {name}")
 
@@ -121,13 +145,14 @@ def main() -> None:
             results = dict(zip(names, pool.map(
                 lambda name: read_backtraces(name, words, options.arguments, folder, every), names)))
 
-    print("| build | readings | right, % | wrong, % |\n|---|--:|--:|--:|")
+    print("| build | readings | right, % | wrong, % | code | instructions |\n|---|" + "--:|" * 5)
     for build in builds:
         readings = Counter(verdicts(results[reference_of(build)], results[build]))
         total = readings.total()
         right, wrong = (100 * sum(count for (verdict, _), count in readings.items()
                                   if verdict == wanted) / total for wanted in ("right", "wrong"))
-        print(f"| {build} | {total} | {right:.1f} | {wrong:.1f} |")
+        print(f"| {build} | {total} | {right:.1f} | {wrong:.1f} | "
+              f"{results[build].code_bytes} | {results[build].instructions} |")
         for (verdict, place), count in readings.most_common():
             if verdict == options.list:
                 print(f"  {count:5} {place}")

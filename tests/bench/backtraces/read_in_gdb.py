@@ -58,6 +58,12 @@ def parameters(frame: gdb.Frame, stack_pointer: int) -> dict[str, int | str | No
     return result
 
 
+def is_inferred(frame: gdb.Frame) -> bool:
+    while frame.type() == gdb.INLINE_FRAME:
+        frame = frame.older()
+    return frame.type() == gdb.TAILCALL_FRAME
+
+
 def backtrace() -> list[dict[str, object]]:
     frame = gdb.newest_frame()
     stack_pointer = int(frame.read_register("rsp"))
@@ -68,6 +74,7 @@ def backtrace() -> list[dict[str, object]]:
             frames.append({"function": f"{os.path.basename(function.symtab.filename)}:"
                                        + re.sub(r"[<(].*", "", function.name),
                            "line": frame.find_sal().line, "pc": frame.pc(),
+                           "is_inferred": is_inferred(frame),
                            "parameters": parameters(frame, stack_pointer)})
         frame = frame.older()
     return frames
