@@ -57,6 +57,22 @@ private:
   llvm::DenseMap<const Value *, Blocks> live_out;
 };
 
+/// Leaves out the code that runs destructors while an exception passes. That is much of the code of
+/// C++, and seldom in a backtrace. A handler that catches the exception counts again.
+llvm::DenseSet<const BasicBlock *> list_blocks_outside_cleanups(const BasicBlock &entry) {
+  llvm::SmallVector<const BasicBlock *> pending = {&entry};
+  for (const BasicBlock &block : *entry.getParent())
+    if (const llvm::LandingPadInst *pad = block.getLandingPadInst();
+        pad && pad->getNumClauses() > 0)
+      pending.push_back(&block);
+  llvm::DenseSet<const BasicBlock *> blocks;
+  while (!pending.empty())
+    if (const BasicBlock *block = pending.pop_back_val(); blocks.insert(block).second)
+      llvm::copy_if(llvm::successors(block), std::back_inserter(pending),
+                    [](const BasicBlock *next) { return !next->isEHPad(); });
+  return blocks;
+}
+
 class NeedFinder {
 public:
   NeedFinder(llvm::Function &function, llvm::DominatorTree &dominators)
@@ -85,6 +101,7 @@ public:
   }
 
   Needs run() && {
+    llvm::DenseSet<const BasicBlock *> normal = list_blocks_outside_cleanups(*dominators.getRoot());
     // Each block that dominates the current one, with the length of the log before it.
     llvm::SmallVector<size_t> marks;
     for (auto node = llvm::df_begin(&dominators); node != llvm::df_end(&dominators); ++node) {
@@ -92,7 +109,8 @@ public:
         for (; log.size() > marks.back(); log.pop_back())
           current[log.back().first] = log.back().second;
       marks.push_back(log.size());
-      visit(*node->getBlock());
+      if (normal.contains(node->getBlock()))
+        visit(*node->getBlock());
     }
     return std::move(needs);
   }

@@ -52,7 +52,7 @@ def clang(target: str) -> Words:
 
 
 def plugin(*options: str) -> Words:
-    return [f"-fplugin={PLUGIN}"] + [
+    return [f"-fplugin={PLUGIN}", f"-fpass-plugin={PLUGIN}"] + [
         word for option in options for word in ("-Xclang", "-mllvm", "-Xclang", option)]
 
 

@@ -35,6 +35,7 @@ def compare_compiles(sources: list[Words], targets: list[str], out: Path) -> Non
     fork_dir = f"-dwarfcov-fork-dir={out}"
     ways = {"plain": [],
             "best": plugin("-dwarfcov-variant=best"),
+            "keep": plugin("-dwarfcov-variant=keep"),
             "four variants": plugin("-dwarfcov-fork=off,propagate,backup", fork_dir),
             "seven variants": plugin("-dwarfcov-fork=" + ",".join(TRACKERS), fork_dir)}
     print_header("target", "plain", *(f"{way}: time, memory" for way in list(ways)[1:]))
