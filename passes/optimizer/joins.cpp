@@ -54,6 +54,7 @@ public:
             record->getInstruction() == &*block->getFirstNonPHIOrDbgOrLifetime() ||
             record->getInstruction() == &*block->getFirstNonPHIIt();
         variables[block].push_back(record);
+        models.try_emplace(variable, record);
       }
       entry->second.last = record;
       if (record->getNumVariableLocationOps() == 1 &&
@@ -90,6 +91,23 @@ public:
     return std::move(corrections);
   }
 
+  Corrections after_suspensions() && {
+    for (BasicBlock &block : function) {
+      const auto *choice = llvm::dyn_cast<llvm::SwitchInst>(block.getTerminator());
+      const auto *call =
+          choice ? llvm::dyn_cast<llvm::IntrinsicInst>(choice->getCondition()) : nullptr;
+      if (!call || call->getIntrinsicID() != llvm::Intrinsic::coro_suspend)
+        continue;
+      for (auto &[variable, model] : models) {
+        std::optional<Description> value;
+        if (is_in_scope(call->getDebugLoc(), instance_of(*model)) && can_restate(*model) &&
+            find_value_at_end(block, nullptr, variable, value) && value && !value->operands.empty())
+          corrections.insert(*model, *block.getTerminator(), std::move(*value), Fault::none);
+      }
+    }
+    return std::move(corrections);
+  }
+
 private:
   using Fragment = llvm::DIExpression::FragmentInfo;
 
@@ -107,23 +125,28 @@ private:
     Description added = {};
   };
 
+  /// Whether the variable is in values, and no other fragment overlaps this one.
+  bool can_restate(const Record &model) const {
+    const Instance &instance = instances.at(instance_of(model));
+    return !instance.is_in_memory &&
+           llvm::count_if(instance.fragments, [&](Fragment other) {
+             return llvm::DIExpression::fragmentsOverlap(
+                 other, llvm::DebugVariable(&model).getFragmentOrDefault());
+           }) == 1;
+  }
+
   /// Without a `light` block, this adds only a record that names a phi.
   void restate(Record &model, const BasicBlock *light, BasicBlock &join) {
     llvm::DebugVariable variable(&model);
-    const Instance &instance = instances[instance_of(model)];
     auto found = assigned.find({&join, variable});
-    if (instance.is_in_memory || (found != assigned.end() && found->second.is_at_start) ||
+    if (!can_restate(model) || (found != assigned.end() && found->second.is_at_start) ||
         !may_be_in_scope(join, instance_of(model)))
       return;
 
     llvm::SmallVector<Arrival, 2> arrivals;
-    bool is_cut_alike =
-        llvm::count_if(instance.fragments, [&](Fragment other) {
-          return llvm::DIExpression::fragmentsOverlap(other, variable.getFragmentOrDefault());
-        }) == 1;
     for (BasicBlock *from : llvm::predecessors(&join)) {
       std::optional<Description> value;
-      if (!is_cut_alike || !find_value_at_end(*from, join, variable, value))
+      if (!find_value_at_end(*from, &join, variable, value))
         return;
       if (value)
         arrivals.emplace_back(from, std::move(*value));
@@ -157,7 +180,7 @@ private:
 
   /// Leaves `value` unset if the variable is unchanged on all paths from `join`, and makes it empty
   /// if paths disagree. Returns false if that takes too long to tell.
-  bool find_value_at_end(const BasicBlock &block, const BasicBlock &join,
+  bool find_value_at_end(const BasicBlock &block, const BasicBlock *join,
                          const llvm::DebugVariable &variable,
                          std::optional<Description> &value) const {
     llvm::SmallSetVector<const BasicBlock *, 16> seen;
@@ -165,7 +188,7 @@ private:
     for (size_t index = 0; index < seen.size() && index < most_blocks_searched; ++index) {
       auto found = assigned.find({seen[index], variable});
       if (found == assigned.end() && !seen[index]->isEntryBlock()) {
-        if (seen[index] != &join)
+        if (seen[index] != join)
           seen.insert_range(llvm::predecessors(seen[index]));
         continue;
       }
@@ -230,12 +253,17 @@ private:
   /// For each block, one record of each variable that it assigns.
   llvm::DenseMap<const BasicBlock *, llvm::SmallVector<Record *, 2>> variables;
   llvm::DenseMap<const llvm::Value *, llvm::SmallVector<Record *, 1>> by_operand;
+  llvm::MapVector<llvm::DebugVariable, Record *> models;
 };
 
 } // namespace
 
 Corrections restate_after_light_blocks(llvm::Function &function) {
   return function.size() < 3 ? Corrections(function) : Restater(function).after_light_blocks();
+}
+
+Corrections restate_after_suspensions(llvm::Function &function) {
+  return Restater(function).after_suspensions();
 }
 
 Corrections restate_at_phis(llvm::Function &function) {

@@ -16,4 +16,7 @@ Corrections restate_after_light_blocks(llvm::Function &function);
 /// A pass that copies a block makes phis for its values, but no records for those.
 Corrections restate_at_phis(llvm::Function &function);
 
+/// Once a coroutine is split, each place where it resumes is a start that no record precedes.
+Corrections restate_after_suspensions(llvm::Function &function);
+
 } // namespace dwarfcov

@@ -33,6 +33,37 @@ Corrections correct_merged_fragments(llvm::Function &function) {
   return corrections;
 }
 
+Corrections correct_frame_records(llvm::Function &function) {
+  using namespace llvm::dwarf;
+  Corrections corrections(function);
+  if (function.arg_size() != 1 || !function.getName().contains('.'))
+    return corrections;
+  for (Record *record : true_records(function)) {
+    Description description = Description::of(*record);
+    auto *slot = description.operands.size() == 1
+                     ? llvm::dyn_cast<llvm::AllocaInst>(description.operands[0])
+                     : nullptr;
+    const auto *store =
+        slot && slot->hasOneUse() ? llvm::dyn_cast<llvm::StoreInst>(slot->user_back()) : nullptr;
+    if (!store || store->getValueOperand() != function.getArg(0) || !record->isDbgValue() ||
+        description.is_plain() || description.ops[2] != DW_OP_deref)
+      continue;
+    description.operands = {function.getArg(0)};
+    description.ops.erase(description.ops.begin() + 2);
+    // A load reads a whole word, whatever the size of the member.
+    llvm::SmallVector<Operator> ops(operators(description.ops));
+    bool needs_upper_bits = llvm::any_of(ops, [](Operator op) {
+      return is_comparison(op) || llvm::is_contained<uint64_t>(
+                                      {DW_OP_shr, DW_OP_shra, DW_OP_div, DW_OP_mod}, op.getOp());
+    });
+    if (ops.size() > 1 && !is_load(ops.back()) && ops.back().getOp() != DW_OP_stack_value)
+      description.ops.push_back(DW_OP_stack_value);
+    corrections.replace(*record, needs_upper_bits ? Description() : std::move(description),
+                        Fault::falsified);
+  }
+  return corrections;
+}
+
 Corrections correct_premature_records(llvm::Function &function) {
   Corrections corrections(function);
   Formulas formulas(function.getDataLayout(), Formulas::Addresses::computed);

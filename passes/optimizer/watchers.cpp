@@ -7,6 +7,7 @@
 #include "passes/optimizer/misplaced.h"
 #include "passes/optimizer/store_watch.h"
 #include "llvm/ADT/StringSwitch.h"
+#include "llvm/Analysis/LazyCallGraph.h"
 #include "llvm/IR/Module.h"
 
 namespace dwarfcov {
@@ -38,6 +39,12 @@ public:
       : callbacks(callbacks), handler(handler) {}
 
   void before(llvm::StringRef pass_class, const llvm::Any &unit) {
+    if (pass_class == "CoroSplitPass" && handler.is_correcting())
+      for (llvm::LazyCallGraph::Node &node :
+           *llvm::any_cast<const llvm::LazyCallGraph::SCC *>(unit))
+        if (node.getFunction().isPresplitCoroutine() && can_have_shadows(node.getFunction()))
+          restate_after_suspensions(node.getFunction()).apply();
+
     unsigned risks = risks_of(pass_class);
     const auto *given = risks ? llvm::any_cast<const llvm::Function *>(&unit) : nullptr;
     if (!given || !handler.is_wanted() || !can_have_shadows(**given))
@@ -51,8 +58,10 @@ public:
       values.emplace(function);
     if (risks & deletes_stores)
       stores.emplace(function);
-    if (risks & cuts_variables)
+    if (risks & cuts_variables) {
+      handler.handle("coro-split", correct_frame_records(function));
       cut = &function;
+    }
   }
 
   /// No watched pass runs another.

@@ -7,6 +7,7 @@
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/PatternMatch.h"
 
 namespace dwarfcov {
 namespace {
@@ -18,20 +19,25 @@ bool is_for_shadow(const llvm::DbgRecord &record) {
   return own && is_shadow(own->getVariable());
 }
 
-/// LLVM loses a record that stands right before a label.
-bool precedes_label(Record &record) {
+bool hides_previous(const llvm::DbgRecord &record) {
+  const auto *own = llvm::dyn_cast<Record>(&record);
+  return !own || own->isDbgDeclare();
+}
+
+/// LLVM loses a record that stands right before a label or a declaration.
+bool is_hidden(Record &record) {
   for (const llvm::DbgRecord &next : llvm::make_range(
            std::next(record.getIterator()), record.getMarker()->getDbgRecordRange().end()))
     if (!is_for_shadow(next))
-      return llvm::isa<llvm::DbgLabelRecord>(next);
+      return !record.isDbgDeclare() && hides_previous(next);
   return false;
 }
 
-/// This saves the shadows' records from labels, and leaves LLVM's own with the neighbours that they
+/// This saves the shadows' records from that, and leaves LLVM's own with the neighbours that they
 /// have without us.
 void move_shadows_last(llvm::Function &function) {
   for (llvm::Instruction &instruction : llvm::instructions(function)) {
-    if (llvm::none_of(instruction.getDbgRecordRange(), llvm::IsaPred<llvm::DbgLabelRecord>))
+    if (llvm::none_of(instruction.getDbgRecordRange(), hides_previous))
       continue;
     for (llvm::DbgRecord *record :
          llvm::to_vector(llvm::make_pointer_range(instruction.getDbgRecordRange()))) {
@@ -51,11 +57,28 @@ bool names_unread_argument(const Record &record) {
          (argument->use_empty() || argument->hasAttribute(llvm::Attribute::ReadNone));
 }
 
-/// Splitting a coroutine computes a variable from its frame, but leaves the result for an address.
-bool lacks_stack_value(const Record &record, const Description &description) {
-  return record.isDbgValue() && llvm::any_of(operators(description.ops), is_load) &&
-         !record.getExpression()->isImplicit() &&
-         !is_load(llvm::to_vector(operators(description.ops)).back());
+/// LLVM drops a declaration unless its address is a fixed one in the frame. That loses a returned
+/// object, one that is passed by reference, an array of variable length and a coroutine's frame.
+bool declares_computed_address(const Record &record) {
+  if (!record.isDbgDeclare() || record.getExpression()->isEntryValue())
+    return false;
+  const llvm::Value *base = record.getAddress()->stripInBoundsConstantOffsets();
+  const auto *object = llvm::dyn_cast<llvm::AllocaInst>(base);
+  const auto *argument = llvm::dyn_cast<llvm::Argument>(base);
+  return object ? !object->isStaticAlloca()
+                : !argument || !argument->hasPassPointeeByValueCopyAttr();
+}
+
+/// A sanitizer puts its objects at offsets from one base. The base stays in a register, but the sum
+/// is computed anew for each use.
+std::optional<std::pair<llvm::Value *, uint64_t>> offset_from_base(const Record &record) {
+  using namespace llvm::PatternMatch;
+  llvm::Value *base = nullptr;
+  uint64_t offset = 0;
+  if (record.isDbgAssign() && !record.isKillAddress() &&
+      match(record.getAddress(), m_IntToPtr(m_Add(m_Value(base), m_ConstantInt(offset)))))
+    return std::pair(base, offset);
+  return std::nullopt;
 }
 
 /// The global that a record points into. The function's code must name it too, or else the linker
@@ -89,7 +112,8 @@ llvm::DenseSet<const llvm::Value *> list_named_globals(const llvm::Function &fun
 
 /// The bits of a constant that is too wide for the DWARF writer, filled up to its variable's size.
 std::optional<llvm::APInt> wide_constant(const Record &record) {
-  if (record.hasArgList() || names_home(record) || !Description::of(record).is_plain())
+  if (record.hasArgList() || names_home(record) ||
+      record.getModule()->getDataLayout().isBigEndian() || !Description::of(record).is_plain())
     return std::nullopt;
   const auto *integer = llvm::dyn_cast<llvm::ConstantInt>(record.getValue());
   const auto *real = llvm::dyn_cast<llvm::ConstantFP>(record.getValue());
@@ -151,32 +175,26 @@ void prepare_for_selection(llvm::Function &function, AddressConstants &addresses
   Corrections corrections(function);
   std::vector<Record *> records = true_records(function);
   llvm::DenseSet<const llvm::Value *> named = list_named_globals(function);
-  bool has_wide_constants = false;
   for (Record *record : records) {
     Description description = Description::of(*record);
-    if (precedes_label(*record))
+    if (is_hidden(*record) || offset_from_base(*record))
       corrections.shadow(*record);
     if (description.operands.empty())
       continue;
     if (names_unread_argument(*record)) {
       corrections.replace(*record, {}, Fault::none);
-    } else if (record->isDbgDeclare() && description.is_plain() &&
-               llvm::isa<llvm::Argument>(record->getAddress()) &&
-               !record->getVariable()->isParameter()) {
-      // LLVM takes only a parameter's address from an argument, and so loses a returned object.
-      corrections.replace(*record, Description::at(record->getAddress()), Fault::none);
+    } else if (declares_computed_address(*record)) {
+      if (!record->getExpression()->isImplicit())
+        description.ops.push_back(DW_OP_deref);
+      corrections.replace(*record, std::move(description), Fault::none);
     } else if (std::optional address = global_address(*record, named)) {
       llvm::Type *type = function.getDataLayout().getIntPtrType(function.getContext());
       corrections.replace(
           *record,
           Description::of(llvm::ConstantInt::get(type, addresses.placeholder_for(*address))),
           Fault::none);
-    } else if (lacks_stack_value(*record, description)) {
-      description.ops.push_back(DW_OP_stack_value);
-      corrections.replace(*record, std::move(description), Fault::none);
-    } else if (function.getDataLayout().isLittleEndian() && wide_constant(*record)) {
+    } else if (wide_constant(*record)) {
       corrections.shadow(*record);
-      has_wide_constants = true;
     }
   }
   llvm::DenseSet<const Record *> counted;
@@ -186,10 +204,15 @@ void prepare_for_selection(llvm::Function &function, AddressConstants &addresses
       trust_passed_memory(*object, corrections, counted);
   std::move(corrections).apply();
 
-  if (has_wide_constants)
-    for (Record *record : true_records(function))
-      if (std::optional<llvm::APInt> number = wide_constant(*record))
-        split_wide_constant(*record, *number);
+  for (Record *record : true_records(function)) {
+    if (std::optional place = offset_from_base(*record)) {
+      record->setAddress(place->first);
+      record->setAddressExpression(
+          llvm::DIExpression::prepend(record->getAddressExpression(), 0, place->second));
+    } else if (std::optional<llvm::APInt> number = wide_constant(*record)) {
+      split_wide_constant(*record, *number);
+    }
+  }
   move_shadows_last(function);
 }
 
