@@ -76,6 +76,20 @@ void add_variable_losses(Document &document, const v1::Story &story) {
   document.table(std::move(table));
 }
 
+void add_faults(Document &document, const v1::Audit &faults) {
+  if (faults.findings().empty())
+    return;
+  document.heading(fmt::format("Wrong values that passes left ({} of {})", faults.findings_size(),
+                               count_text(count_of(faults, "wrong_values"))));
+  Table table{.columns = {{"variable"}, {"declared at"}, {"pass"}, {"how"}}};
+  for (const v1::Finding &fault : faults.findings())
+    table.rows.push_back({fault.function() + ":" + fault.variable(),
+                          "line " + std::to_string(fault.line()), fault.pass(),
+                          fault.kind() == "stale" ? "stale: it dropped an assignment"
+                                                  : "falsified: it changed the value"});
+  document.table(std::move(table));
+}
+
 } // namespace
 
 void rank_passes(const v1::Audit &audit, v1::Explanation &explanation) {
@@ -165,6 +179,7 @@ Document describe(const v1::Explanation &explanation) {
   if (explanation.run().variants().empty())
     return document;
   add_losses(document, explanation);
+  add_faults(document, explanation.faults());
   add_record_growth(document, explanation.records());
   const v1::Sizes &sizes = explanation.run().variants(0).sizes();
   document.paragraph(fmt::format("Location lists take {}, for {} of code.",

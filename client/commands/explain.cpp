@@ -49,6 +49,12 @@ public:
     if (!records)
       return records.takeError();
     *result.mutable_records() = records->audit();
+    llvm::Expected<v1::AuditReport> faults =
+        fetch_audit(connection, run, stock_variant, "faults", chosen.value_or(v1::Filter()),
+                    chosen ? 0 : limit);
+    if (!faults)
+      return faults.takeError();
+    *result.mutable_faults() = faults->audit();
     for (const v1::Audit &audit : run.variants(0).audits())
       if (audit.name() == "explain")
         rank_passes(audit, result);

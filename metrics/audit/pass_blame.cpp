@@ -115,6 +115,15 @@ v1::Audit audit_records(const Findings &written) {
   return audit;
 }
 
+v1::Audit audit_faults(const Findings &written) {
+  v1::Audit audit;
+  audit.set_name("faults");
+  add_count(audit, "wrong_values", written.size());
+  for (const v1::Finding &finding : written)
+    (*audit.add_findings() = finding).set_function(demangled(finding.linkage_name()));
+  return audit;
+}
+
 void sort_record_findings(v1::Audit &audit) {
   auto rank = [](const v1::Finding *finding) {
     return std::tuple(finding->kind() != "blow-up", ~wasted_records(*finding),

@@ -18,6 +18,9 @@ llvm::Expected<v1::Audit> attribute_line_gap(const RunReport &report, const Find
 
 /// Makes the audit "records" from what the plugin wrote.
 v1::Audit audit_records(const Findings &written);
+/// The audit of the passes that gave a variable a wrong value.
+v1::Audit audit_faults(const Findings &written);
+
 /// Puts the findings of kind "blow-up" first, and sorts by how many useless records a pass added.
 void sort_record_findings(v1::Audit &audit);
 

@@ -39,6 +39,7 @@ llvm::Error explain(const v1::UnitTask &task, v1::ObjectReport &stock) {
   if (llvm::Error error = attribute_line_gap(*unit, log.losses()).moveInto(*stock.add_audits()))
     return error;
   *stock.add_audits() = audit_records(log.records());
+  *stock.add_audits() = audit_faults(log.faults());
   return llvm::Error::success();
 }
 

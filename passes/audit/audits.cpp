@@ -47,8 +47,9 @@ public:
     of_this_compile() = {};
   }
 
-  /// Each variable that a pass has given a wrong value, and whether that is an earlier one.
-  llvm::SetVector<std::tuple<const llvm::DILocalVariable *, llvm::StringRef, unsigned>> faults;
+  void add_fault(llvm::StringRef pass, const llvm::DILocalVariable &variable, Fault fault) {
+    faults.insert({&variable, pass_names.insert(pass).first->getKey(), fault == Fault::stale});
+  }
 
 private:
   void update(const PassRun &run) {
@@ -82,6 +83,9 @@ private:
   BlameHistory blame;
   RecordGrowth growth;
   CodeTrace trace;
+  /// Each variable that a pass has given a wrong value, and whether that is an earlier one.
+  llvm::SetVector<std::tuple<const llvm::DILocalVariable *, llvm::StringRef, unsigned>> faults;
+  llvm::StringSet<> pass_names;
 };
 
 const llvm::RegisterTargetPassConfigCallback hook([](llvm::TargetMachine & /*machine*/,
@@ -102,7 +106,7 @@ bool is_explain_wanted() { return !explain_path.empty(); }
 
 void note_fault(llvm::StringRef pass, const llvm::DILocalVariable &variable, Fault fault) {
   if (is_explain_wanted())
-    Audits::of_this_compile().faults.insert({&variable, pass, fault == Fault::stale});
+    Audits::of_this_compile().add_fault(pass, variable, fault);
 }
 
 void add_optimizer_audits(llvm::PassInstrumentationCallbacks &callbacks) {

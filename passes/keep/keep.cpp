@@ -8,6 +8,7 @@
 
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
+#include "llvm/CodeGen/Passes.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/CodeGen/TargetLowering.h"
 #include "llvm/IR/EHPersonalities.h"
@@ -93,7 +94,7 @@ struct Keep final : CodeVariant {
     pipeline.run_on_ir_after(last_ir_pass, [slots, &machine](llvm::Function &function) {
       (*slots)[&function] = add_marks(function, machine);
     });
-    pipeline.run_after_selection([slots](llvm::MachineFunction &function) {
+    pipeline.run_after(llvm::FinalizeISelID, [slots](llvm::MachineFunction &function) {
       if (auto own = slots->extract(&function.getFunction()))
         store_at_marks(function, own.mapped());
     });

@@ -96,12 +96,11 @@ void Pipeline::run_on_ir_after(llvm::StringRef anchor, std::function<void(llvm::
   insert_after(anchor, new IrPass(std::move(run)));
 }
 
-void Pipeline::run_after_selection(std::function<void(llvm::MachineFunction &)> run) {
+void Pipeline::run_after(char &anchor_id, std::function<void(llvm::MachineFunction &)> run) {
   auto observe = [run = std::move(run)](llvm::MachineFunction &function, llvm::Pass &) {
     run(function);
   };
-  config.insertPass(&llvm::FinalizeISelID,
-                    new ObserverPass("Follow selection for dwarfcov", observe));
+  config.insertPass(&anchor_id, new ObserverPass("Correct records for dwarfcov", observe));
 }
 
 void Pipeline::save_history_after(char &anchor_id, HistorySaver save) {

@@ -4,9 +4,11 @@
 #include "passes/optimizer/joins.h"
 #include "passes/optimizer/misplaced.h"
 #include "passes/plugin/chosen_variants.h"
+#include "passes/selection/duplication.h"
 #include "passes/selection/loop_watch.h"
 #include "passes/selection/preparation.h"
 #include "passes/selection/selection_watch.h"
+#include "llvm/CodeGen/Passes.h"
 
 namespace dwarfcov {
 
@@ -32,10 +34,20 @@ void add_selection_watch(Pipeline &pipeline) {
   pipeline.run_on_ir_after(last_ir_pass, [watches](llvm::Function &function) {
     watches->try_emplace(&function, function);
   });
-  pipeline.run_after_selection([watches](llvm::MachineFunction &code) {
+  pipeline.run_after(llvm::FinalizeISelID, [watches](llvm::MachineFunction &code) {
     if (auto watch = watches->extract(&code.getFunction()))
       std::move(watch.mapped()).correct(code);
   });
+
+  auto named = std::make_shared<NamedRegisters>();
+  pipeline.run_after(llvm::FinalizeISelID,
+                     [named](llvm::MachineFunction &code) { *named = name_registers(code); });
+  pipeline.run_after(llvm::EarlyTailDuplicateLegacyID,
+                     [named](llvm::MachineFunction &code) { name_instructions(code, *named); });
+  pipeline.run_after(llvm::PrologEpilogCodeInserterID,
+                     [state = pipeline.state](llvm::MachineFunction &code) {
+                       add_stand_ins(code, state->histories[&code.getFunction()]);
+                     });
 }
 
 } // namespace dwarfcov

@@ -3,11 +3,11 @@
 
 #include "passes/optimizer/joins.h"
 
+#include "passes/selection/duplication.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
-#include "llvm/IR/PatternMatch.h"
 
 namespace dwarfcov {
 namespace {
@@ -72,13 +72,14 @@ bool declares_computed_address(const Record &record) {
 /// A sanitizer puts its objects at offsets from one base. The base stays in a register, but the sum
 /// is computed anew for each use.
 std::optional<std::pair<llvm::Value *, uint64_t>> offset_from_base(const Record &record) {
-  using namespace llvm::PatternMatch;
-  llvm::Value *base = nullptr;
-  uint64_t offset = 0;
-  if (record.isDbgAssign() && !record.isKillAddress() &&
-      match(record.getAddress(), m_IntToPtr(m_Add(m_Value(base), m_ConstantInt(offset)))))
-    return std::pair(base, offset);
-  return std::nullopt;
+  if (!record.isDbgAssign() || record.isKillAddress())
+    return std::nullopt;
+  int64_t offset = 0;
+  llvm::Value *base = llvm::GetPointerBaseWithConstantOffset(record.getAddress(), offset,
+                                                             record.getModule()->getDataLayout());
+  if (offset <= 0 || !llvm::isa<llvm::PHINode, llvm::CallInst>(base))
+    return std::nullopt;
+  return std::pair(base, offset);
 }
 
 /// The global that a record points into. The function's code must name it too, or else the linker
@@ -174,10 +175,11 @@ void prepare_for_selection(llvm::Function &function, AddressConstants &addresses
 
   Corrections corrections(function);
   std::vector<Record *> records = true_records(function);
+  bool is_interpreter = has_computed_goto(function);
   llvm::DenseSet<const llvm::Value *> named = list_named_globals(function);
   for (Record *record : records) {
     Description description = Description::of(*record);
-    if (is_hidden(*record) || offset_from_base(*record))
+    if (is_hidden(*record) || offset_from_base(*record) || (is_interpreter && record->isDbgValue()))
       corrections.shadow(*record);
     if (description.operands.empty())
       continue;

@@ -51,7 +51,7 @@ public:
   RecordReader(Machine &machine, Variables &variables, const CodeHistory &history,
                Assignments &assignments)
       : machine(machine), variables(variables), history(history), assignments(assignments),
-        references(machine), cursor(machine) {}
+        references(machine, history), cursor(machine) {}
 
   void read_node(NodeId id) {
     node = &machine.graph.nodes[id];

@@ -1,7 +1,7 @@
 // The facts about a function that earlier points of the back end know, and later passes destroy.
 //
-// The passes that save these facts change nothing, so that `stock` stays the compiler as shipped
-// when one compile forks into several variants.
+// The passes that save these facts for the ladder change nothing, so that `stock` stays the
+// compiler as shipped when one compile forks into several variants.
 #pragma once
 
 #include "llvm/CodeGen/MachineFunction.h"
@@ -24,6 +24,9 @@ struct CodeHistory {
 
   /// What instruction selection chose, on targets where a later pass changes an operation's width.
   llvm::DenseMap<const llvm::MachineInstr *, unsigned> opcodes;
+
+  /// For an instruction's number, that of a DBG_PHI which names its first result, even in a copy.
+  llvm::DenseMap<unsigned, unsigned> stand_ins;
 
   /// Where an instruction or record stood before scheduling and before delay slots were filled.
   struct Position {

@@ -7,7 +7,8 @@
 
 namespace dwarfcov {
 
-References::References(Machine &machine) : machine(machine) {
+References::References(Machine &machine, const CodeHistory &history)
+    : machine(machine), history(history) {
   if (!machine.function.useDebugInstrRef())
     return;
   llvm::sort(machine.function.DebugValueSubstitutions);
@@ -78,6 +79,10 @@ std::optional<Referent> References::resolve(const llvm::MachineOperand &referenc
     }
   }
 
+  if (unsigned stand_in = history.stand_ins.lookup(key.first);
+      stand_in && key.second == 0 &&
+      (!referents.contains(key) || machine.cells.of_reference(stand_in) != none))
+    key.first = stand_in;
   auto found = referents.find(key);
   if (found == referents.end())
     return std::nullopt;

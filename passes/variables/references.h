@@ -5,6 +5,7 @@
 #pragma once
 
 #include "passes/machine/machine.h"
+#include "passes/variables/code_history.h"
 
 namespace dwarfcov {
 
@@ -18,7 +19,7 @@ struct Referent {
 
 class References {
 public:
-  explicit References(Machine &machine);
+  References(Machine &machine, const CodeHistory &history);
 
   /// Returns nothing if the instruction that `reference` names is gone.
   std::optional<Referent> resolve(const llvm::MachineOperand &reference, const Cursor &cursor);
@@ -27,6 +28,7 @@ private:
   void add_referents(Step step, const Cursor &after);
 
   Machine &machine;
+  const CodeHistory &history;
   llvm::DenseMap<std::pair<unsigned, unsigned>, Referent> referents;
 };
 

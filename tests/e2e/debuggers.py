@@ -1,8 +1,15 @@
-"""Asks a real gdb for values."""
+"""Builds a program, and asks a real gdb for values."""
 
 import re
 
-from harness import run
+from harness import flags, run
+
+
+def build(folder, variant, *words):
+    is_cxx = any(str(word).endswith(".cpp") for word in words)
+    run("clang++-22" if is_cxx else "clang-22", "-O2", "-g", "-Werror", flags(variant), *words,
+        "-o", variant, cwd=folder)
+    return folder / variant
 
 
 def gdb(program, *commands):

@@ -2,18 +2,11 @@
 
 import pytest
 
-from debuggers import expected_at_stops, frames_of_crash, gdb, printed_at_stops
+from debuggers import build, expected_at_stops, frames_of_crash, gdb, printed_at_stops
 from harness import CASES, flags, run
 
 VALUES = CASES / "values"
 MISSING = "<optimized out>"
-
-
-def build(folder, variant, *words):
-    is_cxx = any(str(word).endswith(".cpp") for word in words)
-    run("clang++-22" if is_cxx else "clang-22", "-O2", "-g", "-Werror", flags(variant), *words,
-        "-o", variant, cwd=folder)
-    return folder / variant
 
 
 @pytest.mark.parametrize("case, extra", [
@@ -22,6 +15,18 @@ def build(folder, variant, *words):
     ("variadic-stack-argument.c", []),
     ("typed-stack.c", []),
     ("sanitized-stack.c", ["-fsanitize=address"]),
+    ("dead-bits.c", []),
+    ("range-narrowed.c", []),
+    ("flipped-sign.c", []),
+    ("dropped-block.c", []),
+    ("nrvo.cpp", []),
+    ("coroutine.cpp", ["-std=c++20"]),
+    ("copied-struct.c", []),
+    ("wide-constants.c", []),
+    ("dead-store.c", []),
+    ("merged-members.c", []),
+    ("inlined-entry-value.c", []),
+    ("string-argument.c", []),
 ])
 def test_best_prints_the_right_values(tmp_path, case, extra):
     source = VALUES / case

@@ -1,0 +1,81 @@
+"""`best` in the optimizer and in instruction selection, and what `explain` says of wrong values."""
+
+import pytest
+
+from debuggers import build, gdb
+from harness import CASES, PLUGIN, flags, run
+
+VALUES = CASES / "values"
+
+
+def copy(dwarfcov, case):
+    return dwarfcov.write(case, (VALUES / case).read_text())
+
+
+@pytest.mark.parametrize("case, variable, culprit, kind", [
+    ("dead-bits.c", "low:step", "bdce", "falsified"),
+    ("range-narrowed.c", "weeks:whole", "correlated-propagation", "falsified"),
+    ("flipped-sign.c", "cool:drift", "reassociate", "falsified"),
+    ("dropped-block.c", "mode:columns", "simplifycfg", "stale"),
+    ("dead-store.c", "grow:rec", "dse", "stale"),
+    ("wrong-loop-counter.c", "init:i", "loop-reduce", "falsified"),
+])
+def test_explain_names_the_pass_that_left_a_wrong_value(dwarfcov, case, variable, culprit, kind):
+    arguments = ["explain", copy(dwarfcov, case), "--variable", variable]
+    faults = dwarfcov.json(*arguments)["faults"]["findings"]
+    assert [(fault["pass"], fault["kind"]) for fault in faults] == [(culprit, kind)]
+    assert [variable, culprit, kind + ":"] in (
+        words[:1] + words[3:5] for words in map(str.split, dwarfcov(*arguments).stdout.splitlines()))
+
+
+def test_a_loop_counter_is_right_after_strength_reduction(tmp_path):
+    def counter_at_store(variant):
+        program = build(tmp_path, variant, VALUES / "wrong-loop-counter.c")
+        return gdb(program, "break init", "run", "watch -l gg.cache[40][0]", "continue", "output i")
+
+    assert counter_at_store("best").endswith("\n40")
+    assert not counter_at_store("stock").endswith("\n40")
+
+
+def test_an_interpreter_keeps_its_state_across_a_computed_goto(dwarfcov):
+    dwarfcov("measure", copy(dwarfcov, "computed-goto.c"), "--variants", "best")
+    for variant in ("stock", "best"):
+        row, = dwarfcov.json("show", "--variant", variant, "--variable", "ci")["variables"]
+        lines = {line["line"] for line in row["lines"] if line["available_stops"] == line["stops"]}
+        assert ({9, 11} <= lines) == (variant == "best")
+
+
+def test_an_array_of_variable_length_shows_where_its_length_does(tmp_path):
+    (tmp_path / "a.c").write_text((VALUES / "vla.c").read_text().replace("port + 3", "3"))
+    printed = [gdb(build(tmp_path, variant, "a.c"), "break a.c:7", "run", "output cells")
+               for variant in ("stock", "best")]
+    assert [text.endswith("{10, 11, 12}") for text in printed] == [False, True]
+
+
+@pytest.mark.parametrize("target", ["x86_64-linux-gnu", "aarch64-linux-gnu"])
+def test_one_compile_gives_what_stock_and_best_give_apart(tmp_path, zlib, target):
+    clang = ["clang-22", f"--target={target}", "-O2", "-g", "-w", "-c", zlib / "trees.c", "-o"]
+    run(*clang, "both.o", f"-fplugin={PLUGIN}", f"-fpass-plugin={PLUGIN}", "-mllvm",
+        "-dwarfcov-fork=best", "-mllvm", "-dwarfcov-fork-dir=.", cwd=tmp_path)
+    for variant, forked in [("stock", "both.o"), ("best", "best.o")]:
+        run(*clang, "alone.o", flags(variant), cwd=tmp_path)
+        assert (tmp_path / "alone.o").read_bytes() == (tmp_path / forked).read_bytes()
+
+
+def test_a_linker_without_the_plugin_leaves_shadows_that_gdb_skips(tmp_path):
+    run("clang-22", "-O2", "-g", "-flto", "-c", flags("best", "--lto"), VALUES / "dead-bits.c",
+        "-o", "a.o", cwd=tmp_path)
+    run("clang-22", "-O2", "-flto", "-fuse-ld=lld", "a.o", cwd=tmp_path)
+    assert b"dwarfcov.shadow" in (tmp_path / "a.o").read_bytes()
+    listed = gdb(tmp_path / "a.out", "break dead-bits.c:12", "run", "echo LOCALS", "info locals")
+    assert [line.split()[0] for line in listed.partition("LOCALS")[2].splitlines()] == ["step"]
+
+
+@pytest.mark.parametrize("target", ["x86_64-linux-gnu", "aarch64-linux-gnu", "riscv64-linux-gnu"])
+def test_best_has_a_tenth_of_the_wrong_values_of_stock(dwarfcov, target):
+    report = dwarfcov.json("verify", "--seed", 41, "--programs", 12, "--target", target,
+                           "--variants", "best", code=None)
+    stock, best = report["variants"]
+    assert report["failures"] == []
+    assert 10 * int(best["wrong"]) < int(stock["wrong"])
+    assert int(best["right"]) > int(stock["right"])
