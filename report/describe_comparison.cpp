@@ -109,6 +109,16 @@ void add_verdict(Document &document, const v1::CompareResponse &response) {
     document.paragraph(response.base_choice());
 }
 
+std::string code_growth(const v1::CompareResponse &response) {
+  auto bytes_of = [](const v1::Run &run, const std::string &name) -> uint64_t {
+    auto variant = std::ranges::find(run.variants(), name, &v1::VariantResult::name);
+    return variant == run.variants().end() ? 0 : variant->sizes().code_bytes();
+  };
+  uint64_t base = bytes_of(response.base(), response.base_variant());
+  uint64_t head = bytes_of(response.head(), response.head_variant());
+  return base && head ? " (" + growth_text(base, head) + " in size)" : "";
+}
+
 void add_comparison(Document &document, const v1::CompareResponse &response) {
   const v1::Comparison &comparison = response.comparison();
   std::string basis = basis_text(comparison);
@@ -125,7 +135,7 @@ void add_comparison(Document &document, const v1::CompareResponse &response) {
   document.paragraph(fmt::format(
       "The machine code {}. {} matched, {} added, {} removed. The matched ones lost {} and gained "
       "{} of {} {}: {} points.",
-      comparison.same_code() ? "is identical" : "differs",
+      comparison.same_code() ? "is identical" : "differs" + code_growth(response),
       count_text(comparison.matched_variables(), "variable"),
       count_text(comparison.added_variables()), count_text(comparison.removed_variables()),
       count_text(shift.lost()), count_text(shift.gained()), count_text(shift.total()), basis,

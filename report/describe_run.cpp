@@ -63,10 +63,12 @@ Table variant_table(const v1::Run &run, const v1::VariantResult &stock) {
       row.push_back(percent_text(share_of(figure, totals)));
     row.insert(row.end(), {count_text(variant.sizes().code_bytes()),
                            count_text(variant.sizes().location_list_bytes()),
-                           is_stock                                       ? ""
-                           : !variant.code_mismatches().empty()           ? "DIFFERS, and must not"
-                           : variant.code_digest() == stock.code_digest() ? "identical"
-                                                                          : "differs"});
+                           is_stock                             ? ""
+                           : !variant.code_mismatches().empty() ? "DIFFERS, and must not"
+                           : variant.code_digest() == stock.code_digest()
+                               ? "identical"
+                               : "differs, " + growth_text(stock.sizes().code_bytes(),
+                                                           variant.sizes().code_bytes())});
   }
   return table;
 }

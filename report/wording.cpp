@@ -32,6 +32,11 @@ std::string change_text(std::optional<double> from, std::optional<double> to) {
   return from && to ? fmt::format("{:+.2f}", *to - *from) : "";
 }
 
+std::string growth_text(uint64_t from, uint64_t to) {
+  return fmt::format("{:+.1f}%",
+                     100 * (double(to) - double(from)) / double(std::max<uint64_t>(from, 1)));
+}
+
 std::string variable_text(const v1::VariableRow &variable) {
   std::string name = variable.name().empty() ? "(unnamed)" : variable.name();
   return variable.ordinal() == 0 ? name : fmt::format("{}#{}", name, variable.ordinal() + 1);

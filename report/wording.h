@@ -19,6 +19,8 @@ std::optional<double> share_of(const Figure &figure, const v1::Totals &totals);
 std::string percent_text(std::optional<double> percent);
 /// Returns the difference in points, such as "+2.50". It is empty if either side has no value.
 std::string change_text(std::optional<double> from, std::optional<double> to);
+/// How much a size has grown, as "+7.2%".
+std::string growth_text(uint64_t from, uint64_t to);
 
 /// Returns "i", or "i#2" for the function's second variable of that name.
 std::string variable_text(const v1::VariableRow &variable);

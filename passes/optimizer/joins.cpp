@@ -37,6 +37,10 @@ bool is_empty_edge(const BasicBlock &block) {
          !(before && before->getSingleSuccessor());
 }
 
+/// The record that ends a variable at a join has poison of this width. A later pass may make the
+/// phi that was missing, and we can then tell it from the assignment of an unknown value.
+constexpr unsigned unmerged_bits = 2;
+
 class Restater {
 public:
   explicit Restater(llvm::Function &function) : function(function), corrections(function) {
@@ -53,6 +57,10 @@ public:
         entry->second.is_at_start =
             record->getInstruction() == &*block->getFirstNonPHIOrDbgOrLifetime() ||
             record->getInstruction() == &*block->getFirstNonPHIIt();
+        if (entry->second.is_at_start && record->isKillLocation() &&
+            record->getNumVariableLocationOps() == 1 &&
+            record->getVariableLocationOp(0)->getType()->isIntegerTy(unmerged_bits))
+          entry->second.unmerged = record;
         variables[block].push_back(record);
         models.try_emplace(variable, record);
       }
@@ -63,7 +71,8 @@ public:
     }
   }
 
-  Corrections after_light_blocks() && {
+  Corrections after_light_blocks(EndsAtJoins &added_ends) && {
+    ends = &added_ends;
     for (BasicBlock *block : llvm::ReversePostOrderTraversal<llvm::Function *>(&function))
       if (variables.contains(block) && is_light(*block))
         for (BasicBlock *join : llvm::successors(block))
@@ -121,6 +130,7 @@ private:
   /// What one block does to one variable. Without a last record, it has only the one that we add.
   struct Assigned {
     bool is_at_start = false;
+    Record *unmerged = nullptr;
     const Record *last = nullptr;
     Description added = {};
   };
@@ -138,8 +148,8 @@ private:
   /// Without a `light` block, this adds only a record that names a phi.
   void restate(Record &model, const BasicBlock *light, BasicBlock &join) {
     llvm::DebugVariable variable(&model);
-    auto found = assigned.find({&join, variable});
-    if (!can_restate(model) || (found != assigned.end() && found->second.is_at_start) ||
+    Assigned here = assigned.lookup({&join, variable});
+    if (!can_restate(model) || (here.is_at_start && (light || !here.unmerged)) ||
         !may_be_in_scope(join, instance_of(model)))
       return;
 
@@ -169,9 +179,20 @@ private:
     }
     if (!light)
       by_operand[description.operands[0]].push_back(&model);
-    corrections.insert(model, *join.getFirstNonPHIIt(), description,
-                       is_stale ? Fault::stale : Fault::none);
+    Fault fault = is_stale ? Fault::stale : Fault::none;
+    if (here.unmerged) {
+      corrections.replace(*here.unmerged, description, Fault::none);
+    } else if (description.operands.empty()) {
+      llvm::Value *poison =
+          llvm::PoisonValue::get(llvm::Type::getIntNTy(function.getContext(), unmerged_bits));
+      corrections.insert(model, *join.getFirstNonPHIIt(), Description::of(poison), fault);
+      ends->add(join, model);
+    } else {
+      corrections.insert(model, *join.getFirstNonPHIIt(), description, fault);
+    }
     auto [entry, is_new] = assigned.try_emplace({&join, variable});
+    if (std::exchange(entry->second.unmerged, nullptr) == entry->second.last)
+      entry->second.last = nullptr;
     entry->second.is_at_start = true;
     entry->second.added = std::move(description);
     if (is_new)
@@ -248,6 +269,7 @@ private:
 
   llvm::Function &function;
   Corrections corrections;
+  EndsAtJoins *ends = nullptr;
   llvm::DenseMap<VariableInstance, Instance> instances;
   llvm::DenseMap<std::pair<const BasicBlock *, llvm::DebugVariable>, Assigned> assigned;
   /// For each block, one record of each variable that it assigns.
@@ -258,8 +280,42 @@ private:
 
 } // namespace
 
-Corrections restate_after_light_blocks(llvm::Function &function) {
-  return function.size() < 3 ? Corrections(function) : Restater(function).after_light_blocks();
+void EndsAtJoins::add(BasicBlock &join, const Record &model) {
+  auto [entry, is_new] = joins.try_emplace(&join, Join{&join});
+  if (is_new)
+    for (BasicBlock *from : llvm::predecessors(&join))
+      entry->second.branches.emplace_back(from->getTerminator(),
+                                          from->getTerminator()->getOperand(0));
+  entry->second.shadows.emplace_back(shadow_of(model.getVariable()), model.getFragment(),
+                                     model.getDebugLoc()->getInlinedAt());
+}
+
+void EndsAtJoins::take_back_needless() && {
+  for (Join &join : llvm::make_second_range(joins)) {
+    auto *block = llvm::cast_or_null<BasicBlock>(static_cast<llvm::Value *>(join.block));
+    auto is_unchanged = [&](const std::pair<llvm::WeakVH, const llvm::Value *> &saved) {
+      const auto *branch =
+          llvm::cast_or_null<llvm::Instruction>(static_cast<llvm::Value *>(saved.first));
+      return branch && branch->getOperand(0) == saved.second &&
+             llvm::is_contained(llvm::successors(branch), block);
+    };
+    if (!block || !block->hasNPredecessors(join.branches.size()) ||
+        !llvm::all_of(join.branches, is_unchanged))
+      continue;
+    for (Record &record : llvm::make_early_inc_range(
+             llvm::filterDbgVars(block->getFirstNonPHIIt()->getDbgRecordRange()))) {
+      if (auto *found = llvm::find(join.shadows, llvm::DebugVariable(&record));
+          found != join.shadows.end()) {
+        join.shadows.erase(found);
+        if (record.isKillLocation())
+          record.eraseFromParent();
+      }
+    }
+  }
+}
+
+Corrections restate_after_light_blocks(llvm::Function &function, EndsAtJoins &ends) {
+  return function.size() < 3 ? Corrections(function) : Restater(function).after_light_blocks(ends);
 }
 
 Corrections restate_after_suspensions(llvm::Function &function) {

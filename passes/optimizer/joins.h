@@ -2,8 +2,28 @@
 #pragma once
 
 #include "passes/optimizer/corrections.h"
+#include "llvm/IR/ValueHandle.h"
 
 namespace dwarfcov {
+
+/// The records that end a variable at a join. Unless a pass does change the ways into the join, the
+/// tracker may merge what they bring, so such a record is taken back.
+class EndsAtJoins {
+public:
+  void add(llvm::BasicBlock &join, const Record &model);
+  /// Call this after the pass.
+  void take_back_needless() &&;
+
+private:
+  struct Join {
+    llvm::WeakVH block;
+    /// The last instruction of each predecessor, with its first operand.
+    llvm::SmallVector<std::pair<llvm::WeakVH, const llvm::Value *>, 2> branches = {};
+    llvm::SmallVector<llvm::DebugVariable, 2> shadows = {};
+  };
+
+  llvm::MapVector<const llvm::BasicBlock *, Join> joins;
+};
 
 /// A pass drops the records of a block that it empties, speculates or folds into another. Where no
 /// later record corrects that, the variable goes on showing its earlier value:
@@ -11,7 +31,7 @@ namespace dwarfcov {
 ///   columns = 80;  if (wide) columns = 132;  show(1);      with the branch gone, 80 at the call
 ///
 /// Call this before such a pass. It adds records at the join after each block that is light enough.
-Corrections restate_after_light_blocks(llvm::Function &function);
+Corrections restate_after_light_blocks(llvm::Function &function, EndsAtJoins &ends);
 
 /// A pass that copies a block makes phis for its values, but no records for those.
 Corrections restate_at_phis(llvm::Function &function);

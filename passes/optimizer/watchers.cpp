@@ -53,7 +53,7 @@ public:
     if (std::exchange(has_rotated, false) && handler.is_correcting())
       restate_at_phis(function).apply();
     if (risks & drops_blocks)
-      handle(pass_class, restate_after_light_blocks(function));
+      handle(pass_class, restate_after_light_blocks(function, ends.emplace()));
     if (risks & changes_values)
       values.emplace(function);
     if (risks & deletes_stores)
@@ -75,6 +75,9 @@ public:
       if (cut)
         handle(pass_class, correct_merged_fragments(*cut));
     }
+    if (ends)
+      std::move(*ends).take_back_needless();
+    ends.reset();
     cut = nullptr;
     values.reset();
     stores.reset();
@@ -90,6 +93,7 @@ private:
   const FaultHandler handler;
   bool has_rotated = false;
   llvm::Function *cut = nullptr;
+  std::optional<EndsAtJoins> ends;
   std::optional<ValueWatch> values;
   std::optional<StoreWatch> stores;
 };
@@ -104,7 +108,8 @@ bool can_have_shadows(const llvm::Triple &triple) {
 bool can_have_shadows(const llvm::Function &function) {
   const llvm::DISubprogram *subprogram = function.getSubprogram();
   const llvm::Module &module = *function.getParent();
-  return subprogram && subprogram->getUnit()->getEmissionKind() == llvm::DICompileUnit::FullDebug &&
+  return subprogram && !function.isDeclaration() &&
+         subprogram->getUnit()->getEmissionKind() == llvm::DICompileUnit::FullDebug &&
          !function.hasOptNone() && !module.getCodeViewFlag() &&
          can_have_shadows(module.getTargetTriple());
 }

@@ -14,19 +14,24 @@ namespace dwarfcov {
 
 void add_ir_corrections(Pipeline &pipeline) {
   auto loops = std::make_shared<std::map<const llvm::Function *, LoopWatch>>();
+  auto ends = std::make_shared<std::map<const llvm::Function *, EndsAtJoins>>();
   pipeline.run_on_ir_after("pre-isel-intrinsic-lowering", [loops](llvm::Function &function) {
     loops->try_emplace(&function, function);
   });
-  pipeline.run_on_ir_after("gc-lowering", [loops](llvm::Function &function) {
+  pipeline.run_on_ir_after("gc-lowering", [loops, ends](llvm::Function &function) {
     if (auto watch = loops->extract(&function))
       fault_handler().handle("loop-reduce", std::move(watch.mapped()).check());
     fault_handler().handle("codegenprepare", correct_premature_records(function));
-    fault_handler().handle("codegenprepare", restate_after_light_blocks(function));
+    fault_handler().handle("codegenprepare",
+                           restate_after_light_blocks(function, (*ends)[&function]));
   });
   if (pipeline.repairs)
-    pipeline.run_on_ir_after(last_ir_pass, [state = pipeline.state](llvm::Function &function) {
-      prepare_for_selection(function, state->addresses);
-    });
+    pipeline.run_on_ir_after(last_ir_pass,
+                             [state = pipeline.state, ends](llvm::Function &function) {
+                               if (auto own = ends->extract(&function))
+                                 std::move(own.mapped()).take_back_needless();
+                               prepare_for_selection(function, state->addresses);
+                             });
 }
 
 void add_selection_watch(Pipeline &pipeline) {

@@ -51,7 +51,8 @@ def totals(objects: list[Path]) -> dict[str, int]:
     return {name: int(result["variants"][0]["totals"][name]) for name in FIGURES}
 
 
-def sweep(target: str, level: str, sources: list[Path], scratch: Path) -> Outcome:
+def sweep(target: str, level: str, sources: list[Path], scratch: Path, share: float = 1) -> Outcome:
+    """`best` must have that share of the coverage of `stock`, which counts wrong locations too."""
     folder = Path(tempfile.mkdtemp(dir=scratch))
     best_flag = flags("best")
     outcome = Outcome(0, [], {}, {})
@@ -76,7 +77,7 @@ def sweep(target: str, level: str, sources: list[Path], scratch: Path) -> Outcom
     if objects["best"]:
         outcome.stock, outcome.best = totals(objects["stock"]), totals(objects["best"])
         outcome.faults += [f"fewer {name}" for name in ("available_lines", "available_calls")
-                           if outcome.best[name] < outcome.stock[name]]
+                           if outcome.best[name] < share * outcome.stock[name]]
         if outcome.best["misleading_calls"]:
             outcome.faults.append("misleading calls")
     return outcome

@@ -7,15 +7,17 @@ unsigned ext(unsigned, unsigned);
 // No instruction needs `key` after the first call, so the record of `id` is emptied.
 // RUN: llvm-dwarfdump --name=emptied --show-children "%t.best" | FileCheck "%s" --check-prefix=EMPTIED-ON
 // RUN: llvm-dwarfdump --name=emptied --show-children "%t.stock" | FileCheck "%s" --check-prefix=EMPTIED-OFF
-// EMPTIED-ON:      DW_TAG_inlined_subroutine
+// EMPTIED-ON:      DW_TAG_lexical_block
 // EMPTIED-ON:      DW_AT_location (DW_OP_entry_value(DW_OP_reg0 R0), DW_OP_stack_value)
 // EMPTIED-ON-NEXT: "id"
-// EMPTIED-OFF:     DW_TAG_inlined_subroutine
+// EMPTIED-OFF:     DW_TAG_lexical_block
 // EMPTIED-OFF-NOT: DW_AT_location (DW_OP_entry_value
-static inline __attribute__((always_inline)) void note(unsigned id) { ext(1, 2); }
 unsigned emptied(unsigned key) {
   ext(key, 0);
-  note(key);
+  {
+    unsigned id = key;
+    ext(1, 2);
+  }
   return 0;
 }
 

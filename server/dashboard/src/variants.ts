@@ -1,7 +1,7 @@
 // The order and colours of variants. The ladder is the built-in variants that change only debug
 // info, from the least tracking to the most.
 
-import type { Run, Totals } from "generated/messages";
+import type { Run, Totals, VariantResult } from "generated/messages";
 import {
   backupVariant,
   bestVariant,
@@ -10,6 +10,7 @@ import {
   stockVariant,
 } from "generated/variants";
 import type { Metric } from "./metrics";
+import { share, signed } from "./wording";
 
 /** Variants outside the ladder come last. */
 export function inLadderOrder(names: string[]): string[] {
@@ -44,3 +45,10 @@ export type GainPair = (typeof gainPairs)[number];
 /** Returns the gain in percentage points, or NaN if either side was not measured. */
 export const gainOf = (metric: Metric, from?: { totals?: Totals }, to?: { totals?: Totals }) =>
   metric.of(to?.totals) - metric.of(from?.totals);
+
+/** Says how much more code `to` has than `from`, as in ", +7.2%". */
+export function codeGrowth(from: VariantResult | undefined, to: VariantResult | undefined): string {
+  const bytes = (variant?: VariantResult) => Number(variant?.sizes?.code_bytes ?? NaN);
+  const added = share(bytes(to) - bytes(from), bytes(from));
+  return Number.isNaN(added) ? "" : `, ${signed(added, 1)}%`;
+}

@@ -15,5 +15,6 @@ __attribute__((noinline, weak)) void outer(long id) {
 int main(void) {
   long id = port + 77;
   outer(id);
-  return id != 77;
+  port = id;
+  return 0;
 }

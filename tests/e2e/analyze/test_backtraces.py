@@ -1,5 +1,7 @@
 """The backtrace figures, and what counts as available, against gdb and by hand."""
 
+import re
+
 import pytest
 
 from debuggers import gdb
@@ -101,6 +103,8 @@ def test_a_register_that_go_s_write_barrier_keeps_is_no_finding(shop):
         """)
     shop.run("env", f"GOCACHE={shop.folder / 'cache'}", "go", "build", "-o", "program", "a.go")
     findings = shop.dwarfcov.json("lint", "program", "--limit", 0, code=None)["findings"]
-    assert "runtime.gcWriteBarrier" in shop.run("llvm-objdump-22", "--disassemble-symbols=main.link",
-                                                "program").stdout
-    assert "main.link" not in {each["function"] for each in findings}
+    code = shop.run("llvm-objdump-22", "--disassemble-symbols=main.link", "program").stdout
+    after_barrier, after_growth = (re.findall(rf"<runtime.{name}.*\n +(\w+):", code)[0]
+                                   for name in ("gcWriteBarrier", "morestack"))
+    messages = "".join(each["message"] for each in findings if each["function"] == "main.link")
+    assert after_growth in messages and after_barrier not in messages

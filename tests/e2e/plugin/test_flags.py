@@ -76,7 +76,7 @@ def test_rust(dwarfcov):
         run("rustc", "-O", "-g", "-Clinker-plugin-lto", "-Clinker=clang-22", "-Clink-arg=-fuse-ld=lld",
             f"-Clink-arg={flags(variant, '--lto')}", "a.rs", "-o", "a", cwd=dwarfcov.cwd)
         result = dwarfcov.json("analyze", "a", "--path", "*a.rs")
-        return text_of(dwarfcov.cwd / "a"), count(result, "stock", "available_bytes")
+        return text_of(dwarfcov.cwd / "a"), count(result, "stock", "computed_bytes")
 
     (stock_code, stock_bytes), (best_code, best_bytes) = build("stock"), build("best")
     assert best_code == stock_code

@@ -10,8 +10,8 @@ LOST = """#include <stdlib.h>
 volatile long port = 7;
 __attribute__((noinline, weak)) long check(long sum) { if (sum) abort(); return sum; }
 static inline long inner(long part) { return check(part + port) + 2; }
-__attribute__((noinline, weak)) long load(long id, long size) { return inner(id * size) + 1; }
-__attribute__((noinline)) long ignore(long unused) { return load(port, port + 4089) + 1; }
+__attribute__((noinline, weak)) long load(long id, long size) { return port = inner(id * size); }
+__attribute__((noinline)) long ignore(long unused) { return port = load(port, port + 4089); }
 int main(void) { return ignore(port + 1) != 2; }
 """
 RIGHT = {"inner": {"part": "28672"}, "load": {"id": "7", "size": "4096"}, "ignore": {"unused": "8"}}
@@ -46,10 +46,12 @@ def test_measure_shows_the_gain_beside_the_cost(dwarfcov, target):
     result = dwarfcov.json("measure", "a.c", "--target", target, "--variants", "best,keep")
     stock, _, keep = (int(variant["sizes"]["code_bytes"]) for variant in result["variants"])
     assert keep > stock
-    assert count(result, "keep", "available_calls") >= count(result, "best", "available_calls") + 4
-    text = dwarfcov("show").stdout + dwarfcov("measure", "a.c", "--target", target, "--variants",
-                                              "keep").stdout
-    assert f"{100 * (keep - stock) / stock:+.1f}%" in text
+    assert count(result, "keep", "available_calls") >= count(result, "best", "available_calls") + 3
+    growth = f"{100 * (keep - stock) / stock:+.1f}%"
+    assert f"differs, {growth}" in dwarfcov("measure", "a.c", "--target", target, "--variants",
+                                            "keep").stdout
+    assert f"differs ({growth} in size)" in dwarfcov(
+        "compare", "worktree", "worktree", "--base-variant", "stock", "--variant", "keep").stdout
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -28,13 +28,11 @@ def test_explain_names_the_pass_that_left_a_wrong_value(dwarfcov, case, variable
         words[:1] + words[3:5] for words in map(str.split, dwarfcov(*arguments).stdout.splitlines()))
 
 
-def test_a_loop_counter_is_right_after_strength_reduction(tmp_path):
-    def counter_at_store(variant):
-        program = build(tmp_path, variant, VALUES / "wrong-loop-counter.c")
-        return gdb(program, "break init", "run", "watch -l gg.cache[40][0]", "continue", "output i")
-
-    assert counter_at_store("best").endswith("\n40")
-    assert not counter_at_store("stock").endswith("\n40")
+def test_a_loop_counter_is_right_after_strength_reduction(dwarfcov):
+    report = dwarfcov.json("verify", VALUES / "wrong-loop-counter.c", "--variants", "best")
+    stock, best = report["variants"]
+    assert int(stock["wrong"]) > 0 == int(best["wrong"])
+    assert int(best["right"]) > int(stock["right"]) + int(stock["wrong"])
 
 
 def test_an_interpreter_keeps_its_state_across_a_computed_goto(dwarfcov):

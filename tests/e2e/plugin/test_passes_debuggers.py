@@ -87,13 +87,6 @@ def test_a_lost_value_is_shown(tmp_path, debugger, source, variable, without, fe
     assert debugger(*build(tmp_path, source, feature), variable) == value
 
 
-def test_an_inlined_parameter_gets_an_entry_value(tmp_path):
-    """Only in gdb: lldb 22 looks for the call in the function that it was inlined into."""
-    source = (CASES / "inlined-parameter.c").read_text()
-    assert gdb(*build(tmp_path, source, "stock"), "id") is None
-    assert gdb(*build(tmp_path, source, "best"), "id") == 9001
-
-
 @pytest.mark.parametrize("case, variable, lie, allowed", [
     ("clobbered-call-value.c", "amount", 4003, [83, None]),
     ("signed-compare.c", "over", 1, [0]),

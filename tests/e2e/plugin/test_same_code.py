@@ -12,7 +12,7 @@ VALUES = CASES / "values"
 def test_a_share_of_the_sweep(tmp_path, zlib, number, target):
     optimizing = LEVELS[1:]
     sources = [zlib / "trees.c", VALUES / "stack-variable-lost.c"]
-    outcome = sweep(target, optimizing[number % len(optimizing)], sources, tmp_path)
+    outcome = sweep(target, optimizing[number % len(optimizing)], sources, tmp_path, 0.95)
     assert outcome.units > 0
     assert outcome.faults == []
 

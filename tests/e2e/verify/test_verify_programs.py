@@ -305,7 +305,7 @@ def test_a_link_to_more_than_can_be_copied_is_named(dwarfcov):
 def test_a_backtrace_is_read_as_gdb_reads_it(dwarfcov):
     source = (CASES / "values/clobbered-in-backtrace.c").read_text()
     dwarfcov.write("a.c", source.replace("abort()", "(void)getenv(\"A\")"))
-    report = dwarfcov.json("verify", "a.c", "--variants", "best", code=1)
+    report = dwarfcov.json("verify", "a.c", "--variants", "stock,best", code=1)
     assert wrong_values(report)["size", 4, "4096"]["frame"] > 0
     assert wrong_values(report, "best") == {}
 

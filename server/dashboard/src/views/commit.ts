@@ -11,7 +11,7 @@ import { allMetrics } from "../metrics";
 import { link, type Page, reload } from "../page";
 import { runAndSeries, seriesChoice } from "../series";
 import { table } from "../table";
-import { sortedVariants, variantNames, variantOf } from "../variants";
+import { codeGrowth, sortedVariants, variantNames, variantOf } from "../variants";
 import {
   anchor,
   code,
@@ -92,7 +92,7 @@ function variantTable(page: Page, run: Run, chosen: VariantResult): HTMLElement 
       return pill("failed", `changed in ${variant.code_mismatches.join(", ")}`);
     return (
       variant !== stock &&
-      muted(variant.code_digest === stock?.code_digest ? `as ${stockVariant}` : "differs")
+      muted(variant.code_digest === stock?.code_digest ? `as ${stockVariant}` : `differs${codeGrowth(stock, variant)}`)
     );
   };
   return table(page, {

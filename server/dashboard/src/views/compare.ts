@@ -18,7 +18,7 @@ import { allMetrics, bytes, lines, misleading } from "../metrics";
 import type { Page } from "../page";
 import { seriesOf } from "../series";
 import { table } from "../table";
-import { variantNames } from "../variants";
+import { codeGrowth, variantNames, variantOf } from "../variants";
 import {
   change,
   choice,
@@ -75,9 +75,9 @@ function picker(
   );
 }
 
-function summary(comparison: Comparison): HTMLElement {
+function summary(comparison: Comparison, growth: string): HTMLElement {
   const [before, after] = [scoreOf(comparison.base), scoreOf(comparison.head)];
-  const why = comparison.same_code ? "the code is the same" : "the code differs";
+  const why = comparison.same_code ? "the code is the same" : `the code differs${growth}`;
   const changed = (verb: string, variables: Int64, functions: Int64) =>
     figure(`Variables that ${verb}`, count(variables), `Functions: ${count(functions)}`);
   return figures(
@@ -150,7 +150,10 @@ function results(page: Page, response: ComparedRuns): Child {
     partialNotice(head),
     base.id !== head.id && partialNotice(base),
     response.notes.map((note) => notice(note)),
-    summary(comparison),
+    summary(
+      comparison,
+      codeGrowth(variantOf(base, response.base_variant), variantOf(head, response.head_variant)),
+    ),
     whyScoresDiffer(comparison),
     h(
       "div",
