@@ -2,7 +2,7 @@
 """Judges the variants on generated programs for each target, and checks two goals:
 
 - no tracker of ours shows a wrong value where `off`, which tracks nothing, shows the right one;
-- `best` shows at most a third of the wrong values of `stock` (60% on AArch64).
+- `best` has at most 0.05% as many wrong readings as right ones on x86-64, and 0.1% elsewhere.
 
 Prints Markdown tables. Exits with 1 if a goal is missed, and with 3 if a program failed.
 """
@@ -79,12 +79,12 @@ def missed_goals(report: Report) -> list[str]:
               for name, variant in variants.items()
               if name != "stock" and int(variant["wrong_where_off_is_right"])]
     if "best" in variants:
-        best, stock = int(variants["best"]["wrong"]), int(variants["stock"]["wrong"])
-        allowed = 0.6 if report["target"] == "AArch64" else 1 / 3
-        share = f"best has {best / max(stock, 1):.1%} of stock's wrong values"
+        ratio = int(variants["best"]["wrong"]) / int(variants["best"]["right"])
+        allowed = 0.0005 if report["target"] == "x86-64" else 0.001
+        share = f"best has {ratio:.3%} as many wrong readings as right ones"
         print(f"\n{share}.")
-        if best > allowed * stock:
-            missed.append(f"{share}, over {allowed:.0%}")
+        if ratio > allowed:
+            missed.append(f"{share}, over {allowed:.2%}")
     return [f"{report['target']}: {goal}" for goal in missed]
 
 
