@@ -9,13 +9,6 @@ using namespace llvm::dwarf;
 
 namespace {
 
-/// In a record without a list, the back end takes such an argument for the memory that it points
-/// to.
-bool is_passed_by_value(const llvm::Value &value) {
-  const auto *argument = llvm::dyn_cast<llvm::Argument>(&value);
-  return argument && argument->hasByValAttr();
-}
-
 /// Loop rotation copies only the last record that names a phi, which must stay one of LLVM's. So
 /// ours go first.
 void insert_at(llvm::Instruction &place, Record &record) {
@@ -41,8 +34,8 @@ Record *build_shadow_record(const Record &model, const Description &description,
   llvm::Metadata *location = nullptr;
   if (operands.empty()) {
     location = llvm::ValueAsMetadata::get(llvm::PoisonValue::get(llvm::Type::getInt1Ty(context)));
-  } else if (std::optional simple = llvm::DIExpression::convertToNonVariadicExpression(expression);
-             simple && !is_passed_by_value(*description.operands.front())) {
+  } else if (std::optional simple =
+                 llvm::DIExpression::convertToNonVariadicExpression(expression)) {
     expression = *simple;
     location = operands.front();
   } else {

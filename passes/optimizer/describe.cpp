@@ -4,6 +4,7 @@
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Intrinsics.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace dwarfcov {
 namespace {
@@ -81,6 +82,7 @@ private:
 
   /// `no + (yes - no) * condition`
   bool choose(FormulaId yes, FormulaId no, llvm::function_ref<bool()> push_condition) {
+    llvm::SaveAndRestore speculates(may_be_unused, true);
     return push(no) && push(yes) && push(no) && emit({DW_OP_minus}) && push_condition() &&
            convert(1, formulas[yes].bits) && emit({DW_OP_mul, DW_OP_plus});
   }
@@ -94,6 +96,9 @@ private:
         {Instruction::AShr, DW_OP_shra}, {Instruction::SDiv, DW_OP_div},
         {Instruction::SRem, DW_OP_mod}};
     llvm::ArrayRef<FormulaId> operands = formula.operands;
+    if (may_be_unused && Instruction::isIntDivRem(formula.opcode) &&
+        formulas[operands[1]].opcode != Formula::constant)
+      return false;
     if (uint64_t op = direct.lookup(formula.opcode))
       return push(operands[0]) && push(operands[1]) && emit({op});
 
@@ -126,6 +131,8 @@ private:
   llvm::function_ref<llvm::Value *(FormulaId)> holder_of;
   const unsigned address_bits;
   size_t steps = 0;
+  /// A debugger computes both sides of a choice, and gives up if either divides by zero.
+  bool may_be_unused = false;
 };
 
 } // namespace

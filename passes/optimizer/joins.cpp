@@ -58,14 +58,14 @@ public:
             record->getInstruction() == &*block->getFirstNonPHIOrDbgOrLifetime() ||
             record->getInstruction() == &*block->getFirstNonPHIIt();
         if (entry->second.is_at_start && record->isKillLocation() &&
-            record->getNumVariableLocationOps() == 1 &&
+            record->getNumVariableLocationOps() == 1 && record->getVariableLocationOp(0) &&
             record->getVariableLocationOp(0)->getType()->isIntegerTy(unmerged_bits))
           entry->second.unmerged = record;
         variables[block].push_back(record);
         models.try_emplace(variable, record);
       }
       entry->second.last = record;
-      if (record->getNumVariableLocationOps() == 1 &&
+      if (!record->isKillLocation() && record->getNumVariableLocationOps() == 1 &&
           !llvm::isa<llvm::Constant>(record->getVariableLocationOp(0)))
         by_operand[record->getVariableLocationOp(0)].push_back(record);
     }

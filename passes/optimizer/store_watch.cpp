@@ -39,25 +39,46 @@ StoreWatch::StoreWatch(llvm::Function &function) : function(function) {
     objects[home->getAddress()];
   if (objects.empty())
     return;
-  for (llvm::Instruction &instruction : llvm::instructions(function)) {
-    auto *store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
-    auto *copy = llvm::dyn_cast<llvm::MemIntrinsic>(&instruction);
-    if (!store && !copy)
-      continue;
+  for (llvm::Instruction &instruction : llvm::instructions(function))
+    if (instruction.mayWriteToMemory() && !instruction.isLifetimeStartOrEnd())
+      save(instruction);
+}
+
+void StoreWatch::save(llvm::Instruction &instruction) {
+  auto add = [&](const llvm::Value *address, Store store) {
+    auto *found = objects.find(llvm::getUnderlyingObject(address));
+    if (found == objects.end())
+      return;
+    const auto *invoke = llvm::dyn_cast<llvm::InvokeInst>(&instruction);
+    llvm::Instruction *next =
+        invoke ? &*invoke->getNormalDest()->getFirstNonPHIIt() : instruction.getNextNode();
+    for (; next && (store.later.size() < 8 || next->isTerminator()); next = next->getNextNode())
+      store.later.emplace_back(next);
+    if (next)
+      store.later.emplace_back(next->getParent()->getTerminator());
+    found->second.push_back(std::move(store));
+  };
+
+  auto *store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
+  if (auto *copy = llvm::dyn_cast<llvm::MemIntrinsic>(&instruction); store || copy) {
     llvm::MemoryLocation place =
         store ? llvm::MemoryLocation::get(store) : llvm::MemoryLocation::getForDest(copy);
     int64_t offset = 0;
-    auto *found = objects.find(
-        llvm::GetPointerBaseWithConstantOffset(place.Ptr, offset, function.getDataLayout()));
-    if (found == objects.end() || offset < 0 || !place.Size.isPrecise() || place.Size.isScalable())
-      continue;
-    Store saved = {&instruction, uint64_t(offset), offset + place.Size.getValue().getFixedValue(),
-                   store ? store->getValueOperand() : nullptr};
-    for (llvm::Instruction *next = instruction.getNextNode(); next && saved.later.size() < 8;
-         next = next->getNextNode())
-      saved.later.emplace_back(next);
-    saved.later.emplace_back(instruction.getParent()->getTerminator());
-    found->second.push_back(std::move(saved));
+    const llvm::Value *base =
+        llvm::GetPointerBaseWithConstantOffset(place.Ptr, offset, function.getDataLayout());
+    if (!objects.contains(base) || offset < 0 || !place.Size.isPrecise() || place.Size.isScalable())
+      return add(place.Ptr, {Store::Kind::anywhere, &instruction});
+    add(base, {Store::Kind::exact, &instruction, uint64_t(offset),
+               offset + place.Size.getValue().getFixedValue(),
+               store ? store->getValueOperand() : nullptr});
+  } else if (const auto *call = llvm::dyn_cast<llvm::CallBase>(&instruction)) {
+    for (auto [number, argument] : llvm::enumerate(call->args())) {
+      if (!argument->getType()->isPointerTy() || call->onlyReadsMemory(number))
+        continue;
+      bool fills = call->onlyWritesMemory(number) ||
+                   call->paramHasAttr(number, llvm::Attribute::Initializes);
+      add(argument, {fills ? Store::Kind::filling_call : Store::Kind::reading_call, &instruction});
+    }
   }
 }
 
@@ -110,19 +131,25 @@ void StoreWatch::correct_variable(Record &home, llvm::ArrayRef<Store> stores) {
       continue;
 
     for (const Store &store : overlapping) {
+      auto add_before = [&](llvm::Value *place, const Description &description) {
+        auto &instruction = llvm::cast<llvm::Instruction>(*place);
+        instruction.getParent()->insertDbgRecordBefore(
+            build_shadow_record(home, description, piece), instruction.getIterator());
+      };
+      if (store.instruction && store.kind == Store::Kind::reading_call)
+        add_before(store.instruction, in_memory);
+      else if (store.instruction && store.kind == Store::Kind::filling_call)
+        add_before(store.instruction, {});
+
       Description description;
-      if (store.instruction && (store.begin > begin || store.end < end))
-        continue;
-      if (store.instruction)
+      if (store.instruction && store.kind != Store::Kind::anywhere && store.begin <= begin &&
+          end <= store.end)
         description = in_memory;
       else if (store.value && store.begin == begin && store.end == end)
         description = Description::of(store.value);
       if (const llvm::WeakVH *next = llvm::find_if(store.later, std::identity());
-          next != store.later.end()) {
-        auto &place = llvm::cast<llvm::Instruction>(**next);
-        place.getParent()->insertDbgRecordBefore(build_shadow_record(home, description, piece),
-                                                 place.getIterator());
-      }
+          next != store.later.end())
+        add_before(*next, description);
     }
   }
 }

@@ -22,15 +22,28 @@ public:
 
 private:
   struct Store {
+    enum class Kind : uint8_t {
+      /// It writes all of its place.
+      exact,
+      /// It may write any part, so the variable is unknown from here on.
+      anywhere,
+      /// A callee may write any part. It either reads the object too, or fills it without reading.
+      reading_call,
+      filling_call,
+    };
+
+    Kind kind;
     llvm::WeakVH instruction;
     /// The place in the object, in bytes.
-    uint64_t begin, end;
-    /// This is null for a copy of memory.
-    llvm::WeakTrackingVH value;
+    uint64_t begin = 0;
+    uint64_t end = UINT64_MAX;
+    /// This is null for anything but a plain store.
+    llvm::WeakTrackingVH value = {};
     /// The next few instructions and the block's last, of which the pass may delete some.
     llvm::SmallVector<llvm::WeakVH, 4> later = {};
   };
 
+  void save(llvm::Instruction &instruction);
   llvm::SmallVector<Record *> homes_that_lost_stores() const;
   void correct_variable(Record &home, llvm::ArrayRef<Store> stores);
 

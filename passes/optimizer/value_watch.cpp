@@ -164,7 +164,7 @@ private:
   }
 
   Description describe_old(FormulaId old) {
-    if (const Evaluation &known = evaluation(old); known.leaves == 0)
+    if (const Evaluation &known = evaluation(old); known.leaves == 0 && known.lanes.defined)
       return Description::of(llvm::ConstantInt::get(
           watch.function.getContext(), llvm::APInt(formulas[old].bits, known.lanes.values[0])));
     return describe(formulas, old, [&](FormulaId id) -> llvm::Value * {

@@ -62,7 +62,7 @@ NamedRegisters name_registers(llvm::MachineFunction &function) {
     for (MachineOperand &operand : record->debug_operands()) {
       operand.ChangeToRegister(result_named_by(operand)->getReg(), false, false, false, false,
                                false, true);
-      named[record].push_back(operand.getReg());
+      named[record].push_back({operand.getReg(), record->getDebugVariable(), record->getParent()});
     }
   }
   return named;
@@ -77,9 +77,10 @@ void name_instructions(llvm::MachineFunction &function, const NamedRegisters &na
         continue;
       // In the block that was copied, the pass takes each register for the one that flows in.
       for (auto [operand, before] : llvm::zip(record.debug_operands(), named.lookup(&record)))
-        if (const MachineInstr *definition = function.getRegInfo().getUniqueVRegDef(before);
-            operand.isReg() && definition && definition->getParent() == &block)
-          operand.setReg(before);
+        if (const MachineInstr *definition = function.getRegInfo().getUniqueVRegDef(before.reg);
+            operand.isReg() && definition && definition->getParent() == &block &&
+            before.block == &block && before.variable == record.getDebugVariable())
+          operand.setReg(before.reg);
       if (record.getNumDebugOperands() > 0 && llvm::all_of(record.debug_operands(), is_virtual))
         record.setDesc(opcode(function, llvm::TargetOpcode::DBG_INSTR_REF));
     }

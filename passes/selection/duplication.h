@@ -13,10 +13,17 @@ namespace dwarfcov {
 
 bool has_computed_goto(const llvm::Function &function);
 
+struct NamedRegister {
+  llvm::Register reg;
+  /// The memory of a deleted record is reused, so its address alone proves nothing.
+  const llvm::DILocalVariable *variable;
+  const llvm::MachineBasicBlock *block;
+};
+using NamedRegisters =
+    llvm::DenseMap<const llvm::MachineInstr *, llvm::SmallVector<NamedRegister, 1>>;
+
 /// Before allocation, the pass updates records that name registers. So the shadows' records name
 /// registers from the first of these calls to the second.
-using NamedRegisters =
-    llvm::DenseMap<const llvm::MachineInstr *, llvm::SmallVector<llvm::Register, 1>>;
 NamedRegisters name_registers(llvm::MachineFunction &function);
 void name_instructions(llvm::MachineFunction &function, const NamedRegisters &named);
 

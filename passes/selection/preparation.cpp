@@ -145,13 +145,13 @@ void split_wide_constant(Record &record, const llvm::APInt &number) {
 /// right when a callee may read it.
 void trust_passed_memory(llvm::AllocaInst &object, Corrections &corrections,
                          const llvm::DenseSet<const Record *> &counted) {
+  llvm::SmallVector<Record *> users;
+  llvm::findDbgUsers(&object, users);
   for (Record *home : llvm::at::getDVRAssignmentMarkers(&object)) {
     auto is_unlinked = [&](Record *other) {
       return other->isDbgAssign() && other->getVariable() == home->getVariable() &&
              llvm::at::getAssignmentInsts(other).empty();
     };
-    llvm::SmallVector<Record *> users;
-    llvm::findDbgUsers(&object, users);
     if (!counted.contains(home) || home->getAddress() != &object ||
         home->getAddressExpression()->getNumElements() != 0 || llvm::none_of(users, is_unlinked))
       continue;

@@ -21,7 +21,18 @@ constexpr unsigned numbered_column = 0xffff;
 constexpr unsigned probed_steps = 3;
 
 bool is_real_call(const llvm::Instruction &instruction) {
-  return llvm::isa<llvm::CallBase>(instruction) && !llvm::isa<llvm::IntrinsicInst>(instruction);
+  const auto *call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+  return call && !call->isInlineAsm() && !llvm::isa<llvm::IntrinsicInst>(call);
+}
+
+/// All calls in a macro have one position, and selection turns some into other instructions.
+bool stands_for(const MachineInstr &code, const llvm::Instruction &call) {
+  const llvm::Value *callee = llvm::cast<llvm::CallBase>(call).getCalledOperand();
+  return code.getDebugLoc() == call.getDebugLoc() &&
+         llvm::none_of(code.explicit_operands(), [&](const MachineOperand &operand) {
+           return operand.isGlobal() && llvm::isa<llvm::Function>(callee) &&
+                  operand.getGlobal() != callee;
+         });
 }
 
 bool is_empty(const MachineInstr &record) {
@@ -157,7 +168,7 @@ private:
       // A call that the back end has made stands for none of the IR's.
       auto next = std::find_if(unmatched.try_emplace(block, block->begin()).first->second,
                                block->end(), is_real_call);
-      bool is_next = next != block->end() && next->getDebugLoc() == instruction.getDebugLoc();
+      bool is_next = next != block->end() && stands_for(instruction, *next);
       unmatched[block] = std::next(next, is_next);
       if (is_next)
         calls[block].push_back(&instruction);
@@ -177,6 +188,13 @@ private:
     } else {
       placed.push_back({&instruction, number, block, unsigned(calls[block].size())});
       numbers[&instruction] = number;
+      // Selection takes an argument that is passed by value for the memory that it points to.
+      const auto *argument = llvm::dyn_cast_or_null<llvm::Argument>(
+          watch.numbered[number].record->hasArgList() ? nullptr
+                                                      : watch.numbered[number].record->getValue());
+      if (argument && argument->hasByValAttr() && is_shadow(instruction.getDebugVariable()) &&
+          instruction.isDebugOffsetImm())
+        instruction.getDebugOffset().ChangeToRegister(0, false);
     }
   }
 
