@@ -91,6 +91,10 @@ struct ExpressionReader {
     case DW_OP_constu:
     case DW_OP_consts:
       return formulas.number(op.getArg(0), bits);
+    case DW_OP_lit0:
+      return formulas.number(0, bits);
+    case DW_OP_not:
+      return formulas.binary(Instruction::Xor, take(bits), formulas.number(~uint64_t(0), bits));
     case DW_OP_plus_uconst:
       return formulas.binary(Instruction::Add, take(bits), formulas.number(op.getArg(0), bits));
     case DW_OP_LLVM_convert:

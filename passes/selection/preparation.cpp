@@ -141,8 +141,15 @@ void split_wide_constant(Record &record, const llvm::APInt &number) {
   record.eraseFromParent();
 }
 
-/// Once a pass has replaced a store, LLVM no longer trusts the variable's memory. But that must be
-/// right when a callee may read it.
+bool fills(const llvm::CallInst &call, unsigned number, const llvm::AllocaInst &object) {
+  llvm::Attribute written = call.getParamAttr(number, llvm::Attribute::Initializes);
+  std::optional<llvm::TypeSize> size = object.getAllocationSize(object.getDataLayout());
+  return written.isValid() && size && written.getInitializes().front().getLower().isZero() &&
+         written.getInitializes().front().getUpper().uge(size->getKnownMinValue());
+}
+
+/// Once a pass has replaced or deleted a store, LLVM no longer trusts the variable's memory. But
+/// that must be right when a callee may have read it, or has filled it.
 void trust_passed_memory(llvm::AllocaInst &object, Corrections &corrections,
                          const llvm::DenseSet<const Record *> &counted) {
   llvm::SmallVector<Record *> users;
@@ -161,8 +168,8 @@ void trust_passed_memory(llvm::AllocaInst &object, Corrections &corrections,
           call->isMustTailCall())
         continue;
       unsigned number = call->getArgOperandNo(&use);
-      if (!call->onlyWritesMemory(number) && !call->onlyWritesMemory() &&
-          !call->paramHasAttr(number, llvm::Attribute::Initializes))
+      if ((!call->onlyWritesMemory(number) && !call->onlyWritesMemory()) ||
+          fills(*call, number, object))
         corrections.insert(*home, *call->getNextNode(), Description::at(&object), Fault::none);
     }
   }
