@@ -20,6 +20,7 @@ void BodyReader::read(const char *function_entry, Body &result) {
   body = &result;
   body->clear();
   unusual_calls.clear();
+  outlined_calls.clear();
   Entry function({&unit, function_entry});
   read_code_ranges(function, code, function_ranges);
   body->group = code.group_at(function_ranges.front().begin);
@@ -199,8 +200,10 @@ void BodyReader::read_call(const Entry &call, Cursor &cursor) {
   EntryRef callee = callee_of(call);
   Survival needed = needed_to_survive(callee);
   // Without the calling convention, we cannot tell what a backtrace shows.
-  if (std::optional<uint64_t> address = return_address_of(call);
-      address && abi.is_known() && !calls_outlined_code(call, callee)) {
+  std::optional<uint64_t> address = abi.is_known() ? return_address_of(call) : std::nullopt;
+  if (address && calls_outlined_code(call, callee)) {
+    outlined_calls.insert(*address);
+  } else if (address) {
     body->calls.push_back(*address - 1);
     if (needed != usual_convention)
       unusual_calls.emplace_back(*address - 1, needed);
@@ -288,10 +291,16 @@ void BodyReader::find_thumb_calls() {
   uint64_t entry = function_ranges.front().begin;
   if (arm_code->code.span_at(entry).kind != MachineCode::CodeSpan::Kind::thumb)
     return;
+  // Thumb-1 jumps far with a call. One that the linker has yet to fill in names itself.
+  auto is_long_jump = [&](const CallInstruction &call) {
+    return call.target && *call.target != entry && *call.target != call.instruction.begin &&
+           contains(function_ranges, {*call.target, *call.target + 1});
+  };
   if (std::optional<FunctionCode> decoded =
           arm_code->read(function_ranges, entry, abi.stack_pointer))
     for (const CallInstruction &call : decoded->calls)
-      body->calls.push_back(call.instruction.end - 1);
+      if (!is_long_jump(call) && !outlined_calls.contains(call.instruction.end))
+        body->calls.push_back(call.instruction.end - 1);
 }
 
 void BodyReader::add_stops(Range range) {

@@ -5,6 +5,7 @@
 #include "metrics/dwarf/declarations.h"
 #include "metrics/dwarf/type_layouts.h"
 #include "metrics/model/body.h"
+#include "llvm/ADT/DenseSet.h"
 
 namespace dwarfcov {
 
@@ -63,6 +64,8 @@ private:
   std::vector<ListedLocation> listed;
   /// The calls whose callees have a convention of their own, with what it takes to outlast each.
   std::vector<std::pair<uint64_t, Survival>> unusual_calls;
+  /// The return addresses of the calls that do not count.
+  llvm::DenseSet<uint64_t> outlined_calls;
   std::vector<uint8_t> seen_variables;
   std::vector<std::optional<Body::Span>> block_scopes;
   std::vector<DeclaredVariable *> own_variables;

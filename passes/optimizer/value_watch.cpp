@@ -269,8 +269,8 @@ private:
   llvm::BitVector is_false_phi, has_changed;
   std::unordered_map<FormulaId, Evaluation> evaluations;
   unsigned leaf_count = 0;
-  // NOLINTNEXTLINE(cert-msc32-c,cert-msc51-cpp): a compile must give the same object every time.
-  std::mt19937_64 random;
+  /// A compile must give the same object every time.
+  std::mt19937_64 random{old_count};
   std::optional<llvm::DominatorTree> dominators;
 };
 

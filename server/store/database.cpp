@@ -25,7 +25,7 @@ llvm::Expected<size_t> check_format(SQLite::Database &db) {
   header.executeStep();
   size_t format = header.getColumn(1).getUInt();
   if ((header.getColumn(0).getInt() != application_id && header.getColumn(2).getInt() != 0) ||
- (format != 0 && format < first_format))
+      (format != 0 && format < first_format))
     return llvm::createStringError("it is another program's database");
   if (format > current_format())
     return llvm::createStringError("it has format %zu, from a newer dwarfcov, and this one reads "

@@ -26,8 +26,9 @@ def main() -> None:
         for seed in range(first, first + programs):
             subprocess.run([*CSMITH, "--seed", str(seed), "-o", "a.c"], cwd=folder, check=True)
             result = subprocess.run(
-                [DWARFCOV, "verify", "a.c", "--variants", "best", "--format", "json", "--timeout", "5",
-                 "--max-instructions", "60000", "--", "-w", "-I/usr/include/csmith"],
+                [DWARFCOV, "verify", "a.c", "--variants", "best", "--format", "json",
+                 "--timeout", "5", "--max-instructions", "60000",
+                 "--", "-w", "-I/usr/include/csmith"],
                 cwd=folder, capture_output=True, text=True)
             if result.returncode not in (0, 1):
                 skipped += 1
@@ -38,7 +39,7 @@ def main() -> None:
                                for verdict in ("right", "wrong")})
             for wrong in report["wrong_values"]:
                 if wrong["variant"] == "best":
-                    print(f"seed {seed}: {wrong['function']}:{wrong['variable']}, line {wrong['line']}, "
+                    print(f"seed {seed}: {wrong['function']}:{wrong['variable']}, "
                           f"{wrong['readings']} readings of {wrong['expression']}")
     print(f"{programs - skipped} programs checked, {skipped} skipped")
     for name in ("stock", "best"):

@@ -39,5 +39,5 @@ def printed_at_stops(program, source):
 def frames_of_crash(program):
     """Each frame's parameters, by the function's name."""
     output = gdb(program, "set print entry-values no", "run", "backtrace")
-    return {function: dict(re.findall(r"(\w+)=([^,]*)", parameters))
-            for function, parameters in re.findall(r"^#\d+ +(?:\w+ in )?(\S+) \((.*?)\)", output, re.M)}
+    frames = re.findall(r"^#\d+ +(?:\w+ in )?(\S+) \((.*?)\)", output, re.M)
+    return {function: dict(re.findall(r"(\w+)=([^,]*)", listed)) for function, listed in frames}

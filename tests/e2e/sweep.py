@@ -43,7 +43,7 @@ def without_debug_info(path: Path) -> list[str]:
     text = run("llvm-objdump-22", "--full-contents", path).stdout
     return [section for section in text.split("Contents of section ")[1:]
             if not any(word in section.split(":")[0]
-                       for word in ("debug", "tab", ".rel", ".crel", "addrsig", "__DWARF", "linking"))]
+                       for word in "debug tab .rel .crel addrsig __DWARF linking".split())]
 
 
 def totals(objects: list[Path]) -> dict[str, int]:
@@ -95,7 +95,8 @@ def main() -> None:
         run("tar", "-xf", tarball, "-C", scratch, "--strip-components=2", "--wildcards",
             "--no-wildcards-match-slash", "*/zlib/*.[ch]")
         sources = [scratch / file for file in options.files.split(",")]
-        jobs = [(target, level) for target in options.targets for level in options.levels.split(",")]
+        jobs = [(target, level) for target in options.targets
+                for level in options.levels.split(",")]
         print(f"| target | level | units | {' | '.join(FIGURES)} | faults |")
         has_faults = False
         for job, outcome in zip(jobs, pool.map(lambda job: sweep(*job, sources, scratch), jobs)):

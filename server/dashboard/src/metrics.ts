@@ -4,7 +4,9 @@ import type { Count, Int64, Totals } from "generated/messages";
 import { share } from "./wording";
 
 /** The fields of Totals that hold one count. */
-type Field = { [Name in keyof Totals]-?: Required<Totals>[Name] extends Int64 ? Name : never }[keyof Totals];
+type Field = {
+  [Name in keyof Totals]-?: Required<Totals>[Name] extends Int64 ? Name : never;
+}[keyof Totals];
 
 export interface Metric {
   id: string;

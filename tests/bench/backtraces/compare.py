@@ -27,7 +27,8 @@ GTEST = Path("/usr/src/googletest/googletest")
 PROJECTS = {
     "stb": [HERE / "stb_user.c", *sorted((ROOT / "tests/corpus").glob("*.c"))],
     "googletest": [GTEST / "src/gtest-all.cc", GTEST / "src/gtest_main.cc",
-                   *(GTEST / f"samples/sample{name}.cc" for name in ("1", "6_unittest", "8_unittest")),
+                   *(GTEST / f"samples/sample{name}.cc"
+                     for name in ("1", "6_unittest", "8_unittest")),
                    f"-I{GTEST}", f"-I{GTEST}/include"]}
 DEFAULT_BUILDS = "gcc,stock,best,stock-lto,best-lto,extend,keep,keep-lto"
 STOPS = 120
@@ -65,10 +66,12 @@ def cost_of(program: Path, arguments: list[str]) -> tuple[int, int]:
     subprocess.run(["objcopy", "--strip-debug", original, program], check=True)
     profile = program.with_name("profile")
     subprocess.run(["valgrind", "-q", "--tool=callgrind", f"--callgrind-out-file={profile}",
-                    "--compress-strings=no", "--dump-line=no", "--dump-instr=yes", program, *arguments],
+                    "--compress-strings=no", "--dump-line=no", "--dump-instr=yes", program,
+                    *arguments],
                    env={"STOP_EVERY": "0", "ALLOCATION_COUNTS": os.devnull}, check=True,
                    stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    own = "".join(part for part in profile.read_text().split("\nob=") if part.startswith(str(program)))
+    own = "".join(part for part in profile.read_text().split("\nob=")
+                  if part.startswith(str(program)))
     counts = re.findall(r"^[-+*0]\S* (\d+)$", re.sub(r"\ncalls=.*\n.*", "", own), re.M)
     return int(re.findall(r"^\.text +(\d+)", sizes, re.M)[0]), sum(map(int, counts))
 
@@ -105,7 +108,8 @@ def verdicts(reference: Result, optimized: Result) -> Iterator[tuple[str, str]]:
         # A tail call leaves no frame, so the stacks are lined up by their names.
         others = optimized.stops[key]
         names = ([frame["function"] for frame in stack] for stack in (frames, others))
-        for at, other_at, size in difflib.SequenceMatcher(None, *names, False).get_matching_blocks():
+        matcher = difflib.SequenceMatcher(None, *names, False)
+        for at, other_at, size in matcher.get_matching_blocks():
             for frame, other in zip(frames[at:at + size], others[other_at:]):
                 for name, right in frame["parameters"].items():
                     size_class = (right - HEAP_START) >> CLASS_SHIFT if type(right) is int else -1
@@ -143,7 +147,8 @@ def main() -> None:
         names = list(dict.fromkeys([*builds, *map(reference_of, builds)]))
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             results = dict(zip(names, pool.map(
-                lambda name: read_backtraces(name, words, options.arguments, folder, every), names)))
+                lambda name: read_backtraces(name, words, options.arguments, folder, every),
+                names)))
 
     print("| build | readings | right, % | wrong, % | code | instructions |\n|---|" + "--:|" * 5)
     for build in builds:

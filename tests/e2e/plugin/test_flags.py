@@ -69,11 +69,14 @@ def test_rust(dwarfcov):
         pub extern "C" fn check(id: i64) -> i64 { if id > 0 { std::process::abort() } id }
         #[inline(never)] #[no_mangle]
         pub extern "C" fn load(id: i64, size: i64) -> i64 { check(id * 3 + size) + 1 }
-        fn main() { let n = std::env::args().count() as i64; std::process::exit(load(n, n + 1) as i32) }
+        fn main() {
+            let n = std::env::args().count() as i64;
+            std::process::exit(load(n, n + 1) as i32)
+        }
         """)
 
     def build(variant):
-        run("rustc", "-O", "-g", "-Clinker-plugin-lto", "-Clinker=clang-22", "-Clink-arg=-fuse-ld=lld",
+        run("rustc", "-O", "-g", "-Clinker-plugin-lto", "-Clinker=clang-22",
             f"-Clink-arg={flags(variant, '--lto')}", "a.rs", "-o", "a", cwd=dwarfcov.cwd)
         result = dwarfcov.json("analyze", "a", "--path", "*a.rs")
         return text_of(dwarfcov.cwd / "a"), count(result, "stock", "computed_bytes")
@@ -112,4 +115,5 @@ def test_an_installation_whose_path_has_a_space_still_gives_one_word(dwarfcov, p
 
 
 def test_an_unknown_variant_is_refused(dwarfcov):
-    assert "unknown variant 'fastest'; choose from off," in dwarfcov("flags", "fastest", code=2).stderr
+    message = dwarfcov("flags", "fastest", code=2).stderr
+    assert "unknown variant 'fastest'; choose from off," in message

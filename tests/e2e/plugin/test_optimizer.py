@@ -24,8 +24,8 @@ def test_explain_names_the_pass_that_left_a_wrong_value(dwarfcov, case, variable
     arguments = ["explain", copy(dwarfcov, case), "--variable", variable]
     faults = dwarfcov.json(*arguments)["faults"]["findings"]
     assert [(fault["pass"], fault["kind"]) for fault in faults] == [(culprit, kind)]
-    assert [variable, culprit, kind + ":"] in (
-        words[:1] + words[3:5] for words in map(str.split, dwarfcov(*arguments).stdout.splitlines()))
+    rows = map(str.split, dwarfcov(*arguments).stdout.splitlines())
+    assert [variable, culprit, kind + ":"] in (words[:1] + words[3:5] for words in rows)
 
 
 def test_a_loop_counter_is_right_after_strength_reduction(dwarfcov):

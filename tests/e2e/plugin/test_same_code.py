@@ -17,6 +17,13 @@ def test_a_share_of_the_sweep(tmp_path, zlib, number, target):
     assert outcome.faults == []
 
 
+@pytest.mark.parametrize("target, level, file", [("thumbv6m-none-eabi", "-O2", "inflate.c"),
+                                                 ("thumbv7em-none-eabihf", "-Oz", "trees.c")])
+def test_long_jumps_and_outlined_code_are_no_calls(tmp_path, zlib, target, level, file):
+    outcome = sweep(target, level, [zlib / file], tmp_path)
+    assert (outcome.units, outcome.faults) == (1, [])
+
+
 @pytest.mark.parametrize("case, target, level", [
     ("outliner.c", "aarch64-linux-gnu", "-Oz"),
     ("thumb-switch.c", "thumbv7em-none-eabihf", "-O2"),

@@ -3,7 +3,7 @@
 import pytest
 
 from debuggers import build, expected_at_stops, frames_of_crash, gdb, printed_at_stops
-from harness import CASES, flags, run
+from harness import CASES, run
 
 VALUES = CASES / "values"
 MISSING = "<optimized out>"
@@ -56,7 +56,8 @@ def test_an_inlined_parameter_whose_scope_is_just_the_call_shows_no_garbage(tmp_
         static inline void pass_on(long code) { fail(code); }
         int main(void) { pass_on(next()); return 0; }
         """)
-    assert frames_of_crash(build(tmp_path, "stock", "a.c"))["pass_on"]["code"] not in ("41", MISSING)
+    garbage = frames_of_crash(build(tmp_path, "stock", "a.c"))["pass_on"]
+    assert garbage["code"] not in ("41", MISSING)
     assert frames_of_crash(build(tmp_path, "best", "a.c"))["pass_on"] == {"code": MISSING}
 
 
@@ -72,9 +73,10 @@ def test_a_string_that_is_passed_can_be_recovered(tmp_path):
 def test_a_cycle_of_tail_calls_gives_no_entry_value(tmp_path, is_split):
     *lines, retry, main = (VALUES / "tail-call-cycle.c").read_text().splitlines(keepends=True)
     source = tmp_path / "post.c"
-    source.write_text("".join(lines).replace("__attribute__((noinline, weak)) void retry", "void retry")
-                      + main + ("" if is_split else retry))
-    (tmp_path / "retry.c").write_text("void show(long), post(long);\n" + (retry if is_split else ""))
+    text = "".join(lines).replace("__attribute__((noinline, weak)) void retry", "void retry")
+    source.write_text(text + main + ("" if is_split else retry))
+    (tmp_path / "retry.c").write_text(
+        "void show(long), post(long);\n" + (retry if is_split else ""))
     assert printed_at_stops(build(tmp_path, "stock", source, "retry.c"), source)[9, "tag"] == "100"
     printed = printed_at_stops(build(tmp_path, "best", source, "retry.c"), source)
     for place, right in expected_at_stops(source).items():

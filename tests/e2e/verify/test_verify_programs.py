@@ -1,6 +1,5 @@
 """`dwarfcov verify FILE...`: a user's program against its unoptimized build."""
 
-import json
 import os
 import signal
 import subprocess

@@ -92,7 +92,11 @@ function variantTable(page: Page, run: Run, chosen: VariantResult): HTMLElement 
       return pill("failed", `changed in ${variant.code_mismatches.join(", ")}`);
     return (
       variant !== stock &&
-      muted(variant.code_digest === stock?.code_digest ? `as ${stockVariant}` : `differs${codeGrowth(stock, variant)}`)
+      muted(
+        variant.code_digest === stock?.code_digest
+          ? `as ${stockVariant}`
+          : `differs${codeGrowth(stock, variant)}`,
+      )
     );
   };
   return table(page, {
@@ -137,7 +141,9 @@ function results(page: Page, run: Run, chosen: VariantResult): Child {
   const { totals } = chosen;
   return [
     faultNotices(run),
-    figures(allMetrics.map(({ title, meaning, of }) => figure(title, percent(of(totals)), meaning))),
+    figures(
+      allMetrics.map(({ title, meaning, of }) => figure(title, percent(of(totals)), meaning)),
+    ),
     h(
       "div",
       { class: "beside" },

@@ -126,7 +126,11 @@ function totalsTable(page: Page, { base_totals: base, head_totals: head }: Compa
         { title: "Metric", cell: ({ title }) => title },
         { title: "Base", class: "number", cell: ({ of }) => percent(of(base)) },
         { title: "Head", class: "number", cell: ({ of }) => percent(of(head)) },
-        { title: "Points", class: "number", cell: (row) => change(row.of(head) - row.of(base), 2, row === misleading) },
+        {
+          title: "Points",
+          class: "number",
+          cell: (row) => change(row.of(head) - row.of(base), 2, row === misleading),
+        },
       ],
     }),
     h("div", { class: "pairs" }, "Base", kindBar(base), "Head", kindBar(head)),

@@ -1,7 +1,7 @@
 // Shows how much coverage each step of location tracking adds, where, and at what cost in size.
 
 import type { Run, VariantResult } from "generated/messages";
-import { backupVariant, ladder, stockVariant, summaries } from "generated/variants";
+import { backupVariant, ladder, summaries } from "generated/variants";
 import { ignoreNotFound } from "../api";
 import { compareRuns, functionChanges, variableChanges } from "../changes";
 import { commitChart } from "../charts";
