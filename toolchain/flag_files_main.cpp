@@ -15,6 +15,8 @@ namespace {
 
 std::string flag_file_text(const BuiltInVariant &variant, bool with_lto) {
   std::string text = "# For clang 22. " + variant.name.str() + ": " + variant.summary.str() + "\n";
+  if (with_lto)
+    text += "-fuse-ld=lld\n";
   if (variant.name == stock_variant)
     return text;
   std::string plugin = "<CFGDIR>/../" + std::string(plugin_file);
@@ -24,7 +26,7 @@ std::string flag_file_text(const BuiltInVariant &variant, bool with_lto) {
   text += llvm::join(plugin_flags(plugin, options), " ") + "\n";
   if (!with_lto)
     return text;
-  text += "-fuse-ld=lld\n# A word that starts with $ is only for linking.\n";
+  text += "# A word that starts with $ is only for linking.\n";
   for (const std::string &option : linker_plugin_options(plugin, variant.name))
     text += "$-Xlinker $" + option + "\n";
   return text;

@@ -64,7 +64,7 @@ void add_cut_at_calls(const FinalCode &code, const Target &target, RecordRange r
 }
 
 /// The parts of `own` in which no range of `kept`, which is sorted by its beginnings, is open.
-RecordRanges parts_outside(llvm::ArrayRef<RecordRange> kept, RecordRanges own) {
+RecordRanges parts_outside(llvm::ArrayRef<RecordRange> kept, const RecordRanges &own) {
   RecordRanges taken;
   for (const RecordRange &range : kept)
     if (!taken.empty() && range.begin <= taken.back().end)
@@ -122,7 +122,7 @@ bool merge_stock_ranges(FinalCode &code, Target &target, StockPolicy policy, con
       (!reads_register(*kept[0].record) || kept[0].record->isIndirectDebugValue()) &&
       kept[0].record->getParent()->pred_empty())
     return false;
-  ranges = parts_outside(kept, std::move(ranges));
+  ranges = parts_outside(kept, ranges);
   if (ranges.empty() && kept == all)
     return false;
   ranges.append(kept);

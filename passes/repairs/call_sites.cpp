@@ -15,6 +15,12 @@ using llvm::MCRegister;
 
 enum class Description { missing, sound, wrong };
 
+/// In an inlined frame, gdb would evaluate an entry value with the wrong frame's registers.
+bool may_pass_on_entry_values(const Machine &machine, const MachineInstr &call) {
+  return machine.cells.allows_entry_values &&
+         !(call.getDebugLoc() && call.getDebugLoc().getInlinedAt());
+}
+
 class CallSite {
 public:
   CallSite(const Machine &machine, const MachineInstr &call, Step step)
@@ -60,7 +66,8 @@ public:
     }
     if (!starts_function)
       return Description::missing;
-    return is_sound && machine.cells.allows_entry_values ? Description::sound : Description::wrong;
+    return is_sound && may_pass_on_entry_values(machine, call) ? Description::sound
+                                                               : Description::wrong;
   }
 
 private:
@@ -172,7 +179,7 @@ public:
     llvm::SmallVector<Cell, 64> lost = machine.cells_lost_in_call(step);
     Locator::Query direct = {cursor, step, lost};
     Locator::Query from_caller = direct;
-    from_caller.may_use_entry_value = true;
+    from_caller.may_use_entry_value = may_pass_on_entry_values(machine, call);
 
     CallDescription result = {&call};
     std::optional<CallSite> site;

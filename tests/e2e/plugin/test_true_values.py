@@ -104,3 +104,17 @@ def test_unoptimized_code_has_the_debug_info_of_stock(tmp_path):
     best, stock = (run("llvm-dwarfdump-22", tmp_path / name).stdout.partition("\n")[2]
                    for name in ("best", "stock"))
     assert "DW_AT_location" in stock and best == stock
+
+
+def test_a_call_in_inlined_code_passes_on_no_entry_value(tmp_path):
+    (tmp_path / "a.c").write_text("""#include <stdlib.h>
+        volatile long port = 77;
+        __attribute__((noinline, weak)) void fail(void) { if (port) abort(); }
+        __attribute__((noinline, weak)) void use(long id) { fail(); port = 1; }
+        static inline void relay(long id) { long next = port + 1000; use(id); port = next; }
+        __attribute__((noinline, weak)) void outer(long id) { relay(id); }
+        int main(void) { long id = port; outer(id); port = id; }
+        """)
+    assert frames_of_crash(build(tmp_path, "stock", "a.c"))["use"]["id"] not in ("77", MISSING)
+    frames = frames_of_crash(build(tmp_path, "best", "a.c"))
+    assert (frames["use"], frames["outer"]) == ({"id": MISSING}, {"id": "77"})
