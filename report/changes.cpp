@@ -42,11 +42,19 @@ bool blocks_pipeline(const v1::CompareResponse &response) {
   return response.verdict() == v1::CompareResponse::VERDICT_REGRESSED && !response.advisory();
 }
 
+std::string passes_text(const v1::VariableChange &loss) {
+  std::vector<std::string> passes;
+  for (const v1::LostLine &line : loss.lost_lines())
+    if (!line.pass().empty() && !llvm::is_contained(passes, line.pass()))
+      passes.push_back(line.pass());
+  return fmt::format("{}", fmt::join(passes, " and "));
+}
+
 std::vector<LossNotice> loss_notices(const v1::CompareResponse &response) {
   std::vector<LossNotice> notices;
   std::map<std::string, int> repeats;
   for (const v1::VariableChange &change : response.comparison().losses()) {
-    if (change.shift().lost() == 0)
+    if (change.shift().lost() <= change.shift().gained())
       continue;
     const v1::VariableRow &row = change.variable();
     LossNotice notice{.file = row.file(),
@@ -56,6 +64,14 @@ std::vector<LossNotice> loss_notices(const v1::CompareResponse &response) {
     notice.message = fmt::format("Variable {} of {} went from {} to {} {} with a location.",
                                  notice.variable, notice.function, score_text(change.base()),
                                  score_text(change.head()), basis_text(response.comparison()));
+    std::vector<uint32_t> lines;
+    for (const v1::LostLine &line : change.lost_lines())
+      lines.push_back(line.line());
+    if (!lines.empty())
+      notice.message += fmt::format(" It is missing on line{} {}.", lines.size() == 1 ? "" : "s",
+                                    fmt::join(lines, ", "));
+    if (std::string passes = passes_text(change); !passes.empty())
+      notice.message += " It was lost by " + printable(passes) + ".";
     std::string identity =
         fmt::format("{}\n{}\n{}", row.file(), row.linkage_name(), variable_text(row));
     notice.fingerprint = fmt::format(

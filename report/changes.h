@@ -12,6 +12,9 @@ std::string score_text(const v1::Score &score);
 /// Returns a verdict such as "REGRESSED (advisory)", or nothing if there is no gate.
 std::string verdict_text(const v1::CompareResponse &response);
 
+/// Names the passes that took a variable's lines, or nothing if they are not known.
+std::string passes_text(const v1::VariableChange &loss);
+
 /// A variable that lost its location, for a tool that shows findings in the source.
 struct LossNotice {
   std::string file;

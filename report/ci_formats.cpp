@@ -2,6 +2,7 @@
 
 #include "report/changes.h"
 #include "report/describe.h"
+#include "support/version.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/JSON.h"
@@ -17,6 +18,14 @@ using llvm::json::Object;
 
 constexpr size_t max_comment_bytes = 65'536;
 constexpr const char *rule_id = "location-lost";
+constexpr const char *rule_description =
+    "The debug info no longer says where this variable is, on lines where it did at the base "
+    "commit. A debugger prints <optimized out> there.";
+constexpr const char *rule_help =
+    "Check whether the change removed the variable's last use, or altered the flags of its file. "
+    "`dwarfcov explain FILE --variable FUNCTION:NAME` names the compiler pass that lost it. To "
+    "accept "
+    "such losses, raise the gate's limits or exclude the file in dwarfcov.toml.";
 
 std::string json_text(llvm::json::Value value) {
   return llvm::formatv("{0:2}\n", std::move(value));
@@ -112,26 +121,40 @@ std::string to_sarif(const v1::CompareResponse &response) {
   for (const LossNotice &loss : loss_notices(response))
     results.push_back(Object{
         {"ruleId", rule_id},
+        {"ruleIndex", 0},
         {"level", blocks_pipeline(response) ? "error" : "warning"},
         {"message", Object{{"text", as_sarif_text(loss.message)}}},
-        {"partialFingerprints", Object{{"variable/v1", loss.fingerprint}}},
+        {"partialFingerprints", Object{{"variable/v1", loss.fingerprint},
+                                       {"primaryLocationLineHash", loss.fingerprint + ":1"}}},
         {"locations", Array{Object{{"physicalLocation",
                                     Object{{"artifactLocation", Object{{"uri", uri_of(loss.file)}}},
                                            {"region", Object{{"startLine", loss.line}}}}}}}}});
   Array notifications;
   if (is_incomplete(response))
     notifications.push_back(
-        Object{{"level", "error"},
+        Object{{"level", is_partial(response) ? "error" : "warning"},
                {"message", Object{{"text", as_sarif_text(incompleteness_text(response))}}}});
   Object rule{{"id", rule_id},
               {"shortDescription",
-               Object{{"text", "A debugger shows this variable in fewer places than before."}}}};
+               Object{{"text", "A debugger shows this variable in fewer places than before."}}},
+              {"name", "LocationLost"},
+              {"fullDescription", Object{{"text", rule_description}}},
+              {"help", Object{{"text", rule_help}}},
+              {"defaultConfiguration", Object{{"level", "warning"}}},
+              {"properties",
+               Object{{"tags", Array{"maintainability", "debug-info"}}, {"precision", "high"}}}};
   Object run{
-      {"tool", Object{{"driver", Object{{"name", "dwarfcov"}, {"rules", Array{std::move(rule)}}}}}},
-      {"invocations", Array{Object{{"executionSuccessful", !is_incomplete(response)},
+      {"tool", Object{{"driver", Object{{"name", "dwarfcov"},
+                                        {"semanticVersion", DWARFCOV_VERSION},
+                                        {"rules", Array{std::move(rule)}}}}}},
+      // GitHub keeps the results of each category apart, and a matrix has a series for each job.
+      {"automationDetails", Object{{"id", "dwarfcov/" + response.head().series() + "/"}}},
+      {"invocations", Array{Object{{"executionSuccessful", !is_partial(response)},
                                    {"toolExecutionNotifications", std::move(notifications)}}}},
       {"results", std::move(results)}};
-  return json_text(Object{{"version", "2.1.0"}, {"runs", Array{std::move(run)}}});
+  return json_text(Object{{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
+                          {"version", "2.1.0"},
+                          {"runs", Array{std::move(run)}}});
 }
 
 std::string to_code_quality(const v1::CompareResponse &response) {

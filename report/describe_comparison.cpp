@@ -119,11 +119,30 @@ std::string code_growth(const v1::CompareResponse &response) {
   return base && head ? " (" + growth_text(base, head) + " in size)" : "";
 }
 
+void add_lost_lines(Document &document, const v1::Comparison &comparison) {
+  for (const v1::VariableChange &loss : comparison.losses()) {
+    std::vector<std::string> lines;
+    for (const v1::LostLine &line : loss.lost_lines())
+      if (!line.text().empty() || !line.pass().empty())
+        lines.push_back(fmt::format("{:5}  {}{}", line.line(), line.text(),
+                                    line.pass().empty() ? "" : "    <- " + line.pass()));
+    if (lines.empty())
+      continue;
+    const v1::VariableRow &variable = loss.variable();
+    std::string passes = passes_text(loss);
+    document.paragraph(fmt::format("{} of {} is no longer available on these lines of {}{}:",
+                                   clipped(variable_text(variable)), clipped(variable.function()),
+                                   variable.file(), passes.empty() ? "" : ", lost by " + passes));
+    document.listing(std::move(lines));
+  }
+}
+
 void add_comparison(Document &document, const v1::CompareResponse &response) {
   const v1::Comparison &comparison = response.comparison();
   std::string basis = basis_text(comparison);
   add_list(document, "Losses in " + basis + ", largest first", variable_table(comparison.losses()),
            comparison.loss_count());
+  add_lost_lines(document, comparison);
   add_list(document, "Functions that lost, worst first", function_table(comparison),
            comparison.function_loss_count());
   add_list(document, "Gains in " + basis + ", largest first", variable_table(comparison.gains()),

@@ -188,6 +188,8 @@ std::string Document::html() const {
     else if (const auto *heading = std::get_if<Heading>(&block))
       text += fmt::format(fmt::runtime(std::exchange(format, "<h2>{0}</h2>\n")),
                           as_markup(heading->text));
+    else if (const auto *listing = std::get_if<Listing>(&block))
+      text += "<pre>" + llvm::join(llvm::map_range(*listing, as_markup), "\n") + "</pre>\n";
     else
       text += "<p>" + as_markup(std::get<std::string>(block)) + "</p>\n";
   }

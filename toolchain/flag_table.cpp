@@ -35,6 +35,8 @@ constexpr FlagRule rules[] = {
     {"-nostdinc", prefix, system_headers},
     {"-nostdlibinc", exact, system_headers},
     {"-nobuiltininc", exact, system_headers},
+    {"-specs=nano.specs", exact, system_headers},
+    {"--specs=nano.specs", exact, system_headers},
 
     // We choose the outputs.
     {"-c", exact, dropped},
@@ -93,12 +95,16 @@ constexpr FlagRule rules[] = {
     {"-nostdlib", prefix, dropped},
     {"-nostartfiles", exact, dropped},
     {"-nodefaultlibs", exact, dropped},
+    {"-specs=nosys.specs", exact, dropped},
+    {"--specs=nosys.specs", exact, dropped},
+    {"-T", either, dropped},
     {"-fuse-ld=", prefix, dropped},
     {"-fuse-linker-plugin", exact, dropped},
     {"-ffat-lto-objects", exact, dropped},
     {"-fno-fat-lto-objects", exact, dropped},
     {"-fwhole-program-vtables", exact, dropped},
-    {"-flto", prefix, dropped, "each unit is measured as compiled alone, without LTO"},
+    {"-flto", prefix, dropped,
+     "each unit is measured as compiled alone, without LTO; --binary gates on what was linked"},
 
     // Warnings never change the code, but switching off one that is an error by default matters.
     {"-Wno-", prefix, option},

@@ -66,11 +66,19 @@ target_flags(const std::string &target, const std::string &default_target, bool 
 }
 
 std::vector<std::string> search_path_flags(const Flags &flags) {
+  // gcc's choice among its libraries goes by the processor, and each has headers of its own.
+  static const llvm::Regex chooses_library(
+      "^(32|64|x32|thumb|arm|(cpu|arch|fpu|float-abi|abi|mcu)=.*)$");
   std::vector<std::string> words;
   for (const Flag &flag : flags.flags)
     if (flag.rule->role == FlagRule::Role::system_headers ||
-        (flag.rule->spelling == "-m" && llvm::is_contained({"32", "64", "x32"}, flag.value)))
+        (flag.rule->spelling == "-m" && chooses_library.match(flag.value)))
       llvm::append_range(words, flag.words());
+  // A file of specs can run programs, and gcc would also look for it in the sysroot.
+  if (llvm::any_of(words, [](llvm::StringRef word) {
+        return word.contains("sysroot") || word.starts_with("--gcc-");
+      }))
+    std::erase_if(words, [](llvm::StringRef word) { return word.ends_with(".specs"); });
   return words;
 }
 
@@ -115,6 +123,11 @@ llvm::Expected<SearchPath> default_search_path(const std::string &compiler, Lang
     }
     result.directories.push_back(path);
   }
+  // As without --sysroot, and as in Debian's cross gcc, the headers that suit any target come last.
+  if (!cross.empty())
+    for (const char *shared : {"/usr/local/include", "/usr/include"})
+      if (fs::is_directory(shared) && !llvm::is_contained(result.directories, shared))
+        result.directories.emplace_back(shared);
   if (language == Language::cxx && !cross.empty() && !list.contains("/c++/")) {
     std::vector<std::string> library =
         cross_cxx_directories(llvm::StringRef(cross[0]).split('=').second.str());

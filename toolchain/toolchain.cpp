@@ -76,9 +76,9 @@ llvm::Error add_program(const std::string &program, std::set<std::string> &files
 }
 
 /// The programs in the output of -###, where each command is a line that starts with a space.
-llvm::Expected<std::vector<std::string>> programs_in(llvm::StringRef dry_run) {
+llvm::Expected<std::vector<std::string>> programs_in(llvm::StringRef commands) {
   std::vector<std::string> programs;
-  for (llvm::StringRef line : llvm::split(dry_run, '\n')) {
+  for (llvm::StringRef line : llvm::split(commands, '\n')) {
     std::vector<std::string> words = split_command_line(line);
     if (!line.starts_with(" ") || line.starts_with(" (") || words.empty())
       continue;
@@ -107,35 +107,44 @@ llvm::Error add_our_tools(Toolchain &toolchain, std::set<std::string> &files) {
   return llvm::Error::success();
 }
 
+/// Returns what -### prints, and fills in what that says of the compiler.
+llvm::Expected<std::string> dry_run(const std::string &executable, v1::Toolchain &info) {
+  llvm::Expected<Outcome> outcome =
+      run_checked({.arguments = {executable, "-###", "-c", "-xc", "/dev/null"},
+                   .directory = "/",
+                   .environment = compiler_environment(),
+                   .timeout = std::chrono::seconds(60)});
+  if (!outcome)
+    return outcome.takeError();
+  std::string clang_version = capture("clang version ([0-9][^ ]*)", outcome->err);
+  std::string gcc_version = capture("^gcc version ([0-9][^ ]*)", outcome->err);
+  if (clang_version.empty() && gcc_version.empty())
+    return llvm::createStringError(executable + " is neither clang nor gcc");
+  info.set_version(clang_version.empty() ? "gcc " + gcc_version : "clang " + clang_version);
+  info.set_default_target(short_target(capture("^Target: (.*)$", outcome->err)));
+  info.set_loads_plugin(clang_version.starts_with(std::to_string(LLVM_VERSION_MAJOR) + "." +
+                                                  std::to_string(LLVM_VERSION_MINOR) + "."));
+  return std::move(outcome->err);
+}
+
 llvm::Expected<Toolchain> probe_toolchain(const std::string &name, const std::string &program) {
   llvm::Expected<std::string> found = find_compiler(program);
   if (!found)
     return found.takeError();
   Toolchain toolchain{.executable = real_path(*found)};
-  llvm::Expected<Outcome> dry_run = run_checked(
-      {.arguments = {"env", "LC_ALL=C", toolchain.executable, "-###", "-c", "-xc", "/dev/null"},
-       .timeout = std::chrono::seconds(60)});
-  if (!dry_run)
-    return dry_run.takeError();
-
-  std::string clang_version = capture("clang version ([0-9][^ ]*)", dry_run->err);
-  std::string gcc_version = capture("^gcc version ([0-9][^ ]*)", dry_run->err);
-  if (clang_version.empty() && gcc_version.empty())
-    return llvm::createStringError(*found + " is neither clang nor gcc");
-  toolchain.is_clang = !clang_version.empty();
+  llvm::Expected<std::string> commands = dry_run(toolchain.executable, toolchain.info);
+  if (!commands)
+    return commands.takeError();
+  toolchain.is_clang = toolchain.info.version().starts_with("clang");
   toolchain.info.set_name(name);
   toolchain.info.set_program(fs::path(program).filename());
-  toolchain.info.set_version(toolchain.is_clang ? "clang " + clang_version : "gcc " + gcc_version);
-  toolchain.info.set_default_target(short_target(capture("^Target: (.*)$", dry_run->err)));
-  toolchain.info.set_loads_plugin(clang_version.starts_with(
-      std::to_string(LLVM_VERSION_MAJOR) + "." + std::to_string(LLVM_VERSION_MINOR) + "."));
 
-  llvm::Expected<std::vector<std::string>> programs = programs_in(dry_run->err);
+  llvm::Expected<std::vector<std::string>> programs = programs_in(*commands);
   if (!programs)
     return programs.takeError();
   std::set<std::string> files;
   if (toolchain.is_clang) {
-    std::string resources = capture("\"-resource-dir\" \"([^\"]*)\"", dry_run->err);
+    std::string resources = capture("\"-resource-dir\" \"([^\"]*)\"", *commands);
     toolchain.builtin_headers = real_path(resources + "/include");
     if (fs::exists(resources + "/share")) // The sanitizers' default lists.
       files.insert(absolute_from("/", resources + "/share"));
@@ -201,6 +210,19 @@ llvm::Expected<std::string> find_compiler(const std::string &program) {
   return llvm::createStringError("cannot find the compiler '" + program + "'");
 }
 
+llvm::Expected<v1::Toolchain> identify_compiler(const std::string &program) {
+  v1::Toolchain info;
+  info.set_name(program);
+  info.set_program(fs::path(program).filename());
+  if (llvm::Error error = dry_run(real_path(program), info).takeError())
+    return error;
+  return info;
+}
+
+std::string compiler_text(const v1::Toolchain &compiler) {
+  return compiler.version() + " for " + compiler.default_target();
+}
+
 Toolchains::Toolchains(std::map<std::string, std::string> programs, bool any_on_path)
     : programs(std::move(programs)), any_on_path(any_on_path) {
   this->programs.try_emplace(std::string(default_toolchain), default_toolchain);
@@ -209,6 +231,22 @@ Toolchains::Toolchains(std::map<std::string, std::string> programs, bool any_on_
 std::vector<std::string> Toolchains::names() const {
   auto names = llvm::make_first_range(programs);
   return {names.begin(), names.end()};
+}
+
+llvm::Expected<std::shared_ptr<const Toolchain>>
+Toolchains::find_like(const v1::Toolchain &compiler) {
+  if (any_on_path)
+    return find(compiler.name());
+  std::vector<std::string> offered;
+  for (const std::string &name : names())
+    if (auto toolchain = llvm::expectedToOptional(find(name))) {
+      offered.push_back(compiler_text((*toolchain)->info));
+      if (offered.back() == compiler_text(compiler))
+        return *toolchain;
+    }
+  return fail(ErrorKind::not_found,
+              "there is no " + compiler_text(compiler) + ", only " +
+                  (offered.empty() ? "a broken compiler" : llvm::join(offered, ", ")));
 }
 
 llvm::Expected<std::shared_ptr<const Toolchain>> Toolchains::find(std::string name) {

@@ -33,6 +33,11 @@ struct Toolchain {
 /// Looks `program` up on PATH, passing over ccache's and distcc's stand-ins.
 llvm::Expected<std::string> find_compiler(const std::string &program);
 
+/// Asks `program` for its version and default target, and for nothing else.
+llvm::Expected<v1::Toolchain> identify_compiler(const std::string &program);
+/// Returns text such as "gcc 12.2.0 for x86_64-linux-gnu".
+std::string compiler_text(const v1::Toolchain &compiler);
+
 /// The compilers that a service may run.
 class Toolchains {
 public:
@@ -41,6 +46,8 @@ public:
 
   /// Finds a toolchain, or the default for "". A compiler that was replaced is probed again.
   llvm::Expected<std::shared_ptr<const Toolchain>> find(std::string name);
+  /// Finds a toolchain with the version and default target of `compiler`, whatever its name.
+  llvm::Expected<std::shared_ptr<const Toolchain>> find_like(const v1::Toolchain &compiler);
   /// Lists the toolchains that were named, and the default.
   std::vector<std::string> names() const;
 

@@ -9,6 +9,10 @@ namespace dwarfcov {
 /// The compiler as it is shipped. Every run has it, and it is the default wherever one is named.
 constexpr char stock_variant[] = "stock";
 
+/// The compilation database's own compiler, target and flags. A run has it if its units say how.
+constexpr char build_variant[] = "build";
+constexpr char build_variant_summary[] = "The build's own compiler and flags";
+
 constexpr char best_variant[] = "best";
 /// The variant without any tracking.
 constexpr char off_variant[] = "off";

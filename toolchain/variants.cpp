@@ -16,7 +16,7 @@ llvm::Expected<Variant> parse_flag_variant(llvm::StringRef entry) {
   if (!llvm::Regex("^[A-Za-z0-9][A-Za-z0-9_.+-]{0,63}$").match(name))
     return llvm::createStringError("variant '" + entry +
                                    "': a name is 1 to 64 letters, digits and _.+-");
-  if (find_built_in_variant(name))
+  if (find_built_in_variant(name) || name.equals_insensitive(build_variant))
     return llvm::createStringError("variant '" + entry + "': '" + name +
                                    "' is built in; choose another name");
   return Variant{
@@ -42,7 +42,8 @@ std::vector<std::string> split_variant_list(const std::vector<std::string> &entr
       llvm::StringRef word = part.trim();
       bool starts_variant =
           (word.contains('=') && !word.starts_with("-") && !word.split('=').first.contains(' ')) ||
-          word.starts_with_insensitive("no-") || find_built_in_variant(word);
+          word.starts_with_insensitive("no-") || find_built_in_variant(word) ||
+          word.equals_insensitive(build_variant);
       bool ends_in_list =
           in_flags && (word.starts_with("-") ||
                        llvm::Regex("-[^ ]+=[^ ]*$|-W[alp],[^ ]*$").match(result.back()));
@@ -64,6 +65,8 @@ llvm::Expected<std::vector<Variant>> parse_variants(const std::vector<std::strin
 
   std::vector<Variant> custom;
   for (llvm::StringRef entry : names) {
+    if (entry.equals_insensitive(build_variant))
+      continue;
     if (entry.contains('=') || entry.starts_with_insensitive("no-")) {
       llvm::Expected<Variant> variant =
           entry.contains('=') ? parse_flag_variant(entry) : parse_disabling_variant(entry);

@@ -25,7 +25,8 @@ struct Variant {
 
 /// Parses entries such as "off,backup" and "small=-Os -fno-inline". With none, returns every
 /// built-in variant that the compiler can run. `stock` is always among the result, and the
-/// built-in ones come first, in the order of built_in_variants.
+/// built-in ones come first, in the order of built_in_variants. `build` may be named, but it is
+/// the units that bring it.
 llvm::Expected<std::vector<Variant>> parse_variants(const std::vector<std::string> &entries,
                                                     bool compiler_loads_plugin);
 

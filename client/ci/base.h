@@ -4,7 +4,8 @@
 //        \       \              m, a CI service's synthetic merge, against d.
 //         x ----- m             d against c.
 //
-// If the base has no complete run, its nearest ancestor that has one is used instead.
+// If the base has no complete run, its nearest ancestor that has one is used instead. Where a
+// pipeline's clone is too shallow to tell which that is, the commits are fetched from origin.
 #pragma once
 
 #include "client/connection/connection.h"
@@ -31,6 +32,8 @@ struct ChosenBase {
   v1::RunSelector run;
   /// A sentence that says which commit the base is and why, or why there is none.
   std::string explanation;
+  /// There is no base, although the target branch has other measured commits.
+  bool has_history = false;
 };
 
 /// `wanted` has the project, series and variant. An empty `base_branch` means the pull request's

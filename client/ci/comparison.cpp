@@ -61,6 +61,29 @@ llvm::Expected<v1::CompareResponse> compare_locally(const v1::CompareRequest &re
   return compare_and_judge(before->view(), after->view(), request);
 }
 
+llvm::Expected<v1::CompareResponse> compare_build_or_stock(JudgeOptions options,
+                                                           Connection *connection,
+                                                           const Operand &base,
+                                                           const Operand &head) {
+  options.falls_back_on_stock = false;
+  v1::CompareResponse response;
+  llvm::Error error = compare_operands(options, connection, base, head).moveInto(response);
+  if (error && !has_kind(error, {ErrorKind::base_missing}))
+    return error;
+  bool base_lacks_build = llvm::errorToBool(std::move(error));
+  if (response.comparison().base_totals().variables() != 0 ||
+      response.comparison().head_totals().variables() != 0)
+    return response;
+  options.gate.variant = stock_variant;
+  if (llvm::Error error = compare_operands(options, connection, base, head).moveInto(response))
+    return error;
+  response.add_notes(base_lacks_build
+                         ? "The base was recorded without the variant build, so stock is compared."
+                         : "The build itself has no variables on either side, as it lacks -g, so "
+                           "stock is compared.");
+  return response;
+}
+
 ExitCode exit_code_of(const v1::CompareResponse &response) {
   if (blocks_pipeline(response))
     return ExitCode::finding;
@@ -84,9 +107,13 @@ llvm::Error check_report(const std::string &report) {
 } // namespace
 
 void GateOptions::add_to(Command &command) {
-  command.option("--variant", variant, "The variant to compare");
+  command.option("--variant", variant,
+                 variant.empty() ? "The variant to compare (default: build with -p, and else stock)"
+                                 : "The variant to compare");
   command.option("--max-drop", max_drop, "Percentage points that matched variables may lose");
   command.option("--max-function-drop", max_function_drop, "The same for each function");
+  command.option("--max-lost-lines", max_lost_lines,
+                 "Lines that matched variables may lose in all");
   command.option("--include", include, "Count only files that match; repeat for more");
   command.option("--exclude", exclude, "Never count files that match; repeat for more");
   for (const char *name : {"--include", "--exclude"})
@@ -104,6 +131,9 @@ v1::CompareRequest GateOptions::request() const {
     request.set_max_drop(*max_drop);
   if (max_function_drop)
     request.set_max_function_drop(*max_function_drop);
+  if (max_lost_lines)
+    request.set_max_lost_lines(std::min<double>(*max_lost_lines, UINT32_MAX));
+  request.set_default_limits(default_limits);
   request.mutable_include()->Add(include.begin(), include.end());
   request.mutable_exclude()->Add(exclude.begin(), exclude.end());
   request.set_changed_functions_only(changed_functions_only);
@@ -141,6 +171,8 @@ Operand Operand::named(const std::string &name, const Identity &identity) {
 
 llvm::Expected<v1::CompareResponse>
 compare_operands(const JudgeOptions &options, Connection *connection, Operand base, Operand head) {
+  if (options.falls_back_on_stock)
+    return compare_build_or_stock(options, connection, base, head);
   head.selector.set_variant(options.gate.variant);
   base.selector.set_variant(options.base_variant.empty() ? options.gate.variant
                                                          : options.base_variant);
@@ -165,7 +197,9 @@ llvm::Expected<v1::CompareResponse> compare_with_base(const JudgeOptions &option
   v1::RunSelector wanted;
   wanted.set_project(head.project());
   wanted.set_series(options.base_series.empty() ? head.series() : options.base_series);
-  wanted.set_variant(options.base_variant.empty() ? options.gate.variant : options.base_variant);
+  wanted.set_variant(options.falls_back_on_stock    ? stock_variant
+                     : options.base_variant.empty() ? options.gate.variant
+                                                    : options.base_variant);
   llvm::Expected<ChosenBase> base =
       choose_base(connection, identity, wanted, head.id(), options.base_branch);
   if (!base)
@@ -173,6 +207,7 @@ llvm::Expected<v1::CompareResponse> compare_with_base(const JudgeOptions &option
 
   if (base->run.run_id() == 0) {
     *response.mutable_head() = head;
+    response.set_has_history(base->has_history);
     response.set_verdict(head.state() == v1::Run::STATE_COMPLETE
                              ? v1::CompareResponse::VERDICT_NO_BASE
                              : v1::CompareResponse::VERDICT_PARTIAL);
@@ -204,15 +239,21 @@ std::string render(v1::CompareResponse response, const std::string &format, size
 }
 
 llvm::Expected<ExitCode> write_reports(const JudgeOptions &options, const std::string &format,
-                                       v1::CompareResponse &response) {
+                                       v1::CompareResponse &response, const Pipeline &pipeline) {
   response.set_advisory(options.advisory);
+  response.set_pull_request(pipeline.pull_request);
+  // GitLab calls fixed whatever the target branch's report has and a merge request's lacks.
+  auto text_in = [&](const std::string &own_format) {
+    return own_format == "gitlab" && pipeline.is_gitlab_baseline
+               ? "[]\n"
+               : render(response, own_format, options.limit);
+  };
   if (format != "text" && !response.base_choice().empty())
     tell(response.base_choice());
-  llvm::outs() << render(response, format, options.limit);
+  llvm::outs() << text_in(format);
   for (llvm::StringRef report : options.reports) {
     auto [own_format, file] = report.split('=');
-    if (llvm::Error error =
-            write_output_file(file.str(), render(response, own_format.lower(), options.limit)))
+    if (llvm::Error error = write_output_file(file.str(), text_in(own_format.lower())))
       return error;
   }
   return exit_code_of(response);

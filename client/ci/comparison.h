@@ -10,6 +10,9 @@ struct GateOptions {
   std::string variant = stock_variant;
   std::optional<double> max_drop;
   std::optional<double> max_function_drop;
+  std::optional<double> max_lost_lines;
+  /// Whether limits that are not given default to those of `ci`.
+  bool default_limits = false;
   std::vector<std::string> include;
   std::vector<std::string> exclude;
   bool changed_functions_only = false;
@@ -26,6 +29,8 @@ struct JudgeOptions {
   std::string base_series;
   std::string base_branch;
   bool advisory = false;
+  /// Whether to compare stock where the variant, which is `build`, gives nothing to compare.
+  bool falls_back_on_stock = false;
   uint64_t limit = 20;
   /// The reports to write, each as FORMAT=FILE.
   std::vector<std::string> reports;
@@ -57,7 +62,7 @@ llvm::Expected<v1::CompareResponse> compare_with_base(const JudgeOptions &option
 
 /// Prints `response` in `format`, writes the other reports, and gives the exit code.
 llvm::Expected<ExitCode> write_reports(const JudgeOptions &options, const std::string &format,
-                                       v1::CompareResponse &response);
+                                       v1::CompareResponse &response, const Pipeline &pipeline);
 
 /// Formats `response`. `limit` cuts the lists, except in JUnit, SARIF and GitLab's format.
 std::string render(v1::CompareResponse response, const std::string &format, size_t limit);

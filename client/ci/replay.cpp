@@ -7,14 +7,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-llvm::Error git(std::vector<std::string> words, const std::stop_token &stop) {
-  // In a hook these variables name the user's repository, and would lead git there from the clone.
-  words.insert(words.begin(),
-               {"env", "-u", "GIT_DIR", "-u", "GIT_WORK_TREE", "-u", "GIT_INDEX_FILE", "git"});
-  return run_checked({.arguments = words, .timeout = std::chrono::hours(1), .stop = stop})
-      .takeError();
-}
-
 /// Whether `run` has the setup of `reference_run`. A mismatch costs little: the commit is submitted
 /// again, and unchanged units are not compiled.
 bool was_measured_like(const v1::Run &run, const v1::Run &reference_run, bool compiler_varies) {
@@ -83,8 +75,10 @@ llvm::Expected<Replay> Replay::start(const ReplayOptions &options, llvm::StringR
     if (tip != "HEAD" && tip.find_first_of("~^") == llvm::StringRef::npos &&
         replay.repository().resolve(prefix + tip.str()))
       replay.branch = tip;
+  if (std::error_code error; !fs::create_directory(replay.clone, error))
+    return llvm::createFileError(replay.clone, error);
   if (llvm::Error error =
-          git({"clone", "--quiet", "--shared", "--no-checkout", root, replay.clone}, stop))
+          replay.repository().make_scratch_clone(replay.clone, stop).moveInto(replay.git))
     return error;
   return replay;
 }
@@ -98,7 +92,7 @@ std::string Replay::path_in_clone(const std::string &path) const {
 
 llvm::Expected<Project> Replay::check_out(const std::string &commit) {
   if (llvm::Error error =
-          git({"-C", clone, "checkout", "--quiet", "--force", "--detach", commit}, stop))
+          git->run({"checkout", "--quiet", "--force", "--detach", commit}).takeError())
     return error;
   std::error_code ignored;
   std::string here = path_in_clone(directory);

@@ -45,6 +45,8 @@ private:
   ScratchDirectory scratch;
   std::stop_token stop;
   std::string clone;
+  /// Runs git in the clone.
+  std::optional<Git> git;
   std::string branch;
   std::string directory;
   /// The first run with results, which tells the series and variants that the options mean.

@@ -1,9 +1,13 @@
 #include "client/cli/settings.h"
 
 #include "support/files.h"
+#include "support/limits.h"
+#include "support/text.h"
 #include "support/user_directories.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/ConvertUTF.h"
 
 #include <sstream>
 #include <toml++/toml.h>
@@ -13,10 +17,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr size_t max_file_bytes = size_t{256} << 10;
+constexpr size_t max_dots_in_line = 2'000;
+
 /// These paths are relative to the settings file, so that it means the same from any directory.
-constexpr std::string_view path_settings[] = {"build-dir",  "db",          "nats-ca",
-                                              "repository", "source-root", "tls-ca",
-                                              "tls-cert",   "tls-key",     "token-file"};
+constexpr std::string_view path_settings[] = {
+    "binary",     "build-dir",   "db",     "nats-cert", "nats-creds", "nats-key",  "nats-ca",
+    "repository", "source-root", "tls-ca", "tls-cert",  "tls-key",    "token-file"};
 
 /// "max-drop" gives DWARFCOV_MAX_DROP.
 std::string variable_for(const std::string &name) {
@@ -47,8 +54,31 @@ std::string name_of(const toml::key &key) {
   return name;
 }
 
-llvm::Expected<Setting> setting_from(const fs::path &file, const toml::key &key,
-                                     const toml::node &node) {
+/// Returns a number as it was typed, since the commit 1.10 is not the commit 1.1.
+std::string spelling_of(const toml::node &number, llvm::StringRef text) {
+  for (size_t line = 1; line < number.source().begin.line; ++line)
+    text = text.split('\n').second;
+  // Columns count characters, and not bytes.
+  for (size_t column = 1; column < number.source().begin.column && !text.empty(); ++column)
+    text = text.substr(llvm::getNumBytesForUTF8(text.front()));
+  std::string digits =
+      text.take_front(number.source().end.column - number.source().begin.column).str();
+  std::erase(digits, '_');
+  return digits;
+}
+
+/// The parser recurses for each part of a dotted key, without a limit of its own.
+llvm::Error check_key_depth(const fs::path &file, llvm::StringRef text) {
+  for (size_t number = 1; llvm::StringRef line : llvm::split(text, '\n')) {
+    if (llvm::Error error = limits::check(line.count('.'), max_dots_in_line, "dots in one line"))
+      return within(file.string() + ":" + llvm::Twine(number), std::move(error));
+    ++number;
+  }
+  return llvm::Error::success();
+}
+
+llvm::Expected<Setting> setting_from(const fs::path &file, llvm::StringRef source,
+                                     const toml::key &key, const toml::node &node) {
   Setting setting{.name = name_of(key), .origin = origin_of(file, key.source())};
   std::vector<const toml::node *> items = {&node};
   if (const toml::array *array = node.as_array())
@@ -58,7 +88,10 @@ llvm::Expected<Setting> setting_from(const fs::path &file, const toml::key &key,
       return llvm::createStringError(setting.origin + ": '" + setting.name +
                                      "' takes a value or a list of values");
     std::ostringstream text;
-    text << toml::node_view(item);
+    if (item->is_number())
+      text << spelling_of(*item, source);
+    else
+      text << toml::node_view(item);
     setting.values.push_back(item->value_exact<std::string>().value_or(text.str()));
     if (llvm::is_contained(path_settings, setting.name))
       setting.values.back() = absolute_from(file.parent_path(), setting.values.back());
@@ -67,9 +100,9 @@ llvm::Expected<Setting> setting_from(const fs::path &file, const toml::key &key,
 }
 
 /// `section` is empty at the top of the file.
-llvm::Error read_table(const fs::path &file, const toml::table &table, const std::string &section,
-                       const std::string &command, const SettingNames &names,
-                       std::vector<Setting> &settings) {
+llvm::Error read_table(const fs::path &file, llvm::StringRef source, const toml::table &table,
+                       const std::string &section, const std::string &command,
+                       const SettingNames &names, std::vector<Setting> &settings) {
   auto has = [&](const std::string &some_command, const std::string &name) {
     return names.contains(some_command) && names.at(some_command).contains(name);
   };
@@ -81,7 +114,8 @@ llvm::Error read_table(const fs::path &file, const toml::table &table, const std
       if (!names.contains(name))
         return llvm::createStringError(origin_of(file, key.source()) + ": [" + name +
                                        "] is not a command with settings");
-      if (llvm::Error error = read_table(file, *node.as_table(), name, command, names, settings))
+      if (llvm::Error error =
+              read_table(file, source, *node.as_table(), name, command, names, settings))
         return error;
       continue;
     }
@@ -92,7 +126,7 @@ llvm::Error read_table(const fs::path &file, const toml::table &table, const std
     if (!seen.insert(name).second)
       return llvm::createStringError(origin_of(file, key.source()) + ": '" + name +
                                      "' is set twice, in two spellings");
-    llvm::Expected<Setting> setting = setting_from(file, key, node);
+    llvm::Expected<Setting> setting = setting_from(file, source, key, node);
     if (!setting)
       return setting.takeError();
     setting->in_own_section = section == command;
@@ -110,8 +144,13 @@ llvm::Error read_settings_file(const fs::path &file, const std::string &command,
   llvm::Expected<std::string> text = read_file(file);
   if (!text)
     return text.takeError();
+  if (llvm::Error error = limits::check(text->size(), max_file_bytes, "bytes"))
+    return within(file.string(), std::move(error));
+  if (llvm::Error error = check_key_depth(file, *text))
+    return error;
   try {
-    return read_table(file, toml::parse(*text), "", command, names, settings);
+    return read_table(file, without_byte_order_mark(*text), toml::parse(*text), "", command, names,
+                      settings);
   } catch (const toml::parse_error &error) {
     return llvm::createStringError(origin_of(file, error.source()) + ": " + error.what());
   }

@@ -107,6 +107,8 @@ llvm::Expected<ExitCode> bisect(BisectOptions &options) {
   options.gate.max_drop = options.gate.max_drop.value_or(0);
   if (options.replay.measure.variants.empty())
     options.replay.measure.variants = {options.gate.variant};
+  options.replay.measure.needs_build =
+      llvm::StringRef(options.gate.variant).equals_insensitive(build_variant);
   Interrupts interrupts;
   llvm::Expected<Replay> replay = Replay::start(options.replay, options.bad, interrupts.token());
   if (!replay)
@@ -139,8 +141,8 @@ void add_bisect(Command program) {
   options->replay.add_to(command);
   options->gate.add_to(command);
   // A pipeline's gate in dwarfcov.toml would hide the loss that is being looked for.
-  for (const char *name :
-       {"--max-drop", "--max-function-drop", "--include", "--exclude", "--changed-functions-only"})
+  for (const char *name : {"--max-drop", "--max-function-drop", "--max-lost-lines", "--include",
+                           "--exclude", "--changed-functions-only"})
     command.only_on_command_line(name);
   command.on_run([options] { return bisect(*options); });
 }

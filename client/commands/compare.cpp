@@ -1,5 +1,6 @@
 #include "client/ci/comparison.h"
 #include "client/ci/saved_file.h"
+#include "client/ci/worst_losses.h"
 #include "client/commands/commands.h"
 #include "client/sources/work_tree.h"
 
@@ -46,13 +47,19 @@ llvm::Expected<v1::CompareResponse> find_and_compare(const CompareOptions &optio
   if (options.head.empty())
     if (llvm::Error error = prefer_work_tree(*connection, identity, head))
       return error;
+  auto with_source = [&](llvm::Expected<v1::CompareResponse> response) {
+    if (response && head.file.empty())
+      add_lost_lines_text(*response, *connection, "");
+    return response;
+  };
   if (!options.base.empty())
-    return compare_operands(options.judge, &*connection, base, head);
+    return with_source(compare_operands(options.judge, &*connection, base, head));
   head.selector.set_variant(options.judge.gate.variant);
   llvm::Expected<v1::Run> run = connection->call(&Connection::Stub::GetReport, head.selector);
   if (!run)
     return run.takeError();
-  return compare_with_base(options.judge, *connection, identity.at(run->commit(), ""), *run);
+  return with_source(
+      compare_with_base(options.judge, *connection, identity.at(run->commit(), ""), *run));
 }
 
 llvm::Expected<ExitCode> compare(const CompareOptions &options) {
@@ -62,8 +69,7 @@ llvm::Expected<ExitCode> compare(const CompareOptions &options) {
   llvm::Expected<v1::CompareResponse> response = find_and_compare(options, *identity);
   if (!response)
     return response.takeError();
-  response->set_pull_request(identity->pipeline().pull_request);
-  return write_reports(options.judge, options.query.output.format, *response);
+  return write_reports(options.judge, options.query.output.format, *response, identity->pipeline());
 }
 
 struct SaveOptions {
@@ -92,6 +98,7 @@ void add_compare(Command program) {
   command.option("BASE", options->base, "A commit, branch or saved run (default: the merge base)");
   command.option("HEAD", options->head, "Another (default: the current commit)");
   options->judge.add_to(command);
+  command.flag("--gate", options->judge.gate.default_limits, "Apply the default limits of `ci`");
   options->query.add_to(command, comparison_formats());
   command.on_run([options] { return compare(*options); });
 }

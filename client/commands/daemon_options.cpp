@@ -10,6 +10,10 @@ void add_broker_options(Command &command, BrokerSettings &settings, const std::s
   command.option("--nats", settings.url, help + ": nats://HOST:PORT, or tls://");
   command.option("--nats-ca", settings.ca_file,
                  "Reach the broker with TLS, trusting this PEM file");
+  command.option("--nats-cert", settings.certificate_file, "Show the broker this PEM certificate");
+  command.option("--nats-key", settings.key_file, "The key of that certificate");
+  command.option("--nats-creds", settings.credentials_file,
+                 "Log in to the broker with this .creds file");
 }
 
 void ToolchainOptions::add_to(Command &command) {

@@ -31,6 +31,9 @@ public:
 
   static llvm::Expected<Connection> open(const ConnectionOptions &options);
 
+  /// False if the service runs in this process.
+  bool has_server() const { return !service; }
+
   /// Makes a call, and repeats it as `with_retries` does.
   template <typename AnyStub, typename Request, typename Response>
   llvm::Expected<Response> call(Method<AnyStub, Request, Response> method, const Request &request) {

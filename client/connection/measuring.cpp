@@ -3,38 +3,79 @@
 #include "client/cli/compile_options.h"
 #include "client/cli/interrupts.h"
 #include "client/connection/submit.h"
+#include "client/sources/installed_compiler.h"
 #include "client/sources/manifest.h"
 #include "metrics/audit/kinds.h"
+#include "support/files.h"
 
 namespace dwarfcov {
 namespace {
 
 llvm::Expected<ScanSettings> scan_settings(const MeasureCommandOptions &options,
                                            Connection &connection) {
-  ScanSettings settings{.target = options.target,
+  ScanSettings settings{.needs_build = options.needs_build,
+                        .target = options.target,
+                        .own_flags = options.project.flags,
                         .limits = options.connection.local.compile.limits,
                         .threads = options.connection.local.workers};
   v1::GetToolchainRequest request;
   request.set_name(options.toolchain);
+  if (llvm::Error error = connection.call(&Connection::Stub::GetToolchain, request)
+                              .moveInto(settings.scanner.toolchain))
+    return error;
+  if (llvm::Error error = check_audits(options.all_audits(), settings.scanner.toolchain))
+    return error;
   if (llvm::Error error =
-          connection.call(&Connection::Stub::GetToolchain, request).moveInto(settings.toolchain))
-    return error;
-  if (llvm::Error error = check_audits(options.all_audits(), settings.toolchain))
-    return error;
-  if (llvm::Error error = parse_variants(options.variants, settings.toolchain.loads_plugin())
-                              .moveInto(settings.variants))
+          parse_variants(options.variants, settings.scanner.toolchain.loads_plugin())
+              .moveInto(settings.variants))
     return error;
   std::string program = !options.scanner.empty()            ? options.scanner
-                        : options.connection.server.empty() ? settings.toolchain.name()
-                                                            : settings.toolchain.program();
+                        : options.connection.server.empty() ? settings.scanner.toolchain.name()
+                                                            : settings.scanner.toolchain.program();
   if (options.connection.named_by_checkout && options.scanner.empty() && !is_compiler_name(program))
     return llvm::createStringError("a server that only the checkout names asks for the program '" +
                                    program + "'; name the compiler with --scanner");
-  if (llvm::Error error = find_compiler(program).moveInto(settings.compiler))
+  if (llvm::Error error = find_compiler(program).moveInto(settings.scanner.compiler))
     return llvm::createStringError(llvm::toString(std::move(error)) +
                                    ", which has to list the headers on this machine; install " +
-                                   settings.toolchain.version() + ", or name it with --scanner");
+                                   settings.scanner.toolchain.version() +
+                                   ", or name it with --scanner");
   return settings;
+}
+
+/// Finds each compiler of the compilation database, here and in the service.
+llvm::Expected<std::map<std::string, Scanner>>
+find_build_scanners(const Project &project, const Scanner &chosen, Connection &connection) {
+  std::map<std::string, Scanner> scanners;
+  for (const SourceUnit &unit : project.units) {
+    std::string key = build_compiler_key(unit);
+    if (key.empty() || scanners.contains(key))
+      continue;
+    Scanner &scanner = scanners[key];
+    // The user has named this one.
+    if (real_directory("/", key) == real_directory("/", chosen.compiler))
+      scanner.compiler = chosen.compiler;
+    else if (llvm::Error error = find_installed_compiler(unit, project).moveInto(scanner.compiler))
+      return error;
+    if (real_directory("/", scanner.compiler) == real_directory("/", chosen.compiler) &&
+        !connection.has_server()) {
+      scanner = chosen;
+      continue;
+    }
+    v1::GetToolchainRequest request;
+    if (llvm::Error error = identify_compiler(scanner.compiler).moveInto(*request.mutable_like()))
+      return error;
+    llvm::Error error =
+        connection.call(&Connection::Stub::GetToolchain, request).moveInto(scanner.toolchain);
+    if (has_kind(error, {ErrorKind::not_found}))
+      return llvm::createStringError(
+          "on the server " + llvm::toString(std::move(error)) +
+          "; install it there, and start the server and its workers with --toolchain " +
+          request.like().program());
+    if (error)
+      return error;
+  }
+  return scanners;
 }
 
 RunInputs inputs_of(const ProjectOptions &options, const v1::Sources &sources) {
@@ -77,7 +118,18 @@ llvm::Expected<v1::Run> measure_project(const MeasureCommandOptions &options,
     return settings.takeError();
   settings->stop = stop;
   settings->relocate = options.project.relocate;
-  llvm::Expected<v1::Sources> manifest = build_manifest(project, *settings);
+  std::vector<std::string> notes = project.notes;
+  if (options.record)
+    if (llvm::Error error = find_build_scanners(project, settings->scanner, connection)
+                                .moveInto(settings->build_scanners)) {
+      std::string cause = llvm::toString(std::move(error));
+      if (settings->needs_build)
+        return llvm::createStringError("the build's own compiler cannot be used: " + cause +
+                                       ". Or gate on what it has built, with --binary, or on "
+                                       "clang's code, with --variant stock");
+      notes.push_back("the variant build is not measured: " + cause);
+    }
+  llvm::Expected<v1::Sources> manifest = build_manifest(project, *settings, notes);
   if (!manifest)
     return manifest.takeError();
 
@@ -101,7 +153,7 @@ llvm::Expected<v1::Run> measure_project(const MeasureCommandOptions &options,
   request.set_unrecorded(!options.record);
   request.set_toolchain(options.toolchain);
   request.set_target(options.target);
-  request.mutable_notes()->Add(project.notes.begin(), project.notes.end());
+  request.mutable_notes()->Add(notes.begin(), notes.end());
   if (!run_origin->note.empty())
     request.add_notes(run_origin->note);
   request.set_for_gate(options.for_gate || !identity.pipeline().commit.empty());
@@ -124,7 +176,8 @@ llvm::Expected<Measurement> measure(const MeasureCommandOptions &options,
   llvm::Expected<v1::Run> run = measure_project(options, *project, *identity, *connection, stop);
   if (!run)
     return run.takeError();
-  return Measurement{std::move(*identity), std::move(*connection), std::move(*run)};
+  return Measurement{std::move(*identity), std::move(*connection), std::move(*run),
+                     std::move(*project)};
 }
 
 llvm::Expected<ExitCode> measure_and_print(MeasureCommandOptions &options, PrintRun print) {

@@ -18,6 +18,9 @@ struct MeasureCommandOptions {
   bool record = true;
   /// Whether the command records for the gate, as every command in a pipeline does.
   bool for_gate = false;
+  /// A recorded run of a compilation database has the variant `build` if it can. With this, it
+  /// must.
+  bool needs_build = false;
   std::string target;
   std::string toolchain;
   std::string scanner;
@@ -43,6 +46,8 @@ struct Measurement {
   Identity identity;
   Connection connection;
   v1::Run run;
+  /// It has no units if binaries were measured.
+  Project project;
 };
 
 /// Loads, submits and measures the sources in the work tree.

@@ -3,82 +3,10 @@
 #include "server/rpc/chunks.h"
 #include "support/console.h"
 #include "support/digest.h"
-#include "support/files.h"
 #include "support/text.h"
-
-#include <set>
 
 namespace dwarfcov {
 namespace {
-
-/// Asks which of `uploads` the project lacks.
-llvm::Expected<std::vector<const Upload *>> find_missing(Connection &connection,
-                                                         const std::string &project,
-                                                         const std::vector<Upload> &uploads) {
-  std::set<std::string> digests;
-  for (size_t start = 0; start < uploads.size(); start += digests_per_call) {
-    v1::FindMissingBlobsRequest request;
-    request.set_project(project);
-    for (const Upload &upload :
-         llvm::ArrayRef(uploads).drop_front(start).take_front(digests_per_call))
-      request.add_digests(upload.digest);
-    v1::FindMissingBlobsResponse response;
-    if (llvm::Error error = connection.try_once([&](grpc::ClientContext &context) {
-          return connection.stub().FindMissingBlobs(&context, request, &response);
-        }))
-      return error;
-    digests.insert(response.digests().begin(), response.digests().end());
-  }
-  std::vector<const Upload *> missing;
-  for (const Upload &upload : uploads)
-    if (digests.erase(upload.digest))
-      missing.push_back(&upload);
-  return missing;
-}
-
-llvm::Error send_blobs(Connection &connection, const std::string &project,
-                       const std::vector<const Upload *> &uploads) {
-  ProgressLine progress("Uploading");
-  std::string unreadable;
-  llvm::Error error = connection.try_once([&](grpc::ClientContext &context) {
-    v1::UploadBlobsResponse response;
-    auto writer = connection.stub().UploadBlobs(&context, &response);
-    v1::BlobChunk chunk;
-    chunk.set_project(project);
-    for (size_t done = 0; const Upload *upload : uploads) {
-      std::string from_file;
-      if (!upload->path.empty()) {
-        unreadable = llvm::toString(read_file(upload->path).moveInto(from_file));
-        if (unreadable.empty() && digest_of(from_file) != upload->digest)
-          unreadable = upload->path + " changed while it was being submitted";
-      }
-      if (!unreadable.empty() ||
-          !write_chunks(*writer, chunk, upload->path.empty() ? upload->content : from_file,
-                        [&](v1::BlobChunk &last) { last.set_digest(upload->digest); }))
-        break;
-      progress.update(++done, uploads.size(), " files");
-    }
-    writer->WritesDone();
-    return writer->Finish();
-  });
-  return error || unreadable.empty() ? std::move(error) : llvm::createStringError(unreadable);
-}
-
-/// Sends the uploads that the project lacks. The server keeps the blobs that came before a
-/// broken connection, so each try has less to send.
-llvm::Error upload_missing(Connection &connection, const std::string &project,
-                           const std::vector<Upload> &uploads) {
-  size_t left = SIZE_MAX;
-  return connection.with_retries([&] {
-    llvm::Expected<std::vector<const Upload *>> missing =
-        find_missing(connection, project, uploads);
-    if (!missing || missing->empty())
-      return missing.takeError();
-    if (std::exchange(left, missing->size()) > missing->size())
-      connection.note_answer();
-    return send_blobs(connection, project, *missing);
-  });
-}
 
 std::string progress_detail(const v1::Progress &progress) {
   std::string detail = " units";
@@ -128,7 +56,7 @@ llvm::Error watch(Connection &connection, v1::Run &run, const std::stop_token &s
 
 llvm::Expected<v1::Run> submit_and_watch(Connection &connection, v1::SubmitRequest request,
                                          std::vector<Upload> uploads, const std::stop_token &stop) {
-  if (request.sources().ByteSizeLong() > chunk_bytes) {
+  if (request.sources().ByteSizeLong() > bytes_per_call / 2) {
     Upload &manifest =
         uploads.emplace_back(Upload{.content = request.sources().SerializeAsString()});
     manifest.digest = digest_of(manifest.content);

@@ -1,18 +1,11 @@
 // Uploads sources or reports to the service, and waits for their run to end.
 #pragma once
 
-#include "client/connection/connection.h"
+#include "client/connection/upload.h"
 
 #include <stop_token>
 
 namespace dwarfcov {
-
-struct Upload {
-  std::string digest;
-  /// The file that holds the blob. If this is empty, `content` is the blob.
-  std::string path;
-  std::string content;
-};
 
 /// Uploads, submits, and shows progress until the run has ended. `stop` cancels the run, unless
 /// another request waits for it. A restart of the server is waited out, and if the server has lost

@@ -1,8 +1,8 @@
 #include "client/sources/compile_database.h"
 
+#include "client/sources/shell_words.h"
 #include "support/files.h"
 #include "support/limits.h"
-#include "support/process.h"
 #include "support/text.h"
 
 #include "llvm/Support/CommandLine.h"
@@ -34,17 +34,32 @@ llvm::Error check_nesting(llvm::StringRef json) {
   return limits::check(depth, max_nesting, "levels of nesting");
 }
 
-llvm::Expected<std::vector<std::string>> words_of(const llvm::json::Object &entry) {
+/// Returns the words that compile `command.file`, which are none in an entry for another step.
+/// A `cd` before them changes `command.directory`.
+llvm::Expected<std::vector<std::string>> words_of(const llvm::json::Object &entry,
+                                                  CompileCommand &command) {
   std::vector<std::string> words;
   if (const llvm::json::Value *arguments = entry.get("arguments")) {
     llvm::json::Path::Root root;
     if (!llvm::json::fromJSON(*arguments, words, root))
       return llvm::createStringError("\"arguments\" is not a list of strings");
-  } else if (std::optional<llvm::StringRef> command = entry.getString("command")) {
-    words = split_command_line(*command);
+    if (!words.empty())
+      return words;
   }
-  if (words.empty())
+  std::optional<llvm::StringRef> line = entry.getString("command");
+  if (!line)
     return llvm::createStringError("it has neither \"arguments\" nor a \"command\"");
+  llvm::Expected<std::vector<std::vector<std::string>>> steps = split_shell_commands(*line);
+  if (!steps)
+    return steps.takeError();
+  if (steps->size() == 1)
+    return steps->front();
+  for (const std::vector<std::string> &step : *steps) {
+    if (step.size() == 2 && step[0] == "cd")
+      command.directory = real_directory(command.directory, step[1]);
+    else if (llvm::is_contained(step, "-c"))
+      return step;
+  }
   return words;
 }
 
@@ -54,19 +69,26 @@ bool is_launcher(llvm::StringRef word) {
                             llvm::sys::path::filename(word));
 }
 
+/// The result has no file if the entry is for a step that compiles nothing.
 llvm::Expected<CompileCommand> read_entry(const llvm::json::Value &value, const std::string &base) {
   const llvm::json::Object *entry = value.getAsObject();
   if (!entry)
     return llvm::createStringError("it is not an object");
+  // `ninja -t compdb` also lists steps that have no command, or no input.
+  if (entry->getString("command") == "" || (entry->getString("file") == "" && entry->get("output")))
+    return CompileCommand();
   for (const char *key : {"file", "directory"})
     if (entry->getString(key).value_or("").empty())
       return llvm::createStringError("it has no \"%s\"", key);
-  llvm::Expected<std::vector<std::string>> words = words_of(*entry);
-  if (!words)
-    return words.takeError();
-
   CompileCommand command{.directory = real_directory(base, entry->getString("directory")->str())};
   command.file = real_file_path(command.directory, entry->getString("file")->str());
+  llvm::Expected<std::vector<std::string>> words = words_of(*entry, command);
+  if (!words)
+    return words.takeError();
+  // Bear lists the front end that clang starts, beside the command that started it.
+  if (words->empty() || (words->size() > 1 && (*words)[1].starts_with("-cc1")))
+    return CompileCommand();
+
   auto compiler = llvm::find_if_not(*words, is_launcher);
   bool is_named = compiler != words->end() && !compiler->starts_with('-');
   command.compiler = is_named ? *compiler : "cc";
@@ -91,6 +113,7 @@ llvm::Expected<std::vector<CompileCommand>> read_entries(llvm::StringRef text,
   for (const llvm::json::Value &entry : *entries)
     if (llvm::Error error = read_entry(entry, base).moveInto(commands.emplace_back()))
       return within("entry " + llvm::Twine(commands.size()), std::move(error));
+  std::erase_if(commands, [](const CompileCommand &command) { return command.file.empty(); });
   return commands;
 }
 

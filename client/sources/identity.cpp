@@ -76,12 +76,14 @@ llvm::Expected<Identity> Identity::find(const IdentityOptions &options,
   if (!options.repository.empty() && !identity.repository)
     return llvm::createStringError("--repository " + options.repository + ": not a git checkout");
 
-  llvm::Expected<Pipeline> job = read_pipeline();
+  std::optional<std::string> head =
+      identity.repository ? identity.repository->resolve("HEAD") : std::nullopt;
+  llvm::Expected<Pipeline> job =
+      read_pipeline(head ? identity.repository->history(*head, 1)[0] : v1::Commit());
   if (!job)
     return job.takeError();
   // A job may check out other repositories too.
-  if (!identity.repository || identity.repository->resolve("HEAD") == job->commit ||
-      identity.repository->resolve("HEAD") == job->source_commit)
+  if (!identity.repository || head == job->commit || head == job->source_commit)
     identity.job = std::move(*job);
   return identity;
 }

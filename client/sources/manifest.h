@@ -2,28 +2,13 @@
 #pragma once
 
 #include "client/sources/project.h"
-#include "dwarfcov/v1/run.pb.h"
-#include "dwarfcov/v1/submission.pb.h"
-#include "toolchain/compile_limits.h"
-#include "toolchain/variants.h"
+#include "client/sources/unit_commands.h"
 
 namespace dwarfcov {
 
-struct ScanSettings {
-  /// This machine's copy of the toolchain's compiler.
-  std::string compiler;
-  v1::Toolchain toolchain;
-  /// If set, this overrides each unit's own target.
-  std::string target;
-  std::vector<Variant> variants;
-  CompileLimits limits;
-  size_t threads = 1;
-  std::stop_token stop;
-  /// A unit fails if it reads a file that this function maps to another path.
-  Relocation relocate;
-};
-
-/// A unit whose headers cannot be found carries the compiler's message, and fails alone.
-llvm::Expected<v1::Sources> build_manifest(const Project &project, const ScanSettings &settings);
+/// A unit whose headers cannot be found carries the compiler's message, and fails alone. Adds to
+/// `notes` where the manifest departs from the project.
+llvm::Expected<v1::Sources> build_manifest(const Project &project, const ScanSettings &settings,
+                                           std::vector<std::string> &notes);
 
 } // namespace dwarfcov

@@ -31,7 +31,7 @@ std::string branch_of_pull_request(const Pipeline &pipeline, const std::string &
   return is_fork || name == pipeline.target_branch ? "pull/" + pipeline.pull_request : name;
 }
 
-llvm::Expected<Pipeline> read_github() {
+llvm::Expected<Pipeline> read_github(const v1::Commit &head) {
   llvm::json::Value event = nullptr;
   if (std::string path = variable("GITHUB_EVENT_PATH"); !path.empty()) {
     llvm::Expected<std::string> text = read_file(path);
@@ -49,6 +49,23 @@ llvm::Expected<Pipeline> read_github() {
                     .target_commit = field(event, "pull_request.base.sha")};
   std::string full_ref = variable("GITHUB_REF");
   llvm::StringRef ref = full_ref;
+  // Under pull_request_target the job is the target branch's, unless it checks out the request.
+  if (ref.starts_with("refs/heads/") && !pipeline.pull_request.empty()) {
+    if (head.id() == pipeline.commit || head.id().empty())
+      pipeline = {.project = pipeline.project, .commit = pipeline.commit};
+    else if (head.parents_size() == 2 && head.parents(1) == pipeline.source_commit)
+      pipeline.commit = head.id();
+  }
+  pipeline.is_tag = ref.starts_with("refs/tags/");
+  pipeline.queue_base = field(event, "merge_group.base_sha");
+  if (!pipeline.queue_base.empty()) {
+    // The ref is refs/heads/gh-readonly-queue/TARGET/pr-NUMBER-HASH.
+    std::string target = field(event, "merge_group.base_ref");
+    pipeline.target_branch = llvm::StringRef(target).split("refs/heads/").second;
+    pipeline.pull_request = ref.rsplit("/pr-").second.split('-').first;
+    pipeline.branch = "pull/" + pipeline.pull_request;
+    return pipeline;
+  }
   if (pipeline.pull_request.empty() && ref.consume_front("refs/pull/"))
     pipeline.pull_request = ref.split('/').first;
   if (pipeline.target_branch.empty())
@@ -71,8 +88,12 @@ Pipeline read_gitlab() {
                     .branch = variable("CI_COMMIT_BRANCH"),
                     .target_branch = variable("CI_DEFAULT_BRANCH"),
                     .pull_request = variable("CI_MERGE_REQUEST_IID")};
-  if (pipeline.pull_request.empty())
+  pipeline.is_tag = !variable("CI_COMMIT_TAG").empty();
+  if (pipeline.pull_request.empty()) {
+    pipeline.is_gitlab_baseline =
+        !pipeline.branch.empty() && pipeline.branch == pipeline.target_branch;
     return pipeline;
+  }
   pipeline.target_branch = variable("CI_MERGE_REQUEST_TARGET_BRANCH_NAME");
   pipeline.branch = branch_of_pull_request(
       pipeline, variable("CI_MERGE_REQUEST_SOURCE_BRANCH_NAME"),
@@ -81,14 +102,17 @@ Pipeline read_gitlab() {
   pipeline.source_commit = variable("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA");
   pipeline.target_commit = variable("CI_MERGE_REQUEST_TARGET_BRANCH_SHA");
   pipeline.merge_base = variable("CI_MERGE_REQUEST_DIFF_BASE_SHA");
+  // A fast-forward train rebases the request, so it has no merge commit and a new merge base.
+  if (variable("CI_MERGE_REQUEST_EVENT_TYPE") == "merge_train")
+    pipeline.queue_base = pipeline.target_commit;
   return pipeline;
 }
 
 } // namespace
 
-llvm::Expected<Pipeline> read_pipeline() {
+llvm::Expected<Pipeline> read_pipeline(const v1::Commit &head) {
   if (variable("GITHUB_ACTIONS") == "true")
-    return read_github();
+    return read_github(head);
   return variable("GITLAB_CI") == "true" ? read_gitlab() : Pipeline();
 }
 

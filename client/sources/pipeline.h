@@ -1,6 +1,7 @@
 // What GitHub Actions or GitLab CI says about the job that we run in.
 #pragma once
 
+#include "dwarfcov/v1/submission.pb.h"
 #include "llvm/Support/Error.h"
 
 #include <string>
@@ -22,8 +23,15 @@ struct Pipeline {
   std::string source_commit;
   std::string target_commit;
   std::string merge_base;
+  /// In a merge queue or train: the commit on top of which the service has put the change.
+  std::string queue_base;
+
+  bool is_tag = false;
+  /// The job is GitLab's for the default branch. Merge requests' reports are compared with its own.
+  bool is_gitlab_baseline = false;
 };
 
-llvm::Expected<Pipeline> read_pipeline();
+/// `head` is the commit that is checked out, if that is known.
+llvm::Expected<Pipeline> read_pipeline(const v1::Commit &head);
 
 } // namespace dwarfcov

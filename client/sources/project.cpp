@@ -9,7 +9,8 @@ namespace {
 namespace fs = std::filesystem;
 
 llvm::Expected<std::vector<CompileCommand>> list_commands(const ProjectOptions &options,
-                                                          const std::string &here) {
+                                                          const std::string &here,
+                                                          PrecompiledHeaders &precompiled) {
   std::vector<CompileCommand> named;
   for (const std::string &file : options.files) {
     std::error_code error;
@@ -32,6 +33,8 @@ llvm::Expected<std::vector<CompileCommand>> list_commands(const ProjectOptions &
     for (CompileCommand &command : *commands)
       for (std::string *path : {&command.file, &command.directory})
         *path = options.relocate(*path);
+  if (commands)
+    precompiled = find_precompiled_headers(*commands);
   if (!commands || named.empty())
     return commands;
   auto listed_in = [](const std::vector<CompileCommand> &list, const CompileCommand &command) {
@@ -48,7 +51,7 @@ llvm::Expected<std::vector<CompileCommand>> list_commands(const ProjectOptions &
 /// The server knows the checkout by its real path, and a macro may spell it through a link.
 void resolve_links_in_macros(Project &project) {
   for (SourceUnit &unit : project.units) {
-    for (Flag &flag : unit.flags.flags) {
+    for (Flag &flag : llvm::concat<Flag>(unit.flags.flags, unit.build_flags.flags)) {
       size_t start = flag.value.find("\"/");
       if (flag.rule->role != FlagRule::Role::macro || start++ == std::string::npos)
         continue;
@@ -127,7 +130,8 @@ std::string ProjectOptions::real_build_directory(const std::string &here) const 
 }
 
 llvm::Expected<Project> load_project(const ProjectOptions &options, const std::string &here) {
-  llvm::Expected<std::vector<CompileCommand>> commands = list_commands(options, here);
+  PrecompiledHeaders precompiled;
+  llvm::Expected<std::vector<CompileCommand>> commands = list_commands(options, here, precompiled);
   if (!commands)
     return commands.takeError();
   Project project;
@@ -145,11 +149,14 @@ llvm::Expected<Project> load_project(const ProjectOptions &options, const std::s
   std::vector<std::string> skipped;
   for (const CompileCommand &command : *commands) {
     llvm::Expected<std::optional<SourceUnit>> unit =
-        make_unit(command, options.relocate, *extra, without);
+        make_unit(command, options.relocate, precompiled, *extra, without);
     if (!unit)
       return within(command.file, unit.takeError());
     if (!*unit) {
-      skipped.push_back(fs::path(command.file).filename());
+      // Steps that link, or that precompile a header, have no code of their own to miss.
+      if (!llvm::is_contained({".o", ".obj", ".a", ".so", ".h", ".hpp", ".txt", ".cmake", ".ninja"},
+                              fs::path(command.file).extension()))
+        skipped.push_back(fs::path(command.file).filename());
       continue;
     }
     for (const std::string &note : (*unit)->flags.notes)

@@ -1,111 +1,102 @@
 #include "client/sources/repository.h"
 
+#include "support/error.h"
 #include "support/files.h"
 #include "support/text.h"
 
-#include "llvm/ADT/STLExtras.h"
-
-#include <deque>
-#include <git2.h>
-#include <set>
+#include "llvm/ADT/StringExtras.h"
 
 namespace dwarfcov {
 namespace {
 
-/// Calls one of libgit2's constructors, and owns the result, which is null if that failed.
-template <typename Object, typename... Parameters, typename... Arguments>
-std::unique_ptr<Object, void (*)(Object *)> git_owned(int (*create)(Object **, Parameters...),
-                                                      void (*destroy)(Object *),
-                                                      Arguments... arguments) {
-  Object *object = nullptr;
-  return {create(&object, arguments...) == 0 ? object : nullptr, destroy};
+/// Reads a commit as `git rev-list --header` prints it. Unlike git's other formats, that one has
+/// the parents of a commit at the edge of a shallow clone.
+v1::Commit parse_commit(llvm::StringRef text) {
+  auto [header, message] = text.split("\n\n");
+  v1::Commit commit;
+  commit.set_id(header.split('\n').first.str());
+  for (llvm::StringRef line : llvm::split(header, '\n')) {
+    int64_t seconds = 0;
+    if (line.consume_front("parent "))
+      commit.add_parents(line.str());
+    else if (line.starts_with("committer ") &&
+             !line.rsplit(' ').first.rsplit(' ').second.getAsInteger(10, seconds))
+      commit.set_time(seconds);
+  }
+  std::vector<llvm::StringRef> subject;
+  for (llvm::StringRef line : llvm::split(message, '\n')) {
+    if (line.trim().empty())
+      break;
+    subject.push_back(line.trim());
+  }
+  commit.set_subject(as_message(llvm::join(subject, " ").substr(0, 200)));
+  return commit;
 }
 
 } // namespace
 
-Repository::Repository(git_repository *opened) : repository(opened, git_repository_free) {}
-
 llvm::Expected<std::optional<Repository>> Repository::find(const std::string &directory) {
-  // Starting libgit2 loads the system's certificates, which is worth avoiding outside a checkout.
-  if (!checkout_of(directory))
+  std::optional<std::string> root = checkout_of(real_directory("/", directory));
+  if (!root)
     return std::nullopt;
-  git_libgit2_init();
-  // Containers often run as another user than the checkout's. We run nothing that it configures.
-  git_libgit2_opts(GIT_OPT_SET_OWNER_VALIDATION, 0);
-  std::array<const char *, 2> harmless = {"partialclone", "worktreeconfig"};
-  git_libgit2_opts(GIT_OPT_SET_EXTENSIONS, harmless.data(), harmless.size());
-  git_repository *opened = nullptr;
-  int status =
-      git_repository_open_ext(&opened, directory.c_str(), GIT_REPOSITORY_OPEN_CROSS_FS, nullptr);
-  if (status == GIT_ENOTFOUND)
-    return std::nullopt;
-  if (status != 0)
-    return llvm::createStringError("cannot read the git repository of " + directory + ": " +
-                                   git_error_last()->message);
-  Repository repository(opened);
-  return git_repository_workdir(opened) ? std::optional(repository) : std::nullopt;
-}
-
-std::string Repository::root() const {
-  return absolute_from("/", git_repository_workdir(repository.get()));
+  Repository repository{Git(*root)};
+  llvm::Expected<std::vector<std::string>> facts =
+      repository.git.list({"rev-parse", "--is-shallow-repository", "--git-common-dir"}, '\n');
+  if (!facts)
+    return within("cannot read the git repository of " + directory, facts.takeError());
+  repository.shallow = facts->front() == "true";
+  repository.common_directory = real_directory(*root, facts->back());
+  return repository;
 }
 
 std::string Repository::name() const {
-  auto origin = git_owned(git_remote_lookup, git_remote_free, repository.get(), "origin");
-  std::string address = origin && git_remote_url(origin.get())
-                            ? git_remote_url(origin.get())
-                            : git_repository_commondir(repository.get());
-  llvm::StringRef name = llvm::StringRef(address).rtrim("/.");
+  std::string address = git.line({"config", "--get", "remote.origin.url"});
+  llvm::StringRef name = llvm::StringRef(address.empty() ? common_directory : address).rtrim("/.");
   name.consume_back(".git");
   name = name.rtrim('/');
   return as_message(name.substr(name.find_last_of("/:") + 1));
 }
 
 std::string Repository::branch() const {
-  auto head = git_owned(git_reference_lookup, git_reference_free, repository.get(), "HEAD");
-  llvm::StringRef target = head ? git_reference_symbolic_target(head.get()) : nullptr;
-  return target.consume_front("refs/heads/") ? as_message(target) : "";
+  std::string head = git.line({"symbolic-ref", "--quiet", "HEAD"});
+  llvm::StringRef name = head;
+  return name.consume_front("refs/heads/") ? as_message(name) : "";
 }
 
 std::optional<std::string> Repository::resolve(const std::string &revision) const {
-  std::string spec = revision + "^{commit}";
-  auto commit = git_owned(git_revparse_single, git_object_free, repository.get(), spec.c_str());
-  return commit ? std::optional<std::string>(git_oid_tostr_s(git_object_id(commit.get())))
-                : std::nullopt;
+  auto [hash, is_new] = resolved.try_emplace(revision);
+  if (is_new && !revision.starts_with('-') && !revision.starts_with('^'))
+    hash->second = git.line({"rev-parse", "--verify", "--quiet", revision + "^{commit}"});
+  return hash->second.empty() ? std::nullopt : std::optional(hash->second);
 }
 
 std::optional<std::string> Repository::file_at(const std::string &hash,
                                                const std::string &path) const {
-  std::string spec = hash + ":" + path;
-  auto object = git_owned(git_revparse_single, git_object_free, repository.get(), spec.c_str());
-  if (!object || git_object_type(object.get()) != GIT_OBJECT_BLOB)
-    return std::nullopt;
-  const auto *blob = reinterpret_cast<const git_blob *>(object.get());
-  return std::string(static_cast<const char *>(git_blob_rawcontent(blob)), git_blob_rawsize(blob));
+  std::optional<std::string> commit = resolve(hash);
+  return commit ? llvm::expectedToOptional(git.run({"cat-file", "blob", *commit + ":" + path}))
+                : std::nullopt;
+}
+
+llvm::Expected<std::vector<v1::Commit>>
+Repository::list_commits(std::vector<std::string> words) const {
+  words.insert(words.begin(), {"rev-list", "--header"});
+  words.emplace_back("--");
+  llvm::Expected<std::vector<std::string>> texts = git.list(words);
+  if (!texts)
+    return texts.takeError();
+  std::vector<v1::Commit> commits;
+  std::ranges::transform(*texts, std::back_inserter(commits), parse_commit);
+  return commits;
 }
 
 std::vector<v1::Commit> Repository::history(const std::string &hash, size_t limit) const {
-  std::vector<v1::Commit> commits;
-  std::deque<std::string> pending = {hash};
-  std::set<std::string> seen = {hash};
-  for (; !pending.empty() && commits.size() < limit; pending.pop_front()) {
-    git_oid id;
-    git_oid_fromstr(&id, pending.front().c_str());
-    auto found = git_owned(git_commit_lookup, git_commit_free, repository.get(), &id);
-    if (!found) // Past the edge of a shallow clone.
-      continue;
-    v1::Commit &commit = commits.emplace_back();
-    commit.set_id(pending.front());
-    commit.set_time(git_commit_time(found.get()));
-    commit.set_subject(
-        as_message(llvm::StringRef(git_commit_summary(found.get())).take_front(200)));
-    for (unsigned i = 0; i < git_commit_parentcount(found.get()); ++i) {
-      commit.add_parents(git_oid_tostr_s(git_commit_parent_id(found.get(), i)));
-      if (seen.insert(commit.parents(i)).second)
-        pending.push_back(commit.parents(i));
-    }
-  }
-  return commits;
+  std::optional<std::vector<v1::Commit>> commits =
+      llvm::expectedToOptional(list_commits({"--max-count=" + std::to_string(limit), hash}));
+  if (commits && !commits->empty())
+    return std::move(*commits);
+  v1::Commit alone;
+  alone.set_id(hash);
+  return {alone};
 }
 
 llvm::Expected<std::vector<v1::Commit>> Repository::first_parents(const std::string &range) const {
@@ -113,51 +104,33 @@ llvm::Expected<std::vector<v1::Commit>> Repository::first_parents(const std::str
                         ? llvm::StringRef(range).split("..")
                         : std::pair(llvm::StringRef(), llvm::StringRef(range));
   std::optional<std::string> first = from.empty() ? "" : resolve(from.str());
-  std::optional<std::string> next = resolve(to.empty() ? "HEAD" : to.str());
-  if (!first || !next)
+  std::optional<std::string> last = resolve(to.empty() ? "HEAD" : to.str());
+  if (!first || !last)
     return llvm::createStringError("git does not know the commit '" + (first ? to : from) + "'");
-  std::vector<v1::Commit> commits;
-  std::string end = from.empty() ? "" : merge_base(*next, {*first}).value_or(*first);
-  git_oid end_id, id;
-  git_oid_fromstr(&end_id, end.c_str());
-  while (next && *next != end) {
-    git_oid_fromstr(&id, next->c_str());
-    std::vector<v1::Commit> found = history(*next, 1);
-    // The range's start may have been merged in, and then the first parents pass it by.
-    if (found.empty() || (!end.empty() && found[0].time() <= history(end, 1)[0].time() &&
-                          git_graph_descendant_of(repository.get(), &end_id, &id) == 1))
-      break;
-    commits.push_back(found[0]);
-    next = found[0].parents().empty() ? std::nullopt : std::optional(found[0].parents(0));
-  }
-  if (commits.empty())
+  llvm::Expected<std::vector<v1::Commit>> commits =
+      list_commits({"--first-parent", from.empty() ? *last : *first + ".." + *last});
+  if (commits && commits->empty())
     return llvm::createStringError("there is no commit in " + range + "; the older one goes first");
   return commits;
 }
 
 std::optional<std::string> Repository::merge_base(const std::string &revision,
                                                   const std::vector<std::string> &others) const {
-  std::vector<git_oid> ids;
-  for (const std::string &name :
-       llvm::concat<const std::string>(llvm::ArrayRef(revision), others)) {
+  std::optional<std::string> own = resolve(revision);
+  std::vector<std::string> words = {"merge-base", own.value_or("")};
+  for (const std::string &name : others)
     if (std::optional<std::string> hash = name.empty() ? std::nullopt : resolve(name))
-      git_oid_fromstr(&ids.emplace_back(), hash->c_str());
-    else if (ids.empty())
-      return std::nullopt;
-  }
-  git_oid base;
-  if (ids.size() < 2 || git_merge_base_many(&base, repository.get(), ids.size(), ids.data()) != 0)
-    return std::nullopt;
-  return git_oid_tostr_s(&base);
+      words.push_back(*hash);
+  std::string base = own && words.size() > 2 ? git.line(words) : "";
+  return base.empty() ? std::nullopt : std::optional(base);
 }
 
 std::string Repository::default_branch() const {
-  auto head = git_owned(git_reference_lookup, git_reference_free, repository.get(),
-                        "refs/remotes/origin/HEAD");
-  llvm::StringRef target = head ? git_reference_symbolic_target(head.get()) : nullptr;
   // A shallow clone has one branch, and calls that origin's head whichever it is.
-  if (target.consume_front("refs/remotes/origin/") && !git_repository_is_shallow(repository.get()))
-    return as_message(target);
+  std::string head =
+      shallow ? "" : git.line({"symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"});
+  if (llvm::StringRef name = head; name.consume_front("refs/remotes/origin/"))
+    return as_message(name);
   for (std::string name : {"main", "master"})
     if (resolve(name) || resolve("origin/" + name))
       return name;
@@ -166,8 +139,51 @@ std::string Repository::default_branch() const {
 
 bool Repository::is_missing_from(const std::string &branch, const std::string &hash) const {
   std::vector<std::string> tips = {"refs/heads/" + branch, "refs/remotes/origin/" + branch};
-  return !git_repository_is_shallow(repository.get()) && (resolve(tips[0]) || resolve(tips[1])) &&
-         merge_base(hash, tips) != hash;
+  return !shallow && (resolve(tips[0]) || resolve(tips[1])) && merge_base(hash, tips) != hash;
+}
+
+// `git clone --shared` would copy only the local branches of a shallow clone, and could not get the
+// files that a partial clone lacks.
+llvm::Expected<Git> Repository::make_scratch_clone(const std::string &path,
+                                                   const std::stop_token &stop) const {
+  llvm::Expected<Git> clone = Git::create_beside(git, path, stop);
+  if (!clone)
+    return clone;
+  // The project's own scripts may ask for a tag, or for origin to find a submodule.
+  llvm::Expected<std::string> references =
+      git.run({"for-each-ref", "--format=%(objectname) %(refname)", "refs/tags", "refs/remotes"});
+  if (!references)
+    return references.takeError();
+  std::map<std::string, std::string> files = {
+      {"objects/info/alternates", common_directory + "/objects\n"}, {"packed-refs", *references}};
+  if (shallow)
+    if (llvm::Error error = read_file(common_directory + "/shallow").moveInto(files["shallow"]))
+      return error;
+  for (const auto &[name, content] : files)
+    if (llvm::Error error = write_file(std::filesystem::path(path) / ".git" / name, content))
+      return error;
+  std::string origin = git.line({"config", "--get", "remote.origin.url"});
+  if (llvm::Error error =
+          clone->run({"config", "remote.origin.url", origin.empty() ? root() : origin}).takeError())
+    return error;
+  return clone;
+}
+
+llvm::Expected<Repository> Repository::fetch_history(const std::string &path,
+                                                     const std::string &hash,
+                                                     const std::string &branch,
+                                                     size_t depth) const {
+  llvm::Expected<Git> scratch = Git::create_beside(git, path);
+  if (!scratch)
+    return scratch.takeError();
+  std::vector<std::string> words = {
+      "fetch",  "--quiet", "--no-tags", "--filter=tree:0", "--depth=" + std::to_string(depth),
+      "origin", hash};
+  if (!branch.empty())
+    words.push_back("refs/heads/" + branch + ":refs/remotes/origin/" + branch);
+  if (llvm::Error error = scratch->run(words).takeError())
+    return error;
+  return Repository(Git(path));
 }
 
 } // namespace dwarfcov

@@ -1,12 +1,12 @@
-// Reads a checkout's commits, branches and files through libgit2.
+// Reads a checkout's commits, branches and files.
 #pragma once
 
+#include "client/sources/git.h"
 #include "dwarfcov/v1/submission.pb.h"
 #include "llvm/Support/Error.h"
 
+#include <map>
 #include <optional>
-
-struct git_repository;
 
 namespace dwarfcov {
 
@@ -16,7 +16,8 @@ public:
   static llvm::Expected<std::optional<Repository>> find(const std::string &directory);
 
   /// The real path of the checkout's top folder.
-  std::string root() const;
+  std::string root() const { return git.root(); }
+  bool is_shallow() const { return shallow; }
   /// The last part of origin's address, or else the checkout's folder.
   std::string name() const;
   /// The current branch, which is empty on a detached head.
@@ -38,9 +39,23 @@ public:
   /// Whether this clone has `branch` with all its history, and the commit is not part of that.
   bool is_missing_from(const std::string &branch, const std::string &hash) const;
 
+  /// Makes a repository in the empty folder `path` that can check out any commit of this one.
+  llvm::Expected<Git> make_scratch_clone(const std::string &path,
+                                         const std::stop_token &stop) const;
+  /// Fetches the last `depth` commits of `hash` and of `branch` from origin, without their files,
+  /// into the empty folder `path`. This checkout stays as it is.
+  llvm::Expected<Repository> fetch_history(const std::string &path, const std::string &hash,
+                                           const std::string &branch, size_t depth) const;
+
 private:
-  explicit Repository(git_repository *opened);
-  std::shared_ptr<git_repository> repository;
+  explicit Repository(Git git) : git(std::move(git)) {}
+  llvm::Expected<std::vector<v1::Commit>> list_commits(std::vector<std::string> words) const;
+
+  Git git;
+  bool shallow = false;
+  /// The folder that all work trees of the repository share.
+  std::string common_directory;
+  mutable std::map<std::string, std::string> resolved;
 };
 
 } // namespace dwarfcov

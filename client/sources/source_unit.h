@@ -6,6 +6,8 @@
 
 #include "llvm/Support/GlobPattern.h"
 
+#include <map>
+
 namespace dwarfcov {
 
 /// Gives the path to use in place of a real one.
@@ -17,14 +19,21 @@ struct SourceUnit {
   Language language = Language::c;
   /// If the flags name no target, `flags.target` is that of the build's compiler.
   Flags flags;
+  /// The compiler that the compilation database names, and its flags alone. Both are empty for a
+  /// file without a database.
+  std::string build_compiler;
+  Flags build_flags;
 };
+
+/// The header that each precompiled header of a build is made from, by the latter's path.
+using PrecompiledHeaders = std::map<std::string, std::string>;
+PrecompiledHeaders find_precompiled_headers(const std::vector<CompileCommand> &commands);
 
 /// Makes the unit of `command`, with the flags `extra` and none that match `without`. Returns
 /// nothing for a command that compiles neither C nor C++.
-llvm::Expected<std::optional<SourceUnit>> make_unit(CompileCommand command,
-                                                    const Relocation &relocate,
-                                                    const std::vector<std::string> &extra,
-                                                    const std::vector<llvm::GlobPattern> &without);
+llvm::Expected<std::optional<SourceUnit>>
+make_unit(CompileCommand command, const Relocation &relocate, const PrecompiledHeaders &precompiled,
+          const std::vector<std::string> &extra, const std::vector<llvm::GlobPattern> &without);
 
 /// Prepares the flags after "--" for make_unit. Their paths start from `here`, so with `for_build`,
 /// where each unit has a directory of its own, they are made absolute.

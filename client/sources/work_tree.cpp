@@ -1,8 +1,8 @@
 #include "client/sources/work_tree.h"
 
+#include "client/sources/git.h"
 #include "support/digest.h"
 #include "support/files.h"
-#include "support/process.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Path.h"
@@ -13,64 +13,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t paths_per_command = 500;
-
-/// Runs git's reading commands in one repository.
-class Git {
-public:
-  static llvm::Expected<Git> in(const std::string &root) {
-    Git git(root);
-    git.set("core.fsmonitor", "false");
-    git.set("core.hooksPath", "/dev/null");
-    git.set("diff.autoRefreshIndex", "true");
-    llvm::Expected<std::vector<std::string>> entries =
-        git.list({"config", "--list", "--name-only", "--show-scope", "-z"});
-    if (!entries)
-      return entries.takeError();
-    for (size_t i = 0; i + 1 < entries->size(); i += 2)
-      if (const std::string &scope = (*entries)[i], &key = (*entries)[i + 1];
-          key.starts_with("filter.") && scope != "global" && scope != "system")
-        git.set(key, "");
-    return git;
-  }
-
-  /// The items that the command prints, each ended by `separator`.
-  llvm::Expected<std::vector<std::string>> list(const std::vector<std::string> &words,
-                                                char separator = '\0') const {
-    // Naming the repository skips git's check of its owner, who is another user in many containers.
-    Invocation invocation{.arguments = {"git", "--git-dir=.git", "--work-tree=."},
-                          .directory = root,
-                          .environment = environment,
-                          .max_output_bytes = size_t{1} << 30};
-    llvm::append_range(invocation.arguments, words);
-    invocation.environment->push_back("GIT_CONFIG_COUNT=" + std::to_string(settings));
-    llvm::Expected<Outcome> outcome = run_checked(invocation);
-    if (!outcome)
-      return outcome.takeError();
-    std::vector<std::string> items;
-    for (llvm::StringRef item : llvm::split(outcome->out, separator))
-      if (!item.empty())
-        items.push_back(item.str());
-    return items;
-  }
-
-private:
-  explicit Git(std::string root) : root(std::move(root)) {
-    // In a hook, git's variables describe the outer repository, and not a submodule.
-    environment = environment_without({"GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_CONFIG_COUNT",
-                                       "GIT_CONFIG_PARAMETERS", "GIT_ALLOW_PROTOCOL"});
-    environment.emplace_back("GIT_ALLOW_PROTOCOL=none");
-  }
-
-  void set(const std::string &key, const std::string &value) {
-    std::string number = std::to_string(settings++) + "=";
-    environment.insert(environment.end(),
-                       {"GIT_CONFIG_KEY_" + number + key, "GIT_CONFIG_VALUE_" + number + value});
-  }
-
-  std::string root;
-  std::vector<std::string> environment;
-  size_t settings = 0;
-};
 
 /// Adds each of `files`, a path with its hash in the index, whose content has another hash now.
 llvm::Error add_if_edited(const Git &git, const std::string &root,
@@ -91,7 +33,7 @@ llvm::Error add_if_edited(const Git &git, const std::string &root,
 
 llvm::Error add_changes(const std::string &root, const std::string &commit,
                         WorkTreeChanges &changes) {
-  llvm::Expected<Git> git = Git::in(root);
+  llvm::Expected<Git> git = Git::with_work_tree(root);
   if (!git)
     return git.takeError();
   auto add_listed = [&](const std::vector<std::string> &words, std::set<std::string> &paths) {
@@ -162,10 +104,8 @@ llvm::Error check_output_path(const std::string &path) {
         (is_within(reached, *checkout) && !is_within(reached, *checkout + "/.git") &&
          !fs::is_symlink(reached, ignored)))
       continue;
-    llvm::Expected<Git> git = Git::in(*checkout);
-    if (!git)
-      return git.takeError();
-    auto tracked = git->list({"--literal-pathspecs", "ls-files", "-z", "--", directory / name});
+    auto tracked =
+        Git(*checkout).list({"--literal-pathspecs", "ls-files", "-z", "--", directory / name});
     if (!tracked)
       return tracked.takeError();
     if (!tracked->empty())

@@ -1,7 +1,4 @@
 // Finds how a checkout's files differ from a commit, and which of its links git tracks.
-//
-// git itself is asked, since only it reads every kind of index. It is kept from running any program
-// that the repository's own configuration names.
 #pragma once
 
 #include "llvm/Support/Error.h"

@@ -5,6 +5,12 @@ inputs:
   build-dir:
     description: The directory of compile_commands.json. Other settings come from dwarfcov.toml.
     default: build
+  binary:
+    description: Files that the build has made, one on each line, to gate on instead of compiling.
+    default: ""
+  series:
+    description: Keeps this job's results apart. With a server, give each job of a matrix its own.
+    default: ""
   server:
     description: The server's HOST:PORT. Without it, results stay in a database in the Actions cache.
     default: ""
@@ -29,16 +35,24 @@ outputs:
 runs:
   using: composite
   steps:
+    # A key cannot hold a comma, so it has a digest of what tells this job from the others.
+    - id: matrix
+      shell: bash
+      run: echo "digest=$(sha256sum <<<"$JOB" | cut -c1-16)" >>"$GITHUB_OUTPUT"
+      env:
+        JOB: ${{ github.workflow }} ${{ toJSON(matrix) }} ${{ inputs.build-dir }} ${{ inputs.series }}
     - uses: actions/cache/restore@v4
       if: inputs.server == ''
       with:
         path: ${{ runner.temp }}/dwarfcov/store
-        key: dwarfcov-${{ github.job }}-${{ github.sha }}-${{ github.run_attempt }}
-        restore-keys: dwarfcov-${{ github.job }}-
+        key: dwarfcov-${{ github.job }}-${{ steps.matrix.outputs.digest }}-${{ github.sha }}-${{ github.run_attempt }}
+        restore-keys: dwarfcov-${{ github.job }}-${{ steps.matrix.outputs.digest }}-
     - shell: bash
       run: '"$GITHUB_ACTION_PATH/step.sh"'
       env:
         INPUT_BUILD_DIR: ${{ inputs.build-dir }}
+        INPUT_BINARY: ${{ inputs.binary }}
+        INPUT_SERIES: ${{ inputs.series }}
         INPUT_SERVER: ${{ inputs.server }}
         INPUT_SERVER_TOKEN: ${{ inputs.server-token }}
         INPUT_COMMAND: ${{ inputs.command }}
@@ -46,7 +60,7 @@ runs:
         INPUT_TOKEN: ${{ inputs.token }}
     # Also after a failed gate: the next commit needs this one as its base.
     - uses: actions/cache/save@v4
-      if: always() && inputs.server == '' && github.event_name != 'pull_request'
+      if: always() && inputs.server == '' && !startsWith(github.event_name, 'pull_request')
       with:
         path: ${{ runner.temp }}/dwarfcov/store
-        key: dwarfcov-${{ github.job }}-${{ github.sha }}-${{ github.run_attempt }}
+        key: dwarfcov-${{ github.job }}-${{ steps.matrix.outputs.digest }}-${{ github.sha }}-${{ github.run_attempt }}

@@ -4,7 +4,12 @@ set -euo pipefail
 
 reports=$RUNNER_TEMP/dwarfcov/reports
 rm -rf "$reports"
-arguments=(ci -p "$INPUT_BUILD_DIR")
+arguments=(ci)
+while IFS= read -r binary; do
+  [[ -z $binary ]] || arguments+=(--binary "$binary")
+done <<<"${INPUT_BINARY:-}"
+((${#arguments[@]} > 1)) || arguments+=(-p "$INPUT_BUILD_DIR")
+[[ -z ${INPUT_SERIES:-} ]] || arguments+=(--series "$INPUT_SERIES")
 if [[ -n $INPUT_SERVER ]]; then
   arguments+=(--server "$INPUT_SERVER")
   export DWARFCOV_TOKEN=${INPUT_SERVER_TOKEN:-${DWARFCOV_TOKEN:-}}
@@ -54,8 +59,10 @@ if [[ $INPUT_COMMENT == true && -f $reports/report.json ]]; then
     echo "::warning::The comment could not be written; the report is in the step summary."
   fi
 fi
-# No base, as on the first run, is shown but is nobody's fault.
-if ((status == 4)); then
+# On a project's first runs, a missing base is nobody's fault. Later it would let a loss through.
+if ((status == 4)) && grep -qs '^ "has_history": true' "$reports/report.json"; then
+  echo "::error::The project has measured commits, but none of them is a base for this one."
+elif ((status == 4)); then
   echo "::warning::There is no measured base to compare with."
   status=0
 fi

@@ -11,6 +11,7 @@
   variables:
     # Such as tools/dwarfcov/run, which builds it on Debian 12.
     DWARFCOV: dwarfcov
+    # To gate on a binary instead, make this "" and set DWARFCOV_BINARY.
     DWARFCOV_BUILD_DIR: build
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
@@ -22,7 +23,10 @@
       --report gitlab=dwarfcov-reports/code-quality.json
       --report html=dwarfcov-reports/report.html
       --report badge=dwarfcov-reports/badge.svg
-  # Without a base, as on the first run, the job shows a warning.
+      --report json=dwarfcov-reports/report.json
+      || { status=$?; if grep -qs '^ "has_history": true' dwarfcov-reports/report.json;
+      then exit 3; fi; exit "$status"; }
+  # Without a base, the job shows a warning, but only while the project has no history.
   allow_failure:
     exit_codes: 4
   artifacts:

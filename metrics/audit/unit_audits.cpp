@@ -118,7 +118,8 @@ llvm::Error audit_unit(const v1::UnitTask &task, RunCompiler run_compiler, v1::U
       if (llvm::Error error =
               CodegenCheck(task, run_compiler).run(object.path()).moveInto(*report.add_audits()))
         return error;
-    if (wants("lint"))
+    // A build without -g has nothing to lint.
+    if (wants("lint") && (object.variant() != build_variant || !report.source().empty()))
       if (llvm::Error error = lint_file(object.path(), in_sandbox).moveInto(*report.add_audits()))
         return error;
   }

@@ -4,6 +4,7 @@
 //   base: a 10/10, b 2/10     head: a 10/10      ->  12/20 against 10/20, not 60% against 100%
 #include "metrics/compare/compare.h"
 
+#include "metrics/compare/shift.h"
 #include "metrics/model/filter.h"
 #include "metrics/model/pairing.h"
 
@@ -18,27 +19,17 @@ using Function = RunReport::Function;
 using Variable = RunReport::Variable;
 using Cause = v1::VariableChange::Cause;
 
-struct Share {
-  uint64_t covered = 0;
-  uint64_t total = 0;
-
-  uint64_t uncovered() const { return total - covered; }
-};
+constexpr size_t listed_lines = 10;
 
 /// Sums the scores of matched variables on both sides, and what they lost and gained.
 struct ScoreSums {
   Share base, head;
-  uint64_t lost = 0, gained = 0, total = 0;
+  Shift shift;
 
-  void add(Share before, Share after) {
-    auto excess = [](uint64_t a, uint64_t b) { return a - std::min(a, b); };
-    base = {base.covered + before.covered, base.total + before.total};
-    head = {head.covered + after.covered, head.total + after.total};
-    lost += std::min(excess(before.covered, after.covered),
-                     excess(after.uncovered(), before.uncovered()));
-    gained += std::min(excess(after.covered, before.covered),
-                       excess(before.uncovered(), after.uncovered()));
-    total += std::min(before.total, after.total);
+  void operator+=(const ScoreSums &other) {
+    base += other.base;
+    head += other.head;
+    shift += other.shift;
   }
 
   /// `message` may be of any type that has two scores and a shift.
@@ -48,9 +39,7 @@ struct ScoreSums {
       score->set_covered(share.covered);
       score->set_total(share.total);
     }
-    message.mutable_shift()->set_lost(lost);
-    message.mutable_shift()->set_gained(gained);
-    message.mutable_shift()->set_total(total);
+    shift.write_to(*message.mutable_shift());
   }
 };
 
@@ -58,15 +47,20 @@ using FunctionSums = std::pair<const Function *, ScoreSums>;
 
 struct Change {
   const Variable *variable;
-  Share base, head;
+  ScoreSums scores;
   Cause cause;
+  std::vector<uint32_t> lost_lines = {};
 };
+
+Share lines_of(const Variable &variable) {
+  return {variable.available_lines, variable.scope_lines};
+}
 
 class Comparer {
 public:
-  Comparer(const RunReport &base, const RunReport &head, const Matcher &matcher,
-           v1::Comparison &result)
-      : base(base), head(head), matcher(matcher), result(result) {}
+  Comparer(SourceLines &base, SourceLines &head, const Matcher &matcher, v1::Comparison &result)
+      : base(base.report), head(head.report), base_text(base), head_text(head), matcher(matcher),
+        result(result) {}
 
   void compare_functions(FunctionChoice counts) {
     Pairing<Function> functions(base.all_functions(), head.all_functions());
@@ -100,7 +94,8 @@ public:
     for (const Function *function : functions.base) {
       if (is_wanted(function, nullptr))
         for (const Variable &variable : base.variables_of(*function))
-          note_missing(variable, /*is_lost=*/result.same_code());
+          note_missing(variable, result.same_code() || (head.is_undescribed(function->key.name) &&
+                                                        !base.is_undescribed(function->key.name)));
       end_function(*function);
     }
     for (const Function *function : functions.head)
@@ -111,6 +106,7 @@ public:
 
   void finish(size_t max_changes, bool with_lines) {
     sum.write_to(result);
+    line_shift.write_to(*result.mutable_line_shift());
     result.set_function_loss_count(function_losses.size());
     result.set_function_gain_count(function_gains.size());
     list(function_losses, max_changes, *result.mutable_function_losses());
@@ -122,7 +118,21 @@ public:
   }
 
 private:
+  /// Returns how the lines of the functions being compared correspond, or null without their text.
+  /// Most functions have no change, and their files are never read.
+  const LineAlignment *aligned_lines() {
+    if (auto [before, after] = std::exchange(unaligned, {}); before) {
+      llvm::ArrayRef<uint32_t> old_text = base_text.of(*before, head_text.of(*after).size());
+      llvm::ArrayRef<uint32_t> new_text = head_text.of(*after, old_text.size());
+      alignment.reset();
+      if (!old_text.empty() && !new_text.empty())
+        alignment.emplace(old_text, before->key.line, new_text, after->key.line);
+    }
+    return alignment ? &*alignment : nullptr;
+  }
+
   void compare_variables(const Function &before, const Function &after) {
+    unaligned = {&before, &after};
     Pairing<Variable> variables(base.variables_of(before), head.variables_of(after));
     auto offset = [&](const Variable &variable, bool is_head) {
       return variable.key.line - (is_head ? after : before).key.line;
@@ -143,7 +153,8 @@ private:
       variables.pair_by(offset);
 
     // Debug info cannot say whether a variable was deleted from the source or dropped by the
-    // compiler. It was the compiler unless the function shows some sign of an edit.
+    // compiler. It was the compiler if its declaration is still there, or without the text, unless
+    // the function shows some sign of an edit.
     bool was_edited = !variables.head.empty() ||
                       (before.last_line && after.last_line &&
                        before.last_line - before.key.line != after.last_line - after.key.line);
@@ -152,14 +163,16 @@ private:
       note_pair(*old_variable, *new_variable);
     }
     for (const Variable *variable : variables.base)
-      note_missing(*variable, result.same_code() || !was_edited);
+      note_missing(*variable, result.same_code() ||
+                                  (aligned_lines() ? alignment->is_unchanged(variable->key.line)
+                                                   : !was_edited));
     for (const Variable *variable : variables.head)
       note_added(*variable);
   }
 
   Share share_of(const RunReport &run, const Variable &variable) const {
     if (result.basis() == v1::Comparison::BASIS_LINES)
-      return {variable.available_lines, variable.scope_lines};
+      return lines_of(variable);
     Counts counts = run.counts_of(variable);
     return {counts.covered_bytes(), counts.scope_bytes()};
   }
@@ -174,17 +187,30 @@ private:
       after.total = std::max(after.total, before.total);
     else if (before.total == 0 || after.total == 0)
       return; // Its code came or went, so there is nothing to compare.
-    add_scores(before, after);
+
+    Change change{&new_variable, {before, after, shift_of_counts(before, after)}, {}};
+    Shift lines = shift_of_counts(lines_of(old_variable), lines_of(new_variable));
+    if (lines_of(old_variable) != lines_of(new_variable) && aligned_lines())
+      lines = shift_of_lines(base.lines_of(old_variable), head.lines_of(new_variable), *alignment,
+                             change.lost_lines);
+    Shift &shift = change.scores.shift;
+    if (result.basis() == v1::Comparison::BASIS_LINES)
+      shift = lines;
+    add_scores(change.scores, lines);
 
     // Lines that come or go with the variable available on them are no change in quality.
-    if (after.uncovered() > before.uncovered())
-      losses.push_back({&new_variable, before, after,
-                        after.covered < before.covered ? v1::VariableChange::CAUSE_LOCATION_LOST
-                                                       : v1::VariableChange::CAUSE_SCOPE_GREW});
-    else if (after.uncovered() < before.uncovered())
-      gains.push_back({&new_variable, before, after,
-                       after.covered > before.covered ? v1::VariableChange::CAUSE_LOCATION_GAINED
-                                                      : v1::VariableChange::CAUSE_SCOPE_SHRANK});
+    if (shift.lost != shift.gained)
+      change.cause = shift.lost > shift.gained ? v1::VariableChange::CAUSE_LOCATION_LOST
+                                               : v1::VariableChange::CAUSE_LOCATION_GAINED;
+    else if (after.uncovered() != before.uncovered())
+      change.cause = after.uncovered() > before.uncovered()
+                         ? v1::VariableChange::CAUSE_SCOPE_GREW
+                         : v1::VariableChange::CAUSE_SCOPE_SHRANK;
+    else
+      return;
+    bool is_loss = change.cause == v1::VariableChange::CAUSE_LOCATION_LOST ||
+                   change.cause == v1::VariableChange::CAUSE_SCOPE_GREW;
+    (is_loss ? losses : gains).push_back(std::move(change));
   }
 
   void note_missing(const Variable &variable, bool is_lost) {
@@ -194,8 +220,11 @@ private:
     Share before = share_of(base, variable), after = {0, before.total};
     if (!is_lost || before.total == 0)
       return;
-    add_scores(before, after);
-    losses.push_back({&variable, before, after, v1::VariableChange::CAUSE_VARIABLE_LOST});
+    losses.push_back({&variable,
+                      {before, after, shift_of_counts(before, after)},
+                      v1::VariableChange::CAUSE_VARIABLE_LOST});
+    add_scores(losses.back().scores,
+               shift_of_counts(lines_of(variable), {0, variable.scope_lines}));
   }
 
   void note_added(const Variable &variable) {
@@ -203,15 +232,16 @@ private:
       result.set_added_variables(result.added_variables() + 1);
   }
 
-  void add_scores(Share before, Share after) {
-    sum.add(before, after);
-    function_sum.add(before, after);
+  void add_scores(const ScoreSums &scores, const Shift &lines) {
+    sum += scores;
+    function_sum += scores;
+    line_shift += lines;
   }
 
   void end_function(const Function &function) {
-    if (function_sum.lost > function_sum.gained)
+    if (function_sum.shift.lost > function_sum.shift.gained)
       function_losses.emplace_back(&function, function_sum);
-    else if (function_sum.gained > function_sum.lost)
+    else if (function_sum.shift.gained > function_sum.shift.lost)
       function_gains.emplace_back(&function, function_sum);
     function_sum = {};
   }
@@ -220,8 +250,8 @@ private:
                    google::protobuf::RepeatedPtrField<v1::FunctionChange> &listed) {
     auto rank = [](const FunctionSums &change) {
       const auto &[function, sums] = change;
-      double gain = static_cast<double>(sums.gained) - sums.lost;
-      return std::tuple(sums.head.covered != 0, gain > 0 ? -gain : gain / sums.total,
+      double gain = static_cast<double>(sums.shift.gained) - sums.shift.lost;
+      return std::tuple(sums.head.covered != 0, gain > 0 ? -gain : gain / sums.shift.total,
                         function->key.file, function->key.line, function->key.name);
     };
     std::ranges::sort(changes, {}, rank);
@@ -238,7 +268,10 @@ private:
     auto rank = [](const Change &change) {
       bool is_scope_alone = change.cause == v1::VariableChange::CAUSE_SCOPE_GREW ||
                             change.cause == v1::VariableChange::CAUSE_SCOPE_SHRANK;
-      uint64_t size = llvm::AbsoluteDifference(change.base.uncovered(), change.head.uncovered());
+      const auto &[before, after, shift] = change.scores;
+      uint64_t size = is_scope_alone
+                          ? llvm::AbsoluteDifference(before.uncovered(), after.uncovered())
+                          : llvm::AbsoluteDifference(shift.lost, shift.gained);
       return std::tuple(is_scope_alone, ~size, change.cause, change.variable);
     };
     std::ranges::sort(changes, {}, rank);
@@ -246,17 +279,23 @@ private:
       const RunReport &run = change.cause == v1::VariableChange::CAUSE_VARIABLE_LOST ? base : head;
       v1::VariableChange &added = *listed.Add();
       *added.mutable_variable() = run.row_of(*change.variable, with_lines);
-      ScoreSums sums;
-      sums.add(change.base, change.head);
-      sums.write_to(added);
+      change.scores.write_to(added);
       added.set_cause(change.cause);
+      for (uint32_t line : llvm::ArrayRef(change.lost_lines).take_front(listed_lines))
+        added.add_lost_lines()->set_line(line);
+      if (!change.lost_lines.empty())
+        added.set_unit(head.unit_missing(*change.variable, change.lost_lines.front()));
     }
   }
 
   const RunReport &base, &head;
+  SourceLines &base_text, &head_text;
+  std::pair<const Function *, const Function *> unaligned;
+  std::optional<LineAlignment> alignment;
   const Matcher &matcher;
   v1::Comparison &result;
   ScoreSums sum, function_sum;
+  Shift line_shift;
   std::vector<FunctionSums> function_losses, function_gains;
   std::vector<Change> losses, gains;
 };
@@ -264,8 +303,15 @@ private:
 } // namespace
 
 llvm::Expected<v1::Comparison> compare_reports(const RunReport &base, const RunReport &head,
+                                               const v1::Filter &filter, size_t max_changes) {
+  SourceLines base_text(base), head_text(head);
+  return compare_reports(base_text, head_text, filter, max_changes, nullptr);
+}
+
+llvm::Expected<v1::Comparison> compare_reports(SourceLines &base_text, SourceLines &head_text,
                                                const v1::Filter &filter, size_t max_changes,
                                                FunctionChoice counts) {
+  const RunReport &base = base_text.report, &head = head_text.report;
   llvm::Expected<Matcher> matcher = Matcher::create(filter);
   if (!matcher)
     return matcher.takeError();
@@ -276,12 +322,8 @@ llvm::Expected<v1::Comparison> compare_reports(const RunReport &base, const RunR
 
   bool by_lines = !result.same_code() && result.base_totals().scope_lines() > 0;
   result.set_basis(by_lines ? v1::Comparison::BASIS_LINES : v1::Comparison::BASIS_BYTES);
-  if (by_lines && head.line_method() && base.line_method() != head.line_method())
-    return llvm::createStringError(
-        "the code differs, so lines must be compared, but one side found assigned lines with the "
-        "plugin and the other from declarations; measure both in the same way");
 
-  Comparer comparer(base, head, *matcher, result);
+  Comparer comparer(base_text, head_text, *matcher, result);
   comparer.compare_functions(counts);
   comparer.finish(max_changes, filter.with_lines());
   return result;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dwarfcov/v1/comparison.pb.h"
-#include "metrics/model/run_report.h"
+#include "metrics/compare/source_lines.h"
 
 namespace dwarfcov {
 
@@ -12,7 +12,10 @@ using FunctionChoice =
 
 /// Lists at most `max_changes` losses and as many gains; the scores and counts cover all of them.
 llvm::Expected<v1::Comparison> compare_reports(const RunReport &base, const RunReport &head,
+                                               const v1::Filter &filter, size_t max_changes);
+/// The same with the source text, by which an edited function is compared line by line.
+llvm::Expected<v1::Comparison> compare_reports(SourceLines &base, SourceLines &head,
                                                const v1::Filter &filter, size_t max_changes,
-                                               FunctionChoice counts = nullptr);
+                                               FunctionChoice counts);
 
 } // namespace dwarfcov

@@ -59,30 +59,36 @@ private:
   llvm::StringMap<bool> answers;
 };
 
-/// The source of a run's functions, as hashes of their lines.
-class FunctionTexts {
-public:
-  explicit FunctionTexts(const ComparedRun &side) : side(side) {}
+/// Tells the headers of the compiler and the system by their paths, which lie outside the project.
+/// If no path is the project's, its own folder is not known, and only /usr is taken for the
+/// system's.
+bool is_system_header(llvm::StringRef file, bool knows_project) {
+  if (!file.starts_with('/') || file.starts_with("/build/") || file.starts_with("/usr/src/") ||
+      file.starts_with("/usr/local/src/"))
+    return false;
+  return file.starts_with("/rustc/") || file.contains("/include/c++/") ||
+         (file.contains("/include/") && (knows_project || file.starts_with("/usr/")));
+}
 
-  /// Returns the hashes of a function's lines, up to its last with code, less blank ones. Empty if
-  /// that is not known.
-  std::vector<uint32_t> of(const Function &function) {
-    auto [entry, is_new] = files.try_emplace(function.key.file);
-    if (is_new)
-      entry->second = side.line_hashes(function.key.file.str());
-    const std::vector<uint32_t> &lines = entry->second;
-    uint32_t first = function.key.line, last = std::max(first, function.last_line);
-    std::vector<uint32_t> text;
-    if (first != 0 && last <= lines.size())
-      std::remove_copy(lines.begin() + first - 1, lines.begin() + last, std::back_inserter(text),
-                       0);
-    return text;
+std::vector<uint32_t> without_blank_lines(llvm::ArrayRef<uint32_t> lines) {
+  std::vector<uint32_t> text;
+  std::ranges::remove_copy(lines, std::back_inserter(text), 0);
+  return text;
+}
+
+bool is_gated(const v1::CompareRequest &request) {
+  return request.has_max_drop() || request.has_max_function_drop() || request.has_max_lost_lines();
+}
+
+v1::CompareRequest with_default_limits(v1::CompareRequest request) {
+  if (request.default_limits() && !request.has_max_drop()) {
+    if (!request.has_max_function_drop())
+      request.set_max_function_drop(default_max_function_drop);
+    if (!request.has_max_lost_lines() && request.max_function_drop() < 100)
+      request.set_max_lost_lines(default_max_lost_lines);
   }
-
-private:
-  const ComparedRun &side;
-  llvm::StringMap<std::vector<uint32_t>> files;
-};
+  return request;
+}
 
 /// The margin keeps a drop of exactly the limit from failing by a rounding error.
 bool exceeds(const v1::Shift &shift, double limit) { return drop_points(shift) > limit + 1e-9; }
@@ -92,6 +98,12 @@ void add_reasons(const v1::CompareRequest &request, v1::CompareResponse &respons
   if (request.has_max_drop() && exceeds(comparison.shift(), request.max_drop()))
     response.add_reasons(llvm::formatv("Matched variables lost {0:f2} points; the limit is {1:f2}.",
                                        drop_points(comparison.shift()), request.max_drop()));
+  if (const v1::Shift &lines = comparison.line_shift();
+      request.has_max_lost_lines() &&
+      lines.lost() - std::min(lines.lost(), lines.gained()) > request.max_lost_lines())
+    response.add_reasons(llvm::formatv(
+        "Matched variables lost {0} more than they gained; the limit is {1}.",
+        count_text(lines.lost() - lines.gained(), "line"), count_text(request.max_lost_lines())));
   if (comparison.head_totals().variables() == 0 && comparison.base_totals().variables() != 0 &&
       comparison.function_losses().empty() && request.filter().ByteSizeLong() == 0)
     response.add_reasons("No variable is left.");
@@ -115,14 +127,13 @@ void add_reasons(const v1::CompareRequest &request, v1::CompareResponse &respons
 }
 
 void judge(const v1::CompareRequest &request, v1::CompareResponse &response) {
-  bool is_gated = request.has_max_drop() || request.has_max_function_drop();
-  if (is_gated)
+  if (is_gated(request))
     add_reasons(request, response);
   bool is_partial = response.base().state() == v1::Run::STATE_PARTIAL ||
                     response.head().state() == v1::Run::STATE_PARTIAL;
   response.set_verdict(!response.reasons().empty() ? v1::CompareResponse::VERDICT_REGRESSED
                        : is_partial                ? v1::CompareResponse::VERDICT_PARTIAL
-                       : is_gated                  ? v1::CompareResponse::VERDICT_PASSED
+                       : is_gated(request)         ? v1::CompareResponse::VERDICT_PASSED
                                                    : v1::CompareResponse::VERDICT_NOT_GATED);
 }
 
@@ -158,7 +169,8 @@ void keep_first_changes(v1::Comparison &comparison, size_t limit) {
 
 llvm::Expected<v1::CompareResponse> compare_and_judge(const ComparedRun &base,
                                                       const ComparedRun &head,
-                                                      const v1::CompareRequest &request) {
+                                                      const v1::CompareRequest &given) {
+  v1::CompareRequest request = with_default_limits(given);
   if (llvm::Error error = check_request(base, head, request))
     return error;
   PathSet included, excluded;
@@ -177,14 +189,25 @@ llvm::Expected<v1::CompareResponse> compare_and_judge(const ComparedRun &base,
   if (const std::string *idle = included.first_without_match(head.report.all_functions()))
     return llvm::createStringError("the path to include '" + *idle + "' matches no file");
 
-  FunctionTexts base_texts(base), head_texts(head);
-  bool lacks_text = false;
+  SourceLines base_texts(base.report, base.line_hashes), head_texts(head.report, head.line_hashes);
+  bool lacks_text = false, has_system_headers = false;
+  bool spares_system_headers =
+      is_gated(request) && request.include().empty() && request.filter().ByteSizeLong() == 0;
+  bool knows_project = llvm::any_of(base.report.all_functions(), [](const Function &function) {
+    return !function.key.file.starts_with('/');
+  });
   auto counts = [&](const Function *before, const Function *after) {
     if (!is_in_paths(after ? *after : *before))
       return false;
+    if (spares_system_headers &&
+        is_system_header((after ? after : before)->key.file, knows_project)) {
+      has_system_headers = true;
+      return false;
+    }
     if (!request.changed_functions_only() || !before || !after)
       return true;
-    std::vector<uint32_t> old_text = base_texts.of(*before), new_text = head_texts.of(*after);
+    std::vector<uint32_t> old_text = without_blank_lines(base_texts.of(*before)),
+                          new_text = without_blank_lines(head_texts.of(*after));
     lacks_text |= old_text.empty() || new_text.empty();
     return old_text.empty() || old_text != new_text;
   };
@@ -192,7 +215,7 @@ llvm::Expected<v1::CompareResponse> compare_and_judge(const ComparedRun &base,
   // The gate needs the worst functions even when the caller wants a short list.
   v1::CompareResponse response;
   size_t wanted = request.max_changes() != 0 ? request.max_changes() : default_changes;
-  if (llvm::Error error = compare_reports(base.report, head.report, request.filter(),
+  if (llvm::Error error = compare_reports(base_texts, head_texts, request.filter(),
                                           std::max(wanted, default_changes), counts)
                               .moveInto(*response.mutable_comparison()))
     return error;
@@ -213,6 +236,8 @@ llvm::Expected<v1::CompareResponse> compare_and_judge(const ComparedRun &base,
   if (head.run.progress().units() < base.run.progress().units())
     response.add_notes("The base has " + count_text(base.run.progress().units(), "unit") +
                        ", and the head only " + count_text(head.run.progress().units()) + ".");
+  if (has_system_headers)
+    response.add_notes("Functions of system headers do not count.");
   if (!request.include().empty())
     response.add_notes("Only these paths count: " + llvm::join(request.include(), ", ") + ".");
   if (!request.exclude().empty())

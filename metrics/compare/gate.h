@@ -8,6 +8,11 @@
 
 namespace dwarfcov {
 
+/// The limits of `dwarfcov ci`. docs/reference/figures.md says how often they fire on real
+/// projects.
+constexpr double default_max_function_drop = 10;
+constexpr uint64_t default_max_lost_lines = 100;
+
 struct ComparedRun {
   const v1::Run &run;
   std::string variant;

@@ -145,9 +145,7 @@ v1::VariableRow RunReport::row_of(const Variable &variable, bool with_lines) con
     return row;
 
   const Abi &abi = find_abi(units[variable_rows[variable.first_row].unit].report().architecture());
-  LineList lines;
-  collect_lines(variable, lines);
-  for (const LineCounts &line : lines) {
+  for (const LineCounts &line : lines_of(variable)) {
     v1::LineRow &added = *row.add_lines();
     added.set_line(line.line);
     added.set_stops(uint64_t{line.available_stops} + line.missing_stops);

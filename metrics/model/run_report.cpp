@@ -37,9 +37,11 @@ llvm::Expected<RunReport> RunReport::merge(std::vector<SharedReport> reports, un
     if (!tables)
       return tables.takeError();
     tables->add_supplies(supplies);
+    llvm::append_range(run.undescribed, tables->report().undescribed_functions());
     run.stored_columns = std::min(run.stored_columns, tables->stored_columns());
     run.units.push_back(std::move(*tables));
   }
+  llvm::sort(run.undescribed);
   DescribedArguments described(std::move(supplies));
   for (UnitTables &unit : run.units)
     unit.resolve_entry_values(described);
@@ -175,6 +177,36 @@ Counts RunReport::counts_of(const Variable &variable) const {
   for (Row row : rows.drop_front())
     counts += units[row.unit].counts(row.index);
   return counts;
+}
+
+LineList RunReport::lines_of(const Variable &variable) const {
+  LineList lines;
+  collect_lines(variable, lines);
+  return lines;
+}
+
+std::string RunReport::unit_missing(const Variable &variable, uint32_t line) const {
+  LineList lines;
+  for (Row row : llvm::ArrayRef(variable_rows).slice(variable.first_row, variable.row_count)) {
+    units[row.unit].read_lines(row.index, lines);
+    if (llvm::any_of(lines, [&](const LineCounts &each) {
+          return each.line == line && each.missing_stops != 0;
+        }))
+      return units[row.unit].report().source();
+  }
+  return "";
+}
+
+bool RunReport::is_undescribed(llvm::StringRef function) const {
+  return llvm::binary_search(undescribed, llvm::xxh3_64bits(function));
+}
+
+std::vector<uint32_t> RunReport::line_hashes(const std::string &file) const {
+  for (const UnitTables &unit : units)
+    if (auto found = unit.report().line_hashes().find(file);
+        found != unit.report().line_hashes().end())
+      return {found->second.values().begin(), found->second.values().end()};
+  return {};
 }
 
 std::string RunReport::code_digest() const {

@@ -75,6 +75,13 @@ public:
     return llvm::ArrayRef(merged_variables).slice(function.first_variable, function.variable_count);
   }
   Counts counts_of(const Variable &variable) const;
+  LineList lines_of(const Variable &variable) const;
+  /// Returns the source file of a unit in which the variable is missing on `line`, if one is known.
+  std::string unit_missing(const Variable &variable, uint32_t line) const;
+  /// Whether a function of this name has code, but no debug info.
+  bool is_undescribed(llvm::StringRef function) const;
+  /// Returns the hashes of a file's lines, if the reports carry them.
+  std::vector<uint32_t> line_hashes(const std::string &file) const;
   v1::VariableRow row_of(const Variable &variable, bool with_lines = false) const;
 
 private:
@@ -97,6 +104,8 @@ private:
   std::vector<Function> merged_functions;
   std::vector<Variable> merged_variables;
   std::vector<Row> variable_rows;
+  /// The units' `undescribed_functions`, sorted.
+  std::vector<uint64_t> undescribed;
 };
 
 } // namespace dwarfcov

@@ -3,6 +3,7 @@
 #include "metrics/dwarf/object_reader.h"
 #include "metrics/dwarfdump_statistics/statistics.h"
 #include "metrics/score/scorer.h"
+#include "metrics/score/undescribed.h"
 #include "support/text.h"
 #include "toolchain/variant_table.h"
 
@@ -45,9 +46,18 @@ ObjectAnalysis analyze_object(const Input &input, const AnalyzeOptions &options,
     std::deque<Scorer> scorers;
     for (unsigned worker = 0; worker < threads; ++worker)
       scorers.emplace_back(builder, from_declarations);
-    analysis.problems =
-        reader.read([&](const Body &body, unsigned worker) { scorers[worker].score(body); },
-                    [&](std::unique_ptr<BodyReader>, unsigned worker) { scorers[worker].flush(); });
+    std::vector<RangeSet> described(threads);
+    auto score = [&](const Body &body, unsigned worker) {
+      scorers[worker].score(body);
+      llvm::append_range(described[worker], body.code());
+    };
+    analysis.problems = reader.read(
+        score, [&](std::unique_ptr<BodyReader>, unsigned worker) { scorers[worker].flush(); });
+    if (options.list_undescribed) {
+      for (const RangeSet &part : llvm::drop_begin(described))
+        llvm::append_range(described[0], part);
+      list_undescribed_functions(reader.debug_info(), std::move(described[0]), analysis.report);
+    }
   }
   std::move(builder).write(analysis.report, is_linked, threads);
   analysis.report.set_variant(stock_variant);
@@ -87,9 +97,18 @@ Analysis analyze_input(const Input &input, const AnalyzeOptions &options) {
     throw_error(problems.front() + " (--allow-partial measures the rest)");
   if (reports.empty() && llvm::none_of(analyses, std::mem_fn(&ObjectAnalysis::has_code)))
     return result;
+  for (ObjectAnalysis &analysis : analyses) {
+    if (analysis.has_debug_info || analysis.report.undescribed_functions().empty())
+      continue;
+    if (!reports.empty())
+      reports.front().mutable_undescribed_functions()->MergeFrom(
+          analysis.report.undescribed_functions());
+    else if (options.allow_no_variables)
+      reports.push_back(std::move(analysis.report));
+  }
   if (reports.empty())
     throw_no_debug_info(input);
-  if (!has_variables && !is_full)
+  if (!has_variables && !is_full && !options.allow_no_variables)
     throw_error(input.name + ": its debug info describes no variables; compile with -g, not "
                              "-g1 or -gline-tables-only");
 

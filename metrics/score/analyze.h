@@ -21,6 +21,10 @@ struct AnalyzeOptions {
   std::string architecture;
   /// If this is set, unreadable parts go into the report's `problems`, and the rest is measured.
   bool allow_partial = false;
+  /// Whether to look for functions without debug info, which only a later comparison needs.
+  bool list_undescribed = false;
+  /// Whether a file whose functions have symbols but no variables is a result, and not an error.
+  bool allow_no_variables = false;
   unsigned threads = 1;
   /// If this is set, it is used as the file's contents, and no file at all is opened.
   std::optional<llvm::StringRef> contents;

@@ -3,6 +3,7 @@
 #include "metrics/dwarf/object_reader.h"
 #include "metrics/score/scope_union.h"
 #include "metrics/score/scorer.h"
+#include "metrics/score/undescribed.h"
 #include "support/files.h"
 #include "toolchain/variant_table.h"
 
@@ -25,6 +26,10 @@ public:
       units.push_back(std::move(unit));
     };
     throw_first(reader.read(keep_body, keep_unit));
+    RangeSet described;
+    for (const auto &[address, body] : bodies)
+      llvm::append_range(described, body.code());
+    list_undescribed_functions(reader.debug_info(), std::move(described), report);
   }
 
   v1::ObjectReport score(const LoadedVariant &stock, const AssignedLines &assigned) const {
@@ -79,12 +84,23 @@ measure_variants(const std::vector<VariantObject> &objects, const std::string &s
   };
   std::vector<v1::ObjectReport> reports;
   std::unique_ptr<LoadedVariant> stock = read(*stock_object);
-  for (const VariantObject &object : objects) {
-    v1::ObjectReport &report = reports.emplace_back(
-        (&object == &*stock_object ? *stock : *read(object)).score(*stock, *assigned));
+  auto add = [&](v1::ObjectReport report, bool knows_assignments) {
     if (report.variables().name_size() > 0)
-      report.set_line_method(from_front_end ? v1::LINE_METHOD_FRONT_END
-                                            : v1::LINE_METHOD_DECLARATION);
+      report.set_line_method(knows_assignments ? v1::LINE_METHOD_FRONT_END
+                                               : v1::LINE_METHOD_DECLARATION);
+    reports.push_back(std::move(report));
+  };
+  for (const VariantObject &object : objects) {
+    if (&object == &*stock_object) {
+      add(stock->score(*stock, *assigned), from_front_end);
+    } else if (object.path == stock_object->path) {
+      reports.push_back(reports.at(stock_object - objects.begin()));
+      reports.back().set_variant(object.variant);
+    } else if (std::unique_ptr<LoadedVariant> own = read(object); object.variant == build_variant) {
+      add(own->score(*own, {}), false);
+    } else {
+      add(own->score(*stock, *assigned), from_front_end);
+    }
   }
   return reports;
 } catch (const ReadError &failure) {

@@ -27,6 +27,7 @@ inline std::string assigned_lines_beside(const std::string &object) { return obj
 
 /// Measures the variants of one unit, which must include `stock`, and returns a report for each,
 /// in order. A variant with stock's code is scored over the union of its scopes and stock's.
+/// `build` is scored by itself, as `analyze` would, unless its object is stock's.
 /// File names are normalized, and those below `source_root` are made relative to it.
 llvm::Expected<std::vector<v1::ObjectReport>>
 measure_variants(const std::vector<VariantObject> &objects, const std::string &source_root);

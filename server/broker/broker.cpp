@@ -1,6 +1,7 @@
 #include "server/broker/broker.h"
 
 #include "support/error.h"
+#include "support/files.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/Regex.h"
@@ -35,9 +36,7 @@ std::string error_text(natsStatus status) {
 
 } // namespace
 
-std::string BrokerSettings::shown_url() const {
-  return llvm::Regex("^([A-Za-z]+://)?.*@").sub("\\1", url);
-}
+std::string BrokerSettings::shown_url() const { return shown_broker_urls(url); }
 
 Delivery::Delivery(natsMsg *message, std::shared_ptr<natsSubscription> source)
     : source(std::move(source)), message(message, natsMsg_Destroy) {}
@@ -74,26 +73,38 @@ llvm::Expected<std::unique_ptr<Broker>> Broker::connect(const BrokerSettings &se
                                                         bool may_be_down) {
   auto broker = std::make_unique<Broker>();
   broker->shown_url = settings.shown_url();
-  if (!llvm::Regex("^((nats|tls)://)?[^/ ,]+/?$").match(broker->shown_url))
-    return llvm::createStringError("--nats takes nats://HOST:PORT or tls://HOST:PORT, not '" +
-                                   broker->shown_url + "'");
+  if (llvm::Error error = parse_broker_urls(settings.url).moveInto(broker->addresses))
+    return error;
   natsOptions *created = nullptr;
   if (llvm::Error error = broker->check_status(natsOptions_Create(&created)))
     return error;
   broker->options.reset(created, natsOptions_Destroy);
-  natsOptions_SetURL(created, llvm::StringRef(settings.url).rtrim('/').str().c_str());
   natsOptions_SetName(created, "dwarfcov");
   // libnats stops reconnecting for good after two refusals, as while a password is changed.
   natsOptions_SetAllowReconnect(created, false);
   natsOptions_SetPingInterval(created, 10'000);
   natsOptions_SetSendAsap(created, true);
-  natsOptions_SetSecure(created, settings.url.starts_with("tls://") || !settings.ca_file.empty());
+  natsOptions_SetSecure(created,
+                        llvm::any_of(broker->addresses, std::mem_fn(&BrokerAddress::uses_tls)) ||
+                            !settings.ca_file.empty() || !settings.certificate_file.empty());
   // The default handler prints, bypassing our log. Every call reports its own failure anyway.
   natsOptions_SetErrorHandler(
       created, [](natsConnection *, natsSubscription *, natsStatus, void *) {}, nullptr);
   if (!settings.ca_file.empty() &&
       natsOptions_LoadCATrustedCertificates(created, settings.ca_file.c_str()) != NATS_OK)
     return llvm::createStringError(settings.ca_file + ": cannot read a certificate from it");
+  if (settings.certificate_file.empty() != settings.key_file.empty())
+    return llvm::createStringError("--nats-cert and --nats-key go together");
+  if (!settings.key_file.empty() &&
+      natsOptions_LoadCertificatesChain(created, settings.certificate_file.c_str(),
+                                        settings.key_file.c_str()) != NATS_OK)
+    return llvm::createStringError("cannot read a certificate from " + settings.certificate_file +
+                                   " and its key from " + settings.key_file);
+  if (!settings.credentials_file.empty()) {
+    if (llvm::Error error = read_file(settings.credentials_file).takeError())
+      return error;
+    natsOptions_SetUserCredentialsFromFiles(created, settings.credentials_file.c_str(), nullptr);
+  }
 
   int status = broker->open_connection();
   if (status != NATS_OK && !(may_be_down && is_unreachable(status)))
@@ -101,9 +112,32 @@ llvm::Expected<std::unique_ptr<Broker>> Broker::connect(const BrokerSettings &se
   return broker;
 }
 
+int Broker::connect_to(const BrokerAddress &address, natsConnection *&made) {
+  // libnats would not decode the credentials in a URL. A later URL may leave them out.
+  if (address.password)
+    natsOptions_SetUserInfo(options.get(), address.user.c_str(), address.password->c_str());
+  else if (!address.user.empty())
+    natsOptions_SetToken(options.get(), address.user.c_str());
+  auto connect = [&](const std::string &url) {
+    natsOptions_SetURL(options.get(), url.c_str());
+    return natsConnection_Connect(&made, options.get());
+  };
+  natsStatus status = connect("nats://" + address.host + ":" + address.port);
+  if (status != NATS_SECURE_CONNECTION_WANTED || !(relay = TlsRelay::start(address)))
+    return status;
+  natsOptions_SetExpectedHostname(options.get(),
+                                  llvm::StringRef(address.host).trim("[]").str().c_str());
+  status = connect(relay->url());
+  natsOptions_SetExpectedHostname(options.get(), nullptr);
+  return status;
+}
+
 int Broker::open_connection() {
   natsConnection *made = nullptr;
-  natsStatus status = natsConnection_Connect(&made, options.get());
+  natsStatus status = NATS_NO_SERVER;
+  for (const BrokerAddress &address : addresses)
+    if (is_unreachable(status))
+      status = static_cast<natsStatus>(connect_to(address, made));
   jsCtx *context = nullptr;
   if (status == NATS_OK) {
     jsOptions js_options;

@@ -4,7 +4,7 @@
 // broker needs no disk, and its syncing only once a minute does not matter.
 #pragma once
 
-#include "llvm/Support/Error.h"
+#include "server/broker/tls_relay.h"
 
 #include <chrono>
 #include <memory>
@@ -22,10 +22,15 @@ struct __natsMsg;
 namespace dwarfcov {
 
 struct BrokerSettings {
-  /// The form is nats://[USER:PASSWORD@]HOST:PORT, or the same with tls://.
+  /// One or more URLs, as address.h describes.
   std::string url;
   /// Giving a file of trusted certificates turns TLS on.
   std::string ca_file;
+  /// So does a certificate and its key, for a broker that checks its clients'.
+  std::string certificate_file;
+  std::string key_file;
+  /// A .creds file, with a user's JWT and seed.
+  std::string credentials_file;
 
   /// Returns the URL without its credentials, for messages.
   std::string shown_url() const;
@@ -85,10 +90,14 @@ public:
 private:
   /// Tries to connect, and returns libnats's status.
   int open_connection();
+  int connect_to(const BrokerAddress &address, __natsConnection *&made);
   llvm::Expected<std::shared_ptr<__jsCtx>> connected_context();
   llvm::Error check_status(int status);
 
   std::string shown_url;
+  std::vector<BrokerAddress> addresses;
+  /// The connection goes through this if the broker only offers TLS.
+  std::unique_ptr<TlsRelay> relay;
   std::shared_ptr<__natsOptions> options;
   std::mutex mutex;
   std::shared_ptr<__natsConnection> connection;

@@ -10,6 +10,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Process.h"
+#include "llvm/Support/Regex.h"
 
 #include <csignal>
 
@@ -24,19 +25,40 @@ struct CompilerPaths {
 };
 
 /// Makes a file that was included by its absolute path look like any other in the debug info.
-std::vector<std::string> prefix_maps(const Layout &layout, const CompilerPaths &paths) {
+std::vector<std::string> prefix_maps(const Layout &layout, const Toolchain &compiler,
+                                     const CompilerPaths &paths) {
+  // The flag that also maps __FILE__ came with gcc 8, and Debian's compiler for AVR is older.
+  std::string map = llvm::Regex("^(gcc [0-7]|clang [0-9])[.]").match(compiler.info.version())
+                        ? "-fdebug-prefix-map="
+                        : "-ffile-prefix-map=";
   std::vector<std::string> flags;
   if (!paths.tree.empty())
-    flags.push_back("-ffile-prefix-map=" + paths.tree + "/=/");
+    flags.push_back(map + paths.tree + "/=/");
   for (const std::string &root : {layout.source_root, layout.build_root})
     if (root.size() > 1 && root.find('=') == std::string::npos && !is_within(root, "/src") &&
         !is_within(root, "/build") && !is_within(root, "/host") && !is_within(paths.tree, root))
-      flags.push_back("-ffile-prefix-map=" + root + "/=" + layout.place(root) + "/");
+      flags.push_back(map + root + "/=" + layout.place(root) + "/");
   return flags;
 }
 
+std::vector<std::string> command_of(const v1::Plan &plan, const v1::Arguments &compile,
+                                    const Toolchain &compiler, const CompilerPaths &paths) {
+  std::vector<std::string> words = {compiler.executable, "-c"};
+  if (compiler.is_clang)
+    words.emplace_back("-fno-crash-diagnostics");
+  llvm::append_range(words, prefix_maps(layout_of(plan), compiler, paths));
+  for (std::string word : compile.words()) {
+    if (size_t mark = word.find('\0'); mark != std::string::npos)
+      word.replace(mark, 1, paths.tree);
+    words.push_back(std::move(word));
+  }
+  return words;
+}
+
+/// `build_compiler` is null unless the variant `build` needs a compile of its own.
 v1::UnitTask make_task(const v1::Plan &plan, const v1::PlannedUnit &unit,
-                       const Toolchain &toolchain, const CompilerPaths &paths) {
+                       const Toolchain &toolchain, const Toolchain *build_compiler,
+                       const CompilerPaths &paths) {
   v1::UnitTask task;
   *task.mutable_audits() = plan.audits();
   task.set_output_directory(paths.output);
@@ -45,15 +67,8 @@ v1::UnitTask make_task(const v1::Plan &plan, const v1::PlannedUnit &unit,
     return paths.output + "/" + variant + ".o";
   };
   auto add_command = [&](const std::string &variant, const std::vector<std::string> &for_plugin) {
-    std::vector<std::string> words = {toolchain.executable, "-c"};
-    if (toolchain.is_clang)
-      words.emplace_back("-fno-crash-diagnostics");
-    llvm::append_range(words, prefix_maps(layout_of(plan), paths));
-    for (std::string word : unit.compiles(task.commands_size()).words()) {
-      if (size_t mark = word.find('\0'); mark != std::string::npos)
-        word.replace(mark, 1, paths.tree);
-      words.push_back(std::move(word));
-    }
+    std::vector<std::string> words =
+        command_of(plan, unit.compiles(task.commands_size()), toolchain, paths);
     if (variant == stock_variant)
       task.mutable_plain_command()->mutable_words()->Add(words.begin(), words.end());
     llvm::append_range(words, for_plugin);
@@ -72,7 +87,8 @@ v1::UnitTask make_task(const v1::Plan &plan, const v1::PlannedUnit &unit,
   for (const v1::VariantResult &variant : plan.variants()) {
     v1::UnitTask::Object &object = *task.add_objects();
     object.set_variant(variant.name());
-    object.set_path(object_path(variant.name()));
+    bool is_stocks = variant.name() == build_variant && !build_compiler;
+    object.set_path(object_path(is_stocks ? stock_variant : variant.name()));
     if (variant.debug_only() && variant.name() != stock_variant)
       trackers.push_back(variant.name());
   }
@@ -89,12 +105,17 @@ v1::UnitTask make_task(const v1::Plan &plan, const v1::PlannedUnit &unit,
     stock_flags = plugin_flags(paths.plugin, options);
   add_command(stock_variant, stock_flags);
   for (const v1::VariantResult &variant : plan.variants()) {
-    if (variant.debug_only())
+    if (variant.debug_only() || variant.name() == build_variant)
       continue;
     options = options_for_target(variant.name());
     bool uses_plugin = !options.empty() && toolchain.info.loads_plugin();
     add_command(variant.name(),
                 uses_plugin ? plugin_flags(paths.plugin, options) : std::vector<std::string>());
+  }
+  if (build_compiler) {
+    std::vector<std::string> words = command_of(plan, unit.build_compile(), *build_compiler, paths);
+    words.insert(words.end(), {"-o", object_path(build_variant)});
+    task.add_commands()->mutable_words()->Add(words.begin(), words.end());
   }
   return task;
 }
@@ -125,6 +146,7 @@ Invocation invocation_for(const v1::Plan &plan, const v1::PlannedUnit &unit,
 
 llvm::Expected<v1::JobOutput> try_compile(const v1::Plan &plan, const v1::PlannedUnit &unit,
                                           const Toolchain &toolchain,
+                                          const Toolchain *build_compiler,
                                           const CompileSettings &settings, BlobReader read_blob,
                                           const std::string &root, const std::stop_token &stop) {
   if (!unit.error().empty())
@@ -134,7 +156,7 @@ llvm::Expected<v1::JobOutput> try_compile(const v1::Plan &plan, const v1::Planne
 
   const CompileLimits &allowed = settings.limits;
   v1::UnitTask task =
-      make_task(plan, unit, toolchain,
+      make_task(plan, unit, toolchain, build_compiler,
                 settings.sandboxed ? CompilerPaths{"", std::string(sandbox_output),
                                                    std::string(sandbox_tools).append(plugin_file)}
                                    : CompilerPaths{root, root, private_file(plugin_file)});
@@ -145,7 +167,12 @@ llvm::Expected<v1::JobOutput> try_compile(const v1::Plan &plan, const v1::Planne
   if (llvm::Error error = write_file(root + "/task", task.SerializeAsString()))
     return error;
 
-  Invocation invocation = invocation_for(plan, unit, toolchain, settings, root);
+  Toolchain visible = toolchain;
+  if (build_compiler)
+    for (const std::string &file : build_compiler->files)
+      if (!llvm::is_contained(toolchain.files, file))
+        visible.files.push_back(file);
+  Invocation invocation = invocation_for(plan, unit, visible, settings, root);
   // dwarfcov-unit times the compiler itself, with a better message, so this is only a backstop.
   invocation.timeout = std::chrono::seconds(allowed.seconds + 10);
   invocation.max_output_bytes = limits::blob_bytes;
@@ -182,6 +209,18 @@ llvm::Expected<v1::JobOutput> compile_unit(const v1::Plan &plan, const v1::Plann
                                            const Toolchain &toolchain,
                                            const CompileSettings &settings, BlobReader read_blob,
                                            const std::stop_token &stop) {
+  std::shared_ptr<const Toolchain> build_compiler;
+  if (unit.has_build_compile()) {
+    const v1::Toolchain &wanted = unit.build_compiler();
+    llvm::consumeError(settings.toolchains->find_like(wanted).moveInto(build_compiler));
+    if (!build_compiler || build_compiler->info.digest() != wanted.digest()) {
+      v1::JobOutput output;
+      output.set_error("the machine that was to compile it lacks the server's build of " +
+                       compiler_text(wanted) +
+                       "; install that, and give it to each worker with --toolchain");
+      return output;
+    }
+  }
   auto no_room = [](std::error_code code) {
     return fail(ErrorKind::busy,
                 "cannot prepare a compile in " + scratch_parent() + ": " + code.message());
@@ -192,7 +231,8 @@ llvm::Expected<v1::JobOutput> compile_unit(const v1::Plan &plan, const v1::Plann
   v1::JobOutput output;
   auto compile = [&]() -> llvm::Error {
     try {
-      return try_compile(plan, unit, toolchain, settings, read_blob, scratch->path(), stop)
+      return try_compile(plan, unit, toolchain, build_compiler.get(), settings, read_blob,
+                         scratch->path(), stop)
           .moveInto(output);
     } catch (const std::filesystem::filesystem_error &error) {
       return llvm::createStringError(error.code(), error.what());

@@ -9,6 +9,8 @@ namespace dwarfcov {
 struct CompileSettings {
   CompileLimits limits;
   bool sandboxed = true;
+  /// Where to find the compiler of the variant `build`.
+  Toolchains *toolchains = nullptr;
 };
 
 /// A fault of the unit is reported in the result's error. The call itself fails only where a retry

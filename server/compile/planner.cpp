@@ -32,10 +32,26 @@ void add_header_times(KeyBuilder &key, const std::string &directory) {
         .add(std::to_string(entry.last_write_time(ignored).time_since_epoch().count()));
 }
 
+/// Parses flags that a client has prepared. The result has the language of the source at `path`.
+llvm::Expected<Flags> parse_unit_flags(const std::vector<std::string> &words,
+                                       const std::string &directory, const std::string &path) {
+  llvm::Expected<Flags> flags = parse_flags(words, directory);
+  if (!flags)
+    return flags;
+  if (!flags->inputs.empty())
+    return llvm::createStringError("'" + flags->inputs[0] + "' is among the flags, but is not one");
+  flags->language = flags->language.value_or(language_of_file(path));
+  if (flags->language == Language::other)
+    return llvm::createStringError("only C, C++ and OpenCL C can be measured; say which with -x");
+  if (!flags->precompiled_headers.empty())
+    return llvm::createStringError("a precompiled header cannot be used; -include its source");
+  return flags;
+}
+
 class Planner {
 public:
-  Planner(const v1::Sources &sources, const Toolchain &toolchain)
-      : sources(sources), toolchain(toolchain) {}
+  Planner(const v1::Sources &sources, const Toolchain &toolchain, Toolchains *toolchains)
+      : sources(sources), toolchain(toolchain), toolchains(toolchains) {}
 
   llvm::Expected<v1::Plan> run(const std::vector<std::string> &variant_names,
                                const std::string &target, const std::vector<std::string> &audits);
@@ -45,6 +61,11 @@ private:
   llvm::Error add_unit(const v1::Unit &given);
   llvm::Error add_compile(const v1::Unit &given, const std::string &path,
                           const std::vector<std::string> &variant_flags, v1::PlannedUnit &unit);
+  llvm::Error add_build(const v1::BuildCommand &given, const std::string &path,
+                        v1::PlannedUnit &unit);
+  v1::Arguments compile_words(std::vector<std::string> command, const Flags &flags,
+                              llvm::ArrayRef<std::string> directories, const Toolchain &compiler,
+                              const std::string &path) const;
   llvm::Expected<std::vector<std::string>> search_path(const v1::Unit &given, Language language,
                                                        const Flags &flags,
                                                        const std::vector<std::string> &for_target);
@@ -58,6 +79,8 @@ private:
 
   const v1::Sources &sources;
   const Toolchain &toolchain;
+  Toolchains *toolchains;
+  std::map<std::string, std::shared_ptr<const Toolchain>> build_compilers;
   std::vector<Variant> variants;
   std::string requested_target;
   Layout layout;
@@ -110,7 +133,7 @@ Planner::search_path(const v1::Unit &given, Language language, const Flags &flag
                             "-stdlib=libc++", "-stdlib=libstdc++"},
                            word))
       probe_flags.push_back(word);
-    else if (word.starts_with('-'))
+    else if (word.starts_with('-') && !word.starts_with("-m"))
       notes.insert(word + " is left out: sources without system headers use the server's");
   }
   std::vector<std::string> probe_key = probe_flags;
@@ -127,24 +150,68 @@ Planner::search_path(const v1::Unit &given, Language language, const Flags &flag
   return answer->second;
 }
 
+/// `command` has the flags that choose the target.
+v1::Arguments Planner::compile_words(std::vector<std::string> command, const Flags &flags,
+                                     llvm::ArrayRef<std::string> directories,
+                                     const Toolchain &compiler, const std::string &path) const {
+  for (const Flag &flag : flags.flags)
+    if (flag.rule->role != Role::system_headers)
+      llvm::append_range(command, placed_words(flag));
+  command.emplace_back("-nostdinc");
+  for (const std::string &directory : directories)
+    command.insert(command.end(), {"-isystem", directory == builtin_headers_marker
+                                                   ? compiler.builtin_headers
+                                                   : rooted(absolute_from("/", directory))});
+  command.insert(command.end(), {"-x", language_name(*flags.language), rooted(path)});
+  v1::Arguments arguments;
+  arguments.mutable_words()->Add(command.begin(), command.end());
+  return arguments;
+}
+
+llvm::Error Planner::add_build(const v1::BuildCommand &given, const std::string &path,
+                               v1::PlannedUnit &unit) {
+  if (!toolchains || !sources.has_system_headers())
+    return llvm::createStringError("it needs sources that have their system headers");
+  std::shared_ptr<const Toolchain> &compiler = build_compilers[given.toolchain()];
+  if (!compiler)
+    if (llvm::Error error = toolchains->find(given.toolchain()).moveInto(compiler))
+      return error;
+  llvm::Expected<Flags> flags =
+      parse_unit_flags({given.flags().begin(), given.flags().end()}, unit.directory(), path);
+  if (!flags)
+    return flags.takeError();
+  v1::Toolchain info = compiler->info;
+  if (!flags->target.empty())
+    info.set_default_target(short_target(flags->target));
+  llvm::Expected<std::vector<std::string>> for_target =
+      target_flags(info.default_target(), compiler->info.default_target(), compiler->is_clang);
+  if (!for_target)
+    return for_target.takeError();
+  if (std::string text = compiler_text(info);
+      !llvm::is_contained(plan.setup().build_compilers(), text))
+    plan.mutable_setup()->add_build_compilers(text);
+
+  std::vector directories(given.system_include_dirs().begin(), given.system_include_dirs().end());
+  v1::Arguments command = compile_words(*for_target, *flags, directories, *compiler, path);
+  if (info.digest() != toolchain.info.digest() ||
+      !llvm::equal(command.words(), unit.compiles(0).words())) {
+    *unit.mutable_build_compiler() = compiler->info;
+    *unit.mutable_build_compile() = std::move(command);
+  }
+  return llvm::Error::success();
+}
+
 llvm::Error Planner::add_compile(const v1::Unit &given, const std::string &path,
                                  const std::vector<std::string> &variant_flags,
                                  v1::PlannedUnit &unit) {
   std::vector<std::string> words(given.flags().begin(), given.flags().end());
   llvm::append_range(words, sources.flags());
   llvm::append_range(words, variant_flags);
-  llvm::Expected<Flags> flags = parse_flags(words, unit.directory());
+  llvm::Expected<Flags> flags = parse_unit_flags(words, unit.directory(), path);
   if (!flags)
     return flags.takeError();
-  if (!flags->inputs.empty())
-    return llvm::createStringError("'" + flags->inputs[0] + "' is among the flags, but is not one");
   if (llvm::Error error = require_debug_info(*flags))
     return error;
-  Language language = flags->language.value_or(language_of_file(path));
-  if (language == Language::other)
-    return llvm::createStringError("only C, C++ and OpenCL C can be measured; say which with -x");
-  if (!flags->precompiled_headers.empty())
-    return llvm::createStringError("a precompiled header cannot be used; -include its source");
 
   std::string target = short_target(!requested_target.empty() ? requested_target
                                     : !flags->target.empty()  ? flags->target
@@ -154,7 +221,7 @@ llvm::Error Planner::add_compile(const v1::Unit &given, const std::string &path,
   if (!command)
     return command.takeError();
   llvm::Expected<std::vector<std::string>> directories =
-      search_path(given, language, *flags, *command);
+      search_path(given, *flags->language, *flags, *command);
   if (!directories)
     return directories.takeError();
 
@@ -168,22 +235,13 @@ llvm::Error Planner::add_compile(const v1::Unit &given, const std::string &path,
   for (const Flag &flag : flags->flags) {
     if (flag.rule->role == Role::system_headers)
       continue;
-    std::vector<std::string> placed = placed_words(flag);
-    llvm::append_range(*command, placed);
     // A client that lists all headers also lists the directories that they need.
     if (flag.rule->role == Role::include_directory && !sources.has_system_headers())
       unit.add_directories(flag.value);
     if (is_stock && !flag.names_path() && flags_in_use.size() < 500)
-      flags_in_use.insert(llvm::join(placed, " "));
+      flags_in_use.insert(llvm::join(placed_words(flag), " "));
   }
-
-  command->emplace_back("-nostdinc");
-  for (const std::string &directory : *directories)
-    command->insert(command->end(), {"-isystem", directory == builtin_headers_marker
-                                                     ? toolchain.builtin_headers
-                                                     : rooted(absolute_from("/", directory))});
-  command->insert(command->end(), {"-x", language_name(language), rooted(path)});
-  unit.add_compiles()->mutable_words()->Add(command->begin(), command->end());
+  *unit.add_compiles() = compile_words(*command, *flags, *directories, toolchain, path);
   return llvm::Error::success();
 }
 
@@ -224,6 +282,9 @@ llvm::Error Planner::add_unit(const v1::Unit &given) {
     if (variant.kind == Variant::Kind::flags)
       if (llvm::Error error = add_compile(given, *path, variant.flags, unit))
         return within("variant '" + variant.name + "'", std::move(error));
+  if (given.has_build())
+    if (llvm::Error error = add_build(given.build(), *path, unit))
+      return within("variant 'build'", std::move(error));
   return llvm::Error::success();
 }
 
@@ -271,14 +332,16 @@ void Planner::finish() {
         .add(links_and_directories_key(unit));
     if (!unit.compiles().empty())
       key.add_all(unit.compiles(0).words());
+    if (unit.has_build_compile())
+      key.add(unit.build_compiler().digest()).add_all(unit.build_compile().words());
     if (!inputs.insert(key.finish()).second)
       continue;
     if (!names.insert(unit.name()).second)
       notes.insert("some files are compiled more than once with different flags; each time counts");
     for (const v1::Arguments &compile : unit.compiles())
       key.add_all(compile.words());
-    for (const Variant &variant : variants)
-      key.add(variant.name);
+    for (const v1::VariantResult &variant : plan.variants())
+      key.add(variant.name());
     unit.set_key(key.add_all(plan.audits()).finish());
     *plan.add_units() = std::move(unit);
   }
@@ -322,6 +385,11 @@ llvm::Expected<v1::Plan> Planner::run(const std::vector<std::string> &variant_na
   llvm::Expected<std::vector<v1::Unit>> units = list_units();
   if (!units)
     return units.takeError();
+  if (llvm::any_of(*units, std::mem_fn(&v1::Unit::has_build))) {
+    if (!llvm::all_of(*units, std::mem_fn(&v1::Unit::has_build)))
+      return llvm::createStringError("either every unit says how it is built, or none");
+    plan.add_variants()->set_name(build_variant);
+  }
   for (const v1::Unit &unit : *units)
     if (llvm::Error error = add_unit(unit))
       return within(unit.path().substr(0, limits::name_bytes), std::move(error));
@@ -341,8 +409,9 @@ llvm::Expected<v1::Plan> Planner::run(const std::vector<std::string> &variant_na
 llvm::Expected<v1::Plan> plan_submission(const v1::Sources &sources, const Toolchain &toolchain,
                                          const std::vector<std::string> &variants,
                                          const std::string &target,
-                                         const std::vector<std::string> &audits) {
-  return Planner(sources, toolchain).run(variants, target, audits);
+                                         const std::vector<std::string> &audits,
+                                         Toolchains *toolchains) {
+  return Planner(sources, toolchain, toolchains).run(variants, target, audits);
 }
 
 } // namespace dwarfcov

@@ -8,10 +8,11 @@
 namespace dwarfcov {
 
 /// Every file of `sources` must be given by its digest. An empty `target` means the one in the
-/// flags, or else the compiler's own.
+/// flags, or else the compiler's own. `toolchains` has the compilers that Unit.build may name.
 llvm::Expected<v1::Plan> plan_submission(const v1::Sources &sources, const Toolchain &toolchain,
                                          const std::vector<std::string> &variants,
                                          const std::string &target,
-                                         const std::vector<std::string> &audits = {});
+                                         const std::vector<std::string> &audits = {},
+                                         Toolchains *toolchains = nullptr);
 
 } // namespace dwarfcov

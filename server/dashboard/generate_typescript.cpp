@@ -93,7 +93,8 @@ export interface Responses {
 }
 
 std::string variants_module() {
-  std::vector<std::string> ladder, summaries;
+  std::vector<std::string> ladder,
+      summaries = {string_literal(build_variant) + ": " + string_literal(build_variant_summary)};
   for (const BuiltInVariant &variant : built_in_variants) {
     summaries.push_back(string_literal(variant.name) + ": " + string_literal(variant.summary));
     if (!variant.changes_code)
@@ -102,6 +103,7 @@ std::string variants_module() {
   std::string text;
   for (auto [constant, name] : {std::pair<const char *, const char *>("stock", stock_variant),
                                 {"best", best_variant},
+                                {"build", build_variant},
                                 {"noBackup", no_backup_variant},
                                 {"backup", backup_variant}})
     text += "export const " + std::string(constant) + "Variant = " + string_literal(name) + ";\n";

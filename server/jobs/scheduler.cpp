@@ -14,7 +14,9 @@ constexpr auto retry_delay = 500ms;
 Scheduler::Scheduler(Database &database, Toolchains &toolchains, const CompileSettings &settings,
                      size_t slots, Log log, ServerMetrics &metrics)
     : database(database), toolchains(toolchains), settings(settings), slots(slots), log(log),
-      metrics(metrics) {}
+      metrics(metrics) {
+  this->settings.toolchains = &toolchains;
+}
 
 void Scheduler::start_threads() {
   threads.emplace_back([this](const std::stop_token &stop) { run_maintenance(stop); });

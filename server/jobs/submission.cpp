@@ -136,9 +136,9 @@ llvm::Expected<StartedRun> accept_sources(Database &database, Toolchains &toolch
   llvm::Expected<std::vector<PackedBlob>> blobs = detach_contents(database, project, sources);
   if (!blobs)
     return blobs.takeError();
-  llvm::Expected<v1::Plan> plan =
-      plan_submission(sources, **toolchain, {request.variants().begin(), request.variants().end()},
-                      request.target(), {request.audits().begin(), request.audits().end()});
+  llvm::Expected<v1::Plan> plan = plan_submission(
+      sources, **toolchain, {request.variants().begin(), request.variants().end()},
+      request.target(), {request.audits().begin(), request.audits().end()}, &toolchains);
   if (!plan)
     return plan.takeError();
   size_t unlisted = llvm::count_if(plan->units(), [](auto &unit) { return unit.files().empty(); });
@@ -214,6 +214,7 @@ llvm::Expected<StartedRun> accept_reports(Database &database, const v1::RecordRe
 
   NewRun run{.origin = request.origin(), .setup = request.setup()};
   run.units = units.size();
+  run.for_gate = request.for_gate();
   run.inputs_digest = KeyBuilder().add_all(keys).add(request.partial() ? "partial" : "").finish();
   run.request_digest = run.inputs_digest;
   add_notes(run, request.notes());

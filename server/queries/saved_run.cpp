@@ -1,11 +1,9 @@
 #include "server/queries/saved_run.h"
 
+#include "metrics/compare/source_lines.h"
 #include "server/store/selection.h"
 #include "server/store/units.h"
 #include "support/limits.h"
-
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/xxhash.h"
 
 namespace dwarfcov {
 namespace {
@@ -15,10 +13,7 @@ llvm::Expected<std::vector<uint32_t>> line_hashes_of(Transaction &tx, const std:
   llvm::Expected<std::string> text = load_blob(tx, digest);
   if (!text)
     return within(file, text.takeError());
-  std::vector<uint32_t> hashes;
-  for (llvm::StringRef line : llvm::split(*text, '\n'))
-    hashes.push_back(line.trim().empty() ? 0 : llvm::xxh3_64bits(line.trim()) | 1);
-  return hashes;
+  return hash_lines(*text);
 }
 
 } // namespace

@@ -8,7 +8,9 @@ namespace dwarfcov {
 
 /// A chunk stays well under gRPC's limit of 4 MiB for a message.
 constexpr size_t chunk_bytes = size_t{1} << 20;
-constexpr size_t digests_per_call = 20'000;
+/// nginx by default refuses a call that sends more than 1 MiB in all, so a client stays below this.
+constexpr size_t bytes_per_call = size_t{900} << 10;
+constexpr size_t digests_per_call = 10'000;
 
 /// Writes `content`, even if it is empty, as the data of copies of `chunk`, with `mark_last`
 /// applied to the last. Returns false if the stream has ended. With `ends_stream`, the end goes

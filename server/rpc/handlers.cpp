@@ -65,7 +65,10 @@ llvm::Error Handlers::watch_until_ended(Context &context, const Caller &caller, 
   if (size_t limit = is_anonymous ? limits::anonymous_watches : limits::watches; ++count > limit)
     return fail(ErrorKind::busy, llvm::Twine(limit) + " calls are waiting for runs already");
 
-  std::optional<std::pair<uint32_t, std::string>> last_sent;
+  // A proxy ends a call that is silent for long, as nginx does after a minute.
+  constexpr auto longest_silence = std::chrono::seconds(20);
+  std::optional<std::tuple<uint32_t, std::string, int64_t>> last_sent;
+  auto start = std::chrono::steady_clock::now();
   // Only a run's end wakes us. Progress is polled, so a fast run sends no message for each unit.
   for (uint64_t seen = 0; !context.IsCancelled() && !watches_ended;
        seen = scheduler.wait_for_end(seen, std::chrono::milliseconds(100 + 2 * count))) {
@@ -78,7 +81,8 @@ llvm::Error Handlers::watch_until_ended(Context &context, const Caller &caller, 
       return error;
     one_at_a_time.unlock();
     bool ended = run.state() != v1::Run::STATE_RUNNING;
-    std::pair state(run.progress().finished(), run.hold_up());
+    std::tuple state(run.progress().finished(), run.hold_up(),
+                     (std::chrono::steady_clock::now() - start) / longest_silence);
     if (ended || std::exchange(last_sent, state) != state)
       on_change(run);
     if (ended)
@@ -197,7 +201,9 @@ grpc::Status Handlers::GetToolchain(Context *context, const v1::GetToolchainRequ
   return guard.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
     if (llvm::Error error = caller.require_somewhere("read"))
       return error;
-    llvm::Expected<std::shared_ptr<const Toolchain>> toolchain = toolchains.find(request->name());
+    llvm::Expected<std::shared_ptr<const Toolchain>> toolchain =
+        request->has_like() ? toolchains.find_like(request->like())
+                            : toolchains.find(request->name());
     if (toolchain)
       *response = (*toolchain)->info;
     return toolchain.takeError();

@@ -72,7 +72,9 @@ int64_t count_missing_units(Transaction &tx, int64_t run, int64_t other) {
 bool have_same_flags(Transaction &tx, int64_t one, int64_t other) {
   auto flags_of = [&](int64_t run) {
     v1::Setup setup = llvm::expectedToOptional(load_setup(tx, run)).value_or(v1::Setup());
-    return std::set<std::string>(setup.flags().begin(), setup.flags().end());
+    std::set<std::string> flags(setup.flags().begin(), setup.flags().end());
+    flags.insert(setup.build_compilers().begin(), setup.build_compilers().end());
+    return flags;
   };
   return flags_of(one) == flags_of(other);
 }

@@ -32,6 +32,15 @@ public:
     bytes = 0;
   }
 
+  /// Returns the content of a blob that the project has uploaded.
+  llvm::Expected<std::string> load(const std::string &digest) {
+    flush();
+    Transaction tx = database.read();
+    if (llvm::Error error = require_upload(tx, project, digest))
+      return error;
+    return load_blob(tx, digest);
+  }
+
   std::string project;
   size_t count = 0;
 
@@ -52,6 +61,12 @@ llvm::Error read_chunks(UploadBatch &batch, llvm::function_ref<bool(v1::BlobChun
       if (llvm::Error error = may_upload(chunk.project()))
         return error;
       batch.project = chunk.project();
+    }
+    if (!chunk.part_digest().empty()) {
+      llvm::Expected<std::string> part = batch.load(chunk.part_digest());
+      if (!part)
+        return part.takeError();
+      chunk.mutable_data()->insert(0, *part);
     }
     if (llvm::Error error =
             limits::check(bytes += chunk.data().size(), max_bytes, "bytes in an upload"))

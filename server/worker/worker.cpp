@@ -279,9 +279,11 @@ llvm::Expected<std::optional<v1::JobOutput>> Worker::compile(const JobCalls &cal
   auto read_blob = [&](const std::string &digest) -> llvm::Expected<std::string> {
     return *files.at(digest);
   };
+  CompileSettings compile_settings = settings.compile;
+  compile_settings.toolchains = &toolchains;
   if (llvm::Error error = settings
                               .compile_step(job.plan(), job.plan().units(0), *toolchain,
-                                            settings.compile, read_blob, calls.stop)
+                                            compile_settings, read_blob, calls.stop)
                               .moveInto(output))
     return error;
   return calls.stop.stop_requested() ? std::nullopt : std::optional(std::move(output));
