@@ -154,6 +154,10 @@ llvm::Expected<Toolchain> probe_toolchain(const std::string &name, const std::st
     if (!headers)
       return headers.takeError();
     toolchain.builtin_headers = real_path(llvm::StringRef(headers->out).trim().str());
+    // AVR's gcc reads what -mmcu means from there.
+    if (fs::path specs = fs::path(toolchain.builtin_headers).replace_filename("device-specs");
+        fs::exists(specs))
+      files.insert(specs);
     if (!programs->empty() && fs::exists(programs->front() + "plus"))
       programs->push_back(programs->front() + "plus"); // cc1plus stands beside cc1.
   }

@@ -57,14 +57,18 @@ find_build_scanners(const Project &project, const Scanner &chosen, Connection &c
       scanner.compiler = chosen.compiler;
     else if (llvm::Error error = find_installed_compiler(unit, project).moveInto(scanner.compiler))
       return error;
-    if (real_directory("/", scanner.compiler) == real_directory("/", chosen.compiler) &&
-        !connection.has_server()) {
-      scanner = chosen;
-      continue;
-    }
     v1::GetToolchainRequest request;
     if (llvm::Error error = identify_compiler(scanner.compiler).moveInto(*request.mutable_like()))
       return error;
+    // gcc and g++ are two files, and one compiler.
+    auto folder_of = [](const std::string &program) {
+      return std::filesystem::path(real_directory("/", program)).parent_path();
+    };
+    if (folder_of(scanner.compiler) == folder_of(chosen.compiler) &&
+        compiler_text(request.like()) == compiler_text(chosen.toolchain)) {
+      scanner = chosen;
+      continue;
+    }
     llvm::Error error =
         connection.call(&Connection::Stub::GetToolchain, request).moveInto(scanner.toolchain);
     if (has_kind(error, {ErrorKind::not_found}))

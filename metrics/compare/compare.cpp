@@ -92,10 +92,13 @@ public:
       end_function(*after);
     }
     for (const Function *function : functions.base) {
-      if (is_wanted(function, nullptr))
+      if (is_wanted(function, nullptr)) {
+        bool is_lost =
+            (result.same_code() && !was_rewritten(*function)) ||
+            (head.is_undescribed(function->key.name) && !base.is_undescribed(function->key.name));
         for (const Variable &variable : base.variables_of(*function))
-          note_missing(variable, result.same_code() || (head.is_undescribed(function->key.name) &&
-                                                        !base.is_undescribed(function->key.name)));
+          note_missing(variable, is_lost);
+      }
       end_function(*function);
     }
     for (const Function *function : functions.head)
@@ -118,6 +121,14 @@ public:
   }
 
 private:
+  /// Whether the function's first line is gone from the head's file, as after it got other
+  /// parameters.
+  bool was_rewritten(const Function &function) {
+    llvm::ArrayRef<uint32_t> old_text = base_text.of(function),
+                             file = head_text.of_file(function.key.file);
+    return !old_text.empty() && !file.empty() && !llvm::is_contained(file, old_text.front());
+  }
+
   /// Returns how the lines of the functions being compared correspond, or null without their text.
   /// Most functions have no change, and their files are never read.
   const LineAlignment *aligned_lines() {
@@ -162,10 +173,14 @@ private:
       was_edited |= offset(*old_variable, false) != offset(*new_variable, true);
       note_pair(*old_variable, *new_variable);
     }
-    for (const Variable *variable : variables.base)
-      note_missing(*variable, result.same_code() ||
-                                  (aligned_lines() ? alignment->is_unchanged(variable->key.line)
-                                                   : !was_edited));
+    for (const Variable *variable : variables.base) {
+      bool is_lost = result.same_code() || !was_edited;
+      // Deleting a variable also changes the lines that use it.
+      if (aligned_lines())
+        is_lost = alignment->is_unchanged(variable->key.line) ||
+                  (is_lost && alignment->edited_lines() == 1);
+      note_missing(*variable, is_lost);
+    }
     for (const Variable *variable : variables.head)
       note_added(*variable);
   }

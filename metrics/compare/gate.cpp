@@ -80,14 +80,23 @@ bool is_gated(const v1::CompareRequest &request) {
   return request.has_max_drop() || request.has_max_function_drop() || request.has_max_lost_lines();
 }
 
+/// Leaves `default_limits` set only if the user has set no limit at all.
 v1::CompareRequest with_default_limits(v1::CompareRequest request) {
+  bool has_no_limit = !is_gated(request);
   if (request.default_limits() && !request.has_max_drop()) {
     if (!request.has_max_function_drop())
       request.set_max_function_drop(default_max_function_drop);
     if (!request.has_max_lost_lines() && request.max_function_drop() < 100)
       request.set_max_lost_lines(default_max_lost_lines);
   }
+  request.set_default_limits(request.default_limits() && has_no_limit);
   return request;
+}
+
+/// Whether a variable was available in most of its scope, and more than once, and now is nowhere.
+bool has_vanished(const v1::VariableChange &loss) {
+  return loss.head().covered() == 0 && loss.shift().lost() != 0 && loss.base().covered() > 1 &&
+         2 * loss.base().covered() > loss.base().total();
 }
 
 /// The margin keeps a drop of exactly the limit from failing by a rounding error.
@@ -124,6 +133,12 @@ void add_reasons(const v1::CompareRequest &request, v1::CompareResponse &respons
   }
   if (failing > listed_function_reasons)
     response.add_reasons("More functions fail likewise.");
+  if (auto loss = llvm::find_if(comparison.losses(), has_vanished);
+      request.default_limits() && response.reasons().empty() && loss != comparison.losses().end())
+    response.add_reasons("Variable " + loss->variable().name() + " of " +
+                         loss->variable().function() + " (" +
+                         place_text(loss->variable().file(), loss->variable().line()) +
+                         ") is no longer available anywhere.");
 }
 
 void judge(const v1::CompareRequest &request, v1::CompareResponse &response) {

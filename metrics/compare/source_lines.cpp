@@ -50,13 +50,17 @@ std::vector<uint32_t> hash_lines(llvm::StringRef text) {
   return hashes;
 }
 
-llvm::ArrayRef<uint32_t> SourceLines::of(const RunReport::Function &function, size_t count) {
-  auto [entry, is_new] = files.try_emplace(function.key.file);
+llvm::ArrayRef<uint32_t> SourceLines::of_file(llvm::StringRef file) {
+  auto [entry, is_new] = files.try_emplace(file);
   if (is_new)
-    entry->second = report.line_hashes(function.key.file.str());
+    entry->second = report.line_hashes(file.str());
   if (is_new && entry->second.empty() && load)
-    entry->second = load(function.key.file.str());
-  llvm::ArrayRef<uint32_t> lines = entry->second;
+    entry->second = load(file.str());
+  return entry->second;
+}
+
+llvm::ArrayRef<uint32_t> SourceLines::of(const RunReport::Function &function, size_t count) {
+  llvm::ArrayRef<uint32_t> lines = of_file(function.key.file);
   uint32_t first = function.key.line, last = std::max(first, function.last_line);
   if (first == 0 || last > lines.size())
     return {};
@@ -70,6 +74,7 @@ LineAlignment::LineAlignment(llvm::ArrayRef<uint32_t> base, uint32_t base_line,
     paired_head_lines.insert(head_line + to);
   };
   Matches matches = common_lines(base, head);
+  edited = base.size() - matches.size();
   matches.emplace_back(base.size(), head.size());
   for (size_t from = 0, to = 0; auto [next_from, next_to] : matches) {
     if (next_from - from == next_to - to)

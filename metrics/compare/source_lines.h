@@ -27,6 +27,7 @@ public:
 
   const RunReport &report;
 
+  llvm::ArrayRef<uint32_t> of_file(llvm::StringRef file);
   /// Returns a function's lines up to its last with variables, and at least `count` if the file has
   /// them. Empty if its text is not known.
   llvm::ArrayRef<uint32_t> of(const RunReport::Function &function, size_t count = 1);
@@ -45,6 +46,8 @@ public:
   /// Returns the head's line for one of the base, or 0 if it has none.
   uint32_t head_line_of(uint32_t base_line) const { return partners.lookup(base_line).line; }
   bool is_unchanged(uint32_t base_line) const { return partners.lookup(base_line).has_same_text; }
+  /// How many lines of the base were edited or removed.
+  size_t edited_lines() const { return edited; }
   bool is_new(uint32_t head_line) const { return !paired_head_lines.contains(head_line); }
 
 private:
@@ -54,6 +57,7 @@ private:
   };
   llvm::DenseMap<uint64_t, Partner> partners;
   llvm::DenseSet<uint64_t> paired_head_lines;
+  size_t edited = 0;
 };
 
 } // namespace dwarfcov

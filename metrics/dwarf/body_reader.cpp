@@ -299,7 +299,8 @@ void BodyReader::find_thumb_calls() {
   if (std::optional<FunctionCode> decoded =
           arm_code->read(function_ranges, entry, abi.stack_pointer))
     for (const CallInstruction &call : decoded->calls)
-      if (!is_long_jump(call) && !outlined_calls.contains(call.instruction.end))
+      if (!is_long_jump(call) && !outlined_calls.contains(call.instruction.end) &&
+          !(call.target && arm_code->code.is_outlined(*call.target)))
         body->calls.push_back(call.instruction.end - 1);
 }
 

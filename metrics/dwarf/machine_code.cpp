@@ -55,14 +55,18 @@ void MachineCode::read_mapping_symbols(const llvm::object::ObjectFile &symbols,
                                        const CodeMap &code) {
   for (llvm::object::SymbolRef symbol : symbols.symbols()) {
     llvm::StringRef name = unwrap(symbol.getName()).split('.').first;
-    if (name != "$a" && name != "$t" && name != "$d")
+    bool is_mapping = name == "$a" || name == "$t" || name == "$d";
+    if (!is_mapping && !name.starts_with("OUTLINED_FUNCTION_"))
       continue;
     llvm::object::section_iterator section = unwrap(symbol.getSection());
-    if (section != symbols.section_end() && section->isText())
-      mapping[unwrap(symbol.getValue()) + (code.is_linked() ? 0 : code.address_of(*section))] =
-          name == "$a"   ? Kind::code
-          : name == "$t" ? Kind::thumb
-                         : Kind::data;
+    if (section == symbols.section_end() || !section->isText())
+      continue;
+    uint64_t address =
+        unwrap(symbol.getValue()) + (code.is_linked() ? 0 : code.address_of(*section));
+    if (is_mapping)
+      mapping[address] = name == "$a" ? Kind::code : name == "$t" ? Kind::thumb : Kind::data;
+    else
+      outlined.insert(address);
   }
 }
 

@@ -8,6 +8,7 @@
 #include "metrics/object/disassembler.h"
 
 #include <map>
+#include <set>
 
 namespace dwarfcov {
 
@@ -60,12 +61,15 @@ public:
   };
   /// Returns any bytes from `address` to the end of its section or the next mapping symbol.
   CodeSpan span_at(uint64_t address) const;
+  /// Whether a symbol of ARM code says that the machine outliner made the function at `address`.
+  bool is_outlined(uint64_t address) const { return outlined.contains(address); }
 
 private:
   void read_mapping_symbols(const llvm::object::ObjectFile &symbols, const CodeMap &code);
 
   std::map<uint64_t, llvm::StringRef> sections;
   std::map<uint64_t, CodeSpan::Kind> mapping;
+  std::set<uint64_t> outlined;
 };
 
 /// Decodes the instructions of functions. A reader serves one thread.

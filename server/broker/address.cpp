@@ -42,8 +42,9 @@ std::string shown_broker_urls(llvm::StringRef urls) {
 }
 
 llvm::Expected<std::vector<BrokerAddress>> parse_broker_urls(llvm::StringRef urls) {
-  llvm::Regex pattern(R"(^((nats|tls)://)?((.*)@)?(\[[0-9a-f:.]+\]|[^]/ :@[]+)(:([0-9]{1,5}))?/?$)",
-                      llvm::Regex::IgnoreCase);
+  llvm::Regex pattern(
+      R"(^((nats|tls)://)?((.*)@)?(\[[0-9a-f:.]+\]|[^]/ :@[]+)(:([1-9][0-9]{0,4}))?/?$)",
+      llvm::Regex::IgnoreCase);
   std::vector<BrokerAddress> addresses;
   for (const std::string &url : split_urls(urls)) {
     llvm::SmallVector<llvm::StringRef> groups;

@@ -9,6 +9,7 @@ base, and <optimized out> at the head. CHECKOUT is only read.
 import argparse
 import json
 import shlex
+import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -64,7 +65,8 @@ class Project:
         alike = [at for at, line in enumerate(lines, 1) if line.strip() == text] or [near]
         program, script = self.clone / "build/unit", self.clone / "build/read.py"
         run(*shlex.split(entry["command"]), "-o", f"{program}.o", cwd=entry["directory"])
-        run("ld", "-e0", "--unresolved-symbols=ignore-all", f"{program}.o", "-o", program)
+        run("ld.lld-22", "-e0", "--noinhibit-exec", "--unresolved-symbols=ignore-all", f"{program}.o",
+            "-o", program)
         script.write_text(READ_IN_GDB.format(file=Path(variable["file"]).name, name=variable["name"],
                                              line=min(alike, key=lambda at: abs(at - near))))
         output = run("gdb", "-batch", "-nx", "-x", script, program, code=None).stdout
@@ -79,8 +81,8 @@ class Project:
 
 
 def replay(project: Project, commits: list[str]) -> None:
-    run(DWARFCOV, "backfill", f"{commits[-1]}~1..{commits[0]}", "--configure", project.configure,
-        *project.measuring, cwd=project.clone, code=None)
+    subprocess.run([DWARFCOV, "backfill", f"{commits[-1]}~1..{commits[0]}", "--configure",
+                    project.configure, *project.measuring], cwd=project.clone, capture_output=True)
     verdicts, confirmed = [], 0
     for head, base in zip(commits, commits[1:]):
         result = project.gate("compare", base, head, "--variant", "build", "--gate", *project.common)

@@ -102,10 +102,13 @@ def test_the_server_finds_what_a_shallow_clone_cannot(dwarfcov, history):
     assert dwarfcov.json(*CI, "--branch", "topic", cwd=clone, code=1)["base"]["commit"] == \
         history.fork
     dwarfcov.git("checkout", "-q", "main")
-    history.tip = dwarfcov.commit("Still being measured", 6)
+    measured, history.tip = history.tip, dwarfcov.commit("Still being measured", 6)
     env = history.pull_request(history.merge())
-    assert dwarfcov.json(*CI, cwd=history.clone("merge"), env=env, code=1)["base"]["commit"] == \
-        history.fork
+    clone = history.clone("merge")
+    assert dwarfcov.json(*CI, cwd=clone, env=env, code=1)["base"]["commit"] == measured
+    assert run("git", "rev-list", "--count", "--all", cwd=clone).stdout == "1\n"
+    run("git", "remote", "remove", "origin", cwd=clone)
+    assert dwarfcov.json(*CI, cwd=clone, env=env, code=1)["base"]["commit"] == history.fork
 
 
 def test_github_s_merge_commit_in_a_shallow_clone(dwarfcov, history):
@@ -125,7 +128,10 @@ def test_github_s_merge_commit_in_a_shallow_clone(dwarfcov, history):
 
 def test_a_pull_request_s_own_commit_in_a_shallow_clone(dwarfcov, history):
     env = history.pull_request("0" * 40)
-    result = dwarfcov.json(*CI, cwd=history.clone("topic"), env=env, code=1)
+    clone = history.clone("topic")
+    assert dwarfcov.json(*CI, cwd=clone, env=env, code=1)["base"]["commit"] == history.fork
+    run("git", "remote", "remove", "origin", cwd=clone)
+    result = dwarfcov.json(*CI, cwd=clone, env=env, code=1)
     assert result["base"]["commit"] == history.tip and "too shallow" in result["base_choice"]
     result = dwarfcov.json(*CI, cwd=history.clone("topic", depth=2), env=env, code=1)
     assert result["base"]["commit"] == history.fork
@@ -135,10 +141,15 @@ def test_a_push_of_several_commits_to_a_shallow_clone(dwarfcov, history):
     dwarfcov.git("checkout", "-q", "main")
     *_, head = [dwarfcov.commit("More", when) for when in (6, 7, 8)]
     clone = history.clone("main")
+    env = history.github(head, {"before": history.fork, "forced": True},
+                         GITHUB_REF="refs/heads/main")
+    assert dwarfcov.json(*CI, cwd=clone, env=env)["base"]["commit"] == history.tip
+    run("git", "remote", "remove", "origin", cwd=clone)
     for forced, code in ((True, 4), (False, 0)):
         env = history.github(head, {"before": history.tip, "forced": forced},
                              GITHUB_REF="refs/heads/main")
         result = dwarfcov.json(*CI, cwd=clone, env=env, code=code)
+        assert result["has_history"] == forced == ("clone more deeply" in result["base_choice"])
     assert (result["base"]["commit"], result["head"]["branch"]) == (history.tip, "main")
 
 
@@ -161,3 +172,66 @@ def test_without_git_the_pipeline_names_the_commit(dwarfcov):
         "GITLAB_CI": "true", "CI_PROJECT_NAME": "named", "CI_COMMIT_SHA": "abc123",
         "CI_COMMIT_BRANCH": "release"})
     assert (result["project"], result["commit"], result["branch"]) == ("named", "abc123", "release")
+
+
+def test_github_s_merge_queue_and_tags(dwarfcov, history):
+    dwarfcov.git("rebase", "-q", "--keep-empty", "main")
+    head = dwarfcov.git("rev-parse", "HEAD")
+    env = history.github(
+        head, {"merge_group": {"base_sha": history.tip, "base_ref": "refs/heads/main"}},
+        GITHUB_REF=f"refs/heads/gh-readonly-queue/main/pr-7-{history.tip}")
+    result = dwarfcov.json(*CI, cwd=history.clone("topic"), env=env, code=1)
+    assert (result["base"]["commit"], result["head"]["branch"]) == (history.tip, "pull/7")
+
+    env = history.github(history.tip, {"created": True}, GITHUB_REF="refs/tags/v1")
+    assert dwarfcov.json(*CI, cwd=history.clone("main"), env=env)["base"]["commit"] == history.fork
+
+
+def test_pull_request_target_is_the_request_s_only_if_that_is_checked_out(dwarfcov, history):
+    merge = history.merge()
+    env = {**history.pull_request(history.tip, fork="stranger"), "GITHUB_REF": "refs/heads/main"}
+    for branch, code, expected in [("main", 0, ("", "main", history.tip)),
+                                   ("merge", 1, ("12", "pull/12", merge))]:
+        result = dwarfcov.json(*CI, cwd=history.clone(branch), env=env, code=code)
+        assert (result["pull_request"], result["head"]["branch"],
+                result["head"]["commit"]) == expected
+
+
+def test_a_fast_forward_train_is_compared_with_the_target_s_tip(dwarfcov, history):
+    dwarfcov.git("rebase", "-q", "--keep-empty", "main")
+    env = {"GITLAB_CI": "true", "CI_COMMIT_SHA": dwarfcov.git("rev-parse", "HEAD"),
+           "CI_MERGE_REQUEST_IID": "7", "CI_MERGE_REQUEST_EVENT_TYPE": "merge_train",
+           "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME": "topic",
+           "CI_MERGE_REQUEST_TARGET_BRANCH_NAME": "main",
+           "CI_MERGE_REQUEST_SOURCE_BRANCH_SHA": history.two,
+           "CI_MERGE_REQUEST_TARGET_BRANCH_SHA": history.tip,
+           "CI_MERGE_REQUEST_DIFF_BASE_SHA": history.fork}
+    result = dwarfcov.json(*CI, cwd=history.clone("topic"), env=env, code=1)
+    assert result["base"]["commit"] == history.tip
+
+
+@pytest.mark.parametrize("setting", ["--object-format=sha256", "feature.manyFiles"])
+def test_repositories_of_other_formats(dwarfcov, setting):
+    dwarfcov.git("init", "-q", "-b", "main", *[setting] * setting.startswith("--"))
+    dwarfcov.git("config", "feature.manyFiles", str(setting == "feature.manyFiles"))
+    commits = []
+    for text in (KEPT, LOST):
+        dwarfcov.write("a.c", text)
+        commits.append(dwarfcov.commit("A step", len(commits)))
+    dwarfcov("backfill", "HEAD~1", "a.c", "--variants", "stock")
+    result = dwarfcov.json(*CI, code=1)
+    assert [result["base"]["commit"], result["head"]["commit"]] == commits
+
+
+@pytest.mark.parametrize("option, count", [("--filter=blob:none", 4), ("--depth=2", 3)])
+def test_backfill_in_a_partial_or_shallow_clone(dwarfcov, option, count):
+    for number in range(4):
+        dwarfcov.write("a.c", f"{KEPT}int step{number};")
+        dwarfcov.commit("A step", number)
+    dwarfcov.git("config", "uploadpack.allowFilter", "true")
+    dwarfcov.git("branch", "topic", "HEAD~1")
+    clone = dwarfcov.home / "clone"
+    run("git", "clone", "-q", option, "--no-single-branch", "-b", "topic", dwarfcov.cwd.as_uri(),
+        clone, env=dwarfcov.env)
+    trend = dwarfcov.json("backfill", "origin/main", "a.c", "--variants", "stock", cwd=clone)
+    assert len(trend["points"]) == count

@@ -126,3 +126,62 @@ def test_a_file_that_is_not_a_whole_saved_run_is_named(dwarfcov):
         assert "bad.dwarfcov: " in error and message in error
     assert "absent.dwarfcov" in dwarfcov("compare", "absent.dwarfcov", "base", code=2).stderr
     assert dwarfcov.json("compare", "base", "base.dwarfcov")["comparison"]["same_code"]
+
+
+@pytest.mark.parametrize("others", [0, 400])
+def test_the_default_verdict_does_not_depend_on_untouched_code(dwarfcov, compare, others):
+    bulk = "int start;\n" + "".join(function(f"f{number}") for number in range(others))
+    measure(dwarfcov, "base", {"a.c": KEPT, "bulk.c": bulk})
+    measure(dwarfcov, "head", {"a.c": LOST, "bulk.c": bulk})
+    # `seen` loses 3 lines. It has 4, and `count` has 6.
+    assert "lost 30.00 points; the limit is 10.00" in compare("--gate", code=1)
+
+
+def test_many_small_losses_add_up(dwarfcov, compare):
+    def many(text):
+        text = text.replace("  int seen", "  sink(0);\n" * 40 + "  int seen")
+        return "".join(text.replace("work", f"f{number}") for number in range(34))
+    measure(dwarfcov, "base", {"a.c": many(KEPT)})
+    measure(dwarfcov, "head", {"a.c": many(LOST)})
+    assert "lost 102 lines more than they gained; the limit is 100." in compare("--gate", code=1)
+    compare("--gate", "--max-lost-lines", 102)
+
+
+def test_added_lines_do_not_hide_lost_ones(dwarfcov, compare):
+    def text(uses, last):
+        lines = ["int a = g(n);", *(f"g(a + {number});" for number in range(uses)),
+                 *(f"g({number});" for number in range(6)), f"return g({last});"]
+        return "int g(int);\nint f(int n) {\n" + "\n".join(lines) + "\n}\n"
+    measure(dwarfcov, "base", {"a.c": text(2, "a")})
+    measure(dwarfcov, "head", {"a.c": text(12, "0")})
+    # `a` is available on more lines than before, but no longer on the last ones.
+    assert "location lost" in compare("--gate", "--variable", "a", code=1)
+
+
+def test_a_deleted_variable_or_a_new_signature_is_no_loss(dwarfcov, compare):
+    inline = "static inline int twice(int n) { return sink(n) * 2; }\n"
+    user = "int user(int m) { return twice(m); }\n"
+    measure(dwarfcov, "base", {"a.c": KEPT + inline + user})
+    rewritten = "\n" + inline.replace("twice(int n)", "doubled(\nint k)").replace("(n)", "(k)")
+    measure(dwarfcov, "head", {"a.c": KEPT + rewritten + user.replace("twice", "doubled")})
+    assert "is identical" in compare("--gate")
+    measure(dwarfcov, "head", {"a.c": KEPT.replace("int seen = ", "").replace("seen + ", "")})
+    compare("--gate")
+
+
+def test_code_of_system_headers_does_not_fail_a_commit(dwarfcov, compare):
+    start = "#include <list>\nvoid use(int);\n"
+    measure(dwarfcov, "base", {"a.cpp": start + "void f(std::list<int>::iterator &it) "
+                                                "{ ++it; use(1); }\n"})
+    measure(dwarfcov, "head", {"a.cpp": start + "void f(std::list<int>::iterator it) "
+                                                "{ ++it; use(*it); }\n"})
+    assert "system headers do not count" in compare("--gate")
+    assert "operator++" in compare("--max-drop", 99, "--include", "/usr/include", code=1)
+
+
+def test_settings_keep_their_digits_and_their_depth_has_a_limit(dwarfcov):
+    dwarfcov.write("a.c", KEPT)
+    dwarfcov.write("dwarfcov.toml", '\ufeffmeasure = {project = "é", series = 1.10}\r\n')
+    assert dwarfcov.json("measure", "a.c", "--variants", "stock")["series"] == "1.10"
+    dwarfcov.write("dwarfcov.toml", "\n" + "a." * 100000 + "a = 1\n")
+    assert "dwarfcov.toml:2: 100000 dots" in dwarfcov("measure", "a.c", code=2).stderr

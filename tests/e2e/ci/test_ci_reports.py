@@ -1,6 +1,7 @@
 """The formats of a comparison, each read by a parser of its own, and the recipes in deploy/."""
 
 import json
+import shutil
 import threading
 from html.parser import HTMLParser
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -184,3 +185,28 @@ def test_the_gitlab_job_writes_the_artifacts_that_it_names(dwarfcov):
             env={**dwarfcov.env, **job["variables"], "DWARFCOV": DWARFCOV})
     for path in job["artifacts"]["reports"].values():
         assert "seen" in (dwarfcov.cwd / path).read_text()
+
+
+def test_a_missing_base_fails_a_pipeline_once_the_project_has_history(dwarfcov):
+    job = yaml.safe_load((ROOT / "deploy/gitlab/dwarfcov.yml").read_text())[".dwarfcov"]
+    env = {**dwarfcov.env, **job["variables"], "DWARFCOV": DWARFCOV, "RUNNER_TEMP": dwarfcov.home,
+           "INPUT_BUILD_DIR": "build", "INPUT_SERVER": "", "INPUT_COMMAND": DWARFCOV,
+           "INPUT_COMMENT": "false"}
+    for gitlab_code, github_code in ((4, 0), (3, 4)):
+        shutil.rmtree(dwarfcov.cwd / ".git", ignore_errors=True)
+        dwarfcov.commit(f"A start that is not measured, {gitlab_code}")
+        commit_with_build(dwarfcov, KEPT)
+        run("sh", "-ec", "\n".join(job["script"]), code=gitlab_code, cwd=dwarfcov.cwd, env=env)
+        shutil.rmtree(dwarfcov.cwd / "dwarfcov-reports")
+        run(ROOT / "deploy/github/step.sh", code=github_code, cwd=dwarfcov.cwd, env=env)
+    sarif = json.loads((dwarfcov.home / "dwarfcov/reports/report.sarif").read_text())
+    assert sarif["$schema"].endswith("sarif-2.1.0.json")
+    assert sarif["runs"][0]["invocations"][0]["executionSuccessful"]
+    assert {"fullDescription", "help"} < sarif["runs"][0]["tool"]["driver"]["rules"][0].keys()
+
+
+def test_main_s_code_quality_report_has_nothing_that_a_merge_request_could_fix(dwarfcov):
+    for text, code in ((KEPT, 4), (LOST, 1)):
+        env = {"GITLAB_CI": "true", "CI_COMMIT_SHA": commit_with_build(dwarfcov, text),
+               "CI_COMMIT_BRANCH": "main", "CI_DEFAULT_BRANCH": "main"}
+        assert dwarfcov("ci", "-p", "build", "--format", "gitlab", env=env, code=code).stdout == "[]\n"

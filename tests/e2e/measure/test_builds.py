@@ -29,7 +29,7 @@ def test_a_build_s_own_flags_give_the_result_of_a_plain_compile(dwarfcov):
     result = dwarfcov.json("measure", "-p", "build", *STOCK)
     plain = dwarfcov.json("measure", "src/a.c", *STOCK, "--", "-DLEVEL=3", "-DNAME=f",
                           "-Ibuild/gen dir")
-    assert result["variants"] == plain["variants"]
+    assert result["variants"][:-1] == plain["variants"]
     notes = "\n".join(result["notes"])
     assert "-flto=auto is left out" in notes and "start.S" in notes
     assert not list(dwarfcov.cwd.rglob("a.o*"))
@@ -60,7 +60,8 @@ def test_files_narrow_a_build_and_without_drops_a_flag(dwarfcov):
         dwarfcov.write(f"{name}.c", function(name))
     write_database(dwarfcov, *(
         {"file": f"../{name}.c", "command": f"gcc -O2 -fipa-pta -c ../{name}.c"} for name in "ab"))
-    assert "-fipa-pta" in dwarfcov("measure", "-p", "build", *STOCK, code=3).stderr
+    assert "only gcc takes: -fipa-pta" in dwarfcov("measure", "-p", "build", *STOCK).stderr
+    assert "-fipa-typo" in dwarfcov("measure", "-p", "build", "--", "-fipa-typo", code=3).stderr
     result = dwarfcov.json("measure", "-p", "build", "b.c", *STOCK, "--without=-fipa-*")
     assert result["progress"]["units"] == 1
     assert result["notes"] == ["flags that match -fipa-* are left out",
@@ -120,3 +121,54 @@ def test_zlib_through_cmake_and_a_server(dwarfcov, server, zlib):
     assert 0 < off < propagate < backup
     row, = dwarfcov.json("show", *where, "--function", "deflate_slow")["functions"]
     assert row["file"] == "deflate.c"
+
+
+def test_a_command_is_split_as_the_shell_would(dwarfcov):
+    dwarfcov.write("src/a.c", "#if SEP == 9\n" + function("f") + "#endif\nchar name[] = NAME;\n")
+    command = r"""cd ../src && clang-22 -O2 -g '-DSEP='"'"'\t'"'"'' -DNAME=\"a\ b\" -c a.c 2> log"""
+    write_database(dwarfcov, {"file": "../src/a.c", "command": command})
+    run("sh", "-c", command, cwd=dwarfcov.cwd / "build")
+    assert count(dwarfcov.json("measure", "-p", "build", *STOCK), "build", "variables") == 3
+    write_database(dwarfcov, {"file": "../src/a.c", "command": "cc '-DX -c a.c"})
+    assert "does not end" in dwarfcov("measure", "-p", "build", code=2).stderr
+
+
+def test_databases_as_bear_and_ninja_write_them(dwarfcov):
+    dwarfcov.write("a.c", function("f") + "int sink(int x) { return x; }\nint main() {}\n")
+    run("bear", "--", "clang-22", "-O2", "-g", "-o", "a", "a.c", cwd=dwarfcov.cwd)
+    by_bear = dwarfcov.json("measure", "-p", ".", *STOCK)
+    assert by_bear["progress"]["units"] == 1
+
+    dwarfcov.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nproject(p C)\n"
+                   "add_executable(a a.c)\n")
+    run("cmake", "-GNinja", "-B", "build", "-DCMAKE_C_COMPILER=clang-22",
+        "-DCMAKE_BUILD_TYPE=RelWithDebInfo", cwd=dwarfcov.cwd)
+    entries = json.loads(run("ninja", "-C", dwarfcov.cwd / "build", "-t", "compdb").stdout)
+    write_database(dwarfcov, *entries, {
+        "file": "../k.cu", "command": "nvcc --generate-code=arch=compute_52 -x cu -c ../k.cu"})
+    by_ninja = dwarfcov.json("measure", "-p", "build", *STOCK)
+    assert by_ninja["variants"] == by_bear["variants"] and "k.cu" in by_ninja["notes"][0]
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang-22"])
+def test_meson_s_precompiled_header(dwarfcov, compiler):
+    dwarfcov.write("pch/p.h", "#define NAME f\ntypedef int Number;\n")
+    dwarfcov.write("a.c", "Number n;\n" + function("NAME"))
+    dwarfcov.write("meson.build", "project('m', 'c')\nlibrary('a', 'a.c', c_pch: 'pch/p.h')\n")
+    run("meson", "setup", "--buildtype=debugoptimized", "build", cwd=dwarfcov.cwd,
+        env={**dwarfcov.env, "CC": compiler})
+    assert count(dwarfcov.json("measure", "-p", "build", *STOCK), "build", "variables") == 3
+
+
+def test_a_cross_gcc_gives_the_target_and_its_headers(dwarfcov):
+    dwarfcov.write("a.c", "#include <avr/io.h>\n" + function("f"))
+    write_database(dwarfcov, {"file": "../a.c",
+                              "command": "avr-gcc -mmcu=atmega328p -Os -gdwarf-4 -c ../a.c"})
+    result = dwarfcov.json("measure", "-p", "build", *STOCK)
+    assert result["series"] == "clang-22/avr"
+    assert count(result, "stock", "variables") == count(result, "build", "variables") == 3
+
+
+def test_a_header_for_any_target_is_found_for_a_cross_one(dwarfcov):
+    dwarfcov.write("a.c", "#include <stb/stb_image_write.h>\n" + function("f"))
+    dwarfcov("measure", "a.c", *STOCK, "--target", "aarch64-linux-gnu")
