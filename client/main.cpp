@@ -23,6 +23,7 @@ int main(int argc, char **argv) {
     add_visibility(program);
     add_backup_and_restore(program);
     add_expire(program);
+    add_delete_and_rename(program);
     add_doctor(program);
     program.add_manual_and_completions();
   });

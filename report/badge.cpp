@@ -9,9 +9,12 @@ namespace dwarfcov {
 std::string to_badge(const v1::Run &run, const std::string &variant) {
   auto found = std::ranges::find(run.variants(), variant, &v1::VariantResult::name);
   std::optional<double> coverage;
-  if (run.state() == v1::Run::STATE_COMPLETE && found != run.variants().end())
+  bool has_failed = run.state() == v1::Run::STATE_FAILED ||
+                    (run.has_newer_failure() && run.newer_failure().commit() != run.commit());
+  if (run.state() == v1::Run::STATE_COMPLETE && !has_failed && found != run.variants().end())
     coverage = byte_coverage(found->totals());
   std::string value = coverage                                ? percent_text(coverage)
+                      : has_failed                            ? "failed"
                       : run.state() == v1::Run::STATE_PARTIAL ? "partial"
                                                               : "unknown";
   // An optimized build at 65% is doing well.

@@ -8,10 +8,12 @@ namespace dwarfcov {
 
 namespace v1 {
 class AuditReport;
+class DeleteResponse;
 class Diagnosis;
 class ExpireResponse;
 class Explanation;
 class ListTokensResponse;
+class RenameResponse;
 } // namespace v1
 
 /// Shows the run's variants side by side.
@@ -22,6 +24,8 @@ using SourceReader = std::function<std::string(const std::string &file)>;
 Document describe(const v1::Overview &overview, const v1::Totals &matching,
                   const SourceReader &read_source);
 Document describe(const v1::Trend &trend);
+/// Shows the trend of a selection, and marks where it fell.
+Document describe(const v1::Trend &trend, const v1::Filter &selection);
 /// Shows the counts of one audit over the commits.
 Document describe(const v1::Trend &trend, const std::string &audit);
 Document describe(const v1::Explanation &explanation);
@@ -30,6 +34,8 @@ Document describe(const v1::CompareResponse &response);
 Document describe(const v1::Bisection &bisection);
 Document describe(const v1::ListTokensResponse &tokens);
 Document describe(const v1::ExpireResponse &expired);
+Document describe(const v1::DeleteResponse &deleted);
+Document describe(const v1::RenameResponse &renamed);
 Document describe(const v1::Diagnosis &diagnosis);
 
 } // namespace dwarfcov

@@ -11,6 +11,15 @@ std::string date_text(std::time_t time) {
   return time == 0 ? "" : fmt::format("{:%Y-%m-%d}", fmt::gmtime(time));
 }
 
+Table run_table(const google::protobuf::RepeatedPtrField<v1::RunName> &runs) {
+  Table table{
+      .columns = {{"run", Table::Align::right}, {"project"}, {"series"}, {"branch"}, {"commit"}}};
+  for (const v1::RunName &run : runs)
+    table.rows.push_back({std::to_string(run.id()), run.project(), run.series(), run.branch(),
+                          commit_text(run.commit())});
+  return table;
+}
+
 } // namespace
 
 Document describe(const v1::ListTokensResponse &tokens) {
@@ -41,6 +50,30 @@ Document describe(const v1::ExpireResponse &expired) {
                                  count_text(expired.runs_losing_sources(), "run"),
                                  count_text(expired.runs_losing_detail()),
                                  count_text(expired.freed_bytes(), "byte")));
+  if (!expired.spared_runs().empty()) {
+    document.heading("Spared, as the bases of future commits");
+    document.table(run_table(expired.spared_runs()));
+  }
+  return document;
+}
+
+Document describe(const v1::DeleteResponse &deleted) {
+  Document document;
+  document.paragraph(
+      fmt::format("{} {}, with the sources and results of {} that no other run has.{}",
+                  deleted.deleted() ? "Deleted" : "This would delete",
+                  count_text(deleted.run_count(), "run"), count_text(deleted.unit_count(), "unit"),
+                  deleted.deleted() ? " Backups still have them." : " Add --yes to do it."));
+  document.table(run_table(deleted.runs()));
+  if (uint64_t more = deleted.run_count() - deleted.runs_size())
+    document.paragraph("And " + count_text(more) + " more.");
+  return document;
+}
+
+Document describe(const v1::RenameResponse &renamed) {
+  Document document;
+  document.paragraph(fmt::format("Renamed, with {} and {}.", count_text(renamed.run_count(), "run"),
+                                 count_text(renamed.token_count(), "token")));
   return document;
 }
 

@@ -13,10 +13,6 @@ using Changes = google::protobuf::RepeatedPtrField<v1::VariableChange>;
 
 constexpr int listed_failures = 5;
 
-std::optional<double> share(const v1::Score &score) {
-  return percent(score.covered(), score.total());
-}
-
 std::string side_text(const v1::Run &run, const std::string &variant) {
   return fmt::format("{} ({}{})", commit_text(run.commit()), variant,
                      run.state() == v1::Run::STATE_PARTIAL ? ", PARTIAL" : "");
@@ -68,8 +64,10 @@ Table score_table(const v1::Comparison &comparison) {
     scores.rows.push_back(
         {std::move(what), percent_text(base), percent_text(head), change_text(base, head)});
   };
-  add_scores("matched variables, by " + basis_text(comparison), share(comparison.base()),
-             share(comparison.head()));
+  const v1::Shift &shift = comparison.shift();
+  add_scores("matched variables, by " + basis_text(comparison),
+             percent(shift.kept() + shift.lost(), shift.total()),
+             percent(shift.kept() + shift.gained(), shift.total()));
   using v1::Totals;
   auto add_totals = [&](std::string what, auto part, auto whole) {
     const Totals &base = comparison.base_totals(), &head = comparison.head_totals();

@@ -98,6 +98,11 @@ Document start_describing(const v1::Run &run) {
     document.paragraph(
         fmt::format("This is run {}. Run {} measured more, and holds the commit's results.",
                     run.id(), run.outranked_by()));
+  if (const v1::FailedRun &newer = run.newer_failure(); run.has_newer_failure())
+    document.paragraph(
+        fmt::format("A newer run, of {}, is {}. `dwarfcov show --run {}` has its message.",
+                    commit_text(newer.commit()),
+                    newer.state() == v1::Run::STATE_FAILED ? "FAILED" : "PARTIAL", newer.run_id()));
   if (!run.hold_up().empty())
     document.paragraph("It is held up: " + run.hold_up() + ".");
   if (run.detail_expired())

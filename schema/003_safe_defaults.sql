@@ -1,5 +1,5 @@
 -- Format 3 records enough to tell a run of a few units from a whole one, to suspend tokens after a
--- restore, and to notice damaged totals.
+-- restore, to notice damaged totals, and to give each commit the verdict of the gate.
 
 -- Whether the units were picked by name, so that they may be only a part of the project.
 ALTER TABLE runs ADD COLUMN named_files INTEGER NOT NULL DEFAULT 0;
@@ -31,3 +31,21 @@ ALTER TABLE run_variants ADD COLUMN checksum INTEGER NOT NULL DEFAULT 0;
 UPDATE run_variants SET checksum = xxh3(result);
 ALTER TABLE plans ADD COLUMN checksum INTEGER NOT NULL DEFAULT 0;
 UPDATE plans SET checksum = xxh3(plan);
+
+-- Origin.default_branch
+ALTER TABLE projects ADD COLUMN default_branch TEXT NOT NULL DEFAULT '';
+-- SubmitRequest.gate, a CompareRequest.
+ALTER TABLE runs ADD COLUMN gate BLOB;
+CREATE INDEX gated_runs ON runs (series, branch) WHERE gate IS NOT NULL;
+CREATE INDEX failed_runs ON runs (series, branch) WHERE state IN ('failed', 'partial');
+
+-- Verdicts that have been worked out. Any row can be worked out again while both runs have their detail.
+CREATE TABLE verdicts (
+  run INTEGER NOT NULL REFERENCES runs,
+  variant TEXT NOT NULL,
+  nearest_run INTEGER NOT NULL, -- The row holds while this is the nearest ancestor's run. 0 for none.
+  gate_checksum INTEGER NOT NULL,
+  verdict BLOB NOT NULL, -- A TrendPoint with only those fields.
+  checksum INTEGER NOT NULL,
+  PRIMARY KEY (run, variant)
+) STRICT, WITHOUT ROWID;

@@ -147,6 +147,7 @@ llvm::Expected<bool> BaseFinder::has_history() const {
   request.set_series(wanted.series());
   request.set_branch(target.empty() ? origin.branch() : target);
   request.add_variants(wanted.variant());
+  request.set_verdicts(v1::GetTrendRequest::VERDICTS_NONE);
   llvm::Expected<std::optional<v1::Trend>> trend =
       connection.find(&Connection::Stub::GetTrend, request);
   if (!trend)

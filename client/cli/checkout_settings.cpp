@@ -91,6 +91,7 @@ constexpr Rule rules[] = {
     {"limit"},
     {"lines"},
     {"run"},
+    {"since"},
     {"top"},
     // Where results go. Remote::open gives a checkout's server no token, and only uses loopback.
     {"db", Value::path_inside, "", "token visibility"},

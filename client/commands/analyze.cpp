@@ -105,8 +105,7 @@ llvm::Expected<ExitCode> analyze(AnalyzeCommandOptions &options) {
     llvm::Expected<Connection> connection = Connection::open(options.query.connection);
     if (!connection)
       return connection.takeError();
-    if (llvm::Error error =
-            record_binaries(*connection, *identity, *reports, /*for_gate=*/false).moveInto(run))
+    if (llvm::Error error = record_binaries(*connection, *identity, *reports, {}).moveInto(run))
       return error;
   }
   if (run.variants_size() != 1)

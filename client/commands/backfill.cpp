@@ -44,6 +44,8 @@ llvm::Expected<ExitCode> backfill(BackfillOptions &options) {
 
   if (!request.commit().empty()) {
     request.set_limit(std::min<size_t>(commits->size(), 1000));
+    if (options.replay.measure.output.format != "json")
+      request.set_verdicts(v1::GetTrendRequest::VERDICTS_ONE_VARIANT);
     llvm::Expected<v1::Trend> trend =
         replay->connection().call(&Connection::Stub::GetTrend, request);
     if (!trend)

@@ -88,8 +88,7 @@ llvm::Expected<Measurement> measure_what_was_built(const CiOptions &options) {
   llvm::Expected<Connection> connection = Connection::open(to_record);
   if (!connection)
     return connection.takeError();
-  llvm::Expected<v1::Run> run =
-      record_binaries(*connection, *identity, *reports, /*for_gate=*/true);
+  llvm::Expected<v1::Run> run = record_binaries(*connection, *identity, *reports, measure.gate);
   if (!run)
     return run.takeError();
   return Measurement{std::move(*identity),
@@ -124,6 +123,8 @@ void suggest_own_compiler(const v1::Run &run) {
 
 llvm::Expected<ExitCode> ci(CiOptions &options) {
   choose_variant(options);
+  options.measure.gate = options.judge.gate.request();
+  options.measure.gate.mutable_head()->set_variant(options.judge.gate.variant);
   // Reading binaries leaves nothing to cancel, so there a signal simply ends the program.
   std::optional<Interrupts> interrupts;
   std::stop_token stop =

@@ -22,6 +22,7 @@ void add_token(Command program);
 void add_visibility(Command program);
 void add_backup_and_restore(Command program);
 void add_expire(Command program);
+void add_delete_and_rename(Command program);
 void add_doctor(Command program);
 void add_flags(Command program);
 void add_lint(Command program);

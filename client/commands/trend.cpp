@@ -2,15 +2,35 @@
 #include "client/connection/query.h"
 #include "toolchain/variants.h"
 
+#include <ctime>
+
 namespace dwarfcov {
 namespace {
 
 struct TrendOptions {
   std::vector<std::string> variants;
   std::string audit;
-  uint64_t limit = 100;
+  uint64_t limit = 0;
+  std::string since;
+  v1::Filter filter;
   QueryOptions query;
 };
+
+/// Reads 2024-05-17 or 2024-05-17T09:30:00, in UTC, as seconds since 1970.
+llvm::Expected<int64_t> parse_date(const std::string &given) {
+  std::string text = llvm::StringRef(given).trim().rtrim("Zz").upper();
+  for (const char *format :
+       {"%Y-%m-%d", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M"}) {
+    std::tm parts{};
+    const char *end = strptime(text.c_str(), format, &parts);
+    int day = parts.tm_mday;
+    // timegm moves a day that the month lacks into the next.
+    if (int64_t seconds = timegm(&parts); end && !*end && parts.tm_mday == day)
+      return std::max<int64_t>(seconds, 1);
+  }
+  return llvm::createStringError(
+      "takes a date such as 2024-05-17 or 2024-05-17T09:30:00, in UTC, not '" + given + "'");
+}
 
 bool has_commit(const v1::Trend &trend, const std::string &commit) {
   return std::ranges::count(trend.points(), commit, &v1::TrendPoint::commit) != 0;
@@ -58,13 +78,25 @@ llvm::Expected<ExitCode> trend(const TrendOptions &options) {
   request.set_limit(std::min<uint64_t>(options.limit, UINT32_MAX));
   for (llvm::StringRef variant : split_variant_list(options.variants))
     request.add_variants(variant.split('=').first.trim().str());
+  *request.mutable_filter() = options.filter;
+  if (!options.since.empty())
+    request.set_since_time(llvm::cantFail(parse_date(options.since)));
+  if (!options.audit.empty() && options.filter.ByteSizeLong() != 0)
+    return llvm::createStringError(
+        "an audit's counts are of the whole run, so --audit takes no --path or --function");
+  // A table has one column for verdicts.
+  if (options.query.output.format != "json") {
+    request.set_verdicts(options.audit.empty() ? v1::GetTrendRequest::VERDICTS_ONE_VARIANT
+                                               : v1::GetTrendRequest::VERDICTS_NONE);
+    request.set_judged_variant(request.variants_size() == 1 ? request.variants(0) : "");
+  }
 
   v1::Trend result;
   if (llvm::Error error = fetch_trend(*query, request, given.branch.empty() && given.commit.empty())
                               .moveInto(result))
     return error;
   if (options.audit.empty()) {
-    options.query.output.print(result);
+    options.query.output.print(result, options.filter);
     return ExitCode::fine;
   }
   auto &points = *result.mutable_points();
@@ -89,7 +121,19 @@ void add_trend(Command program) {
                  "End here (default: the branch's newest)");
   command.option("--variants", options->variants, "Such as propagate,backup (default: all)");
   command.option("--audit", options->audit, "Print this audit's counts instead of coverage");
-  command.option("--limit", options->limit, "How many commits, up to 1000");
+  command.option("--limit", options->limit,
+                 "How many commits, up to 1000; 0 for 100, or for all with --since");
+  command.option("--since", options->since, "Only commits from this date on, such as 2024-05-17");
+  command.validate("--since", [](const std::string &date) { return parse_date(date).takeError(); });
+  command.option("--path", *options->filter.mutable_path(),
+                 "Follow the files that match this glob or directory");
+  command.option("--function", *options->filter.mutable_function(),
+                 "Follow the functions that match this glob");
+  for (const char *name : {"--path", "--function"}) {
+    command.validate(name, check_glob);
+    // At the top of a file they narrow the gate, and have never meant the trend.
+    command.only_for_command(name);
+  }
   options->query.add_to(command);
   command.on_run([options] { return trend(*options); });
 }

@@ -159,7 +159,8 @@ llvm::Expected<BinaryReports> measure_binaries(BinaryOptions options, const Iden
 }
 
 llvm::Expected<v1::Run> record_binaries(Connection &connection, const Identity &identity,
-                                        const BinaryReports &reports, bool for_gate) {
+                                        const BinaryReports &reports,
+                                        const v1::CompareRequest &gate) {
   RunInputs inputs{.kind = RunInputs::Kind::binaries};
   for (llvm::StringRef file : source_files(reports.merged))
     inputs.files.push_back(absolute_from(reports.source_root, file.str()));
@@ -174,7 +175,8 @@ llvm::Expected<v1::Run> record_binaries(Connection &connection, const Identity &
   if (!run_origin->note.empty())
     request.add_notes(run_origin->note);
   request.set_partial(reports.run.state() == v1::Run::STATE_PARTIAL);
-  request.set_for_gate(for_gate || !identity.pipeline().commit.empty());
+  *request.mutable_gate() = gate;
+  request.set_for_gate(gate.ByteSizeLong() != 0 || !identity.pipeline().commit.empty());
   std::vector<std::pair<std::string, const v1::ObjectReport *>> units;
   for (const auto &[name, report] : llvm::zip(reports.names, reports.objects))
     units.emplace_back(name, report.get());

@@ -30,8 +30,10 @@ struct BinaryReports {
 
 llvm::Expected<BinaryReports> measure_binaries(BinaryOptions options, const Identity &identity);
 
+/// `gate` is what `ci` judges the run by, and empty for other commands.
 llvm::Expected<v1::Run> record_binaries(Connection &connection, const Identity &identity,
-                                        const BinaryReports &reports, bool for_gate);
+                                        const BinaryReports &reports,
+                                        const v1::CompareRequest &gate);
 
 /// Returns the text of `file`, as a report names it, or nothing unless it is one of the project's.
 /// Debug info can name any file, and a link can lead anywhere.

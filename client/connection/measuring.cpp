@@ -161,6 +161,7 @@ llvm::Expected<v1::Run> measure_project(const MeasureCommandOptions &options,
   if (!run_origin->note.empty())
     request.add_notes(run_origin->note);
   request.set_for_gate(options.for_gate || !identity.pipeline().commit.empty());
+  *request.mutable_gate() = options.gate;
   request.set_named_files(!options.project.files.empty());
   *request.mutable_sources() = std::move(*manifest);
   return submit_and_watch(connection, std::move(request), std::move(uploads), stop);

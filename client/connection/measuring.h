@@ -21,6 +21,8 @@ struct MeasureCommandOptions {
   /// A recorded run of a compilation database has the variant `build` if it can. With this, it
   /// must.
   bool needs_build = false;
+  /// What `ci` judges the run by. Empty for other commands.
+  v1::CompareRequest gate;
   std::string target;
   std::string toolchain;
   std::string scanner;

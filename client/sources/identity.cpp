@@ -166,8 +166,11 @@ v1::Origin Identity::origin() const {
     origin.set_branch_evidence(v1::Origin::BRANCH_EVIDENCE_CONFIRMED);
   else if (hash && !options.branch.empty() && repository->is_missing_from(options.branch, *hash))
     origin.set_branch_evidence(v1::Origin::BRANCH_EVIDENCE_CONTRADICTED);
-  if (std::string main = hash ? repository->default_branch() : "";
-      !main.empty() && main != origin.branch() && repository->is_missing_from(main, *hash))
+  std::string main = hash ? repository->default_branch() : "";
+  // Only a guess leads to those two, and the server makes the same one.
+  if (!job.default_branch.empty() || (job.commit.empty() && main != "main" && main != "master"))
+    origin.set_default_branch(job.default_branch.empty() ? main : job.default_branch);
+  if (!main.empty() && main != origin.branch() && repository->is_missing_from(main, *hash))
     origin.add_absent_from(main);
   return origin;
 }

@@ -56,6 +56,7 @@ llvm::Expected<Pipeline> read_github(const v1::Commit &head) {
     else if (head.parents_size() == 2 && head.parents(1) == pipeline.source_commit)
       pipeline.commit = head.id();
   }
+  pipeline.default_branch = field(event, "repository.default_branch");
   pipeline.is_tag = ref.starts_with("refs/tags/");
   pipeline.queue_base = field(event, "merge_group.base_sha");
   if (!pipeline.queue_base.empty()) {
@@ -69,7 +70,7 @@ llvm::Expected<Pipeline> read_github(const v1::Commit &head) {
   if (pipeline.pull_request.empty() && ref.consume_front("refs/pull/"))
     pipeline.pull_request = ref.split('/').first;
   if (pipeline.target_branch.empty())
-    pipeline.target_branch = field(event, "repository.default_branch");
+    pipeline.target_branch = pipeline.default_branch;
 
   if (!pipeline.pull_request.empty())
     pipeline.branch = branch_of_pull_request(pipeline, variable("GITHUB_HEAD_REF"),
@@ -86,6 +87,7 @@ Pipeline read_gitlab() {
   Pipeline pipeline{.project = variable("CI_PROJECT_NAME"),
                     .commit = variable("CI_COMMIT_SHA"),
                     .branch = variable("CI_COMMIT_BRANCH"),
+                    .default_branch = variable("CI_DEFAULT_BRANCH"),
                     .target_branch = variable("CI_DEFAULT_BRANCH"),
                     .pull_request = variable("CI_MERGE_REQUEST_IID")};
   pipeline.is_tag = !variable("CI_COMMIT_TAG").empty();

@@ -13,6 +13,7 @@ struct Pipeline {
   std::string project;
   std::string commit;
   std::string branch;
+  std::string default_branch;
   /// The pull request's target, or else the repository's default branch.
   std::string target_branch;
   /// Where the branch was before a push that only added to it.

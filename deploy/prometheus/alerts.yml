@@ -1,6 +1,10 @@
 groups:
   - name: dwarfcov
     rules:
+      - alert: DwarfcovTipRegressed
+        expr: dwarfcov_tip_regressed == 1
+        annotations:
+          summary: The tip of {{ $labels.branch }} in {{ $labels.project }} fails the gate. Ask `dwarfcov trend`.
       - alert: DwarfcovRunsHeldUp
         expr: dwarfcov_problems > 0
         for: 5m

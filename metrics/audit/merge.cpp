@@ -9,6 +9,8 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 
+#include <map>
+
 namespace dwarfcov {
 namespace {
 
@@ -52,6 +54,30 @@ llvm::Expected<v1::Audit> merge_audit(llvm::StringRef name, const std::vector<Un
   if (name == "records")
     sort_record_findings(merged);
   return merged;
+}
+
+/// A finding names its variable by the line of the declaration, and links need the ordinals.
+void add_ordinals(const RunReport &run, std::vector<v1::Finding> &findings) {
+  std::multimap<std::pair<llvm::StringRef, llvm::StringRef>, v1::Finding *> by_function;
+  for (v1::Finding &finding : findings)
+    by_function.emplace(
+        std::pair<llvm::StringRef, llvm::StringRef>(finding.file(), finding.linkage_name()),
+        &finding);
+  for (const RunReport::Function &function : run.all_functions())
+    for (auto [key, finding] :
+         llvm::make_range(by_function.equal_range({function.key.file, function.key.name}))) {
+      llvm::ArrayRef<RunReport::Variable> variables = run.variables_of(function);
+      auto named =
+          std::ranges::equal_range(variables, llvm::StringRef(finding->variable()), std::less(),
+                                   [](const RunReport::Variable &each) { return each.key.name; });
+      if (auto found = llvm::find_if(
+              named,
+              [&](const RunReport::Variable &each) { return each.key.line == finding->line(); });
+          found != named.end()) {
+        finding->set_ordinal(found->ordinal);
+        finding->set_function_ordinal(function.ordinal);
+      }
+    }
 }
 
 } // namespace
@@ -117,6 +143,7 @@ llvm::Expected<std::vector<v1::Finding>> merge_findings(const std::string &audit
                                      finding.file().empty() ? finding.unit() : finding.file()}) &&
         matcher->matches(VariableKey{.name = finding.variable()}))
       findings.push_back(std::move(finding));
+  add_ordinals(run, findings);
   return findings;
 }
 

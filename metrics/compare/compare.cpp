@@ -4,7 +4,7 @@
 //   base: a 10/10, b 2/10     head: a 10/10      ->  12/20 against 10/20, not 60% against 100%
 #include "metrics/compare/compare.h"
 
-#include "metrics/compare/shift.h"
+#include "metrics/compare/change_lists.h"
 #include "metrics/model/filter.h"
 #include "metrics/model/pairing.h"
 
@@ -17,40 +17,6 @@ namespace {
 
 using Function = RunReport::Function;
 using Variable = RunReport::Variable;
-using Cause = v1::VariableChange::Cause;
-
-constexpr size_t listed_lines = 10;
-
-/// Sums the scores of matched variables on both sides, and what they lost and gained.
-struct ScoreSums {
-  Share base, head;
-  Shift shift;
-
-  void operator+=(const ScoreSums &other) {
-    base += other.base;
-    head += other.head;
-    shift += other.shift;
-  }
-
-  /// `message` may be of any type that has two scores and a shift.
-  template <typename Message> void write_to(Message &message) const {
-    for (auto [score, share] :
-         {std::pair(message.mutable_base(), base), std::pair(message.mutable_head(), head)}) {
-      score->set_covered(share.covered);
-      score->set_total(share.total);
-    }
-    shift.write_to(*message.mutable_shift());
-  }
-};
-
-using FunctionSums = std::pair<const Function *, ScoreSums>;
-
-struct Change {
-  const Variable *variable;
-  ScoreSums scores;
-  Cause cause;
-  std::vector<uint32_t> lost_lines = {};
-};
 
 Share lines_of(const Variable &variable) {
   return {variable.available_lines, variable.scope_lines};
@@ -107,17 +73,10 @@ public:
           note_added(variable);
   }
 
-  void finish(size_t max_changes, bool with_lines) {
+  ChangeLists finish() {
     sum.write_to(result);
     line_shift.write_to(*result.mutable_line_shift());
-    result.set_function_loss_count(function_losses.size());
-    result.set_function_gain_count(function_gains.size());
-    list(function_losses, max_changes, *result.mutable_function_losses());
-    list(function_gains, max_changes, *result.mutable_function_gains());
-    result.set_loss_count(losses.size());
-    result.set_gain_count(gains.size());
-    list(losses, max_changes, with_lines, *result.mutable_losses());
-    list(gains, max_changes, with_lines, *result.mutable_gains());
+    return std::move(changes);
   }
 
 private:
@@ -189,7 +148,14 @@ private:
     if (result.basis() == v1::Comparison::BASIS_LINES)
       return lines_of(variable);
     Counts counts = run.counts_of(variable);
-    return {counts.covered_bytes(), counts.scope_bytes()};
+    if (result.basis() == v1::Comparison::BASIS_CALLS)
+      return {counts[Counts::available_calls],
+              counts[Counts::available_calls] + counts[Counts::missing_calls]};
+    uint64_t unprintable = result.basis() != v1::Comparison::BASIS_AVAILABLE_BYTES
+                               ? 0
+                               : counts.bytes(LocationKind::unresolved_entry_value) +
+                                     counts.bytes(LocationKind::partial);
+    return {counts.covered_bytes() - unprintable, counts.scope_bytes()};
   }
 
   void note_pair(const Variable &old_variable, const Variable &new_variable) {
@@ -225,7 +191,7 @@ private:
       return;
     bool is_loss = change.cause == v1::VariableChange::CAUSE_LOCATION_LOST ||
                    change.cause == v1::VariableChange::CAUSE_SCOPE_GREW;
-    (is_loss ? losses : gains).push_back(std::move(change));
+    (is_loss ? changes.losses : changes.gains).push_back(std::move(change));
   }
 
   void note_missing(const Variable &variable, bool is_lost) {
@@ -235,10 +201,10 @@ private:
     Share before = share_of(base, variable), after = {0, before.total};
     if (!is_lost || before.total == 0)
       return;
-    losses.push_back({&variable,
-                      {before, after, shift_of_counts(before, after)},
-                      v1::VariableChange::CAUSE_VARIABLE_LOST});
-    add_scores(losses.back().scores,
+    changes.losses.push_back({&variable,
+                              {before, after, shift_of_counts(before, after)},
+                              v1::VariableChange::CAUSE_VARIABLE_LOST});
+    add_scores(changes.losses.back().scores,
                shift_of_counts(lines_of(variable), {0, variable.scope_lines}));
   }
 
@@ -255,52 +221,10 @@ private:
 
   void end_function(const Function &function) {
     if (function_sum.shift.lost > function_sum.shift.gained)
-      function_losses.emplace_back(&function, function_sum);
+      changes.function_losses.emplace_back(&function, function_sum);
     else if (function_sum.shift.gained > function_sum.shift.lost)
-      function_gains.emplace_back(&function, function_sum);
+      changes.function_gains.emplace_back(&function, function_sum);
     function_sum = {};
-  }
-
-  static void list(std::vector<FunctionSums> &changes, size_t limit,
-                   google::protobuf::RepeatedPtrField<v1::FunctionChange> &listed) {
-    auto rank = [](const FunctionSums &change) {
-      const auto &[function, sums] = change;
-      double gain = static_cast<double>(sums.shift.gained) - sums.shift.lost;
-      return std::tuple(sums.head.covered != 0, gain > 0 ? -gain : gain / sums.shift.total,
-                        function->key.file, function->key.line, function->key.name);
-    };
-    std::ranges::sort(changes, {}, rank);
-    for (const auto &[function, sums] : llvm::ArrayRef(changes).take_front(limit)) {
-      v1::FunctionChange &added = *listed.Add();
-      set_function_and_file(added, function->key);
-      added.set_line(function->key.line);
-      sums.write_to(added);
-    }
-  }
-
-  void list(std::vector<Change> &changes, size_t limit, bool with_lines,
-            google::protobuf::RepeatedPtrField<v1::VariableChange> &listed) const {
-    auto rank = [](const Change &change) {
-      bool is_scope_alone = change.cause == v1::VariableChange::CAUSE_SCOPE_GREW ||
-                            change.cause == v1::VariableChange::CAUSE_SCOPE_SHRANK;
-      const auto &[before, after, shift] = change.scores;
-      uint64_t size = is_scope_alone
-                          ? llvm::AbsoluteDifference(before.uncovered(), after.uncovered())
-                          : llvm::AbsoluteDifference(shift.lost, shift.gained);
-      return std::tuple(is_scope_alone, ~size, change.cause, change.variable);
-    };
-    std::ranges::sort(changes, {}, rank);
-    for (const Change &change : llvm::ArrayRef(changes).take_front(limit)) {
-      const RunReport &run = change.cause == v1::VariableChange::CAUSE_VARIABLE_LOST ? base : head;
-      v1::VariableChange &added = *listed.Add();
-      *added.mutable_variable() = run.row_of(*change.variable, with_lines);
-      change.scores.write_to(added);
-      added.set_cause(change.cause);
-      for (uint32_t line : llvm::ArrayRef(change.lost_lines).take_front(listed_lines))
-        added.add_lost_lines()->set_line(line);
-      if (!change.lost_lines.empty())
-        added.set_unit(head.unit_missing(*change.variable, change.lost_lines.front()));
-    }
   }
 
   const RunReport &base, &head;
@@ -311,8 +235,7 @@ private:
   v1::Comparison &result;
   ScoreSums sum, function_sum;
   Shift line_shift;
-  std::vector<FunctionSums> function_losses, function_gains;
-  std::vector<Change> losses, gains;
+  ChangeLists changes;
 };
 
 } // namespace
@@ -320,12 +243,16 @@ private:
 llvm::Expected<v1::Comparison> compare_reports(const RunReport &base, const RunReport &head,
                                                const v1::Filter &filter, size_t max_changes) {
   SourceLines base_text(base), head_text(head);
-  return compare_reports(base_text, head_text, filter, max_changes, nullptr);
+  v1::CompareRequest request;
+  *request.mutable_filter() = filter;
+  request.set_max_changes(max_changes);
+  return compare_reports(base_text, head_text, request, nullptr);
 }
 
 llvm::Expected<v1::Comparison> compare_reports(SourceLines &base_text, SourceLines &head_text,
-                                               const v1::Filter &filter, size_t max_changes,
+                                               const v1::CompareRequest &request,
                                                FunctionChoice counts) {
+  const v1::Filter &filter = request.filter();
   const RunReport &base = base_text.report, &head = head_text.report;
   llvm::Expected<Matcher> matcher = Matcher::create(filter);
   if (!matcher)
@@ -336,11 +263,14 @@ llvm::Expected<v1::Comparison> compare_reports(SourceLines &base_text, SourceLin
   result.set_same_code(base.code_digest() == head.code_digest());
 
   bool by_lines = !result.same_code() && result.base_totals().scope_lines() > 0;
-  result.set_basis(by_lines ? v1::Comparison::BASIS_LINES : v1::Comparison::BASIS_BYTES);
+  result.set_basis(request.basis() ? request.basis()
+                   : by_lines      ? v1::Comparison::BASIS_LINES
+                                   : v1::Comparison::BASIS_BYTES);
 
   Comparer comparer(base_text, head_text, *matcher, result);
   comparer.compare_functions(counts);
-  comparer.finish(max_changes, filter.with_lines());
+  if (llvm::Error error = comparer.finish().write_to(result, base, head, request))
+    return error;
   return result;
 }
 

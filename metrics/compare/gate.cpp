@@ -156,6 +156,9 @@ llvm::Error check_request(const ComparedRun &base, const ComparedRun &head,
                           const v1::CompareRequest &request) {
   if (!(request.max_drop() >= 0 && request.max_function_drop() >= 0))
     return llvm::createStringError("the drop to allow must be a number of points, 0 or more");
+  if (is_gated(request) && (request.query().ByteSizeLong() != 0 || request.skip_changes() != 0))
+    return llvm::createStringError(
+        "a gate needs the whole lists, so it takes no query or skip_changes");
   if (base.run.setup().metric_version() != head.run.setup().metric_version())
     return fail(ErrorKind::base_missing,
                 "base: it was measured with another version of the metrics; "
@@ -230,8 +233,8 @@ llvm::Expected<v1::CompareResponse> compare_and_judge(const ComparedRun &base,
   // The gate needs the worst functions even when the caller wants a short list.
   v1::CompareResponse response;
   size_t wanted = request.max_changes() != 0 ? request.max_changes() : default_changes;
-  if (llvm::Error error = compare_reports(base_texts, head_texts, request.filter(),
-                                          std::max(wanted, default_changes), counts)
+  request.set_max_changes(std::max(wanted, default_changes));
+  if (llvm::Error error = compare_reports(base_texts, head_texts, request, counts)
                               .moveInto(*response.mutable_comparison()))
     return error;
   const v1::Comparison &comparison = response.comparison();

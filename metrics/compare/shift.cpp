@@ -8,7 +8,8 @@ Shift shift_of_counts(Share before, Share after) {
                            excess(after.uncovered(), before.uncovered())),
           .gained = std::min(excess(after.covered, before.covered),
                              excess(before.uncovered(), after.uncovered())),
-          .total = std::min(before.total, after.total)};
+          .total = std::min(before.total, after.total),
+          .kept = std::min(before.covered, after.covered)};
 }
 
 Shift shift_of_lines(llvm::ArrayRef<LineCounts> before, llvm::ArrayRef<LineCounts> after,

@@ -22,15 +22,18 @@ struct Shift {
   uint64_t lost = 0;
   uint64_t gained = 0;
   uint64_t total = 0;
+  uint64_t kept = 0;
 
   void operator+=(const Shift &other) {
     lost += other.lost;
     gained += other.gained;
+    kept += other.kept;
     total += other.total;
   }
   void write_to(v1::Shift &message) const {
     message.set_lost(lost);
     message.set_gained(gained);
+    message.set_kept(kept);
     message.set_total(total);
   }
 };

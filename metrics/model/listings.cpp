@@ -2,9 +2,12 @@
 #include "metrics/abi/abi.h"
 #include "metrics/model/figures.h"
 #include "metrics/model/filter.h"
+#include "metrics/model/row_query.h"
 #include "metrics/model/run_report.h"
 
 #include "llvm/ADT/STLExtras.h"
+
+#include <cmath>
 
 namespace dwarfcov {
 namespace {
@@ -27,39 +30,107 @@ llvm::Expected<std::vector<const Variable *>> matching(const RunReport &run,
   return found;
 }
 
+enum class Level { files, functions, variables };
+
+constexpr llvm::StringRef sort_columns[] = {"name",      "function",  "place",
+                                            "variables", "missing",   "bytes",
+                                            "available", "backtrace", "lines"};
+
+/// Keeps the variables that belong to a row whose text has every word of the search.
+void search(const RunReport &run, const RowQuery &query, Level level,
+            std::vector<const Variable *> &variables) {
+  const RunReport::Function *function = nullptr;
+  RowQuery::Words missing = 0;
+  std::erase_if(variables, [&](const Variable *variable) {
+    if (const RunReport::Function *own = &run.all_functions()[variable->function];
+        std::exchange(function, own) != own) {
+      missing = query.missing_from(own->key.file);
+      if (level != Level::files && missing != 0)
+        missing = query.missing_from(run.name_of(*own), missing);
+    }
+    return missing != 0 &&
+           (level != Level::variables ||
+            query.missing_from(shown_name(variable->key.name, variable->ordinal), missing) != 0);
+  });
+}
+
+SortValue value_of(const RunReport &run, llvm::StringRef column, Level level, Variables group) {
+  const Variable &first = *group.front();
+  const RunReport::Function &function = run.all_functions()[first.function];
+  if (column == "name" && level == Level::variables)
+    return shown_name(first.key.name, first.ordinal);
+  if (column == "place" || ((column == "name" || column == "function") && level == Level::files))
+    return place_text(function.key.file.str(),
+                      level == Level::variables ? first.key.line : function.key.line);
+  if (column == "name" || column == "function")
+    return run.name_of(function);
+
+  TotalsBuilder sum(Counts::column_count);
+  for (const Variable *variable : group)
+    sum.add(run.counts_of(*variable), false, variable->scope_lines, variable->available_lines);
+  v1::Totals totals = sum.totals(/*with_histogram=*/false);
+  auto share = [](double part, double whole) { return whole == 0 ? NAN : part / whole; };
+  return column == "variables"   ? totals.source_variables()
+         : column == "missing"   ? totals.scope_bytes() - totals.covered_bytes()
+         : column == "bytes"     ? share(totals.covered_bytes(), totals.scope_bytes())
+         : column == "available" ? share(totals.available_bytes(), totals.scope_bytes())
+         : column == "backtrace" ? share(totals.available_calls(), totals.scope_calls())
+                                 : share(totals.available_lines(), totals.scope_lines());
+}
+
 /// Groups adjacent variables that belong together, and makes a row of each group on `page`.
 template <typename Row>
-llvm::Expected<std::vector<Row>>
-list_worst_first(const RunReport &run, const v1::Filter &filter, Page page,
-                 llvm::function_ref<bool(const Variable &, const Variable &)> belong_together,
-                 llvm::function_ref<Row(Variables)> make_row) {
+llvm::Expected<std::vector<Row>> list_rows(const RunReport &run, const v1::Filter &filter,
+                                           Page page, Level level,
+                                           llvm::function_ref<Row(Variables)> make_row) {
+  llvm::Expected<RowQuery> query =
+      RowQuery::create(page.query ? *page.query : v1::RowQuery(), sort_columns);
+  if (!query)
+    return query.takeError();
   llvm::Expected<std::vector<const Variable *>> found = matching(run, filter);
   if (!found)
     return found.takeError();
+  if (query->searches())
+    search(run, *query, level, *found);
+  auto belong_together = [&](const Variable &a, const Variable &b) {
+    return level == Level::files ? run.all_functions()[a.function].key.file ==
+                                       run.all_functions()[b.function].key.file
+                                 : level == Level::functions && a.function == b.function;
+  };
   struct Group {
     uint64_t uncovered_bytes;
-    size_t first, count;
+    uint32_t first, count;
   };
   std::vector<Group> groups;
   for (auto [index, variable] : llvm::enumerate(*found)) {
     if (index == 0 || !belong_together(*(*found)[index - 1], *variable))
-      groups.push_back({0, index, 0});
+      groups.push_back({0, static_cast<uint32_t>(index), 0});
     groups.back().uncovered_bytes += run.counts_of(*variable).bytes(LocationKind::none);
     ++groups.back().count;
   }
   if (page.total)
     *page.total = groups.size();
 
+  auto members = [&](const Group &group) {
+    return Variables(*found).slice(group.first, group.count);
+  };
+  // By the position of each group's first variable.
+  std::vector<SortValue> values(query->column().empty() ? 0 : found->size());
+  if (!values.empty())
+    for (const Group &group : groups)
+      values[group.first] = value_of(run, query->column(), level, members(group));
   size_t begin = std::min(page.offset, groups.size());
   size_t end = begin + std::min(page.limit, groups.size() - begin);
   std::partial_sort(
-      groups.begin(), groups.begin() + end, groups.end(), [](const Group &a, const Group &b) {
+      groups.begin(), groups.begin() + end, groups.end(), [&](const Group &a, const Group &b) {
+        if (int order = values.empty() ? 0 : query->compare(values[a.first], values[b.first]))
+          return order < 0;
         return std::tie(b.uncovered_bytes, a.first) < std::tie(a.uncovered_bytes, b.first);
       });
   std::vector<Row> rows;
   rows.reserve(end - begin);
   for (size_t index = begin; index < end; ++index)
-    rows.push_back(make_row(Variables(*found).slice(groups[index].first, groups[index].count)));
+    rows.push_back(make_row(members(groups[index])));
   return rows;
 }
 
@@ -86,30 +157,23 @@ llvm::Expected<v1::Totals> RunReport::totals(const v1::Filter &filter) const {
 
 llvm::Expected<std::vector<v1::FileRow>> RunReport::files(const v1::Filter &filter,
                                                           Page page) const {
-  auto file_of = [&](const Variable &variable) {
-    return merged_functions[variable.function].key.file;
-  };
-  return list_worst_first<v1::FileRow>(
-      *this, filter, page,
-      [&](const Variable &a, const Variable &b) { return file_of(a) == file_of(b); },
-      [&](Variables variables) {
-        v1::FileRow row;
-        row.set_file(as_text(file_of(*variables.front())));
-        *row.mutable_totals() = totals_of(variables);
-        return row;
-      });
+  return list_rows<v1::FileRow>(*this, filter, page, Level::files, [&](Variables variables) {
+    v1::FileRow row;
+    row.set_file(as_text(merged_functions[variables.front()->function].key.file));
+    *row.mutable_totals() = totals_of(variables);
+    return row;
+  });
 }
 
 llvm::Expected<std::vector<v1::FunctionRow>> RunReport::functions(const v1::Filter &filter,
                                                                   Page page) const {
-  return list_worst_first<v1::FunctionRow>(
-      *this, filter, page,
-      [](const Variable &a, const Variable &b) { return a.function == b.function; },
-      [&](Variables variables) {
-        const FunctionKey &key = merged_functions[variables.front()->function].key;
+  return list_rows<v1::FunctionRow>(
+      *this, filter, page, Level::functions, [&](Variables variables) {
+        const Function &function = merged_functions[variables.front()->function];
         v1::FunctionRow row;
-        set_function_and_file(row, key);
-        row.set_line(key.line);
+        set_function_and_file(row, function.key);
+        row.set_line(function.key.line);
+        row.set_function_ordinal(function.ordinal);
         *row.mutable_totals() = totals_of(variables);
         return row;
       });
@@ -117,9 +181,18 @@ llvm::Expected<std::vector<v1::FunctionRow>> RunReport::functions(const v1::Filt
 
 llvm::Expected<std::vector<v1::VariableRow>> RunReport::variables(const v1::Filter &filter,
                                                                   Page page) const {
-  return list_worst_first<v1::VariableRow>(
-      *this, filter, page, [](const Variable &, const Variable &) { return false; },
+  return list_rows<v1::VariableRow>(
+      *this, filter, page, Level::variables,
       [&](Variables variables) { return row_of(*variables.front(), filter.with_lines()); });
+}
+
+const std::string &RunReport::name_of(const Function &function) const {
+  std::call_once(names->once, [&] {
+    names->demangled.reserve(merged_functions.size());
+    for (const Function &each : merged_functions)
+      names->demangled.push_back(each.variable_count == 0 ? "" : demangled(each.key.name));
+  });
+  return names->demangled[&function - merged_functions.data()];
 }
 
 llvm::Error
@@ -138,6 +211,7 @@ v1::VariableRow RunReport::row_of(const Variable &variable, bool with_lines) con
   row.set_name(as_text(variable.key.name));
   row.set_ordinal(variable.ordinal);
   set_function_and_file(row, merged_functions[variable.function].key);
+  row.set_function_ordinal(merged_functions[variable.function].ordinal);
   row.set_line(variable.key.line);
   row.set_is_parameter(variable.key.is_parameter);
   *row.mutable_totals() = totals_of(&variable, /*with_histogram=*/false);

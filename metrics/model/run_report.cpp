@@ -50,12 +50,16 @@ llvm::Expected<RunReport> RunReport::merge(std::vector<SharedReport> reports, un
   run.variable_rows.reserve(variable_count);
   std::vector<Row> rows = run.kept_function_rows();
   auto key_of = [&](Row row) { return run.units[row.unit].function_key(row.index); };
+  llvm::DenseMap<llvm::StringRef, uint32_t> namesakes;
   for (llvm::ArrayRef<Row> rest = rows; !rest.empty();) {
     FunctionKey key = key_of(rest.front());
+    if (!run.merged_functions.empty() && run.merged_functions.back().key.file != key.file)
+      namesakes.clear();
     size_t count = 1;
     while (count < rest.size() && key_of(rest[count]) == key)
       ++count;
     run.merge_function(key, rest.take_front(count));
+    run.merged_functions.back().ordinal = namesakes[key.name]++;
     rest = rest.drop_front(count);
   }
   if (!run.count_lines(threads))

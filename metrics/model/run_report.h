@@ -12,6 +12,7 @@
 #include "llvm/Support/Error.h"
 
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,8 @@ struct Page {
   size_t limit = SIZE_MAX;
   /// If this is set, it receives the length of the whole listing.
   size_t *total = nullptr;
+  /// If this is set, it narrows and orders the listing first.
+  const v1::RowQuery *query = nullptr;
 };
 
 class RunReport {
@@ -66,6 +69,8 @@ public:
     uint32_t variable_count = 0;
     /// The last line that counts towards the line coverage of any of the function's variables.
     uint32_t last_line = 0;
+    /// Counts the file's earlier functions of this name.
+    uint32_t ordinal = 0;
   };
 
   /// The functions are sorted by file and line. Some have no variables.
@@ -74,6 +79,8 @@ public:
   llvm::ArrayRef<Variable> variables_of(const Function &function) const {
     return llvm::ArrayRef(merged_variables).slice(function.first_variable, function.variable_count);
   }
+  /// Returns the demangled name. The first call works out those of all functions.
+  const std::string &name_of(const Function &function) const;
   Counts counts_of(const Variable &variable) const;
   LineList lines_of(const Variable &variable) const;
   /// Returns the source file of a unit in which the variable is missing on `line`, if one is known.
@@ -106,6 +113,11 @@ private:
   std::vector<Row> variable_rows;
   /// The units' `undescribed_functions`, sorted.
   std::vector<uint64_t> undescribed;
+  struct Names {
+    std::once_flag once;
+    std::vector<std::string> demangled;
+  };
+  std::shared_ptr<Names> names = std::make_shared<Names>();
 };
 
 } // namespace dwarfcov

@@ -65,7 +65,8 @@ NewRun describe_run(const v1::SubmitRequest &request, const v1::Plan &plan) {
              .units = plan.units_size(),
              .recorded = !request.unrecorded(),
              .named_files = request.named_files(),
-             .for_gate = request.for_gate()};
+             .for_gate = request.for_gate(),
+             .gate = request.gate().SerializeAsString()};
   if (run.origin.series().empty())
     run.origin.set_series(
         plan.setup().toolchain().name().substr(plan.setup().toolchain().name().rfind('/') + 1) +
@@ -103,6 +104,9 @@ llvm::Error check_record(const v1::RecordRequest &request) {
                                           llvm::Twine(request.setup().metric_version()) +
                                           " and the server has " + llvm::Twine(metric_version) +
                                           "; use the same release on both");
+  if (llvm::Error error =
+          limits::check(request.gate().ByteSizeLong(), max_setup_bytes, "bytes in the gate"))
+    return error;
   if (request.units().empty())
     return llvm::createStringError("there is no report to record");
   if (llvm::Error error =
@@ -124,6 +128,9 @@ llvm::Expected<StartedRun> accept_sources(Database &database, Toolchains &toolch
   if (llvm::Error error = check_origin(request.origin()))
     return error;
   if (llvm::Error error = check_name(request.request_id(), "request", /*required=*/false))
+    return error;
+  if (llvm::Error error =
+          limits::check(request.gate().ByteSizeLong(), max_setup_bytes, "bytes in the gate"))
     return error;
   llvm::Expected<std::shared_ptr<const Toolchain>> toolchain = toolchains.find(request.toolchain());
   if (!toolchain)
@@ -215,6 +222,7 @@ llvm::Expected<StartedRun> accept_reports(Database &database, const v1::RecordRe
   NewRun run{.origin = request.origin(), .setup = request.setup()};
   run.units = units.size();
   run.for_gate = request.for_gate();
+  run.gate = request.gate().SerializeAsString();
   run.inputs_digest = KeyBuilder().add_all(keys).add(request.partial() ? "partial" : "").finish();
   run.request_digest = run.inputs_digest;
   add_notes(run, request.notes());

@@ -1,6 +1,7 @@
 #include "server/observe/server_metrics.h"
 
 #include "dwarfcov/v1/admin.pb.h"
+#include "dwarfcov/v1/run.pb.h"
 
 #include <fstream>
 #include <prometheus/counter.h>
@@ -17,6 +18,32 @@ uint64_t resident_bytes() {
   uint64_t pages = 0;
   std::ifstream("/proc/self/statm") >> pages >> pages;
   return pages * getpagesize();
+}
+
+void add_tips(prometheus::Registry &registry, const std::vector<v1::Trend> &tips) {
+  auto family = [&](const std::string &name, const std::string &help) -> auto & {
+    return prometheus::BuildGauge().Name("dwarfcov_" + name).Help(help).Register(registry);
+  };
+  auto &coverage = family("coverage_ratio", "Byte coverage at the tip of a default branch");
+  auto &lines = family("line_coverage_ratio", "Line coverage there");
+  auto &regressed =
+      family("tip_regressed", "Whether the gate fails that commit; absent if it was not compared");
+  auto &partial = family("tip_partial", "Whether some units of that commit failed");
+  for (const v1::Trend &tip : tips)
+    for (const v1::TrendPoint &point : tip.points()) {
+      prometheus::Labels labels = {
+          {"project", tip.project()}, {"series", tip.series()}, {"branch", tip.branch()}};
+      partial.Add(labels).Set(point.partial());
+      if (point.base_run_id() != 0)
+        regressed.Add(labels).Set(point.verdict() == v1::TrendPoint::VERDICT_REGRESSED);
+      labels["variant"] = point.variant();
+      const v1::Totals &totals = point.totals();
+      if (totals.scope_bytes() != 0)
+        coverage.Add(labels).Set(static_cast<double>(totals.covered_bytes()) /
+                                 totals.scope_bytes());
+      if (totals.scope_lines() != 0)
+        lines.Add(labels).Set(static_cast<double>(totals.available_lines()) / totals.scope_lines());
+    }
 }
 
 } // namespace
@@ -78,7 +105,7 @@ void ServerMetrics::count_run(const std::string &state) {
     families->runs.Add({{"state", state}}).Increment();
 }
 
-std::string ServerMetrics::text(const v1::Load &load) {
+std::string ServerMetrics::text(const v1::Load &load, const std::vector<v1::Trend> &tips) {
   prometheus::Registry now;
   auto gauge = [&](const std::string &name, const std::string &help, double value) {
     prometheus::BuildGauge().Name(name).Help(help).Register(now).Add({}).Set(value);
@@ -96,6 +123,7 @@ std::string ServerMetrics::text(const v1::Load &load) {
     gauge("dwarfcov_broker_up", "Whether the broker works", load.broker_works());
   gauge("dwarfcov_database_bytes", "The database's size", load.database_bytes());
   gauge("process_resident_memory_bytes", "The server's memory", resident_bytes());
+  add_tips(now, tips);
   prometheus::TextSerializer serializer;
   return serializer.Serialize(families->registry.Collect()) + serializer.Serialize(now.Collect());
 }

@@ -1,14 +1,17 @@
-// The server's metrics for Prometheus. No label holds a name that a user chose.
+// The server's metrics for Prometheus. Only the gauges of default branches have names that a user
+// chose as labels.
 #pragma once
 
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace dwarfcov {
 
 namespace v1 {
 class Load;
-}
+class Trend;
+} // namespace v1
 
 class ServerMetrics {
 public:
@@ -23,7 +26,8 @@ public:
   void count_retry(const std::string &cause);
   void count_run(const std::string &state);
 
-  std::string text(const v1::Load &load);
+  /// `tips` has a trend of one commit for each default branch, with the gate's verdict.
+  std::string text(const v1::Load &load, const std::vector<v1::Trend> &tips);
 
 private:
   struct Families;

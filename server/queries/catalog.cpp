@@ -1,33 +1,76 @@
 #include "server/queries/catalog.h"
 
+#include "metrics/model/row_query.h"
 #include "server/queries/paging.h"
 #include "server/store/commits.h"
 #include "server/store/runs.h"
 #include "server/store/selection.h"
+#include "support/limits.h"
+
+#include "llvm/ADT/StringExtras.h"
 
 namespace dwarfcov {
 namespace {
 
-/// Returns the ids on a page of runs, and one more if another page follows.
+/// The columns of the statement in search_runs, after the id.
+constexpr llvm::StringRef run_columns[] = {"commit", "state",  "branch", "series",   "run",
+                                           "units",  "reused", "failed", "submitted"};
+constexpr size_t run_text_columns = 4;
+
+llvm::Expected<std::vector<int64_t>>
+search_runs(Transaction &tx, const v1::ListRunsRequest &request, int64_t project, int64_t newest) {
+  llvm::Expected<RowQuery> query = RowQuery::create(request.query(), run_columns);
+  if (!query)
+    return query.takeError();
+  if (request.query().ByteSizeLong() == 0)
+    return tx.find_all(
+        "SELECT id FROM runs WHERE id <= ?1 AND series IN (SELECT id FROM"
+        " series WHERE project = ?2 AND ?3 IN ('', name)) AND recorded ORDER BY id DESC",
+        newest, project, request.series());
+  struct Entry {
+    int64_t id;
+    std::string text;
+    SortValue value;
+  };
+  std::vector<Entry> entries;
+  size_t column = llvm::find(run_columns, query->column()) - std::begin(run_columns);
+  for (Rows rows = tx.query("SELECT runs.id, commits.name, state, branch, series.name, runs.id, "
+                            "units, reused_units, failed_units,"
+                            " submitted_time, subject FROM runs JOIN series ON series.id = series "
+                            "JOIN commits ON commits.id = commit_id"
+                            " WHERE runs.id <= ?1 AND series.project = ?2 AND ?3 IN ('', "
+                            "series.name) AND recorded ORDER BY runs.id DESC",
+                            newest, project, request.series());
+       rows.next();)
+    entries.push_back({rows.integer(0),
+                       llvm::join_items('\n', rows.text(1), rows.text(2), rows.text(3),
+                                        rows.text(4), rows.text(10)),
+                       column < run_text_columns ? SortValue(rows.text(column + 1))
+                                                 : SortValue(rows.integer(column + 1))});
+  query->apply(entries, std::mem_fn(&Entry::text), std::mem_fn(&Entry::value));
+  auto ids = llvm::map_range(entries, std::mem_fn(&Entry::id));
+  return std::vector<int64_t>(ids.begin(), ids.end());
+}
+
+/// Returns the ids of all the runs that match. `project` is 0 for all that the viewer sees.
 llvm::Expected<std::vector<int64_t>> find_runs(Transaction &tx, const v1::ListRunsRequest &request,
-                                               const PageCursor &cursor) {
-  int64_t project = 0;
-  if (!request.running_only() || !request.project().empty())
-    if (llvm::Error error = find_project(tx, request.project()).moveInto(project))
-      return error;
+                                               int64_t project, int64_t newest) {
+  if (!request.running_only())
+    return search_runs(tx, request, project, newest);
   // A run has a plan for just as long as it is running, and those are few.
-  if (request.running_only())
-    return tx.find_all("SELECT id FROM plans CROSS JOIN runs ON id = run WHERE run <= ?1 AND "
-                       "series IN (SELECT id FROM"
-                       " series WHERE ?2 IN (0, project) AND ?3 IN ('', name) AND project IN"
-                       " (SELECT id FROM projects WHERE ?6 OR is_public OR name = ?7))"
-                       " ORDER BY run DESC LIMIT ?4 OFFSET ?5",
-                       cursor.anchor, project, request.series(), cursor.size + 1, cursor.offset,
-                       int64_t{tx.viewer.sees_all}, tx.viewer.project);
-  return tx.find_all("SELECT id FROM runs WHERE id <= ?1 AND series IN (SELECT id FROM"
-                     " series WHERE project = ?2 AND ?3 IN ('', name))"
-                     " AND recorded ORDER BY id DESC LIMIT ?4 OFFSET ?5",
-                     cursor.anchor, project, request.series(), cursor.size + 1, cursor.offset);
+  return tx.find_all(
+      "SELECT id FROM plans CROSS JOIN runs ON id = run WHERE run <= ?1 AND series IN (SELECT id "
+      "FROM"
+      " series WHERE ?2 IN (0, project) AND ?3 IN ('', name) AND project IN"
+      " (SELECT id FROM projects WHERE ?4 OR is_public OR name = ?5)) ORDER BY run DESC",
+      newest, project, request.series(), int64_t{tx.viewer.sees_all}, tx.viewer.project);
+}
+
+template <typename Row>
+llvm::ArrayRef<Row> from_cursor(const std::vector<Row> &rows, const PageCursor &cursor) {
+  return llvm::ArrayRef(rows)
+      .drop_front(std::min<size_t>(cursor.offset, rows.size()))
+      .take_front(cursor.size + 1);
 }
 
 } // namespace
@@ -81,14 +124,24 @@ llvm::Expected<v1::ListRunsResponse> list_runs(Transaction &tx,
     return cursor.takeError();
   if (cursor->anchor == 0)
     cursor->anchor = *tx.find("SELECT max(id) FROM runs");
-  llvm::Expected<std::vector<int64_t>> ids = find_runs(tx, request, *cursor);
+  int64_t project = 0;
+  if (!request.running_only() || !request.project().empty())
+    if (llvm::Error error = find_project(tx, request.project()).moveInto(project))
+      return error;
+  llvm::Expected<std::vector<int64_t>> ids = find_runs(tx, request, project, cursor->anchor);
   if (!ids)
     return ids.takeError();
   std::vector<v1::Run> runs;
-  for (int64_t id : *ids)
+  for (int64_t id : from_cursor(*ids, *cursor))
     if (llvm::Error error = load_run(tx, id).moveInto(runs.emplace_back()))
       return error;
   v1::ListRunsResponse response;
+  response.set_total(ids->size());
+  response.set_newest_run_id(*tx.find(
+      "SELECT max((SELECT max(id) FROM runs WHERE series = series.id)) FROM series JOIN projects"
+      " ON projects.id = project WHERE ?1 IN (0, project) AND (?2 OR is_public OR projects.name = "
+      "?3)",
+      project, int64_t{tx.viewer.sees_all}, tx.viewer.project));
   response.set_next_page_token(cursor->fill<v1::Run>(runs, *response.mutable_runs()));
   return response;
 }
@@ -103,10 +156,20 @@ llvm::Expected<v1::ListUnitsResponse> list_units(Transaction &tx,
   if (!run)
     return run.takeError();
   cursor->anchor = run->id();
+  llvm::Expected<RowQuery> query = RowQuery::create(request.query(), {"path", "message"});
+  if (!query)
+    return query.takeError();
   std::vector<v1::UnitResult> units =
-      load_unit_results(tx, run->id(), request.failed_only(), cursor->offset, cursor->size + 1);
+      load_unit_results(tx, run->id(), request.failed_only(), limits::units);
+  query->apply(
+      units, [](const v1::UnitResult &unit) { return unit.path() + "\n" + unit.message(); },
+      [&](const v1::UnitResult &unit) {
+        return query->column() == "path" ? unit.path() : unit.message();
+      });
   v1::ListUnitsResponse response;
-  response.set_next_page_token(cursor->fill<v1::UnitResult>(units, *response.mutable_units()));
+  response.set_total(units.size());
+  response.set_next_page_token(
+      cursor->fill<v1::UnitResult>(from_cursor(units, *cursor), *response.mutable_units()));
   return response;
 }
 

@@ -2,13 +2,55 @@
 
 #include "metrics/audit/merge.h"
 #include "metrics/compare/gate.h"
+#include "metrics/model/row_query.h"
+#include "proto/audit_counts.h"
 #include "server/queries/paging.h"
 #include "server/queries/saved_run.h"
 #include "server/store/selection.h"
 #include "server/store/units.h"
 #include "support/error.h"
+#include "support/text.h"
+
+#include "llvm/ADT/StringExtras.h"
 
 namespace dwarfcov {
+namespace {
+
+/// The columns are the findings' own fields, and then the names of their counts.
+llvm::Error search_findings(const v1::RowQuery &given, std::vector<const v1::Finding *> &findings) {
+  std::vector<llvm::StringRef> columns = {"function", "variable", "place",  "kind",
+                                          "pass",     "lines",    "message"};
+  for (const v1::Finding *finding : findings)
+    for (const v1::Count &count : finding->counts())
+      if (count.name() == llvm::StringRef(given.sort()).ltrim('-') &&
+          columns.back() != count.name())
+        columns.emplace_back(count.name());
+  llvm::Expected<RowQuery> query = RowQuery::create(given, columns);
+  if (!query)
+    return query.takeError();
+  auto texts_of = [](const v1::Finding *row) {
+    return std::map<std::string, std::string>{
+        {"function", row->function()},
+        {"variable", row->variable().empty() ? "" : shown_name(row->variable(), row->ordinal())},
+        {"place", row->file().empty() ? row->unit() : place_text(row->file(), row->line())},
+        {"kind", row->kind()},
+        {"pass", row->pass()},
+        {"message", row->message()}};
+  };
+  query->apply(
+      findings,
+      [&](const v1::Finding *row) {
+        return llvm::join(llvm::make_second_range(texts_of(row)), "\n");
+      },
+      [&](const v1::Finding *row) -> SortValue {
+        if (auto texts = texts_of(row); texts.contains(query->column()))
+          return texts[query->column()];
+        return query->column() == "lines" ? row->lines_size() : count_of(*row, query->column());
+      });
+  return llvm::Error::success();
+}
+
+} // namespace
 
 llvm::Expected<ReportQueries::Selected> ReportQueries::select(Transaction &tx,
                                                               const v1::RunSelector &selector) {
@@ -59,7 +101,8 @@ ReportQueries::list(Transaction &tx, const v1::ListRowsRequest &request, Lister<
   llvm::Expected<std::vector<Row>> rows =
       (*selected->report.*lister)(request.filter(), {.offset = static_cast<size_t>(cursor.offset),
                                                      .limit = static_cast<size_t>(cursor.size + 1),
-                                                     .total = &total});
+                                                     .total = &total,
+                                                     .query = &request.query()});
   if (!rows)
     return rows.takeError();
   Response response;
@@ -86,7 +129,9 @@ ReportQueries::list_variables(Transaction &tx, const v1::ListRowsRequest &reques
 llvm::Expected<v1::ListFindingsResponse>
 ReportQueries::list_findings(Transaction &tx, const v1::ListFindingsRequest &request) {
   PageCursor cursor;
-  llvm::Expected<Selected> selected = select_for_page(tx, request.run(), request.page(), cursor);
+  v1::RunSelector selector = request.run();
+  selector.set_audit(request.audit());
+  llvm::Expected<Selected> selected = select_for_page(tx, selector, request.page(), cursor);
   if (!selected)
     return selected.takeError();
 
@@ -101,11 +146,18 @@ ReportQueries::list_findings(Transaction &tx, const v1::ListFindingsRequest &req
                            merge);
   if (!rows)
     return rows.takeError();
-  std::span<const v1::Finding> all = **rows;
+  std::vector<const v1::Finding *> shown(llvm::pointer_iterator((*rows)->begin()),
+                                         llvm::pointer_iterator((*rows)->end()));
+  if (llvm::Error error = search_findings(request.query(), shown))
+    return error;
+  std::vector<v1::Finding> rest;
+  for (const v1::Finding *finding : llvm::ArrayRef(shown)
+                                        .drop_front(std::min<size_t>(cursor.offset, shown.size()))
+                                        .take_front(cursor.size + 1))
+    rest.push_back(*finding);
   v1::ListFindingsResponse response;
-  response.set_total(all.size());
-  response.set_next_page_token(cursor.fill(all.subspan(std::min<size_t>(cursor.offset, all.size())),
-                                           *response.mutable_findings()));
+  response.set_total(shown.size());
+  response.set_next_page_token(cursor.fill<v1::Finding>(rest, *response.mutable_findings()));
   return response;
 }
 

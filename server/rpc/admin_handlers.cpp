@@ -1,7 +1,11 @@
 #include "server/rpc/admin_handlers.h"
 
+#include "server/store/editing.h"
 #include "server/store/retention.h"
+#include "server/store/selection.h"
 #include "server/store/tokens.h"
+#include "server/store/trend.h"
+#include "support/text.h"
 #include "support/version.h"
 
 namespace dwarfcov {
@@ -97,6 +101,68 @@ grpc::Status AdminHandlers::Expire(Context *context, const v1::ExpireRequest *re
   });
 }
 
+grpc::Status AdminHandlers::Delete(Context *context, const v1::DeleteRequest *request,
+                                   v1::DeleteResponse *response) {
+  return guard.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+    if (llvm::Error error = caller.require_somewhere("admin"))
+      return error;
+    std::string project;
+    if (Transaction tx = database.read(caller.viewer());
+        llvm::Error error = project_to_delete_from(tx, *request).moveInto(project))
+      return error;
+    if (llvm::Error error = caller.require("admin", project))
+      return error;
+    if (llvm::Error error = delete_runs(database, project, *request).moveInto(*response))
+      return error;
+    if (response->deleted())
+      log_change(caller, "deleted",
+                 "deleted " + count_text(response->run_count(), "run") + " of " + project);
+    return llvm::Error::success();
+  });
+}
+
+grpc::Status AdminHandlers::Rename(Context *context, const v1::RenameRequest *request,
+                                   v1::RenameResponse *response) {
+  return guard.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
+    // A project's own admin could otherwise take a name that is meant for somebody else.
+    bool is_part = request->has_series() || request->has_branch();
+    if (llvm::Error error = caller.require("admin", is_part ? request->project() : ""))
+      return error;
+    if (llvm::Error error = rename(database, *request).moveInto(*response))
+      return error;
+    log_change(caller, "renamed",
+               "renamed " + (is_part ? request->series() + request->branch() + " of " : "") +
+                   request->project() + " to " + request->new_name());
+    return llvm::Error::success();
+  });
+}
+
+/// Returns a trend of one commit for each series of each project.
+std::vector<v1::Trend> AdminHandlers::default_branch_tips() {
+  std::vector<v1::Trend> tips;
+  Transaction tx = database.read();
+  for (Rows rows = tx.query("SELECT DISTINCT projects.name, series.name FROM series JOIN projects "
+                            "ON projects.id = project");
+       rows.next();) {
+    v1::RunSelector selector;
+    selector.set_project(rows.text(0));
+    selector.set_series(rows.text(1));
+    // A series without results, or a damaged one, must not take the other metrics with it.
+    std::optional<v1::Run> latest = llvm::expectedToOptional(select_run(tx, selector));
+    if (!latest)
+      continue;
+    v1::GetTrendRequest request;
+    request.set_project(rows.text(0));
+    request.set_series(rows.text(1));
+    request.set_commit(latest->commit());
+    request.set_limit(1);
+    request.set_verdicts(v1::GetTrendRequest::VERDICTS_ONE_VARIANT);
+    if (std::optional<v1::Trend> tip = llvm::expectedToOptional(load_trend(tx, request)))
+      verdicts.add_to(tx, request, tips.emplace_back(std::move(*tip)));
+  }
+  return tips;
+}
+
 v1::Load AdminHandlers::load() {
   v1::Load load = scheduler.load();
   load.set_has_broker(has_broker);
@@ -126,7 +192,7 @@ grpc::Status AdminHandlers::GetMetrics(Context *context, const v1::GetStatusRequ
   return guard.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
     if (llvm::Error error = caller.require("read", ""))
       return error;
-    response->set_text(metrics.text(load()));
+    response->set_text(metrics.text(load(), default_branch_tips()));
     return llvm::Error::success();
   });
 }

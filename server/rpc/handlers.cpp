@@ -5,6 +5,7 @@
 #include "server/queries/catalog.h"
 #include "server/queries/saved_run.h"
 #include "server/queries/source.h"
+#include "server/queries/trend_selection.h"
 #include "server/rpc/chunks.h"
 #include "server/store/selection.h"
 #include "server/store/trend.h"
@@ -190,8 +191,12 @@ grpc::Status Handlers::GetReport(Context *context, const v1::RunSelector *reques
                                  v1::Run *response) {
   return answer(context, __func__, request, response, [&](Transaction &tx, const auto &) {
     llvm::Expected<v1::Run> run = select_run(tx, *request);
-    if (run)
-      run->set_hold_up(scheduler.hold_up_of(*run));
+    if (!run)
+      return run;
+    run->set_hold_up(scheduler.hold_up_of(*run));
+    if (request->run_id() == 0 || request->with_other_runs())
+      if (llvm::Error error = add_other_runs(tx, *run))
+        return llvm::Expected<v1::Run>(std::move(error));
     return run;
   });
 }
@@ -291,7 +296,16 @@ grpc::Status Handlers::ExportRun(Context *context, const v1::RunSelector *reques
 
 grpc::Status Handlers::GetTrend(Context *context, const v1::GetTrendRequest *request,
                                 v1::Trend *response) {
-  return answer(context, __func__, request, response, load_trend);
+  auto query = [&](Transaction &tx) -> llvm::Expected<v1::Trend> {
+    llvm::Expected<v1::Trend> trend = load_trend(tx, *request);
+    if (trend && request->filter().ByteSizeLong() != 0)
+      if (llvm::Error error = narrow_trend(tx, request->filter(), *trend))
+        return error;
+    if (trend)
+      verdicts.add_to(tx, *request, *trend);
+    return trend;
+  };
+  return answer_in_pool(context, __func__, response, query);
 }
 
 } // namespace dwarfcov

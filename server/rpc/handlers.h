@@ -4,7 +4,7 @@
 
 #include "dwarfcov/v1/service.grpc.pb.h"
 #include "server/jobs/scheduler.h"
-#include "server/queries/report_queries.h"
+#include "server/queries/verdicts.h"
 #include "server/rpc/call_guard.h"
 #include "server/rpc/service.h"
 
@@ -18,9 +18,10 @@ public:
   using Status = grpc::Status;
 
   Handlers(CallGuard &guard, Database &database, Toolchains &toolchains, Scheduler &scheduler,
-           const ServiceSettings &settings)
+           ReportQueries &report_queries, Verdicts &verdicts, const ServiceSettings &settings)
       : guard(guard), database(database), toolchains(toolchains), scheduler(scheduler),
         is_shared(!settings.listen.empty()), server_limits(settings.limits), log(settings.log),
+        report_queries(report_queries), verdicts(verdicts),
         sandbox_checked(!settings.compile.sandboxed || settings.workers == 0) {}
 
   llvm::Error can_compile(const Toolchain &toolchain);
@@ -75,7 +76,8 @@ private:
   bool is_shared;
   ServerLimits server_limits;
   Log log;
-  ReportQueries report_queries;
+  ReportQueries &report_queries;
+  Verdicts &verdicts;
   /// The pool has a thread for each core. On gRPC's many threads, large queries would multiply the
   /// memory: they would all run at once, and each thread's heap keeps what its largest query took.
   llvm::StdThreadPool query_threads;

@@ -43,7 +43,7 @@ void expire_hourly(Database &database, const v1::ExpireRequest &retention, Log l
     if (llvm::Error error =
             guard_store([&] { return expire(database, retention, {}, stop).moveInto(done); }))
       log.warn("expiry_failed", "cannot expire old runs: " + llvm::toString(std::move(error)));
-    else if (done.ByteSizeLong() != 0)
+    else if (done.runs_losing_sources() + done.runs_losing_detail() + done.freed_bytes() != 0)
       log.info("expired", "Expired " + llvm::Twine(done.freed_bytes()) + " bytes of old runs",
                {{"bytes", static_cast<int64_t>(done.freed_bytes())}});
   } while (pause_for(std::chrono::hours(1), stop));
@@ -64,8 +64,9 @@ struct Service::Components {
                        : nullptr),
         guard(*database, listens, listens ? settings.limits.calls_per_second : 0, settings.log,
               metrics),
-        handlers(guard, *database, toolchains, scheduler, settings),
-        admin(guard, *database, scheduler, dispatcher != nullptr, settings.log, metrics),
+        verdicts(*database, report_queries),
+        handlers(guard, *database, toolchains, scheduler, report_queries, verdicts, settings),
+        admin(guard, *database, scheduler, verdicts, dispatcher != nullptr, settings.log, metrics),
         workers(guard, *database, toolchains, scheduler, dispatcher.get(), settings.log) {}
 
   llvm::Error serve(const ServiceSettings &settings);
@@ -76,12 +77,15 @@ struct Service::Components {
   Scheduler scheduler;
   std::unique_ptr<Dispatcher> dispatcher;
   CallGuard guard;
+  ReportQueries report_queries;
+  Verdicts verdicts;
   Handlers handlers;
   AdminHandlers admin;
   WorkerHandlers workers;
   std::unique_ptr<grpc::Server> server;
   int port = 0;
   std::jthread retention;
+  std::jthread judge;
 };
 
 llvm::Error Service::Components::serve(const ServiceSettings &settings) {
@@ -118,8 +122,10 @@ llvm::Error Service::Components::serve(const ServiceSettings &settings) {
   if (!server)
     return llvm::createStringError("cannot listen on " + settings.listen +
                                    "; the port is in use, or the address is not this machine's");
-  if (listens)
+  if (listens) {
     server->GetHealthCheckService()->SetServingStatus(v1::Dwarfcov::service_full_name(), true);
+    judge = std::jthread([this](const std::stop_token &stop) { verdicts.follow_runs(stop); });
+  }
   return llvm::Error::success();
 }
 

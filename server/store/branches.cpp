@@ -78,7 +78,57 @@ bool is_unrelated(Transaction &tx, int64_t series, const std::string &branch, in
   return true;
 }
 
+/// Looks only as far back as commits are no older than `ancestor`.
+bool is_recent_ancestor(Transaction &tx, int64_t ancestor, int64_t commit) {
+  return tx
+      .find("WITH RECURSIVE line(id) AS (SELECT ?2 UNION SELECT parent FROM line JOIN parents ON "
+            "child = line.id"
+            " JOIN commits ON commits.id = parent WHERE time >= (SELECT time FROM commits WHERE id "
+            "= ?1))"
+            " SELECT 1 FROM line WHERE id = ?1",
+            ancestor, commit)
+      .has_value();
+}
+
 } // namespace
+
+std::optional<std::string> default_branch(Transaction &tx, int64_t series) {
+  Rows named = tx.query("SELECT default_branch FROM projects JOIN series ON project = projects.id "
+                        "WHERE series.id = ?",
+                        series);
+  named.next();
+  for (const std::string &branch : {named.text(0), std::string("main"), std::string("master")})
+    if (!branch.empty() &&
+        tx.find("SELECT 1 FROM measured_runs WHERE series = ? AND branch = ?", series, branch))
+      return branch;
+  return std::nullopt;
+}
+
+std::string most_measured_branch(Transaction &tx, int64_t series) {
+  Rows most = tx.query("SELECT branch FROM measured_runs JOIN commits ON commits.id = commit_id"
+                       " WHERE series = ? GROUP BY branch ORDER BY"
+                       " count(DISTINCT nullif(name, ?)) DESC, min(measured_runs.id) LIMIT 1",
+                       series, worktree_commit);
+  return most.next() ? most.text(0) : "";
+}
+
+std::optional<int64_t> failure_after(Transaction &tx, int64_t series, const std::string &branch,
+                                     int64_t tip, int64_t run) {
+  for (Rows rows = tx.query(
+           "SELECT runs.id, commit_id FROM runs INDEXED BY failed_runs JOIN commits ON commits.id "
+           "= commit_id"
+           " WHERE series = ?1 AND branch = ?2 AND state IN ('failed', 'partial') AND recorded AND"
+           " iif(commit_id = ?3, runs.id > ?4, name != ?5 AND time >= (SELECT time FROM commits "
+           "WHERE id = ?3) AND"
+           " NOT EXISTS (SELECT 1 FROM measured_runs AS other WHERE other.commit_id = commits.id "
+           "AND other.series = ?1))"
+           " ORDER BY commit_id = ?3, time DESC, runs.id DESC",
+           series, branch, tip, run, worktree_commit);
+       rows.next();)
+    if (rows.integer(1) == tip || !is_recent_ancestor(tx, rows.integer(1), tip))
+      return rows.integer(0);
+  return std::nullopt;
+}
 
 std::optional<int64_t> tip_of_branch(Transaction &tx, int64_t series, const std::string &branch) {
   std::optional<int64_t> newest =

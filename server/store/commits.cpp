@@ -64,6 +64,8 @@ llvm::Error check_origin(const v1::Origin &origin) {
     return error;
   if (llvm::Error error = check_name(origin.branch(), "branch", /*required=*/false))
     return error;
+  if (llvm::Error error = check_name(origin.default_branch(), "default branch", /*required=*/false))
+    return error;
   if (llvm::Error error = check_name(origin.series(), "series", /*required=*/false))
     return error;
   if (llvm::Error error = check_name(origin.changes_digest(), "changes", /*required=*/false))

@@ -55,7 +55,7 @@ struct SqliteConnection {
   explicit SqliteConnection(const std::string &path)
       : db(path, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE | SQLite::OPEN_NOMUTEX,
            busy_timeout_ms) {
-    db.exec("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL;"
+    db.exec("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
             " PRAGMA journal_size_limit = 67108864; PRAGMA wal_autocheckpoint = 4000");
     db.createFunction("xxh3", 1, /*abDeterministic=*/true, nullptr, xxh3_in_sql);
   }
@@ -183,6 +183,17 @@ Database::copy(const std::string &source, const std::string &destination, bool m
     if (llvm::Error error = copy->migrate(/*for_use=*/false))
       return error;
   return copy;
+}
+
+llvm::Error Database::erase_deleted() {
+  return guard_store([&]() -> llvm::Error {
+    std::scoped_lock lock(writer);
+    SqliteConnection connection(path);
+    connection.db.exec("VACUUM");
+    if (connection.db.execAndGet("PRAGMA wal_checkpoint(TRUNCATE)").getInt() != 0)
+      return fail(ErrorKind::run_failed, "another process is still reading the database");
+    return llvm::Error::success();
+  });
 }
 
 llvm::Error guard_store(llvm::function_ref<llvm::Error()> work) {

@@ -111,6 +111,9 @@ public:
   Transaction read(Viewer viewer = {}) { return {*this, false, std::move(viewer)}; }
   Transaction write(Viewer viewer = {}) { return {*this, true, std::move(viewer)}; }
 
+  /// Writes the file anew and empties its log, so that no byte of a deleted row is left in either.
+  llvm::Error erase_deleted();
+
 private:
   friend class Transaction;
   explicit Database(std::string path);

@@ -206,6 +206,8 @@ std::optional<Base> find_base(Transaction &tx, const BaseSearch &search) {
   if (!base || search.head == 0)
     return base;
   int64_t missing = count_missing_units(tx, search.head, base->run);
+  if (missing == 0)
+    return base;
   for (const RankedRun &earlier : recent_results(tx, search.series, base->commit))
     if (std::optional<Base> other =
             missing != 0 ? base_at(tx, search, earlier.commit) : std::nullopt)

@@ -4,6 +4,7 @@
 #include "server/store/branches.h"
 #include "server/store/commits.h"
 #include "server/store/ranking.h"
+#include "server/store/runs.h"
 #include "toolchain/variant_table.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -29,12 +30,9 @@ std::set<std::string> kept_branches(Transaction &tx, int64_t series,
                               series, glob);
          rows.next();)
       branches.insert(rows.text(0));
-  if (Rows most = tx.query("SELECT branch FROM measured_runs JOIN commits ON commits.id = commit_id"
-                           " WHERE series = ? GROUP BY branch ORDER BY"
-                           " count(DISTINCT nullif(name, ?)) DESC, min(measured_runs.id) LIMIT 1",
-                           series, worktree_commit);
-      most.next())
-    branches.insert(most.text(0));
+  branches.insert(most_measured_branch(tx, series));
+  if (std::optional<std::string> own = default_branch(tx, series))
+    branches.insert(*own);
   return branches;
 }
 
@@ -172,6 +170,10 @@ llvm::Expected<v1::ExpireResponse> expire(Database &database, const v1::ExpireRe
         request.has_keep_detail_days() ? days_ago(request.keep_detail_days()) : before;
     for (int64_t series : tx.find_all("SELECT id FROM series WHERE ? IN (0, project)", project)) {
       std::string spared = likely_bases(tx, series, kept, detail_before);
+      for (int64_t run : tx.find_all("SELECT id FROM runs WHERE id IN (SELECT value FROM "
+                                     "json_each(?)) AND finished_time <= ? ORDER BY id",
+                                     spared, before))
+        *response.add_spared_runs() = name_of_run(tx, run);
       response.set_runs_losing_sources(response.runs_losing_sources() +
                                        mark_runs(tx, series, spared, sources_expired, before));
       if (request.has_keep_detail_days())

@@ -19,8 +19,8 @@ enum Expired : int64_t { sources_expired = 1, detail_expired = 2 };
 llvm::Error check_retention(const v1::ExpireRequest &request);
 
 /// Spares what the next commits will be compared with. In each series, those are the bases at the
-/// tips of main, master, the most measured branch and the request's `keep_branches`, and the
-/// commits at which branches with unexpired runs left those.
+/// tips of the default branch, main, master, the most measured branch and the request's
+/// `keep_branches`, and the commits at which branches with unexpired runs left those.
 llvm::Expected<v1::ExpireResponse> expire(Database &database, const v1::ExpireRequest &request,
                                           const Viewer &viewer, const std::stop_token &stop = {});
 

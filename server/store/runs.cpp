@@ -37,6 +37,8 @@ llvm::Expected<StartedRun> join_earlier_run(Transaction &tx, int64_t id, const N
   tx.execute("UPDATE runs SET requests = requests + 1, for_gate = for_gate OR ?"
              " WHERE id = ? AND state = 'running'",
              int64_t{request.for_gate}, id);
+  if (!request.gate.empty())
+    tx.execute("UPDATE runs SET gate = ? WHERE id = ?", Bytes{request.gate}, id);
   return StartedRun{id, true};
 }
 
@@ -63,6 +65,11 @@ llvm::Expected<StartedRun> start_run(Transaction &tx, const NewRun &run) {
                   "request_id '" + run.request_id + "' was used for a different request");
     return join_earlier_run(tx, earlier.integer(0), run);
   }
+  if (!origin.default_branch().empty())
+    tx.execute("UPDATE projects SET default_branch = ?1 WHERE id = ?2 AND default_branch != ?1 AND "
+               "(default_branch = '' OR ?3)",
+               origin.default_branch(), project,
+               int64_t{origin.branch_evidence() == v1::Origin::BRANCH_EVIDENCE_CONFIRMED});
   if (run.recorded)
     move_misfiled_runs(tx, commit, origin);
   // Only the latest run can answer the request: an older one is not what queries would show.
@@ -79,13 +86,13 @@ llvm::Expected<StartedRun> start_run(Transaction &tx, const NewRun &run) {
   return StartedRun{tx.insert(
       "INSERT INTO runs (series, commit_id, commit_time, branch, state, request_id, request_digest,"
       " inputs_digest, units, setup, setup_checksum, notes, submitted_time, recorded, named_files,"
-      " branch_evidence, for_gate, changes_digest)"
+      " branch_evidence, for_gate, changes_digest, gate)"
       " VALUES (?1, ?2, (SELECT time FROM commits WHERE id = ?2), ?3, 'running',"
-      " nullif(?4, ''), ?5, ?6, ?7, ?8, xxh3(?8), ?9, unixepoch(), ?10, ?11, ?12, ?13, ?14)",
+      " nullif(?4, ''), ?5, ?6, ?7, ?8, xxh3(?8), ?9, unixepoch(), ?10, ?11, ?12, ?13, ?14, ?15)",
       series, commit, origin.branch(), run.request_id, digest, run.inputs_digest, run.units,
       Bytes{run.setup.SerializeAsString()}, llvm::join(run.notes, "\n"), int64_t{run.recorded},
       int64_t{run.named_files}, int64_t{origin.branch_evidence()}, int64_t{run.for_gate},
-      origin.changes_digest())};
+      origin.changes_digest(), run.gate.empty() ? SqlValue(nullptr) : Bytes{run.gate})};
 }
 
 void add_unit_to_run(Transaction &tx, int64_t run, int64_t unit, bool reused) {
@@ -163,7 +170,7 @@ llvm::Expected<v1::Run> load_run(Transaction &tx, int64_t id, const std::string 
     *run.add_variants() = std::move(variant);
   if (run.progress().failed() != 0) {
     size_t bytes = 0;
-    for (v1::UnitResult &unit : load_unit_results(tx, id, true, 0, listed_failures))
+    for (v1::UnitResult &unit : load_unit_results(tx, id, true, listed_failures))
       if (bytes += unit.ByteSizeLong(); bytes < listed_failure_bytes)
         *run.add_failures() = std::move(unit);
   }
@@ -173,6 +180,22 @@ llvm::Expected<v1::Run> load_run(Transaction &tx, int64_t id, const std::string 
        rows.next();)
     add_notes(run, rows.text(1), rows.text(0) + ": ");
   return run;
+}
+
+v1::RunName name_of_run(Transaction &tx, int64_t run) {
+  Rows row = tx.query("SELECT projects.name, series.name, branch, commits.name FROM runs JOIN "
+                      "series ON series.id = runs.series"
+                      " JOIN projects ON projects.id = series.project JOIN commits ON commits.id = "
+                      "commit_id WHERE runs.id = ?",
+                      run);
+  row.next();
+  v1::RunName name;
+  name.set_id(run);
+  name.set_project(row.text(0));
+  name.set_series(row.text(1));
+  name.set_branch(row.text(2));
+  name.set_commit(row.text(3));
+  return name;
 }
 
 llvm::Expected<v1::Setup> load_setup(Transaction &tx, int64_t run) {
@@ -200,12 +223,12 @@ bool has_intact_totals(Transaction &tx, int64_t run) {
 }
 
 std::vector<v1::UnitResult> load_unit_results(Transaction &tx, int64_t run, bool failed_only,
-                                              int64_t offset, int64_t limit) {
+                                              int64_t limit) {
   std::vector<v1::UnitResult> units;
   for (Rows rows = tx.query("SELECT name, key IS NULL, error FROM run_units"
                             " JOIN units ON units.id = unit WHERE run = ? AND (key IS NULL) >= ?"
-                            " ORDER BY name, unit LIMIT ? OFFSET ?",
-                            run, int64_t{failed_only}, limit, offset);
+                            " ORDER BY name, unit LIMIT ?",
+                            run, int64_t{failed_only}, limit);
        rows.next();) {
     v1::UnitResult &unit = units.emplace_back();
     unit.set_path(rows.text(0));

@@ -1,6 +1,7 @@
 // Stores and loads runs. A run is started, gets its units one by one, and ends in one transaction.
 #pragma once
 
+#include "dwarfcov/v1/admin.pb.h"
 #include "metrics/model/runs.h"
 #include "server/store/database.h"
 
@@ -20,6 +21,8 @@ struct NewRun {
   bool recorded = true;
   bool named_files = false;
   bool for_gate = false;
+  /// SubmitRequest.gate, serialized. Empty if there is none.
+  std::string gate;
   /// Whether some unit has no intact stored result, so that no ended run can answer the request.
   bool needs_compiling = false;
 };
@@ -43,12 +46,13 @@ bool withdraw_request(Transaction &tx, int64_t run);
 
 /// If `key` is given, a run with another key counts as missing.
 llvm::Expected<v1::Run> load_run(Transaction &tx, int64_t run, const std::string &key = "");
+v1::RunName name_of_run(Transaction &tx, int64_t run);
 /// These two fail if the stored message is damaged.
 llvm::Expected<v1::Setup> load_setup(Transaction &tx, int64_t run);
 llvm::Expected<std::vector<v1::VariantResult>> load_variants(Transaction &tx, int64_t run);
 /// Whether load_setup and load_variants would both succeed.
 bool has_intact_totals(Transaction &tx, int64_t run);
 std::vector<v1::UnitResult> load_unit_results(Transaction &tx, int64_t run, bool failed_only,
-                                              int64_t offset, int64_t limit);
+                                              int64_t limit);
 
 } // namespace dwarfcov

@@ -27,7 +27,9 @@ constexpr std::array<const char *, 3> condition_names = {"compiler", "plugin", "
 Conditions conditions_of(const v1::Setup &setup, const v1::VariantResult &variant) {
   bool uses_plugin = variant.debug_only() && variant.name() != stock_variant;
   std::set<std::string> flags(setup.flags().begin(), setup.flags().end());
-  return {setup.toolchain().digest(), uses_plugin ? setup.plugin_version() : "",
+  return {variant.name() == build_variant ? llvm::join(setup.build_compilers(), ",")
+                                          : setup.toolchain().digest(),
+          uses_plugin ? setup.plugin_version() : "",
           llvm::join(flags, " ") + " " + llvm::join(variant.flags(), " ")};
 }
 
@@ -137,7 +139,9 @@ llvm::Expected<v1::Trend> load_trend(Transaction &tx, const v1::GetTrendRequest 
     return candidates.takeError();
 
   for (const Series &series : *candidates) {
-    std::string branch = request.branch().empty() ? series.branch : request.branch();
+    std::string branch = request.without_branch()   ? ""
+                         : request.branch().empty() ? series.branch
+                                                    : request.branch();
     std::optional<int64_t> head = end_of_trend(tx, series.id, branch);
     if (!head && request.commit().empty())
       continue;
@@ -145,7 +149,15 @@ llvm::Expected<v1::Trend> load_trend(Transaction &tx, const v1::GetTrendRequest 
       if (llvm::Error error = find_commit(tx, {series}, request.commit()).moveInto(head))
         return error;
     History history = load_history(tx, series.id, branch, *head,
-                                   request.limit() != 0 ? request.limit() : default_commits);
+                                   request.limit() != 0        ? request.limit()
+                                   : request.since_time() != 0 ? max_commits
+                                                               : default_commits);
+    if (request.since_time() != 0 &&
+        std::erase_if(history.entries, [&](const History::Entry &entry) {
+          return tx.find("SELECT time FROM commits WHERE id = ?", entry.commit) <
+                 request.since_time();
+        }))
+      history.truncated = false;
     v1::Trend trend;
     trend.set_project(request.project());
     trend.set_series(series.name);
@@ -155,6 +167,8 @@ llvm::Expected<v1::Trend> load_trend(Transaction &tx, const v1::GetTrendRequest 
     for (const History::Entry &entry : history.entries)
       if (llvm::Error error = builder.add_commit(series.id, entry, trend))
         return error;
+    if (history.entries.empty() && request.since_time() != 0)
+      return fail(ErrorKind::not_found, "no measured commit is that recent");
     if (llvm::Error error = builder.check_every_variant_was_found())
       return error;
     return trend;

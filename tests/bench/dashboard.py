@@ -20,6 +20,7 @@ LOADS = 5
 VIEWS = {
     "": f"[aria-label='series of {PROJECT}']",
     "trend": "[aria-label=commits]",
+    "gains": "h1",
     "commit": "[aria-label=functions]",
     "compare": "[aria-label=totals]",
     "function": ".timeline",

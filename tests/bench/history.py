@@ -56,7 +56,7 @@ def changed_report(model: report_pb2.ObjectReport, unit: int, commit: int) -> ap
     return api.BlobChunk(project=PROJECT, data=data, digest=hashlib.sha256(data).hexdigest())
 
 
-def record(server: Server, commits: range) -> None:
+def record(server: Server, commits: range, units: int = UNITS) -> None:
     source = "int sink(int);\n" + "".join(FUNCTION.format(number) for number in range(20))
     run = server.submit({"unit_0000.c": source}, project="model")
     chunks = server.stub.ExportRun(api.RunSelector(run_id=run.id))
@@ -64,10 +64,10 @@ def record(server: Server, commits: range) -> None:
 
     request = api.RecordRequest(
         setup=run.setup, origin={"project": PROJECT, "series": "bench", "branch": "main"},
-        units=[{"path": f"unit_{unit}.c"} for unit in range(UNITS)])
+        units=[{"path": f"unit_{unit}.c"} for unit in range(units)])
     unsent = {}
     for commit in range(commits.stop):
-        for unit in random.Random(commit).sample(range(UNITS), UNITS // 100 if commit else UNITS):
+        for unit in random.Random(commit).sample(range(units), units // 100 if commit else units):
             unsent[unit] = changed_report(model, unit, commit)
             request.units[unit].report_digest = unsent[unit].digest
         if commit not in commits:

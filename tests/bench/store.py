@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from history import PROJECT, command_line, database_of, server_cpu_ms, serving
+from history import PROJECT, command_line, database_of, record, server_cpu_ms, serving
 from serving import Server, api
 
 
@@ -35,10 +35,30 @@ def time_queries(database: Path, commits: int) -> dict[str, tuple[float, float]]
             "trend": lambda: server.stub.GetTrend(api.GetTrendRequest(project=PROJECT)),
             "trend from any commit": lambda: server.stub.GetTrend(
                 api.GetTrendRequest(project=PROJECT, commit=any_commit().commit)),
+            "one function's trend": lambda: server.stub.GetTrend(api.GetTrendRequest(
+                project=PROJECT, commit=any_commit().commit, filter={"function": "unit_0007_3"})),
             "comparison": lambda: server.stub.Compare(
                 api.CompareRequest(base=any_commit(), head=any_commit(), max_drop=0)),
         }
         return {name: cost_ms(server, query) for name, query in queries.items()}
+
+
+def time_search(folder: Path) -> None:
+    """Searches a run of 500,000 variables. The first search also has to load it."""
+    chance = random.Random(1)
+    with serving(folder / "wide.sqlite") as server:
+        record(server, range(1), units=5000)
+
+        def search() -> object:
+            words = f"UNIT_{chance.randrange(5000):04} d"
+            return server.stub.ListVariables(api.ListRowsRequest(
+                run={"project": PROJECT}, query={"search": words, "sort": "-name"}))
+
+        started = time.perf_counter()
+        search()
+        first = 1000 * (time.perf_counter() - started)
+        print(f"a search of 500,000 variables: {cost_ms(server, search)[0]:.0f} ms, "
+              f"the first {first:.0f} ms")
 
 
 def used_bytes(database: Path) -> int:
@@ -58,6 +78,7 @@ def main(folder: Path, commits: int) -> None:
     one_copy, total = used_bytes(one) - used_bytes(empty), large.stat().st_size
     print(f"the database: {total / 1e6:.0f} MB, {total / (one_copy * commits):.1%} of {commits:,} "
           f"full copies of {one_copy / 1e3:.0f} kB")
+    time_search(folder)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from selenium import webdriver
 from selenium.common.exceptions import StaleElementReferenceException
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
@@ -17,6 +18,14 @@ FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--d
 # Waits a turn first, so that a change of the URL has reached the page.
 SETTLED = """setTimeout(() => arguments[0](!!document.querySelector('main') &&
     !document.querySelector('.loading, [aria-busy]')), 20)"""
+
+
+def coverage(variant):
+    return 100 * int(variant["totals"]["covered_bytes"]) / int(variant["totals"]["scope_bytes"])
+
+
+def number(text):
+    return float(text.replace("−", "-").replace(",", "").rstrip("% B"))
 
 
 class Browser:
@@ -90,6 +99,37 @@ class Browser:
     def press(self, *keys):
         self.driver.switch_to.active_element.send_keys(*keys)
         self.settle()
+
+    def search(self, table, text):
+        self.find(f"[aria-label='Search {table}']").send_keys(Keys.CONTROL, "a", Keys.NULL,
+                                                              Keys.BACKSPACE, text)
+        self.settle()
+
+    def sort(self, table, title):
+        self.find(f"table[aria-label='{table}']").find_element(
+            By.XPATH, f".//th/button[.='{title}']").click()
+        self.settle()
+
+    def focus(self):
+        element = self.driver.switch_to.active_element
+        return element.get_attribute("data-focus") or element.get_attribute("aria-label")
+
+    def in_sight(self, selector):
+        """Whether each such element is in the window, and neither clipped nor covered."""
+        return self.run("""const all = [...document.querySelectorAll(arguments[0])];
+            return all.length > 0 && all.every(element => {
+              const {left, right, top, bottom} = element.getClientRects()[0] ?? {};
+              return right && [left + 2, Math.min(right, left + 200) - 2].every(x =>
+                element.contains(document.elementFromPoint(x, (top + bottom) / 2)));
+            })""", selector)
+
+    def intercept(self, method, answer):
+        """`answer` is a script that has `options` and `pass()`, and stands in for `fetch`."""
+        self.run("""const [real, method] = [window.fetch, arguments[0]];
+            window.fetch = (url, options) => {
+              const pass = () => real(url, options);
+              return url.includes(`/${method}?`) ? """ + answer + """ : pass();
+            }""", method)
 
     def errors(self):
         """Since the last call: exceptions and breaches of the content policy. A refused call is

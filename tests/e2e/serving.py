@@ -58,6 +58,12 @@ class Server:
         request = inline_request(files, **fields)
         return self.stub.Submit(request, timeout=TIMEOUT, metadata=bearer(token)).run
 
+    def submit_history(self, versions, first=1, **fields):
+        """Submits commits c1, c2 and so on, each the child of the last, and returns their runs."""
+        return [self.submit(files, commit=f"c{number}", when=number,
+                            parents=[f"c{number - 1}"] * (number > 1), **fields)
+                for number, files in enumerate(versions, first)]
+
     def load(self):
         return self.admin.GetStatus(admin_api.GetStatusRequest()).load
 

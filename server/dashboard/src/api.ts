@@ -32,6 +32,9 @@ function flatten(request: Request, prefix = ""): string[][] {
   });
 }
 
+/** A server that hangs is an error too, and not a page that loads for good. */
+const patienceSeconds = 30;
+
 export async function call<Name extends keyof Responses>(
   name: Name,
   request: Request,
@@ -40,8 +43,14 @@ export async function call<Name extends keyof Responses>(
 ): Promise<Responses[Name]> {
   const query = new URLSearchParams(flatten(request)).toString();
   const headers: HeadersInit = token ? { Authorization: `Bearer ${token}` } : {};
-  const response = await fetch(`api/v1/${name}?${query}`, { signal, headers }).catch(() => {
-    throw new Error("the server cannot be reached");
+  const timeout = AbortSignal.timeout(1000 * patienceSeconds);
+  const options = { signal: signal ? AbortSignal.any([signal, timeout]) : timeout, headers };
+  const response = await fetch(`api/v1/${name}?${query}`, options).catch(() => {
+    throw new Error(
+      timeout.aborted
+        ? `the server did not answer in ${patienceSeconds} seconds`
+        : "the server cannot be reached",
+    );
   });
   if (response.ok) return (await response.json()) as Responses[Name];
   // A proxy in between may answer with something other than JSON.
@@ -55,10 +64,12 @@ export function ignoreNotFound(error: unknown): undefined {
   throw error;
 }
 
+/** Whether the same call may work later, as after the server has restarted. */
+export const mayPass = (error: unknown) =>
+  !(error instanceof HttpError) || [502, 503, 504].includes(error.status);
+
 /** Returns a glob that matches `text`. A wildcard replaces what is too long for a URL. */
 export function exactGlob(text: string): string {
   const kept = text.slice(0, 1500);
   return kept.replace(/[\\*?[\]{}]/g, "\\$&") + (kept === text ? "" : "*");
 }
-
-export const substringGlob = (text: string) => text && `*${exactGlob(text)}*`;

@@ -20,6 +20,7 @@ export function changeColumn<Row>(
 
 export const declaredColumn = {
   title: "Declared",
+  key: "place",
   class: "muted name optional",
   value: sourcePosition,
 };
@@ -27,8 +28,9 @@ export const declaredColumn = {
 export function coverageColumns<Row extends { totals?: Totals }>(): Column<Row>[] {
   return [
     { title: "Locations by kind", class: "bars", cell: (row) => kindBar(row.totals) },
-    ...metrics.map(({ title, meaning, of }) => ({
+    ...metrics.map(({ id, title, meaning, of }) => ({
       ...percentColumn(title, (row: Row) => of(row.totals)),
+      key: id,
       meaning,
     })),
   ];

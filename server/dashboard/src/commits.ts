@@ -43,6 +43,14 @@ export function describeCommit(commit: Commit | undefined): string[] {
 /** Returns the run's own commit and the measured ones before it, newest first. */
 export async function historyOf(page: Page, run: Run, limit: number): Promise<Commit[]> {
   const { project, series, branch, commit } = run;
-  const request = { project, series, branch, commit, limit, variants: stockVariant };
+  const request = {
+    project,
+    series,
+    branch,
+    commit,
+    limit,
+    variants: stockVariant,
+    verdicts: "VERDICTS_NONE",
+  };
   return commitsOf(await page.call("GetTrend", request)).reverse();
 }

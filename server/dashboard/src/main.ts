@@ -1,9 +1,11 @@
 // Shows the view that the URL names, under a bar that leads to the others.
 
-import { HttpError } from "./api";
+import { HttpError, mayPass } from "./api";
+import { clickEnded, enterHistoryEntry, refill } from "./continuity";
 import { button, type Child, fill, h } from "./dom";
 import { errorNotice, link, loading, Page, reload } from "./page";
-import { accountLink, accountView, signIn } from "./views/account";
+import { seriesChoice, seriesOf } from "./series";
+import { accountLink, accountView, signIn, watchSession } from "./views/account";
 import { auditsView } from "./views/audits";
 import { commitView } from "./views/commit";
 import { compareView } from "./views/compare";
@@ -51,13 +53,20 @@ function themeButton(): HTMLElement {
 }
 
 function navigation(page: Page): Child {
-  const { project, series, commit } = page.selector;
+  const project = page.get("project");
+  const carried = () =>
+    Object.fromEntries(
+      ["project", "series", "branch", "commit", "run", "variant"].map((name) => [
+        name,
+        page.get(name),
+      ]),
+    );
   const tab = views.get(page.view)?.under ?? page.view;
   const items = [...views]
     .filter(([, view]) => view.under === undefined)
     .map(([name, { title }]) => ({
       title,
-      href: link(name, { project, series, commit }),
+      href: page.liveLink(() => link(name, carried())),
       current: name === tab,
     }));
   return [
@@ -67,19 +76,29 @@ function navigation(page: Page): Child {
 }
 
 /** Links away from an error, since the tabs would keep a commit or series that is not recorded. */
-function recoveryLinks(page: Page): Child {
+function recoveryLinks(page: Page, allSeries: string[]): Child {
   const { project, series, commit, run_id } = page.selector;
   return h(
     "p",
     { class: "controls" },
+    allSeries.length > 1 && seriesChoice(page, allSeries, series),
+    series &&
+      commit &&
+      anchor(
+        link(page.view === "function" ? "commit" : page.view, { project, series }),
+        "This series' latest run",
+      ),
     (series || commit || run_id) && anchor(link("commit", { project }), "The project's latest run"),
     anchor(link(""), "All projects"),
   );
 }
 
-function errorView(page: Page, error: unknown): Child {
-  const wantsToken = error instanceof HttpError && error.status === 401;
-  return wantsToken ? signIn(error.message) : [errorNotice(error), recoveryLinks(page)];
+async function errorView(page: Page, error: unknown): Promise<Child> {
+  const status = error instanceof HttpError ? error.status : 0;
+  if (status === 401) return signIn((error as HttpError).message);
+  if (views.has(page.view) && mayPass(error)) page.schedulePoll(reload);
+  const allSeries = status === 404 ? await seriesOf(page).catch(() => []) : [];
+  return [errorNotice(error), recoveryLinks(page, allSeries)];
 }
 
 const navigationBar = h("div", { class: "navigation" });
@@ -93,27 +112,37 @@ async function contentOf(page: Page): Promise<Child> {
   return view.show(page);
 }
 
+/** How long the old content may stay for parts of the new that are still loading. */
+const patienceMs = 3000;
+
 async function showCurrentUrl(): Promise<void> {
-  const page = new Page(location.hash);
+  const page = new Page();
   const sameView = current?.view === page.view;
+  const savedScroll = enterHistoryEntry();
   current?.leave();
   current = page;
 
   // Within a view the old content stays until the new is ready, so scrolling and focus survive.
-  const focus = document.activeElement?.getAttribute("data-focus");
-  main.style.minHeight = sameView ? `${scrollY + innerHeight - main.offsetTop}px` : "";
+  const scroll = savedScroll ?? (sameView ? scrollY : 0);
+  main.style.minHeight = scroll ? `${scroll + innerHeight - main.offsetTop}px` : "";
   main.ariaBusy = "true";
-  fill(navigationBar, navigation(page));
+  refill(navigationBar, navigation(page));
   if (!sameView) fill(main, loading());
+  scrollTo(0, scroll);
 
   const content = await contentOf(page).catch((error: unknown) => errorView(page, error));
+  if (sameView)
+    await Promise.race([page.settled(), new Promise((done) => setTimeout(done, patienceMs))]);
+  await clickEnded();
   if (page.hasLeft) return;
-  fill(main, content);
+  if (!refill(main, content) && !sameView && !navigationBar.contains(document.activeElement))
+    main.focus({ preventScroll: true });
+  page.refreshLinks();
   main.ariaBusy = null;
-  const control = focus
-    ? document.querySelector<HTMLElement>(`[data-focus="${CSS.escape(focus)}"]`)
-    : null;
-  if (control ?? !sameView) (control ?? main).focus({ preventScroll: true });
+  if (savedScroll === undefined && !sameView)
+    requestAnimationFrame(() =>
+      main.querySelector("[data-arrival]")?.scrollIntoView({ block: "nearest" }),
+    );
 }
 
 addEventListener("keydown", (event) => {
@@ -128,3 +157,4 @@ document.body.append(
   main,
 );
 void showCurrentUrl();
+watchSession();

@@ -74,18 +74,48 @@ export const missingBytes = (totals?: Totals) =>
   Number(totals?.scope_bytes) - Number(totals?.covered_bytes);
 
 /** `id` names the kind's colour in theme.css, and `spelling` matches LineRow.location. */
-function kind(id: string, title: string, field: Field, spelling: RegExp) {
-  return { id, title, field, spelling };
+function kind(id: string, title: string, field: Field, spelling: RegExp, meaning: string) {
+  return { id, title, field, spelling, meaning };
 }
 
 export const kinds = [
-  kind("register", "register", "register_bytes", /./),
-  kind("memory", "memory", "memory_bytes", /^(\[|memory)/),
-  kind("computed", "computed", "computed_bytes", /^computed/),
-  kind("constant", "constant", "constant_bytes", /^constant/),
-  kind("entry", "entry value", "entry_value_bytes", /^entry value/),
-  kind("unresolved", "unresolved entry value", "unresolved_entry_value_bytes", /^unresolved/),
-  kind("partial", "partial", "partial_bytes", /^(partial|rejected)/),
+  kind("register", "register", "register_bytes", /./, "The value is in a register"),
+  kind(
+    "memory",
+    "memory",
+    "memory_bytes",
+    /^(\[|memory)/,
+    "It is at an address, such as a stack slot",
+  ),
+  kind(
+    "computed",
+    "computed",
+    "computed_bytes",
+    /^computed/,
+    "A debugger computes it from registers or memory",
+  ),
+  kind("constant", "constant", "constant_bytes", /^constant/, "It stands in the debug info"),
+  kind(
+    "entry",
+    "entry value",
+    "entry_value_bytes",
+    /^entry value/,
+    "It is computed from an argument that a caller describes",
+  ),
+  kind(
+    "unresolved",
+    "unresolved entry value",
+    "unresolved_entry_value_bytes",
+    /^unresolved/,
+    "The same, but no known caller describes it, so it cannot be printed",
+  ),
+  kind(
+    "partial",
+    "partial",
+    "partial_bytes",
+    /^(partial|rejected)/,
+    "Some of it has no location, or one that gdb rejects",
+  ),
 ];
 
 /** A location that matches no other kind is the name of a register. */

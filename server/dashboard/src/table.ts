@@ -1,7 +1,9 @@
-// A table that sorts and searches, and keeps both in the URL.
+// A table that sorts, searches and grows, and keeps all three in the URL. For a long listing the
+// server does that work, over all its rows.
 
 import type { Int64 } from "generated/messages";
 import { maxPage } from "./api";
+import { refill } from "./continuity";
 import { button, type Child, fill, h } from "./dom";
 import { errorNotice, type Page } from "./page";
 import { count } from "./wording";
@@ -10,30 +12,37 @@ export interface Column<Row> {
   title: string;
   /** The value that the column sorts by. Text is searched too, and numbers align right. */
   value?: (row: Row) => string | number;
+  /** The server's name for the column. Without one, a listing cannot be sorted by it. */
+  key?: string;
+  /** Numbers sort from the largest, unless this is set, as for losses. */
+  lowestFirst?: boolean;
   /** The content of a cell, which is by default the value. */
   cell?: (row: Row) => Child;
   meaning?: string;
   class?: string;
 }
 
-export interface Rows<Row> {
-  rows: Row[];
-  /** The length of the whole list, which exceeds that of `rows` if the server cut it. */
-  total?: Int64 | number;
-}
-
-export interface Table<Row> extends Rows<Row> {
+interface Layout<Row> {
   /** Labels the table for screen readers, and prefixes its parameters in the URL. */
   name: string;
   columns: Column<Row>[];
-  /** Fetches matching rows from the server, so that a search also covers rows that were cut. */
-  fetch?: (search: string, size: number) => Promise<Rows<Row>>;
+  /** The title of the column to sort by at first, after "-" for the largest first. */
+  sort?: string;
   shown?: number;
   searchable?: boolean;
 }
 
-/** How many rows to ask the server for at first. */
-export const firstFetchSize = 500;
+export interface Rows<Row> {
+  rows: Row[];
+  total: Int64 | number;
+  /** The token of the next page, if there is one. */
+  next: string;
+}
+
+export type Fetch<Row> = (
+  query: { search: string; sort: string },
+  page: { size: number; token: string },
+) => Promise<Rows<Row>>;
 
 const collator = new Intl.Collator(undefined, { numeric: true });
 
@@ -48,164 +57,200 @@ function sorted<Row>(rows: Row[], value: (row: Row) => string | number, sign: nu
 }
 
 class TableView<Row> {
-  readonly element: HTMLElement;
-  private readonly body = h("tbody");
+  readonly element = h("div");
+  private readonly grid: HTMLElement;
   private readonly footer = h("div", { class: "table-footer" });
-  private readonly headers: HTMLElement[];
-  private readonly numeric: boolean[];
-  private readonly searchesServer: boolean;
-  private loaded: Rows<Row>;
-  private shown: number;
-  private fetches = 0;
+  /** A column's kind shows only in a row, and a search may leave none. */
+  private sample?: Row;
+  private loads = 0;
 
   constructor(
     private readonly page: Page,
-    private readonly table: Table<Row>,
+    private readonly layout: Layout<Row>,
+    private readonly source: Row[] | Fetch<Row>,
   ) {
-    const first = table.rows[0];
-    this.loaded = table;
-    this.shown = table.shown ?? 25;
-    this.searchesServer = table.fetch !== undefined && this.isCut;
-    this.numeric = table.columns.map(({ value }) => !!first && typeof value?.(first) === "number");
-    this.headers = table.columns.map((column, index) => this.header(column, index));
-    const grid = h(
-      "table",
-      { "aria-label": table.name },
-      h("thead", {}, h("tr", {}, this.headers)),
-      this.body,
-    );
-    const scroller = h("div", { class: "scroller" }, grid);
-    this.element = h(
-      "div",
-      {},
-      table.searchable !== false && this.searchBox(),
-      scroller,
+    this.grid = h("table", { "aria-label": layout.name });
+    fill(
+      this.element,
+      layout.searchable !== false && this.searchBox(),
+      h("div", { class: "scroller" }, this.grid),
       this.footer,
     );
-    this.draw();
-    if (this.searchesServer && this.state("search")) this.fetch(firstFetchSize);
   }
 
-  private get isCut(): boolean {
-    return this.loaded.rows.length < Number(this.loaded.total);
+  private state(name: "search" | "sort" | "shown"): string {
+    return this.page.get(`${this.layout.name}.${name}`);
   }
 
-  private state(name: "search" | "sort"): string {
-    return this.page.get(`${this.table.name}.${name}`);
+  private setState(name: "search" | "sort" | "shown", value: string): void {
+    this.page.updateUrl({ [`${this.layout.name}.${name}`]: value });
   }
 
-  private setState(name: "search" | "sort", value: string): void {
-    this.page.updateUrl({ [`${this.table.name}.${name}`]: value });
+  private get shown(): number {
+    return Math.max(Math.trunc(Number(this.state("shown"))) || 0, this.layout.shown ?? 25);
   }
 
-  private classOf(index: number): string {
-    return `${this.table.columns[index]?.class ?? ""} ${this.numeric[index] ? "number" : ""}`;
+  private get order() {
+    const sort = this.state("sort") || (this.layout.sort ?? "");
+    const by = this.layout.columns.find(({ title }) => title === sort.replace(/^-/, ""));
+    return { by, descending: sort.startsWith("-") };
   }
 
-  private header({ title, value, meaning }: Column<Row>, index: number): HTMLElement {
+  private isNumeric({ value }: Column<Row>): boolean {
+    return this.sample !== undefined && typeof value?.(this.sample) === "number";
+  }
+
+  private classOf(column: Column<Row>): string {
+    return `${column.class ?? ""} ${this.isNumeric(column) ? "number" : ""}`;
+  }
+
+  private header(column: Column<Row>): HTMLElement {
+    const { title, meaning } = column;
+    const { by, descending } = this.order;
     const sort = () => {
-      const [first, second] = this.numeric[index] ? [`-${title}`, title] : [title, `-${title}`];
+      const [first, second] =
+        this.isNumeric(column) && !column.lowestFirst ? [`-${title}`, title] : [title, `-${title}`];
       this.setState("sort", this.state("sort") === first ? second : first);
-      this.draw();
+      void this.update();
     };
-    const attributes = { scope: "col", title: meaning, class: this.classOf(index) };
-    return h("th", attributes, value ? button(title, sort) : title);
+    const attributes = {
+      scope: "col",
+      title: meaning,
+      class: this.classOf(column),
+      "aria-sort": column === by ? (descending ? "descending" : "ascending") : undefined,
+    };
+    const sorts = Array.isArray(this.source) ? column.value : column.key;
+    return h("th", attributes, sorts ? button(title, sort) : title);
   }
 
   private searchBox(): HTMLElement {
-    const label = `Search ${this.table.name}`;
-    const input = h("input", { type: "search", placeholder: label, "aria-label": label });
-    input.value = this.state("search");
+    const label = `Search ${this.layout.name}`;
+    const input = h("input", {
+      type: "search",
+      placeholder: label,
+      "aria-label": label,
+      value: this.state("search"),
+    });
     let timer = 0;
     input.addEventListener("input", () => {
       this.setState("search", input.value);
+      this.element.ariaBusy = "true";
+      this.loads++;
       clearTimeout(timer);
-      if (this.searchesServer) timer = setTimeout(() => this.fetch(firstFetchSize), 150);
-      else this.draw();
+      timer = setTimeout(() => void this.update(), Array.isArray(this.source) ? 0 : 150);
     });
     return input;
   }
 
-  private fetch(size: number): void {
-    const ownFetch = ++this.fetches;
-    this.element.ariaBusy = "true";
-    const settle = (show: () => void) => {
-      if (ownFetch !== this.fetches) return;
-      this.element.ariaBusy = null;
-      show();
-    };
-    this.table.fetch?.(this.state("search"), size).then(
-      (loaded) =>
-        settle(() => {
-          this.loaded = loaded;
-          this.draw();
-        }),
-      (error: unknown) => settle(() => fill(this.footer, errorNotice(error))),
-    );
-  }
-
-  private matching(): Row[] {
+  private selectHere(all: Row[]): Rows<Row> {
     const words = this.state("search").toLowerCase().split(" ").filter(Boolean);
-    if (this.searchesServer || words.length === 0) return this.loaded.rows;
-    return this.loaded.rows.filter((row) => {
-      const values = this.table.columns.map(({ value }) => value?.(row));
+    const matching = all.filter((row) => {
+      const values = words.length > 0 ? this.layout.columns.map(({ value }) => value?.(row)) : [];
       const text = values
         .filter((value) => typeof value === "string")
         .join(" ")
         .toLowerCase();
       return words.every((word) => text.includes(word));
     });
+    const { by, descending } = this.order;
+    const rows = by?.value ? sorted(matching, by.value, descending ? -1 : 1) : matching;
+    return { rows: rows.slice(0, this.shown), total: rows.length, next: "" };
   }
 
-  private draw(): void {
-    const { columns } = this.table;
-    const descending = this.state("sort").startsWith("-");
-    const by = columns.find(({ title }) => title === this.state("sort").replace(/^-/, ""));
-    const rows = by?.value
-      ? sorted(this.matching(), by.value, descending ? -1 : 1)
-      : this.matching();
-    this.headers.forEach((header, index) => {
-      header.ariaSort = columns[index] !== by ? null : descending ? "descending" : "ascending";
-    });
-    const cells = (row: Row) =>
-      columns.map(({ cell, value }, index) => {
-        const plain = value?.(row);
-        const content = cell ? cell(row) : typeof plain === "number" ? count(plain) : plain;
-        return h("td", { class: this.classOf(index) }, content);
+  private async selectOnServer(fetch: Fetch<Row>): Promise<Rows<Row>> {
+    const { by, descending } = this.order;
+    const query = {
+      search: this.state("search"),
+      sort: by?.key ? (descending ? "-" : "") + by.key : "",
+    };
+    const { shown } = this;
+    let loaded: Rows<Row> = { rows: [], total: 0, next: "" };
+    do {
+      const part = await fetch(query, {
+        size: Math.min(maxPage, shown - loaded.rows.length),
+        token: loaded.next,
       });
-    fill(
-      this.body,
-      rows.slice(0, this.shown).map((row) => h("tr", {}, cells(row))),
-    );
-    this.drawFooter(rows.length);
+      loaded = { ...part, rows: [...loaded.rows, ...part.rows] };
+    } while (loaded.next && loaded.rows.length < shown);
+    return loaded;
   }
 
-  private drawFooter(matches: number): void {
-    const { rows, total = 0 } = this.loaded;
-    const showMore = () => {
-      const next = this.shown;
-      this.shown *= 4;
-      this.draw();
-      this.body.children[next]?.querySelector("a")?.focus();
+  /** A table of rows that are at hand is drawn before this returns. */
+  async update(): Promise<void> {
+    const load = ++this.loads;
+    this.element.ariaBusy = "true";
+    try {
+      const { source } = this;
+      const selected = Array.isArray(source)
+        ? this.selectHere(source)
+        : await this.selectOnServer(source);
+      if (load === this.loads) this.draw(selected);
+    } catch (error) {
+      // The page that takes this one's place shows the same URL.
+      if (load !== this.loads || this.page.hasLeft) return;
+      this.grid.querySelector("tbody")?.replaceChildren();
+      fill(this.footer, errorNotice(error));
+    }
+    if (load === this.loads) this.element.ariaBusy = null;
+  }
+
+  private draw({ rows, total }: Rows<Row>): void {
+    const { columns } = this.layout;
+    this.sample ??= rows[0];
+    const cells = (row: Row) =>
+      columns.map((column) => {
+        const plain = column.value?.(row);
+        const content = column.cell
+          ? column.cell(row)
+          : typeof plain === "number"
+            ? count(plain)
+            : plain;
+        return h("td", { class: this.classOf(column) }, content);
+      });
+    const body = h(
+      "tbody",
+      {},
+      rows.map((row) => h("tr", {}, cells(row))),
+    );
+    refill(
+      this.grid,
+      h(
+        "thead",
+        {},
+        h(
+          "tr",
+          {},
+          columns.map((column) => this.header(column)),
+        ),
+      ),
+      body,
+    );
+    this.page.refreshLinks();
+    const showMore = async () => {
+      this.setState("shown", String(4 * this.shown));
+      await this.update();
+      this.grid.querySelector("tbody")?.children[rows.length]?.querySelector("a")?.focus();
     };
     fill(
       this.footer,
-      matches === 0 &&
+      rows.length === 0 &&
         h("span", { role: "status" }, this.state("search") ? "Nothing matches." : "None."),
-      matches > this.shown && [
-        `${count(this.shown)} of ${count(matches)}`,
-        button("Show more", showMore),
+      Number(total) > rows.length && [
+        `${count(rows.length)} of ${count(total)}`,
+        button("Show more", () => void showMore()),
       ],
-      this.isCut &&
-        h("span", {}, `Sorting sees the first ${count(rows.length)} of ${count(total)}.`),
-      this.isCut &&
-        this.table.fetch &&
-        rows.length < maxPage &&
-        button("Load more", () => this.fetch(Math.min(maxPage, rows.length * 4))),
     );
   }
 }
 
-export function table<Row>(page: Page, description: Table<Row>): HTMLElement {
-  return new TableView(page, description).element;
+export function table<Row>(page: Page, description: Layout<Row> & { rows: Row[] }): HTMLElement {
+  const view = new TableView(page, description, description.rows);
+  void view.update();
+  return view.element;
+}
+
+/** Makes a table of rows that the server searches, sorts and pages. */
+export function listing<Row>(page: Page, layout: Layout<Row>, fetch: Fetch<Row>): HTMLElement {
+  const view = new TableView(page, layout, fetch);
+  return page.deferred(view.update().then(() => view.element));
 }

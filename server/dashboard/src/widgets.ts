@@ -1,10 +1,20 @@
 // The small pieces that several views share.
 
 import type { FunctionRow, Run, Totals } from "generated/messages";
+import { isRedrawing } from "./continuity";
 import { type Child, h } from "./dom";
 import { kinds, metricNamed, metrics } from "./metrics";
 import { link, type Page, type Parameters } from "./page";
-import { count, counted, enumName, percent, share, shortCommit, signed } from "./wording";
+import {
+  count,
+  counted,
+  enumName,
+  percent,
+  share,
+  shortCommit,
+  shortName,
+  signed,
+} from "./wording";
 
 export function section(title: Child, hint: Child, ...content: Child[]): HTMLElement {
   const head = h("header", {}, h("h2", {}, title), hint && h("p", { class: "hint" }, hint));
@@ -48,6 +58,37 @@ export function choice(
   select.addEventListener("change", () => choose(select.value));
   return labelled(label, select);
 }
+
+/** `enter` is called when the user presses Enter or leaves the field, if its text has changed. */
+export function textField(
+  label: string,
+  value: string,
+  enter: (value: string) => void,
+  attributes: Record<string, string> = {},
+): HTMLElement {
+  const input = h("input", { ...attributes, value, spellcheck: "false", "data-focus": label });
+  let entered = value;
+  const commit = () => {
+    if (isRedrawing() || input.value.trim() === entered) return;
+    entered = input.value.trim();
+    enter(entered);
+  };
+  input.addEventListener("blur", commit);
+  input.addEventListener("change", commit);
+  input.addEventListener("keydown", ({ key }) => {
+    if (key === "Enter") commit();
+  });
+  return labelled(label, input);
+}
+
+export const filterFields = (page: Page) => [
+  textField("Only files", page.get("path"), (path) => page.go({ path }), {
+    placeholder: "src/*.c",
+  }),
+  textField("Only functions", page.get("function"), (name) => page.go({ function: name }), {
+    placeholder: "inflate*",
+  }),
+];
 
 export function metricChoice(page: Page, among = metrics): HTMLElement {
   const options = among.map(({ id, title }): [string, string] => [id, title]);
@@ -106,12 +147,17 @@ export function kindBar(totals?: Totals): HTMLElement {
   );
 }
 
-export function swatch(colour: string, title: string): HTMLElement {
-  return h("span", { class: "swatch" }, h("i", { style: `background: var(${colour})` }), title);
+export function swatch(colour: string, title: string, meaning?: string): HTMLElement {
+  return h(
+    "span",
+    { class: "swatch", title: meaning },
+    h("i", { style: `background: var(${colour})` }),
+    title,
+  );
 }
 
 export function kindLegend(...more: Child[]): HTMLElement {
-  const swatches = kinds.map((kind) => swatch(`--${kind.id}`, kind.title));
+  const swatches = kinds.map((kind) => swatch(`--${kind.id}`, kind.title, kind.meaning));
   return legend(swatches, more);
 }
 
@@ -137,11 +183,43 @@ export function runParameters(run: Run): Parameters {
 export const commitLink = (href: string, commit: string) => anchor(href, code(shortCommit(commit)));
 export const runLink = (run: Run) => commitLink(link("commit", runParameters(run)), run.commit);
 
+/** Links to the page that has a failed or partial run's messages. */
+export const messageLink = ({ project, series }: Run, commit: string, run: string, text: Child) =>
+  anchor(link("commit", { project, series, commit, run }), text);
+
+/** Marks a run that is not whole, or that has a newer one which is not. */
+export function failureMark(run: Run): Child {
+  const { newer_failure: newer } = run;
+  const mark = (state: string, prefix = "") => pill(enumName(state), prefix + enumName(state));
+  return [
+    ["STATE_PARTIAL", "STATE_FAILED"].includes(run.state) && [
+      " ",
+      messageLink(run, run.commit, run.id, mark(run.state)),
+    ],
+    newer && [" ", messageLink(run, newer.commit, newer.run_id, mark(newer.state, "newer run "))],
+  ];
+}
+
 export function partialNotice(run: Run): Child {
+  const { newer_failure: newer } = run;
   const units = run.progress?.failed ? counted(run.progress.failed, "failed unit") : "some input";
   return [
     run.state === "STATE_PARTIAL" &&
       notice("The run of ", runLink(run), ` is partial: its figures leave out ${units}.`),
+    run.state === "STATE_FAILED" &&
+      notice(
+        "The run of ",
+        runLink(run),
+        " failed. ",
+        messageLink(run, run.commit, run.id, "See its message."),
+      ),
+    newer &&
+      notice(
+        "A newer run, of ",
+        code(shortCommit(newer.commit)),
+        newer.state === "STATE_FAILED" ? ", failed. " : ", is partial. ",
+        messageLink(run, newer.commit, newer.run_id, "See its message."),
+      ),
     run.outranked_by !== "0" &&
       notice(`Run ${run.outranked_by} measured more, and holds this commit's results.`),
   ];
@@ -149,12 +227,18 @@ export function partialNotice(run: Run): Child {
 
 /** `context` says which run and variants to show. */
 export function functionHref(
-  row: Pick<FunctionRow, "file" | "linkage_name">,
+  row: Pick<FunctionRow, "file" | "linkage_name" | "function_ordinal">,
   context: Parameters,
 ): string {
-  return link("function", { ...context, file: row.file, function: row.linkage_name });
+  return link("function", {
+    ...context,
+    file: row.file,
+    function: row.linkage_name,
+    ordinal: row.function_ordinal,
+  });
 }
 
-export const codeLink = (href: string, text: string) => h("a", { href, class: "name" }, code(text));
+export const codeLink = (href: string, text: string) =>
+  h("a", { href, class: "name", title: text }, code(shortName(text)));
 
 export const sourcePosition = ({ file = "", line = 0 } = {}) => (line ? `${file}:${line}` : file);

@@ -40,7 +40,7 @@ export function dateTime(seconds: Int64): string {
   });
 }
 
-export function variableName(row: VariableRow): string {
+export function variableName(row: Pick<VariableRow, "name" | "ordinal">): string {
   return (row.name || "(unnamed)") + (row.ordinal ? ` #${row.ordinal + 1}` : "");
 }
 
@@ -51,3 +51,28 @@ export const capitalized = (text: string) => text.charAt(0).toUpperCase() + text
 
 export const errorText = (error: unknown) =>
   capitalized(error instanceof Error ? error.message : String(error));
+
+const longestName = 160;
+
+/** Folds the innermost template arguments of a long C++ name, since its ends tell it from others. */
+export function shortName(name: string): string {
+  let short =
+    name.length <= longestName
+      ? name
+      : name.replace(
+          /std::(__cxx11::|__1::)?basic_string<char, std::char_traits<char>, std::allocator<char> ?>/g,
+          "std::string",
+        );
+  for (let before = ""; short.length > longestName && short !== before; ) {
+    before = short;
+    short = short.replace(/<[^<>]{12,}>/g, "‹…›");
+  }
+  return short;
+}
+
+/** Returns a C++ function's own name before its scope, for a label that may be cut at its end. */
+export function ownNameFirst(name: string): string {
+  const [, scope = "", own = name] =
+    /^([^(]*)::([^:(]+\(.*)$/.exec(shortName(name).replace("(anonymous namespace)::", "")) ?? [];
+  return scope ? `${own.replace(/\(.*/, "")} in ${scope}` : own;
+}

@@ -119,7 +119,9 @@ def test_measure_takes_assigned_lines_from_the_front_end(shop):
     shop.compile(CLANG, "-O1", "-fno-omit-frame-pointer", sources=["late.c"])
     shop.dwarfcov("analyze", "late.o", "--series", "s", "--commit", "b")
     assert judged_lines() == [4, 5, 6, 7, 8]
-    assert "measure both in the same way" in shop.dwarfcov("compare", "a", "b", code=2).stderr
+    # The lines that only one way of measuring counts are no loss.
+    shift = shop.dwarfcov.json("compare", "a", "b", "--gate")["comparison"]["shift"]
+    assert (shift["lost"], shift["total"]) == ("0", "2")
 
 
 def test_every_variant_is_scored_on_stocks_scopes(shop):

@@ -131,6 +131,9 @@ def rules(site, project):
         "RevokeToken": (admins, [{"id": spare.id}]),
         "SetVisibility": (admins, [{"project": project, "is_public": project == "open"}]),
         "Expire": (admins, [{"project": project, "keep_detail_days": 30}]),
+        "Delete": (admins, [{"project": project, "whole_project": True},
+                            {"run_id": site.done[project].id}]),
+        "Rename": (admins, [{"project": project, "new_name": "renamed"}]),
         "Heartbeat": (workers, [{"worker": "w", "held": [ticket]}]),
         "TakeJob": (workers, [job]),
         "FetchBlobs": (workers, [{"job": ticket, "digests": [digest]}]),
@@ -166,8 +169,9 @@ def test_every_call_against_every_role(site, project):
     table = rules(site, project)
     assert set(table) == set(METHODS)
     for name, (allowed, requests) in table.items():
-        # Its request has no last chunk, so that the job is still there for the next role.
-        fine = "INVALID_ARGUMENT" if name == "FinishJob" else "OK"
+        # These get past the check of access and then fail, which leaves all for the next role.
+        fine = {"FinishJob": "INVALID_ARGUMENT", "Delete": "FAILED_PRECONDITION",
+                "Rename": "FAILED_PRECONDITION"}.get(name, "OK")
         expected = {role: fine if role in allowed
                     else "UNAUTHENTICATED" if role in STRANGERS else "PERMISSION_DENIED"
                     for role in site.tokens}

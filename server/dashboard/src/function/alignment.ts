@@ -2,7 +2,7 @@
 
 import type { Source } from "./source";
 
-/** Maps the base's line numbers to the head's. A line that was edited or removed is absent. */
+/** Maps the base's line numbers to the head's. Edited lines pair up where as many stand in their place, as in the gate. */
 export function align(base: Source, head: Source): Map<number, number> {
   const trimmed = ({ lines }: Source) => lines.map((text) => text.trim());
   const [before, after] = [trimmed(base), trimmed(head)];
@@ -16,10 +16,19 @@ export function align(base: Source, head: Source): Map<number, number> {
         before[b] === after[a] ? from(b + 1, a + 1) + 1 : Math.max(from(b + 1, a), from(b, a + 1));
 
   const kept = new Map<number, number>();
+  let [unpairedB, unpairedA] = [0, 0];
+  const pairUpTo = (b: number, a: number) => {
+    if (b - unpairedB === a - unpairedA)
+      while (unpairedB < b) kept.set(base.first + unpairedB++, head.first + unpairedA++);
+    [unpairedB, unpairedA] = [b + 1, a + 1];
+  };
   for (let b = 0, a = 0; b < before.length && a < after.length; ) {
-    if (before[b] === after[a]) kept.set(base.first + b++, head.first + a++);
-    else if (from(b + 1, a) >= from(b, a + 1)) b++;
+    if (before[b] === after[a]) {
+      pairUpTo(b, a);
+      kept.set(base.first + b++, head.first + a++);
+    } else if (from(b + 1, a) >= from(b, a + 1)) b++;
     else a++;
   }
+  pairUpTo(before.length, after.length);
   return kept;
 }

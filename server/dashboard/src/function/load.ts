@@ -3,6 +3,7 @@
 import type { Finding, FunctionRow, Run, VariableRow } from "generated/messages";
 import { exactGlob, ignoreNotFound, maxPage } from "../api";
 import type { Page } from "../page";
+import { variantSelector } from "../series";
 import { variantOf } from "../variants";
 import type { Source } from "./source";
 
@@ -22,8 +23,10 @@ function filterFor(page: Page) {
   return {
     filter: { path: exactGlob(file), function: exactGlob(name) },
     // A pattern also matches overloads, and the files below a folder.
-    isExactMatch: (row: { file: string; linkage_name: string }) =>
-      row.file === file && row.linkage_name === name,
+    isExactMatch: (row: Pick<FunctionRow, "file" | "linkage_name" | "function_ordinal">) =>
+      row.file === file &&
+      row.linkage_name === name &&
+      row.function_ordinal === Number(page.get("ordinal")),
   };
 }
 
@@ -58,7 +61,7 @@ export async function loadFunction(
   withSource: boolean,
 ) {
   const { filter, isExactMatch } = filterFor(page);
-  const request = { run: { run_id, variant }, page: { size: maxPage } };
+  const request = { run: { run_id, variant, with_other_runs: true }, page: { size: maxPage } };
   const [{ functions }, listed] = await Promise.all([
     page.call("ListFunctions", { ...request, filter }),
     page.call("ListVariables", { ...request, filter: { ...filter, with_lines: true } }),
@@ -76,7 +79,7 @@ export async function loadLosses(page: Page, run: Run, variant: string): Promise
   if (!audits.some(({ name }) => name === "explain")) return [];
   const { filter, isExactMatch } = filterFor(page);
   const request = {
-    run: { run_id: run.id, variant },
+    run: variantSelector(run, variant),
     audit: "explain",
     filter,
     page: { size: maxPage },

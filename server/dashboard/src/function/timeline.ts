@@ -103,7 +103,9 @@ export function timeline(
         const { left, width } = lanes.getBoundingClientRect();
         pick({ line: lines[Math.floor(((clientX - left) / width) * lines.length)] });
       });
-      const gain = base ? availableLines(head) - availableLines(base) : 0;
+      const linesIn = (state: string) =>
+        lines.filter((line) => stateOf(track, line) === state).length;
+      const gain = linesIn("gained") - linesIn("lost");
       const score = h(
         "span",
         { class: "score" },

@@ -53,7 +53,11 @@ function lanesOf(
       }),
     );
   const inOrder = [...variables].sort(
-    (a, b) => Number(b.is_parameter) - Number(a.is_parameter) || a.line - b.line,
+    (a, b) =>
+      Number(b.is_parameter) - Number(a.is_parameter) ||
+      a.line - b.line ||
+      a.name.localeCompare(b.name) ||
+      a.ordinal - b.ordinal,
   );
   return new Map(inOrder.map((row) => [variableName(row), laneOf(row)]));
 }

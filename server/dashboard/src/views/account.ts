@@ -1,6 +1,6 @@
 // Signs the user in with a token, and out again.
 
-import { call, storedToken } from "../api";
+import { call, HttpError, storedToken } from "../api";
 import { button, type Child, fill, h } from "../dom";
 import { link, type Page } from "../page";
 import { anchor, code, heading, labelled, section } from "../widgets";
@@ -52,6 +52,25 @@ export async function accountView(page: Page): Promise<Child> {
       h("p", { class: "controls" }, anchor(link(""), "Projects"), signOut()),
     ),
   ];
+}
+
+/** Clears this tab once its token is gone, whether another tab signed out or an admin revoked it. */
+export function watchSession(): void {
+  addEventListener("storage", ({ key }) => {
+    if (key === "token" || key === null) location.reload();
+  });
+  let wasValid = false;
+  const check = () => {
+    call("GetStatus", {}).then(
+      () => (wasValid = true),
+      (error: unknown) => {
+        if (wasValid && error instanceof HttpError && error.status === 401) location.reload();
+      },
+    );
+  };
+  if (!storedToken.get()) return;
+  check();
+  setInterval(check, 2000);
 }
 
 /** Makes the top bar's link to the account. It stays hidden on a server without tokens. */

@@ -3,13 +3,12 @@
 
 import type { Audit, Finding, Run } from "generated/messages";
 import { stockVariant } from "generated/variants";
-import { substringGlob } from "../api";
 import { percentColumn } from "../columns";
 import { type Child, h } from "../dom";
 import { countOf } from "../metrics";
 import type { Page } from "../page";
-import { runAndSeries, seriesChoice } from "../series";
-import { type Column, firstFetchSize, table } from "../table";
+import { runAndSeries, seriesChoice, variantSelector } from "../series";
+import { type Column, type Fetch, listing, table } from "../table";
 import { sortedVariants } from "../variants";
 import {
   bar,
@@ -32,7 +31,7 @@ import {
   tabs,
   variantChoice,
 } from "../widgets";
-import { capitalized, count, share } from "../wording";
+import { capitalized, count, share, variableName } from "../wording";
 import { lintSummary } from "./lint";
 
 const titles = new Map([
@@ -42,24 +41,59 @@ const titles = new Map([
   ["lint", "Lint"],
 ]);
 
+const purposes = new Map([
+  ["explain", "Which compiler pass took each variable from the lines on which it is missing."],
+  ["faults", "The passes that left a variable with a wrong value."],
+  [
+    "records",
+    "The compiler's notes of where a variable is, and the passes that add needless ones.",
+  ],
+  [
+    "check-codegen",
+    "Functions and data that differ when compiled with -g and without, which they never should.",
+  ],
+]);
+
+/** How a pass lost a variable, or wasted records. docs/guides/explain.md has examples. */
+const kindMeanings = new Map([
+  ["deleted", "its records were deleted"],
+  ["undefined", "its record was made undefined"],
+  ["overwritten", "its register was overwritten"],
+  ["replaced", "the node with its value was replaced"],
+  ["unmerged", "paths bring different values, and nothing merges them"],
+  ["moved", "code or records moved, so the line runs where it has no value"],
+  ["untracked", "the value is still held, but the tracker lost it"],
+  ["unexplained", "no pass is to blame"],
+  ["duplicate", "a record that repeats the one before"],
+  ["redundant", "a record that the next one replaces at once"],
+]);
+
 const countTitle = (name: string) => capitalized(name.replaceAll("_", " "));
 
 /** Ranks the counts that are named PASS/KIND. */
 function ranking(page: Page, audit: Audit): Child {
   const parts = audit.counts.flatMap(({ name, value }) => {
     const [, pass, kind] = /^(.*)\/([^/]*)$/.exec(name) ?? [];
-    return pass && kind && Number(value) ? [{ pass, kind, value: Number(value) }] : [];
+    if (!pass || !kind || !Number(value)) return [];
+    return [
+      { pass: kind === "replaced" ? `${pass} (replaced nodes)` : pass, kind, value: Number(value) },
+    ];
   });
+  const unexplained = countOf(audit, "unexplained_lines");
+  const explains = audit.name === "explain";
+  if (explains) parts.push({ pass: "unexplained", kind: "unexplained", value: unexplained });
   if (parts.length === 0) return false;
   const sum = (some: typeof parts) => some.reduce((total, { value }) => total + value, 0);
   const kinds = [...new Set(parts.map(({ kind }) => kind))].sort();
   const colour = (kind: string) => `--part-${kinds.indexOf(kind) % 8}`;
   const rows = [...new Set(parts.map(({ pass }) => pass))]
     .map((pass) => ({ pass, own: parts.filter((part) => part.pass === pass) }))
-    .sort((a, b) => sum(b.own) - sum(a.own));
-  const most = sum(rows[0]?.own ?? []);
-  const explains = audit.name === "explain";
-  // The lines that no pass is blamed for are part of the gap too.
+    .sort(
+      (a, b) =>
+        Number(a.pass === "unexplained") - Number(b.pass === "unexplained") ||
+        sum(b.own) - sum(a.own),
+    );
+  const most = Math.max(...rows.map(({ own }) => sum(own)));
   const whole = countOf(audit, "gap_lines", sum(parts));
   return section(
     explains ? "Passes that lose variables" : "By pass",
@@ -67,7 +101,7 @@ function ranking(page: Page, audit: Audit): Child {
     table(page, {
       name: "passes",
       rows,
-      shown: 15,
+      shown: 50,
       searchable: rows.length > 15,
       columns: [
         { title: "Pass", class: "mono name", value: ({ pass }) => pass },
@@ -87,7 +121,11 @@ function ranking(page: Page, audit: Audit): Child {
         },
       ],
     }),
-    legend(kinds.map((kind) => swatch(colour(kind), kind))),
+    legend(
+      kinds.map((kind) =>
+        swatch(colour(kind), [kind, kindMeanings.get(kind)].filter(Boolean).join(": ")),
+      ),
+    ),
   );
 }
 
@@ -105,50 +143,61 @@ function details({ message, listing }: Finding): Child {
   ];
 }
 
+/** How many findings decide which columns the table has. */
+const sampleSize = 500;
+
 async function findings(page: Page, run: Run, variant: string, audit: Audit): Promise<Child> {
-  const fetch = async (search: string, size: number) => {
-    const request = {
-      run: { run_id: run.id, variant },
+  const fetch: Fetch<Finding> = async (query, part) => {
+    const listed = await page.call("ListFindings", {
+      run: variantSelector(run, variant),
       audit: audit.name,
-      filter: { function: substringGlob(search) },
-      page: { size },
-    };
-    const { findings: rows, total } = await page.call("ListFindings", request);
-    return { rows, total };
+      query,
+      page: part,
+    });
+    return { rows: listed.findings, total: listed.total, next: listed.next_page_token };
   };
-  const first = await fetch("", firstFetchSize);
-  if (first.rows.length === 0) return muted("Nothing was found.");
+  const sample = (await fetch({ search: "", sort: "" }, { size: sampleSize, token: "" })).rows;
+  if (sample.length === 0) return muted("Nothing was found.");
+  const nameOf = (row: Finding) => row.variable && variableName({ ...row, name: row.variable });
   const functionCell = (row: Finding) => {
-    const context = { ...runParameters(run), variant, variable: row.variable, line: row.lines[0] };
+    const context = { ...runParameters(run), variant, variable: nameOf(row), line: row.lines[0] };
     return row.file && row.linkage_name
       ? codeLink(functionHref(row, context), row.function)
       : code(row.function);
   };
-  const countNames = [...new Set(first.rows.flatMap((row) => row.counts.map(({ name }) => name)))];
+  const countNames = [...new Set(sample.flatMap((row) => row.counts.map(({ name }) => name)))];
   const columns: Column<Finding>[] = [
-    { title: "Function", value: (row) => row.function, cell: functionCell },
-    { title: "Variable", class: "mono name", value: (row) => row.variable },
+    { title: "Function", key: "function", value: (row) => row.function, cell: functionCell },
+    { title: "Variable", key: "variable", class: "mono name", value: nameOf },
     {
       title: "Place",
+      key: "place",
       class: "muted name",
       value: (row) => (row.file ? sourcePosition(row) : row.unit),
     },
-    { title: "Kind", value: (row) => row.kind },
-    { title: "Pass", class: "mono name", value: (row) => row.pass },
-    { title: "Lines", value: (row) => row.lines.length },
+    {
+      title: "Kind",
+      key: "kind",
+      value: (row) => row.kind,
+      cell: ({ kind }) => h("span", { title: kindMeanings.get(kind) }, kind),
+    },
+    { title: "Pass", key: "pass", class: "mono name", value: (row) => row.pass },
+    { title: "Lines", key: "lines", value: (row) => row.lines.length },
     ...countNames.map((name) => ({
       title: countTitle(name),
+      key: name,
       value: (row: Finding) => countOf(row, name),
     })),
     {
       title: "Details",
+      key: "message",
       class: "prose",
       value: (row) => row.message + row.listing.join("\n"),
       cell: details,
     },
   ];
-  const used = columns.filter(({ value }) => first.rows.some((row) => value?.(row)));
-  return table(page, { name: "findings", ...first, columns: used, fetch });
+  const used = columns.filter(({ value }) => sample.some((row) => value?.(row)));
+  return listing(page, { name: "findings", columns: used, sort: "-Lines" }, fetch);
 }
 
 export async function auditsView(page: Page): Promise<Child> {
@@ -179,11 +228,13 @@ export async function auditsView(page: Page): Promise<Child> {
   if (!chosen)
     return [
       top,
-      notice(
-        "This run has no audits. ",
-        code("dwarfcov measure --explain --lint --check-codegen"),
-        " records which pass lost each variable, which locations cannot be right, and whether -g changes the code.",
-      ),
+      partialNotice(run),
+      run.variants.length > 0 &&
+        notice(
+          "This run has no audits. ",
+          code("dwarfcov measure --explain --lint --check-codegen"),
+          " records which pass lost each variable, which locations cannot be right, and whether -g changes the code.",
+        ),
     ];
 
   const { audit, variant } = chosen;
@@ -202,14 +253,11 @@ export async function auditsView(page: Page): Promise<Child> {
         current: name === audit.name,
       })),
     ),
+    purposes.has(audit.name) && h("p", { class: "hint purpose" }, purposes.get(audit.name)),
     audit.name === "lint"
       ? lintSummary(page, variants, chosen)
       : figures(sums.map(({ name, value }) => figure(countTitle(name), count(value), ""))),
     ranking(page, audit),
-    section(
-      `Findings in ${variant}`,
-      audit.name === "explain" && "The variables that lost most come first.",
-      page.deferred(findings(page, run, variant, audit)),
-    ),
+    section(`Findings in ${variant}`, "", page.deferred(findings(page, run, variant, audit))),
   ];
 }

@@ -1,7 +1,7 @@
 // Shows one run: its state, its variants, and where its locations are missing.
 
-import type { Run, VariantResult } from "generated/messages";
-import { stockVariant } from "generated/variants";
+import type { Run, UnitResult, VariantResult } from "generated/messages";
+import { stockVariant, summaries } from "generated/variants";
 import { ignoreNotFound } from "../api";
 import { histogram } from "../charts";
 import { coverageColumns } from "../columns";
@@ -10,7 +10,7 @@ import { type Child, h } from "../dom";
 import { allMetrics } from "../metrics";
 import { link, type Page, reload } from "../page";
 import { runAndSeries, seriesChoice } from "../series";
-import { table } from "../table";
+import { type Column, listing, table } from "../table";
 import { codeGrowth, sortedVariants, variantNames, variantOf } from "../variants";
 import {
   anchor,
@@ -64,24 +64,30 @@ async function runDetails(page: Page, run: Run): Promise<Child> {
   ];
 }
 
-async function failedUnits(page: Page, run: Run): Promise<Child> {
-  const request = { run: { run_id: run.id }, failed_only: true, page: { size: 1000 } };
-  const { units } = await page.call("ListUnits", request);
-  return table(page, {
+function failedUnits(page: Page, run: Run): Child {
+  const columns: Column<UnitResult>[] = [
+    { title: "Unit", key: "path", class: "mono name", value: (unit) => unit.path },
+    {
+      title: "Message",
+      key: "message",
+      class: "widest",
+      cell: (unit) => h("pre", {}, unit.message),
+    },
+  ];
+  const layout = {
     name: "failed units",
-    rows: units,
-    total: run.progress?.failed,
+    columns,
     shown: 5,
-    searchable: units.length > 5,
-    columns: [
-      { title: "Unit", class: "mono name", value: (unit) => unit.path },
-      {
-        title: "Message",
-        class: "widest",
-        value: (unit) => unit.message,
-        cell: (unit) => h("pre", {}, unit.message),
-      },
-    ],
+    searchable: progressOf(run).failed > 5,
+  };
+  return listing(page, layout, async (query, part) => {
+    const listed = await page.call("ListUnits", {
+      run: { run_id: run.id },
+      failed_only: true,
+      query,
+      page: part,
+    });
+    return { rows: listed.units, total: listed.total, next: listed.next_page_token };
   });
 }
 
@@ -108,7 +114,7 @@ function variantTable(page: Page, run: Run, chosen: VariantResult): HTMLElement 
         title: "Variant",
         value: ({ name }) => name,
         cell: ({ name, flags }) => {
-          const [href, title] = [page.with({ variant: name }), flags.join(" ")];
+          const [href, title] = [page.with({ variant: name }), summaries[name] ?? flags.join(" ")];
           return h("a", { href, title, "aria-current": name === chosen.name }, code(name));
         },
       },
@@ -162,7 +168,7 @@ function results(page: Page, run: Run, chosen: VariantResult): Child {
 
 export async function commitView(page: Page): Promise<Child> {
   const wanted = page.variant;
-  const [run, allSeries] = await runAndSeries(page, wanted);
+  const [run, allSeries] = await runAndSeries(page);
   const running = run.state === "STATE_RUNNING";
   if (running) page.schedulePoll(reload);
   const names = variantNames(run);
@@ -187,7 +193,7 @@ export async function commitView(page: Page): Promise<Child> {
           run.notes.map((note) => h("li", {}, note)),
         ),
       ),
-    progressOf(run).failed > 0 && section("Failed units", "", await failedUnits(page, run)),
+    progressOf(run).failed > 0 && section("Failed units", "", failedUnits(page, run)),
     chosen
       ? results(page, run, chosen)
       : names.length > 0 && notice(`Variant '${wanted}' was not measured in this run.`),

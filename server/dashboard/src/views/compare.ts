@@ -1,20 +1,21 @@
 // Compares any two sides, each a series, a commit and a variant.
 
-import type { Comparison, Int64, Run, Score, Totals } from "generated/messages";
+import type { Comparison, Int64, Run } from "generated/messages";
 import { stockVariant } from "generated/variants";
+import { ignoreNotFound } from "../api";
 import {
   type ComparedRuns,
   compareRuns,
   functionChanges,
   pointsOf,
-  scoreOf,
+  scoresOf,
   unitOf,
   variableChanges,
 } from "../changes";
 import { histogram } from "../charts";
 import { type Commit, historyOf } from "../commits";
 import { type Child, h } from "../dom";
-import { allMetrics, bytes, lines, misleading } from "../metrics";
+import { allMetrics } from "../metrics";
 import type { Page } from "../page";
 import { seriesOf } from "../series";
 import { table } from "../table";
@@ -24,59 +25,67 @@ import {
   choice,
   figure,
   figures,
+  filterFields,
   heading,
   kindBar,
   kindLegend,
-  labelled,
   notice,
   partialNotice,
   section,
+  textField,
 } from "../widgets";
-import { count, percent, shortCommit } from "../wording";
+import { count, counted, percent, shortCommit, signed } from "../wording";
 
 interface Side {
   series: string;
   commit: string;
   variant: string;
+  run_id: string;
 }
 
-function textField(
-  label: string,
-  value: string,
-  enter: (value: string) => void,
-  attributes: Record<string, string>,
-): HTMLElement {
-  const input = h("input", { ...attributes, value, spellcheck: "false", "data-focus": label });
-  input.addEventListener("change", () => enter(input.value.trim()));
-  return labelled(label, input);
+/** Each side's parameters in the URL. */
+const names = {
+  Base: { series: "base_series", commit: "base", variant: "base_variant", run_id: "base_run" },
+  Head: { series: "series", commit: "commit", variant: "variant", run_id: "run" },
+};
+type Title = keyof typeof names;
+const fields = ["series", "commit", "variant", "run_id"] as const;
+
+function sideIn(page: Page, title: Title): Side {
+  const { series, commit, variant, run_id } = names[title];
+  return {
+    series: page.get(series),
+    commit: page.get(commit),
+    variant: page.get(variant),
+    run_id: page.get(run_id),
+  };
 }
 
-function picker(
-  title: string,
-  side: Side,
-  run: Run | undefined,
-  allSeries: string[],
-  pick: (side: Side) => void,
-) {
-  const variants = variantNames(run);
+const parametersOf = (title: Title, side: Partial<Side>) =>
+  Object.fromEntries(
+    fields.filter((field) => field in side).map((field) => [names[title][field], side[field]]),
+  );
+
+function picker(page: Page, title: Title, side: Side, run: Run | undefined, allSeries: string[]) {
+  const pick = (changes: Partial<Side>) => page.go(parametersOf(title, changes));
   return h(
     "section",
     { class: "controls", "aria-label": title },
     choice(`${title} series`, allSeries, side.series, (series) =>
-      pick({ ...side, series, variant: stockVariant }),
+      pick({ series, variant: stockVariant, run_id: "" }),
     ),
     textField(
       `${title} commit or branch`,
       shortCommit(side.commit),
-      (commit) => pick({ ...side, commit }),
+      (commit) => pick({ commit, run_id: "" }),
       { list: "commits" },
     ),
-    choice(`${title} variant`, variants, side.variant, (variant) => pick({ ...side, variant })),
+    choice(`${title} variant`, variantNames(run), side.variant, (variant) => pick({ variant })),
   );
 }
 
 function summary(comparison: Comparison, growth: string): HTMLElement {
-  const [before, after] = [scoreOf(comparison.base), scoreOf(comparison.head)];
+  const [before, after] = scoresOf(comparison);
   const why = comparison.same_code ? "the code is the same" : `the code differs${growth}`;
   const changed = (verb: string, variables: Int64, functions: Int64) =>
     figure(`Variables that ${verb}`, count(variables), `Functions: ${count(functions)}`);
@@ -84,7 +93,7 @@ function summary(comparison: Comparison, growth: string): HTMLElement {
     figure(
       "Change in matched variables",
       [change(pointsOf(comparison)), " points"],
-      `${percent(before)} → ${percent(after)} of ${unitOf(comparison)}s; ${why}`,
+      `${percent(before)} → ${percent(after)} of the ${counted(comparison.shift?.total ?? 0, unitOf(comparison))} that both sides have; ${why}`,
     ),
     changed("lose", comparison.loss_count, comparison.function_loss_count),
     changed("gain", comparison.gain_count, comparison.function_gain_count),
@@ -96,24 +105,11 @@ function summary(comparison: Comparison, growth: string): HTMLElement {
   );
 }
 
-/** Explains why the matched variables' coverage differs from that of all variables, if it does. */
-function whyScoresDiffer(comparison: Comparison): Child {
-  const metric = comparison.basis === "BASIS_LINES" ? lines : bytes;
-  const same = (score?: Score, totals?: Totals) =>
-    percent(scoreOf(score)) === percent(metric.of(totals));
-  if (
-    same(comparison.base, comparison.base_totals) &&
-    same(comparison.head, comparison.head_totals)
-  )
-    return false;
-  const cause = comparison.same_code
-    ? "a variable that is lost, or whose scope shrank, keeps its scope from the base"
-    : "a variable that is lost keeps its scope from the base, and deleted code is left out";
-  return h(
-    "p",
-    { class: "hint" },
-    `Why this differs from the totals below: ${cause}. New variables are not matched.`,
-  );
+function whatIsCompared({ same_code }: Comparison): Child {
+  const rule = same_code
+    ? "A variable that is lost, or whose scope shrank, keeps its scope from the base."
+    : "A variable that is lost keeps its scope from the base, and code that was added or deleted is left out.";
+  return h("p", { class: "hint" }, `Matched variables are those of both sides. ${rule}`);
 }
 
 function totalsTable(page: Page, { base_totals: base, head_totals: head }: Comparison): Child {
@@ -123,13 +119,13 @@ function totalsTable(page: Page, { base_totals: base, head_totals: head }: Compa
       rows: allMetrics,
       searchable: false,
       columns: [
-        { title: "Metric", cell: ({ title }) => title },
+        { title: "Metric", cell: ({ title, meaning }) => h("span", { title: meaning }, title) },
         { title: "Base", class: "number", cell: ({ of }) => percent(of(base)) },
         { title: "Head", class: "number", cell: ({ of }) => percent(of(head)) },
         {
           title: "Points",
-          class: "number",
-          cell: (row) => change(row.of(head) - row.of(base), 2, row === misleading),
+          class: "number muted",
+          cell: ({ of }) => signed(of(head) - of(base)),
         },
       ],
     }),
@@ -151,18 +147,20 @@ function results(page: Page, response: ComparedRuns): Child {
       section(`Functions that ${verb}`, "", functionChanges(page, response, side)),
   ];
   return [
-    partialNotice(head),
-    base.id !== head.id && partialNotice(base),
     response.notes.map((note) => notice(note)),
     summary(
       comparison,
       codeGrowth(variantOf(base, response.base_variant), variantOf(head, response.head_variant)),
     ),
-    whyScoresDiffer(comparison),
+    whatIsCompared(comparison),
     h(
       "div",
       { class: "beside even" },
-      section("All variables", "Matched or not.", totalsTable(page, comparison)),
+      section(
+        "All variables",
+        "With new and deleted code, so these move without any variable losing.",
+        totalsTable(page, comparison),
+      ),
       section("Variables by byte coverage", "", histogram(page, sides)),
     ),
     changes("losses", "lose"),
@@ -174,72 +172,71 @@ function results(page: Page, response: ComparedRuns): Child {
 
 /** The default base is the previous commit, or else this commit's first variant in the ladder. */
 function baseOf(page: Page, head: Side, run: Run | undefined, history: Commit[]): Side {
-  const [series, commit, variant] = [
-    page.get("base_series"),
-    page.get("base"),
-    page.get("base_variant"),
-  ];
-  if (series || commit || variant)
+  const { series, commit, variant, run_id } = sideIn(page, "Base");
+  if (series || commit || variant || run_id)
     return {
       series: series || head.series,
       commit: commit || head.commit,
       variant: variant || head.variant,
+      run_id: run_id || (series || commit ? "" : head.run_id),
     };
-  if (history[1]) return { ...head, commit: history[1].id };
+  if (history[1]) return { ...head, commit: history[1].id, run_id: "" };
   return { ...head, variant: variantNames(run)[0] ?? stockVariant };
 }
 
-export async function compareView(page: Page): Promise<Child> {
-  const project = page.get("project");
-  // The pickers must show even when a side is wrong. The comparison then says why.
-  const find = (side: Side) => page.call("GetReport", { project, ...side }).catch(() => undefined);
-  const asked = { series: page.get("series"), commit: page.get("commit"), variant: page.variant };
-  const [headRun, allSeries] = await Promise.all([find(asked), seriesOf(page)]);
-  const head = {
-    ...asked,
-    series: headRun?.series ?? asked.series,
-    commit: asked.commit || (headRun?.commit ?? ""),
-  };
-  const history = headRun ? await historyOf(page, headRun, 100) : [];
-  const base = baseOf(page, head, headRun, history);
-  const filter = { path: page.get("path"), function: page.get("function") };
-  const comparing = compareRuns(page, {
-    base: { project, ...base },
-    head: { project, ...head },
-    filter,
+/** The sides are read at the click, which may just have entered a commit in one of them. */
+function swapLink(page: Page): HTMLElement {
+  const swapped = () => ({
+    ...parametersOf("Base", sideIn(page, "Head")),
+    ...parametersOf("Head", sideIn(page, "Base")),
   });
-  const shown = page.deferred(comparing.then((response) => results(page, response)));
+  const element = h(
+    "a",
+    { class: "button", href: page.with(swapped()), "data-focus": "swap" },
+    "Swap sides",
+  );
+  element.addEventListener("click", () => (element.href = page.with(swapped())));
+  return element;
+}
 
-  const sides = (from: Side, to: Side) => ({
-    ...to,
-    base_series: from.series,
-    base: from.commit,
-    base_variant: from.variant,
-  });
+export async function compareView(page: Page): Promise<Child> {
+  const { project, branch } = page.selector;
+  const selector = (side: Side) => ({ project, branch, ...side, with_other_runs: true });
+  // The pickers must show even when a side is not recorded. The comparison then says so.
+  const find = async (asked: Side): Promise<[Side, Run | undefined]> => {
+    const run = await page.call("GetReport", selector(asked)).catch(ignoreNotFound);
+    const commit = asked.commit || (run?.commit ?? "");
+    return [
+      { ...asked, series: run?.series ?? asked.series, commit, run_id: run?.id ?? asked.run_id },
+      run,
+    ];
+  };
+  const [[head, headRun], allSeries] = await Promise.all([
+    find({ ...sideIn(page, "Head"), variant: page.variant }),
+    seriesOf(page),
+  ]);
+  const history = (headRun && (await historyOf(page, headRun, 100).catch(ignoreNotFound))) ?? [];
+  const [base, baseRun] = await find(baseOf(page, head, headRun, history));
+  if (!page.hasLeft)
+    page.updateUrl({ ...parametersOf("Base", base), ...parametersOf("Head", head) });
+
+  const filter = { path: page.get("path"), function: page.get("function") };
+  const comparing = compareRuns(page, { base: selector(base), head: selector(head), filter });
   return [
-    heading(
-      "Compare",
-      textField("Only files", filter.path, (path) => page.go({ path }), { placeholder: "src/*.c" }),
-      textField("Only functions", filter.function, (pattern) => page.go({ function: pattern }), {
-        placeholder: "inflate*",
-      }),
-      h(
-        "a",
-        { class: "button", href: page.with(sides(head, base)), "data-focus": "swap" },
-        "Swap sides",
-      ),
-    ),
+    heading("Compare", filterFields(page), swapLink(page)),
     h(
       "div",
       { class: "beside even" },
-      picker("Base", base, await find(base), allSeries, (picked) => page.go(sides(picked, head))),
-      picker("Head", head, headRun, allSeries, (picked) => page.go(sides(base, picked))),
+      picker(page, "Base", base, baseRun, allSeries),
+      picker(page, "Head", head, headRun, allSeries),
     ),
     h(
       "datalist",
       { id: "commits" },
       history.map(({ id, subject }) => h("option", { value: id }, `${shortCommit(id)} ${subject}`)),
     ),
-    shown,
+    headRun && partialNotice(headRun),
+    baseRun && baseRun.id !== headRun?.id && partialNotice(baseRun),
+    page.deferred(comparing.then((response) => results(page, response))),
   ];
 }

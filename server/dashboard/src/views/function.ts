@@ -2,6 +2,7 @@
 
 import type { Finding, Run } from "generated/messages";
 import { stockVariant } from "generated/variants";
+import { exactGlob } from "../api";
 import { type Child, fill, h } from "../dom";
 import { type FunctionDetail, loadFunction, loadLosses } from "../function/load";
 import { sourceView } from "../function/source";
@@ -26,7 +27,7 @@ import {
   swatch,
   variantChoice,
 } from "../widgets";
-import { percent, shortCommit } from "../wording";
+import { percent, shortCommit, variableName } from "../wording";
 
 /** Lists the variables on one line, as a debugger lists its locals. */
 function locals(tracks: Track[], line: number, names: SideNames, losses: Finding[]): Child {
@@ -36,7 +37,9 @@ function locals(tracks: Track[], line: number, names: SideNames, losses: Finding
     .filter(({ head }) => head.has(line))
     .map((track) => {
       const loss = losses.find(
-        ({ variable, lines }) => variable === track.name && lines.includes(line),
+        (each) =>
+          variableName({ ...each, name: each.variable }) === track.name &&
+          each.lines.includes(line),
       );
       return h(
         "tr",
@@ -70,6 +73,7 @@ function initialLine(tracks: Track[], lines: number[], variable: string): number
 
 function explorer(
   page: Page,
+  run: Run,
   head: FunctionDetail,
   base: FunctionDetail | undefined,
   names: SideNames,
@@ -78,7 +82,11 @@ function explorer(
   const tracks = tracksOf(head, base);
   const lines = linesOf(tracks);
   if (lines.length === 0)
-    return notice("No line of this function has code with an assigned variable in scope.");
+    return notice(
+      Number(head.row.totals?.variables_without_lines) > 0
+        ? "This function has too many variables and lines to be measured line by line. Its bytes and calls count."
+        : "No line of this function has code with an assigned variable in scope.",
+    );
 
   const state = { variable: page.get("variable"), line: Number(page.get("line")) };
   if (!lines.includes(state.line)) state.line = initialLine(tracks, lines, state.variable);
@@ -114,6 +122,10 @@ function explorer(
       ),
     ),
     !head.source &&
+      run.sources_expired &&
+      notice("This run's source text has expired. Measure its commit again to see it."),
+    !head.source &&
+      !run.sources_expired &&
       notice(
         "This file's text is not stored. Runs of ",
         code("dwarfcov measure"),
@@ -121,7 +133,12 @@ function explorer(
         code("dwarfcov analyze"),
         " keep none.",
       ),
-    h("section", { class: "explorer" }, source.element, panel),
+    h(
+      "section",
+      { class: "explorer", "data-arrival": !!page.get("variable") },
+      source.element,
+      panel,
+    ),
   ];
 }
 
@@ -131,6 +148,16 @@ function scores(run: Run, { row }: FunctionDetail, base: FunctionDetail | undefi
     "p",
     { class: "facts" },
     h("span", {}, anchor(file, sourcePosition(row)), muted(" at "), runLink(run)),
+    anchor(
+      link("trend", {
+        project: run.project,
+        series: run.series,
+        path: exactGlob(row.file),
+        function: exactGlob(row.linkage_name),
+        metric: "lines",
+      }),
+      "Its history",
+    ),
     metrics.map(({ title, meaning, of }) =>
       h(
         "span",
@@ -153,9 +180,12 @@ function defaultBase(variant: string, measured: string[]): string {
 export async function functionView(page: Page): Promise<Child> {
   const variant = page.variant;
   const [run, otherRun] = await Promise.all([
-    page.call("GetReport", { ...page.selector, variant }),
-    page.get("base_run") ? page.call("GetReport", { run_id: page.get("base_run") }) : undefined,
+    page.call("GetReport", page.selector),
+    page.get("base_run")
+      ? page.call("GetReport", { run_id: page.get("base_run"), with_other_runs: true })
+      : undefined,
   ]);
+  page.pin(run);
   const baseRun = otherRun ?? run;
   const baseVariant = page.get("base_variant") || defaultBase(variant, variantNames(baseRun));
   const [head, other, losses] = await Promise.all([
@@ -204,6 +234,6 @@ export async function functionView(page: Page): Promise<Child> {
         ". ",
         baseLink,
       ),
-    explorer(page, head, base, names, losses),
+    explorer(page, run, head, base, names, losses),
   ];
 }

@@ -1,15 +1,15 @@
 // Shows how much coverage each step of location tracking adds, where, and at what cost in size.
 
 import type { Run, VariantResult } from "generated/messages";
-import { backupVariant, ladder, summaries } from "generated/variants";
+import { ladder, summaries } from "generated/variants";
 import { ignoreNotFound } from "../api";
 import { compareRuns, functionChanges, variableChanges } from "../changes";
 import { commitChart } from "../charts";
 import { commitsOf } from "../commits";
-import type { Child } from "../dom";
+import { type Child, h } from "../dom";
 import { type Metric, metricNamed } from "../metrics";
-import type { Page } from "../page";
-import { runAndSeries, seriesChoice } from "../series";
+import { link, type Page } from "../page";
+import { runAndSeries, seriesChoice, variantSelector } from "../series";
 import { table } from "../table";
 import {
   gainOf,
@@ -20,9 +20,11 @@ import {
   variantOf,
 } from "../variants";
 import {
+  anchor,
   bar,
   change,
   code,
+  failureMark,
   figure,
   figures,
   heading,
@@ -32,6 +34,7 @@ import {
   notice,
   partialNotice,
   runLink,
+  runParameters,
   section,
   swatch,
   tabs,
@@ -86,22 +89,73 @@ function ladderSection(page: Page, run: Run, metric: Metric): HTMLElement {
   return section(
     `Ladder on ${run.setup?.target || run.series}`,
     hint,
-    partialNotice(run),
     ladderTable(page, run, metric),
   );
 }
 
 const hasLadder = (run: Run) => ladderOf(run).length > 1;
 
+function gainsByTarget(page: Page, runs: Run[], metric: Metric): HTMLElement {
+  const gainIn = (run: Run, { from, to }: GainPair) =>
+    gainOf(metric, variantOf(run, from), variantOf(run, to));
+  const largest = Math.max(
+    ...runs.flatMap((run) => gainPairs.map((pair) => gainIn(run, pair) || 0)),
+  );
+  const gainColumn = (pair: GainPair) => ({
+    title: pair.title,
+    meaning: `${metric.title} of ${pair.to} less ${pair.from}, in points`,
+    class: "bars wide",
+    value: (run: Run) => gainIn(run, pair),
+    cell: (run: Run) => {
+      const gain = gainIn(run, pair);
+      const length = bar([
+        { colour: "--gain", title: `${signed(gain)} points`, percent: share(gain, largest) },
+      ]);
+      return h("span", { class: "labelled" }, length, change(gain));
+    },
+  });
+  return section(
+    "Gains by target",
+    "A backup is a copy or spill that takes over when a variable's register is overwritten.",
+    table(page, {
+      name: "gains by target",
+      rows: runs,
+      searchable: false,
+      columns: [
+        {
+          title: "Series",
+          class: "series",
+          value: (run) => run.series,
+          cell: (run) => [
+            anchor(
+              link("gains", { ...runParameters(run), metric: page.get("metric") }),
+              run.series,
+            ),
+            failureMark(run),
+          ],
+        },
+        { title: "Commit", cell: runLink },
+        ...gainPairs.map(gainColumn),
+      ],
+    }),
+  );
+}
+
 /** Shows each other series at the same commit if that was measured, or else at its latest. */
-async function otherLadders(page: Page, run: Run, all: string[], metric: Metric): Promise<Child> {
+async function allTargets(page: Page, run: Run, all: string[], metric: Metric): Promise<Child> {
   const find = (series: string, commit: string) =>
     page.call("GetReport", { project: run.project, series, commit }).catch(ignoreNotFound);
   const others = all.filter((series) => series !== run.series);
   const runs = await Promise.all(
     others.map(async (series) => (await find(series, run.commit)) ?? find(series, "")),
   );
-  return runs.map((other) => other && hasLadder(other) && ladderSection(page, other, metric));
+  const shown = [run, ...runs].flatMap((each) =>
+    each && (hasLadder(each) || each.state === "STATE_FAILED") ? [each] : [],
+  );
+  return [
+    shown.length > 1 && gainsByTarget(page, shown, metric),
+    shown.filter(hasLadder).map((each) => ladderSection(page, each, metric)),
+  ];
 }
 
 function gainFigures(run: Run, measured: GainPair[], metric: Metric): HTMLElement {
@@ -124,7 +178,15 @@ async function overTime(
   metric: Metric,
 ): Promise<Child> {
   const { project, series, branch } = run;
-  const commits = commitsOf(await page.call("GetTrend", { project, series, branch }));
+  const commits = commitsOf(
+    await page.call("GetTrend", {
+      project,
+      series,
+      branch,
+      without_branch: !branch,
+      verdicts: "VERDICTS_NONE",
+    }),
+  );
   const chart = commitChart(page, {
     label: "Gains by commit. Arrow keys move, and Enter shows a commit's gains.",
     commits,
@@ -144,9 +206,22 @@ async function overTime(
   ];
 }
 
-async function largestChanges(page: Page, run: Run, { from, to }: GainPair): Promise<Child> {
-  const side = (variant: string) => ({ run_id: run.id, variant });
-  const response = await compareRuns(page, { base: side(from), head: side(to) });
+async function largestChanges(
+  page: Page,
+  run: Run,
+  { from, to }: GainPair,
+  { id }: Metric,
+): Promise<Child> {
+  const basis = {
+    available: "BASIS_AVAILABLE_BYTES",
+    backtrace: "BASIS_CALLS",
+    lines: "BASIS_LINES",
+  }[id];
+  const response = await compareRuns(page, {
+    base: variantSelector(run, from),
+    head: variantSelector(run, to),
+    basis,
+  });
   const { gain_count, loss_count } = response.comparison;
   return [
     section(
@@ -169,7 +244,7 @@ async function largestChanges(page: Page, run: Run, { from, to }: GainPair): Pro
 }
 
 export async function gainsView(page: Page): Promise<Child> {
-  const [run, allSeries] = await runAndSeries(page, backupVariant);
+  const [run, allSeries] = await runAndSeries(page);
   const metric = metricNamed(page.get("metric"));
   const measured = gainPairs.filter(({ from, to }) => variantOf(run, from) && variantOf(run, to));
   const chosen = measured.find(({ id }) => id === page.get("gain")) ?? measured[0];
@@ -179,15 +254,17 @@ export async function gainsView(page: Page): Promise<Child> {
       seriesChoice(page, allSeries, run.series),
       metricChoice(page),
     ),
+    partialNotice(run),
+    run.state === "STATE_RUNNING" && notice("This run has not ended."),
     chosen
       ? gainFigures(run, measured, metric)
-      : notice(
+      : run.variants.length > 0 &&
+        notice(
           "This run has no gain to show. That takes ",
           code("dwarfcov measure"),
           " with clang 22, and the variants propagate and backup, or best.",
         ),
-    hasLadder(run) && ladderSection(page, run, metric),
-    page.deferred(otherLadders(page, run, allSeries, metric)),
+    page.deferred(allTargets(page, run, allSeries, metric)),
     chosen && [
       section(
         "Gain over time",
@@ -202,7 +279,7 @@ export async function gainsView(page: Page): Promise<Child> {
           current: pair === chosen,
         })),
       ),
-      page.deferred(largestChanges(page, run, chosen)),
+      page.deferred(largestChanges(page, run, chosen, metric)),
     ],
   ];
 }

@@ -1,23 +1,25 @@
 // Shows a run's files, functions or variables, worst first, as a treemap and a table.
 
 import type { FileRow, FunctionRow, Run, VariableRow } from "generated/messages";
-import { exactGlob, type Request, substringGlob } from "../api";
+import { exactGlob, type Request } from "../api";
 import { coverageColumns, declaredColumn } from "../columns";
 import type { Child } from "../dom";
 import { bytes, missingBytes } from "../metrics";
 import type { Page } from "../page";
-import { type Column, firstFetchSize, type Rows, table } from "../table";
+import { variantSelector } from "../series";
+import { type Column, type Fetch, listing } from "../table";
 import {
   anchor,
   code,
   codeLink,
   functionHref,
   kindLegend,
+  legend,
   runParameters,
   section,
   tabs,
 } from "../widgets";
-import { capitalized, count, percent, variableName } from "../wording";
+import { capitalized, count, ownNameFirst, percent, variableName } from "../wording";
 import { treemap } from "./treemap";
 
 interface Listing<Row> {
@@ -27,32 +29,51 @@ interface Listing<Row> {
   href: (row: Row) => string;
   /** The columns between the name and the coverage figures. */
   columns: Column<Row>[];
-  fetch: (search: string, size: number) => Promise<Rows<Row>>;
+  fetch: Fetch<Row>;
 }
 
-async function show<Row extends FileRow>(page: Page, listing: Listing<Row>): Promise<Child> {
-  const { name, title, nameOf, href, fetch } = listing;
-  const first = await fetch("", firstFetchSize);
-  const boxes = first.rows.slice(0, 40).map((row) => ({
+const maxBoxes = 40;
+
+async function worstRows<Row extends FileRow>({
+  name,
+  nameOf,
+  href,
+  fetch,
+}: Listing<Row>): Promise<Child> {
+  const { rows, total } = await fetch({ search: "", sort: "" }, { size: maxBoxes, token: "" });
+  const boxes = rows.map((row) => ({
     title: nameOf(row),
+    label: ownNameFirst(nameOf(row)),
     detail: `${count(missingBytes(row.totals))} missing, ${percent(bytes.of(row.totals))} covered`,
     href: href(row),
     weight: missingBytes(row.totals),
     coverage: bytes.of(row.totals),
   }));
+  return (
+    boxes.some((box) => box.weight > 0) && [
+      Number(total) > maxBoxes &&
+        legend(`The boxes are the worst ${maxBoxes} of ${count(total)} ${name}.`),
+      treemap(boxes),
+    ]
+  );
+}
+
+function show<Row extends FileRow>(page: Page, rows: Listing<Row>): Child {
+  const { name, title, nameOf, href, fetch } = rows;
   const columns: Column<Row>[] = [
-    { title, value: nameOf, cell: (row) => codeLink(href(row), nameOf(row)) },
-    ...listing.columns,
+    { title, key: "name", cell: (row) => codeLink(href(row), nameOf(row)) },
+    ...rows.columns,
     {
       title: "Missing bytes",
+      key: "missing",
       meaning: "Bytes in scope without a location",
       value: (row) => missingBytes(row.totals),
     },
     ...coverageColumns<Row>(),
   ];
   return [
-    boxes.some((box) => box.weight > 0) && treemap(boxes),
-    table(page, { name, ...first, columns, fetch }),
+    page.deferred(worstRows(rows)),
+    listing(page, { name, columns, sort: "-Missing bytes" }, fetch),
     kindLegend(),
   ];
 }
@@ -60,10 +81,11 @@ async function show<Row extends FileRow>(page: Page, listing: Listing<Row>): Pro
 export function listings(page: Page, run: Run, variant: string): HTMLElement {
   const path = page.get("path");
   const context = { ...runParameters(run), variant };
-  const request = (filter: Request, size: number) => ({
-    run: { run_id: run.id, variant },
-    filter: { path: exactGlob(path), ...filter },
-    page: { size },
+  const request = (query: Request, part: Request) => ({
+    run: variantSelector(run, variant),
+    filter: { path: exactGlob(path) },
+    query,
+    page: part,
   });
   const lists = {
     files: () =>
@@ -72,11 +94,16 @@ export function listings(page: Page, run: Run, variant: string): HTMLElement {
         title: "File",
         nameOf: (row) => row.file,
         href: (row) => page.with({ list: "functions", path: row.file }),
-        columns: [{ title: "Variables", value: (row) => Number(row.totals?.source_variables) }],
-        fetch: async (search, size) => {
-          const filter = search ? { path: substringGlob(search) } : {};
-          const { files, total } = await page.call("ListFiles", request(filter, size));
-          return { rows: files, total };
+        columns: [
+          {
+            title: "Variables",
+            key: "variables",
+            value: (row) => Number(row.totals?.source_variables),
+          },
+        ],
+        fetch: async (query, part) => {
+          const listed = await page.call("ListFiles", request(query, part));
+          return { rows: listed.files, total: listed.total, next: listed.next_page_token };
         },
       }),
     functions: () =>
@@ -86,10 +113,9 @@ export function listings(page: Page, run: Run, variant: string): HTMLElement {
         nameOf: (row) => row.function,
         href: (row) => functionHref(row, context),
         columns: [declaredColumn],
-        fetch: async (search, size) => {
-          const filter = { function: substringGlob(search) };
-          const { functions, total } = await page.call("ListFunctions", request(filter, size));
-          return { rows: functions, total };
+        fetch: async (query, part) => {
+          const listed = await page.call("ListFunctions", request(query, part));
+          return { rows: listed.functions, total: listed.total, next: listed.next_page_token };
         },
       }),
     variables: () =>
@@ -99,13 +125,16 @@ export function listings(page: Page, run: Run, variant: string): HTMLElement {
         nameOf: variableName,
         href: (row) => functionHref(row, { ...context, variable: variableName(row) }),
         columns: [
-          { title: "Function", class: "mono name", value: (row) => row.function },
+          {
+            title: "Function",
+            key: "function",
+            cell: (row) => codeLink(functionHref(row, context), row.function),
+          },
           declaredColumn,
         ],
-        fetch: async (search, size) => {
-          const filter = { variable: substringGlob(search) };
-          const { variables, total } = await page.call("ListVariables", request(filter, size));
-          return { rows: variables, total };
+        fetch: async (query, part) => {
+          const listed = await page.call("ListVariables", request(query, part));
+          return { rows: listed.variables, total: listed.total, next: listed.next_page_token };
         },
       }),
   };
@@ -125,6 +154,6 @@ export function listings(page: Page, run: Run, variant: string): HTMLElement {
         current: list === chosen,
       })),
     ),
-    page.deferred(lists[chosen]()),
+    lists[chosen](),
   );
 }

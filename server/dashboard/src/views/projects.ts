@@ -1,43 +1,43 @@
-// The first page lists every project's series at their latest run, or says how to submit a run.
+// The first page lists every project's series at the tip of its default branch, or says how to submit a run.
 
 import type { Project } from "generated/messages";
 import { stockVariant } from "generated/variants";
 import { ignoreNotFound } from "../api";
 import { type Child, h } from "../dom";
 import { bytes, lines } from "../metrics";
-import { link, type Page, reload } from "../page";
+import { link, type Page } from "../page";
 import { projectsOf } from "../series";
 import { table } from "../table";
 import { gainOf, type GainPair, gainPairs, variantOf } from "../variants";
 import {
   anchor,
   change,
+  failureMark,
   heading,
   kindBar,
   kindLegend,
   muted,
+  notice,
   runLink,
   section,
-  statePill,
 } from "../widgets";
 import { dateTime, percent } from "../wording";
 import { signIn } from "./account";
 import { runningRuns } from "./runs";
 
-function howToSubmit(page: Page): Child {
+function howToSubmit(needsToken: boolean, project = ""): Child {
   const port = document.querySelector("meta[name=grpc-port]")?.getAttribute("content") ?? "";
   const tls = location.protocol === "https:" ? " --tls" : "";
   const server = `--server ${location.hostname}:${port}${tls}`;
-  const watch = () =>
-    page.schedulePoll(() => {
-      projectsOf(page).then((projects) => (projects.length ? reload() : watch()), watch);
-    });
-  watch();
   return [
-    heading("Nothing is measured yet"),
+    heading(project ? `No run of ${project}` : "Nothing is measured yet"),
     section(
       "Submit a first commit",
       "Run one of these in your checkout. This page follows by itself.",
+      needsToken && [
+        h("p", {}, "First give the command a token with the scope submit:"),
+        h("pre", {}, "export DWARFCOV_TOKEN=dwc_…"),
+      ],
       h("p", {}, "A project with a compilation database:"),
       h("pre", {}, `dwarfcov measure -p build ${server}`),
       h("p", {}, "A few files:"),
@@ -73,20 +73,21 @@ async function seriesTable(page: Page, { name: project, series: names }: Project
       {
         title: "Series",
         class: "series",
-        cell: ({ series, run }) =>
-          anchor(link(run ? "trend" : "runs", { project, series }), series),
+        cell: ({ series, run }) => [
+          anchor(link(run?.variants.length ? "trend" : "runs", { project, series }), series),
+          run && failureMark(run),
+        ],
       },
       {
         title: "Latest run",
-        class: "series optional",
+        meaning: "The tip of the default branch",
+        class: "series",
         cell: ({ run }) =>
           run
             ? [
                 runLink(run),
                 " ",
-                muted(dateTime(run.submitted_time)),
-                " ",
-                run.state === "STATE_PARTIAL" && statePill(run),
+                muted(run.branch && `on ${run.branch}, `, dateTime(run.submitted_time)),
               ]
             : muted("no results yet"),
       },
@@ -107,17 +108,24 @@ async function seriesTable(page: Page, { name: project, series: names }: Project
 }
 
 export async function projectsView(page: Page): Promise<Child> {
+  const running = await runningRuns(page);
   const projects = await projectsOf(page);
   if (projects.length === 0) {
     const { requires_tokens, token } = await page.call("GetStatus", {});
-    return requires_tokens && !token ? signIn("no project here is public") : howToSubmit(page);
+    if (requires_tokens && !token) return signIn("no project here is public");
+    if (token?.scopes.every((scope) => scope === "worker"))
+      return signIn("your token has only the scope worker, which may read no project");
+    const limit =
+      token?.project &&
+      `Your token may see only the project '${token.project}', which has no run yet. There may be others.`;
+    return [running, limit && notice(limit), howToSubmit(requires_tokens, token?.project)];
   }
   // Each summary costs a call for each series, so a large server gets a list for the rest.
   const [summarized, rest] = [projects.slice(0, 20), projects.slice(20)];
   const title = ({ name }: Project) => anchor(link("trend", { project: name }), name);
   return [
     heading("Projects"),
-    runningRuns(page),
+    running,
     summarized.map((project) =>
       section(title(project), "", page.deferred(seriesTable(page, project))),
     ),

@@ -5,6 +5,8 @@ import { h } from "../dom";
 
 export interface Box {
   title: string;
+  /** A form of the title whose start says most, since a box cuts it. */
+  label: string;
   detail: string;
   href: string;
   weight: number;
@@ -66,14 +68,14 @@ export function treemap(boxes: Box[]): HTMLElement {
   return h(
     "div",
     { class: "treemap", "aria-hidden": true },
-    placed.map(([{ title, detail, href, coverage }, area]) => {
+    placed.map(([{ title, label, detail, href, coverage }, area]) => {
       const style =
         `left: ${(100 * area.x) / width}%; width: ${(100 * area.width) / width}%;` +
         `top: ${area.y}%; height: ${area.height}%; --missing-share: ${100 - coverage}%`;
       return h(
         "a",
         { href, style, tabindex: -1, title: `${title}\n${detail}` },
-        h("b", {}, title),
+        h("b", {}, label),
         h("span", {}, detail),
       );
     }),

@@ -1,5 +1,6 @@
 // Charts one series over its commits, with a line for each variant.
 
+import { ignoreNotFound } from "../api";
 import { commitChart } from "../charts";
 import { percentColumn } from "../columns";
 import { caveats, type Commit, commitsOf } from "../commits";
@@ -14,17 +15,21 @@ import {
   choice,
   commitLink,
   controls,
+  filterFields,
   heading,
   legend,
   metricChoice,
   muted,
+  notice,
+  partialNotice,
   pill,
   section,
   swatch,
+  textField,
   variantChoice,
 } from "../widgets";
-import { dateTime } from "../wording";
-import { regressions } from "./regressions";
+import { counted, dateTime } from "../wording";
+import { hasRegressed, regressions, verdictPill, verdictText } from "./regressions";
 
 const valueAt = (commit: Commit, variant: string, metric: Metric) =>
   metric.of(commit.points.get(variant)?.totals);
@@ -54,6 +59,7 @@ function commitTable(
   page: Page,
   commits: Commit[],
   variants: string[],
+  judged: string,
   href: (commit: string) => string,
 ) {
   const metric = metricNamed(page.get("metric"), allMetrics);
@@ -74,6 +80,12 @@ function commitTable(
         cell: (row) => [caveats(row).map((text) => [pill("partial", text), " "]), row.subject],
       },
       {
+        title: "Gate",
+        meaning: `What dwarfcov ci says of ${judged}`,
+        value: ({ points }) => verdictText(points.get(judged)),
+        cell: ({ points }) => verdictPill(points.get(judged)),
+      },
+      {
         title: "Date",
         class: "muted optional",
         value: ({ time }) => Number(time),
@@ -88,30 +100,48 @@ async function branchChoice(page: Page, series: string, chosen: string): Promise
   const { branches } = await page.call("ListBranches", { project: page.get("project"), series });
   const options = branches.map((name): [string, string] => [name, name || "(none)"]);
   return choice("Branch", options, chosen, (branch) =>
-    page.go({ series, branch, from: "", to: "" }),
+    page.go({ series, branch, no_branch: branch ? "" : 1, from: "", to: "", commit: "", run: "" }),
   );
 }
 
+const maxCommits = 1000;
+
 export async function trendView(page: Page): Promise<Child> {
   const project = page.get("project");
-  const limit = page.get("limit") || "100";
-  const [trend, allSeries] = await Promise.all([
-    page.call("GetTrend", {
-      project,
-      series: page.get("series"),
-      branch: page.get("branch"),
-      commit: page.get("to"),
-      limit,
-    }),
+  const limit = Number(page.get("limit")) || 100;
+  const asked = { project, series: page.get("series"), branch: page.get("branch") };
+  const [latest, allSeries] = await Promise.all([
+    page.call("GetReport", asked).catch(ignoreNotFound),
     seriesOf(page),
   ]);
-  const { series } = trend;
+  if (latest?.state === "STATE_FAILED" && latest.commit !== "worktree")
+    return [heading("Trend", seriesChoice(page, allSeries, latest.series)), partialNotice(latest)];
+  const filter = { path: page.get("path"), function: page.get("function") };
+  const since = Date.parse(page.get("since")) / 1000;
+  if (page.get("since") && Number.isNaN(since))
+    throw new Error(`'${page.get("since")}' is no date such as 2024-05-17`);
+  // One commit more than is shown is where the page of older commits ends.
+  const trend = await page.call("GetTrend", {
+    ...asked,
+    without_branch: !!page.get("no_branch"),
+    commit: page.get("to"),
+    limit: Math.min(maxCommits, limit + 1),
+    filter,
+    since_time: since || undefined,
+    verdicts: "VERDICTS_ONE_VARIANT",
+    judged_variant: page.get("variant"),
+  });
+  const { series, branch } = trend;
+  if (!page.hasLeft) page.updateUrl({ series, branch, no_branch: branch ? "" : 1 });
+  const judged = page.get("variant") || trend.gate_variant;
   const loaded = commitsOf(trend);
   const start = Math.max(
+    loaded.length - limit,
     0,
     loaded.findIndex(({ id }) => id === page.get("from")),
   );
   const commits = loaded.slice(start);
+  const older = start > 0 || trend.truncated ? loaded[Math.max(0, start - 1)]?.id : undefined;
   const metric = metricNamed(page.get("metric"), allMetrics);
   const variants = inLadderOrder([...new Set(trend.points.map((point) => point.variant))]);
   const hidden = page.get("hide").split(",").filter(Boolean);
@@ -134,6 +164,7 @@ export async function trendView(page: Page): Promise<Child> {
   commits.forEach((commit, index) => {
     if ([...commit.points.values()].some((point) => point.changes.length > 0))
       chart.mark({ index, kind: "change" });
+    if (hasRegressed(commit.points.get(judged))) chart.mark({ index, kind: "regression" });
   });
 
   return [
@@ -142,18 +173,22 @@ export async function trendView(page: Page): Promise<Child> {
       seriesChoice(page, allSeries, series),
       await branchChoice(page, series, trend.branch),
       metricChoice(page, allMetrics),
-      choice("Commits", ["30", "100", "300", "1000"], limit, (chosen) =>
+      choice("Commits", ["30", "100", "300", "1000"], String(limit), (chosen) =>
         page.go({ limit: chosen, from: "" }),
       ),
+      filterFields(page),
+      textField("Since", page.get("since"), (date) => page.go({ since: date }), {
+        placeholder: "2024-05-17",
+      }),
     ),
+    latest?.branch === branch && partialNotice(latest),
+    trend.expired_commits > 0 &&
+      notice(`Left out, as their detail has expired: ${counted(trend.expired_commits, "commit")}.`),
     section(
       metric.title,
       [
         `${metric.meaning}. Click to open a commit, drag to zoom. `,
-        trend.truncated && [
-          anchor(page.with({ from: "", to: loaded[0]?.id }), "Older commits"),
-          " ",
-        ],
+        older && [anchor(page.with({ from: "", to: older }), "Older commits"), " "],
         (page.get("from") || page.get("to")) &&
           anchor(page.with({ from: "", to: "" }), "Reset zoom"),
       ],
@@ -162,20 +197,10 @@ export async function trendView(page: Page): Promise<Child> {
     ),
     section(
       "Regressions",
-      "Commits whose matched variables lost coverage, as the gate judges it.",
-      controls(
-        variantChoice(page, variants, page.variant),
-        choice(
-          "Allowed drop, in points",
-          ["0", "0.01", "0.1", "0.5", "1"],
-          page.get("drop") || "0",
-          (drop) => page.go({ drop }),
-        ),
-      ),
-      regressions(page, commits, page.variant, (index) =>
-        chart.mark({ index, kind: "regression" }),
-      ),
+      "The commits that dwarfcov ci fails against their base, with the limits that it last ran with.",
+      controls(variantChoice(page, variants, judged)),
+      regressions(page, commits, judged, { project, series }),
     ),
-    section("Commits", "", commitTable(page, commits, shown, href)),
+    section("Commits", "", commitTable(page, commits, shown, judged, href)),
   ];
 }

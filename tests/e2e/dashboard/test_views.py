@@ -1,12 +1,13 @@
 """The dashboard, in Chromium, against a real server. Figures are checked against the command's."""
 
+import re
 import shutil
 from types import SimpleNamespace
 
 import pytest
 from selenium.webdriver import ActionChains, Keys
 
-from browsing import Browser
+from browsing import coverage, number
 from harness import CASES, ROOT, Dwarfcov, run, variants_of
 from serving import Server, api
 from sources import HANG, HANG_FLAGS, function
@@ -14,21 +15,6 @@ from sources import HANG, HANG_FLAGS, function
 LADDER = ["off", "propagate", "copies", "backup-local", "backup", "stock", "best"]
 X86, ARM = "clang-22/x86_64-linux-gnu", "clang-22/aarch64-linux-gnu"
 POOR = "\nint sink(int);\nvoid poor(void) {\nint a = sink(0);\n" + "sink(1);\n" * 20 + "}"
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    browser = Browser()
-    yield browser
-    browser.driver.quit()
-
-
-@pytest.fixture
-def browser(chromium):
-    chromium.emulate()
-    yield chromium
-    chromium.driver.get("about:blank")
-    assert chromium.errors() == []
 
 
 @pytest.fixture(scope="module")
@@ -62,14 +48,6 @@ def site(tmp_path_factory, zlib):
         yield SimpleNamespace(server=server, dwarfcov=dwarfcov, commits=commits, ledger=ledger)
     finally:
         server.stop()
-
-
-def coverage(variant):
-    return 100 * int(variant["totals"]["covered_bytes"]) / int(variant["totals"]["scope_bytes"])
-
-
-def number(text):
-    return float(text.replace("−", "-").replace(",", "").rstrip("% B"))
 
 
 def test_a_planted_regression_is_marked_at_its_commit_alone(browser, site):
@@ -191,25 +169,26 @@ def test_any_two_sides_compare_and_tables_keep_their_state_in_the_url(browser, s
 
 
 def test_a_list_that_was_cut_says_so_and_is_searched_whole(browser, site):
-    text = "".join(f"int f{number}(int x) {{ return x + {number}; }}\n" for number in range(520))
+    text = "".join(function(f"f{index}") for index in range(520))
     site.server.submit({"a.c": text}, project="many")
     browser.open(site.server, "commit", project="many")
-    assert "first 500 of 520" in browser.texts(".table-footer")[-1]
+    assert "25 of 520" in browser.texts(".table-footer")[-1]
+    assert "The boxes are the worst 40 of 520 functions." in browser.texts(".legend")
     browser.find("input[type=search]").send_keys("f519")
     browser.until(lambda: browser.column("functions", "Function") == ["f519"])
 
 
 def test_audits_show_passes_and_code_differences(browser, site):
-    explained = site.dwarfcov.json("show", "--project", "ledger", "--series", X86,
-                                   "--audit", "explain")["audit"]
-    counts = {count["name"]: int(count["value"]) for count in explained["counts"]}
+    shown = site.dwarfcov("show", "--project", "ledger", "--series", X86, "--audit", "explain")
+    ranked = re.findall(r"^ *(\S.*?) +([\d,]+) +[\d.]+%", shown.stdout, re.MULTILINE)
     browser.open(site.server, "audits", project="ledger", series=X86)
-    lines = list(map(number, browser.column("passes", "Lines")))
-    assert lines == sorted(lines, reverse=True)
-    assert sum(lines) == counts["gap_lines"] - counts["unexplained_lines"] > 0
+    assert [(row["Pass"], row["Lines"]) for row in browser.rows("passes")] == ranked
+    assert ranked[-1][0] == "unexplained" and len(ranked) > 2
+    assert all(": " in meaning for meaning in browser.texts(".legend .swatch"))
     worst = browser.rows("findings")[0]
     browser.follow(worst["Function"], within="[aria-label=findings]")
     assert f"{worst['Kind']} by {worst['Pass']}" in browser.texts(".locals small")
+    browser.until(lambda: browser.in_sight(".source [aria-selected]"))
 
     site.server.submit({"a.c": (CASES / "debug-changes-code.c").read_text()}, project="changed",
                        target="aarch64-linux-gnu", audits=["check-codegen"],
@@ -218,6 +197,7 @@ def test_audits_show_passes_and_code_differences(browser, site):
     assert "check-codegen found a fault" in browser.texts(".notice")[0]
     browser.follow("stock", within=".notice")
     assert browser.rows("findings")[0]["Pass"] == "postmisched"
+    assert "compiled with -g and without" in browser.texts(".purpose")[0]
     assert browser.texts("pre .gain") and browser.texts("pre .loss")
 
 
