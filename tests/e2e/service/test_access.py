@@ -133,7 +133,7 @@ def rules(site, project):
         "Expire": (admins, [{"project": project, "keep_detail_days": 30}]),
         "Delete": (admins, [{"project": project, "whole_project": True},
                             {"run_id": site.done[project].id}]),
-        "Rename": (admins, [{"project": project, "new_name": "renamed"}]),
+        "Rename": (admins, [{"project": project, "branch": "main", "new_name": "renamed"}]),
         "Heartbeat": (workers, [{"worker": "w", "held": [ticket]}]),
         "TakeJob": (workers, [job]),
         "FetchBlobs": (workers, [{"job": ticket, "digests": [digest]}]),

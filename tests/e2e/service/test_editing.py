@@ -120,6 +120,7 @@ def test_a_renamed_project_keeps_its_history_and_tokens(client, server):
     client.env["DWARFCOV_SERVER"] = server.address
     for command in (["rename", "project", "demo", "new"], ["delete", "--run", "1", "--yes"]):
         assert "admin" in client(*command, env=submit, code=None).stderr
+    assert client("rename", "project", "demo", "new", env=admin, code=None).returncode > 1
     client("rename", "series", series, "release", env=admin)
     client("rename", "branch", "main", "trunk", env=admin)
     client("rename", "project", "demo", "new", "--db", server.db)
