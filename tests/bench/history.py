@@ -77,6 +77,9 @@ def record(server: Server, commits: range, units: int = UNITS) -> None:
         request.origin.commit.id, request.origin.commit.time = f"c{commit}", commit + 1
         request.origin.commit.parents[:] = [f"c{commit - 1}"] if commit else []
         server.stub.Record(request)
+        if (commit + 1) % 100 == 0:
+            # Real commits come slowly enough for the server to keep up with their verdicts.
+            server.stub.GetTrend(api.GetTrendRequest(project=PROJECT))
         if (commit + 1) % 500 == 0:
             print(f"recorded {commit + 1:,} commits", file=sys.stderr)
 
@@ -93,7 +96,7 @@ def database_of(folder: Path, commits: int) -> Path:
         with serving(unfinished / "db") as server:
             record(server, range(max(shorter, default=0), commits))
         (unfinished / "db").rename(database)
-        unfinished.rmdir()
+        shutil.rmtree(unfinished)
     return database
 
 
