@@ -31,6 +31,7 @@ forget_stale_outputs() (
   # A tree without a stamp may have been built with anything.
   [[ -f $stamp ]] || touch --date=@0 "$stamp"
   touch "$stamp.next"
+  # shellcheck disable=SC2016 # The inner shell expands them.
   changed() { xargs -r -d '\n' sh -c 'find -L "$@" -maxdepth 0 -newercm "$0" 2>/dev/null; :' "$stamp"; }
 
   compiler=$(command -v "$(sed -n 's/^CMAKE_CXX_COMPILER:[A-Z]*=//p' CMakeCache.txt)")

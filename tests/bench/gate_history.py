@@ -65,18 +65,20 @@ class Project:
         alike = [at for at, line in enumerate(lines, 1) if line.strip() == text] or [near]
         program, script = self.clone / "build/unit", self.clone / "build/read.py"
         run(*shlex.split(entry["command"]), "-o", f"{program}.o", cwd=entry["directory"])
-        run("ld.lld-22", "-e0", "--noinhibit-exec", "--unresolved-symbols=ignore-all", f"{program}.o",
-            "-o", program)
-        script.write_text(READ_IN_GDB.format(file=Path(variable["file"]).name, name=variable["name"],
-                                             line=min(alike, key=lambda at: abs(at - near))))
+        run("ld.lld-22", "-e0", "--noinhibit-exec", "--unresolved-symbols=ignore-all",
+            f"{program}.o", "-o", program)
+        script.write_text(READ_IN_GDB.format(
+            file=Path(variable["file"]).name, name=variable["name"],
+            line=min(alike, key=lambda at: abs(at - near))))
         output = run("gdb", "-batch", "-nx", "-x", script, program, code=None).stdout
         return {"ABSENT", "PRESENT"} & set(output.split())
 
     def is_confirmed(self, result: dict[str, Any]) -> bool:
         losses = [loss for loss in result["comparison"]["losses"] if loss["unit"]]
         return any(
-            "ABSENT" in self.readings(result["head"]["commit"], loss, line["text"], line["line"]) and
-            self.readings(result["base"]["commit"], loss, line["text"], line["line"]) == {"PRESENT"}
+            "ABSENT" in self.readings(result["head"]["commit"], loss, line["text"], line["line"])
+            and {"PRESENT"} == self.readings(result["base"]["commit"], loss, line["text"],
+                                             line["line"])
             for loss in losses[:3] for line in loss["lost_lines"][:3])
 
 
@@ -85,7 +87,8 @@ def replay(project: Project, commits: list[str]) -> None:
                     project.configure, *project.measuring], cwd=project.clone, capture_output=True)
     verdicts, confirmed = [], 0
     for head, base in zip(commits, commits[1:]):
-        result = project.gate("compare", base, head, "--variant", "build", "--gate", *project.common)
+        result = project.gate("compare", base, head, "--variant", "build", "--gate",
+                              *project.common)
         verdicts.append(result.get("verdict", "not measured"))
         if verdicts[-1] == "VERDICT_REGRESSED":
             is_confirmed = project.is_confirmed(result)
@@ -122,7 +125,8 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         project = Project(options, Path(scratch))
-        commits = project.git("rev-list", "--first-parent", f"-{options.commits + 1}", "HEAD").split()
+        commits = project.git("rev-list", "--first-parent", f"-{options.commits + 1}",
+                              "HEAD").split()
         replay(project, commits)
         plant(project, commits[0], options.units)
 

@@ -133,7 +133,8 @@ def test_backfill_moves_a_database_s_absolute_paths_into_each_commit(dwarfcov):
     dwarfcov.commit("Eight", 2)
     database = dwarfcov.write("../compile_commands.json", json.dumps([
         {"directory": f"{root}/obj", "file": f"{root}/src/{name}",
-         "command": f"cc -O2 -g -I{root}/include -c {root}/src/{name}"} for name in ("a.c", "b.c")]))
+         "command": f"cc -O2 -g -I{root}/include -c {root}/src/{name}"}
+        for name in ("a.c", "b.c")]))
     backfill = ["backfill", "main", "-p", ".", *STOCK, "--configure", f"cp {database} ."]
     trend = dwarfcov.json(*backfill)
     assert [point["totals"]["variables"] for point in trend["points"]] == ["2", "2", "8", "8"]

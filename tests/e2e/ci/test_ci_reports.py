@@ -209,4 +209,5 @@ def test_main_s_code_quality_report_has_nothing_that_a_merge_request_could_fix(d
     for text, code in ((KEPT, 4), (LOST, 1)):
         env = {"GITLAB_CI": "true", "CI_COMMIT_SHA": commit_with_build(dwarfcov, text),
                "CI_COMMIT_BRANCH": "main", "CI_DEFAULT_BRANCH": "main"}
-        assert dwarfcov("ci", "-p", "build", "--format", "gitlab", env=env, code=code).stdout == "[]\n"
+        report = dwarfcov("ci", "-p", "build", "--format", "gitlab", env=env, code=code)
+        assert report.stdout == "[]\n"

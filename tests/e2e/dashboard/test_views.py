@@ -333,8 +333,7 @@ def test_a_private_project_needs_a_token(browser, dwarfcov, serve):
 
 def test_an_expired_run_shows_its_totals(browser, dwarfcov, serve):
     server = serve("--http", "127.0.0.1:0")
-    for number in (1, 2):
-        server.submit({"a.c": function(f"f{number}")}, commit=f"c{number}", when=number)
+    server.submit_history([{"a.c": function("f1")}, {"a.c": function("f2")}])
     dwarfcov("expire", "--keep-detail", "0", "--db", server.db)
     browser.open(server, "commit", project="demo", commit="c1")
     assert browser.column("variants", "Variant") == ["stock"]
