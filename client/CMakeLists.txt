@@ -1,5 +1,5 @@
 add_folder_library(client
-  dwarfcov_http dwarfcov_server CLI11::CLI11 tomlplusplus::tomlplusplus)
+  dwarfcov_http dwarfcov_server CLI11::CLI11 tomlplusplus::tomlplusplus PkgConfig::dw LLVMAsmParser)
 
 add_executable(dwarfcov main.cpp)
 target_link_libraries(dwarfcov PRIVATE dwarfcov_client)

@@ -16,6 +16,7 @@ int main(int argc, char **argv) {
     add_check_codegen(program);
     add_lint(program);
     add_verify(program);
+    add_reduce(program);
     add_flags(program);
     add_serve(program);
     add_worker(program);

@@ -8,6 +8,7 @@
 #include "toolchain/variant_table.h"
 #include "verify/judge/check.h"
 
+#include "client/symptoms/real_program.h"
 #include "dwarfcov/v1/verify.pb.h"
 
 #include "llvm/Support/MemoryBuffer.h"
@@ -16,10 +17,13 @@ namespace dwarfcov::verify {
 namespace {
 
 llvm::Error validate(const Options &options) {
-  if (options.files.empty() && !options.arguments.empty())
-    return llvm::createStringError("--arg is for your own program; name its files");
-  if (options.files.empty() && !options.input.empty())
-    return llvm::createStringError("--input is for your own program; name its files");
+  for (auto [name, is_given] : {std::pair("--arg", !options.arguments.empty()),
+                                {"--input", !options.input.empty()},
+                                {"--function", !options.functions.empty()},
+                                {"--blame", options.blame}})
+    if (is_given && options.files.empty())
+      return llvm::createStringError(name +
+                                     llvm::Twine(" is for your own program; name its files"));
   if (!options.files.empty() && (options.seed != 0 || options.programs != 0))
     return llvm::createStringError(
         "--seed and --programs are for generated programs; name no file");
@@ -42,12 +46,15 @@ llvm::Expected<std::string> read_input(const Options &options) {
 
 llvm::Error run_check(Options options, const std::string &input,
                       DisposableFolder::Method folder_method, v1::VerifyReport &report) {
-  llvm::Expected<Builder> builder = Builder::create(options);
-  if (!builder)
-    return builder.takeError();
   llvm::Expected<ScratchDirectory> scratch = ScratchDirectory::create();
   if (!scratch)
     return scratch.takeError();
+  if (!options.build_directory.empty())
+    if (llvm::Error error = read_build(options, scratch->path()))
+      return error;
+  llvm::Expected<Builder> builder = Builder::create(options);
+  if (!builder)
+    return builder.takeError();
   // Every run must get the same input, even from a pipe or from a file that the program rewrites.
   if (!options.input.empty()) {
     options.input = scratch->path() + "/input";

@@ -21,6 +21,7 @@ generate_protos(message_sources pb
     amdgpu
     audit
     explain
+    frames
     report
     comparison
     verify

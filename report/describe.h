@@ -8,16 +8,21 @@ namespace dwarfcov {
 
 namespace v1 {
 class AuditReport;
+class Backtrace;
 class DeleteResponse;
 class Diagnosis;
 class ExpireResponse;
 class Explanation;
 class ListTokensResponse;
 class RenameResponse;
+class TargetRuns;
 } // namespace v1
 
 /// Shows the run's variants side by side.
 Document describe(const v1::Run &run);
+/// Shows each variant's gain on each target.
+Document describe(const v1::TargetRuns &targets);
+Document describe(const v1::Backtrace &backtrace);
 /// Gives a file's contents, or nothing if they are not at hand.
 using SourceReader = std::function<std::string(const std::string &file)>;
 /// `matching` has the totals of every variable that matches the filter, listed or not.

@@ -52,26 +52,74 @@ Table pass_table(const v1::Explanation &explanation) {
   return table;
 }
 
+std::string share_text(uint64_t part, uint64_t whole) {
+  return whole == 0 ? "" : count_text(part) + " of " + count_text(whole);
+}
+
+Table cure_table(const v1::Story &story, const v1::Sizes &stock) {
+  Table table{.columns = {{"with"},
+                          {"lines", right},
+                          {"calls", right},
+                          {"code", right},
+                          {"brings back"},
+                          {"flags"}}};
+  const v1::Totals &before = story.variable().totals();
+  for (const v1::Cure &cure : story.cures()) {
+    const v1::Totals &after = cure.totals();
+    std::vector<std::string> gains;
+    if (!cure.regained_lines().empty())
+      gains.push_back((cure.regained_lines_size() == 1 ? "line " : "lines ") +
+                      lines_text(cure.regained_lines()));
+    // Other code may have more calls, or fewer.
+    if (int64_t calls = std::min<int64_t>(after.available_calls() - before.available_calls(),
+                                          before.scope_calls() - before.available_calls() -
+                                              (after.scope_calls() - after.available_calls()));
+        calls > 0)
+      gains.push_back(count_text(calls, "call"));
+    if (!cure.problem().empty())
+      table.rows.push_back({cure.variant(), "", "", "", cure.problem(), ""});
+    else
+      table.rows.push_back(
+          {cure.variant(), share_text(after.available_lines(), after.scope_lines()),
+           share_text(after.available_calls(), after.scope_calls()),
+           cure.has_stocks_code() ? "identical"
+                                  : growth_text(stock.code_bytes(), cure.code_bytes()),
+           gains.empty() ? "nothing" : fmt::format("{}", fmt::join(gains, ", and ")),
+           gains.empty() ? "" : cure.flags()});
+  }
+  return table;
+}
+
 void add_variable_losses(Document &document, const v1::Story &story) {
   const v1::VariableRow &variable = story.variable();
   uint64_t lost = 0;
   Table table{.columns = {{"pass"}, {"how"}, {"lines"}}};
-  for (const v1::Finding &loss : story.losses()) {
+  auto add_row = [&](const v1::Finding &loss, const std::string &when) {
     const LossKind *kind = std::ranges::find(loss_kinds, loss.kind(), &LossKind::name);
     table.rows.push_back({loss.pass(),
                           kind == std::end(loss_kinds) ? loss.kind() : std::string(kind->meaning),
-                          lines_text(loss.lines())});
+                          when + lines_text(loss.lines())});
+  };
+  for (const v1::Finding &loss : story.losses()) {
+    add_row(loss, "");
     lost += loss.lines_size();
   }
+  for (const v1::Finding &loss : story.call_losses())
+    add_row(loss, "during calls on ");
   const v1::Totals &totals = variable.totals();
   document.heading(
       fmt::format("{}:{} ({}): {}", variable.function(), variable_text(variable),
                   place_text(variable.file(), variable.line()),
                   variable.has_totals()
-                      ? fmt::format("available on {} of {}", count_text(totals.available_lines()),
-                                    count_text(totals.scope_lines(), "line"))
+                      ? fmt::format("available on {} of {}{}", count_text(totals.available_lines()),
+                                    count_text(totals.scope_lines(), "line"),
+                                    totals.scope_calls() == 0
+                                        ? ""
+                                        : fmt::format(", and during {} of {}",
+                                                      count_text(totals.available_calls()),
+                                                      count_text(totals.scope_calls(), "call")))
                       : "missing on " + count_text(lost, "line")));
-  if (variable.has_totals() && totals.scope_lines() == totals.available_lines())
+  if (variable.has_totals() && table.rows.empty())
     document.paragraph("No pass lost it on a line that still has code.");
   document.table(std::move(table));
 }
@@ -148,8 +196,11 @@ void add_losses(Document &document, const v1::Explanation &explanation) {
       count_text(explanation.gap_lines()), count_text(explanation.scope_lines())));
   if (explanation.gap_lines() != 0)
     document.table(pass_table(explanation));
-  for (const v1::Story &story : explanation.stories())
+  for (const v1::Story &story : explanation.stories()) {
     add_variable_losses(document, story);
+    if (!story.cures().empty())
+      document.table(cure_table(story, explanation.run().variants(0).sizes()));
+  }
 }
 
 void add_record_growth(Document &document, const v1::Audit &records) {

@@ -1,4 +1,5 @@
 // Describes a run: its state, and the totals of its variants side by side.
+#include "dwarfcov/v1/explain.pb.h"
 #include "metrics/model/figures.h"
 #include "report/audits.h"
 #include "report/describe.h"
@@ -125,6 +126,53 @@ Document describe(const v1::Run &run) {
     document.paragraph(fmt::format(
         "Backup-location gain: {} points (backup less propagate)",
         change_text(byte_coverage(propagate->totals()), byte_coverage(backup->totals()))));
+  return document;
+}
+
+Document describe(const v1::TargetRuns &targets) {
+  Document document;
+  Table table{.columns = {{"variant", left}}};
+  std::vector<std::string> names;
+  for (const v1::Run &run : targets.runs()) {
+    table.columns.push_back({run.setup().target(), right});
+    for (const v1::VariantResult &variant : run.variants())
+      if (!llvm::is_contained(names, variant.name()))
+        names.push_back(variant.name());
+  }
+  auto coverage = [](const v1::Run &run, std::string_view name) {
+    const v1::VariantResult *variant = find_variant(run, name);
+    return variant ? byte_coverage(variant->totals()) : std::nullopt;
+  };
+  auto add_row = [&](const std::string &title, auto cell) {
+    table.rows.push_back({title});
+    llvm::append_range(table.rows.back(), llvm::map_range(targets.runs(), cell));
+  };
+  for (const std::string &name : names)
+    add_row(name, [&](const v1::Run &run) { return percent_text(coverage(run, name)); });
+  auto add_gain = [&](const std::string &title, const std::string &from, const std::string &to) {
+    if (llvm::is_contained(names, from) && llvm::is_contained(names, to))
+      add_row(title, [&](const v1::Run &run) {
+        return change_text(coverage(run, from), coverage(run, to));
+      });
+  };
+  add_gain("backup-location gain", no_backup_variant, backup_variant);
+  for (const std::string &name : names)
+    if (name != stock_variant &&
+        (name == best_variant || !find_built_in_variant(name) || name == "keep"))
+      add_gain(name + " less stock", stock_variant, name);
+
+  const v1::Run &first = targets.runs(0);
+  document.heading(fmt::format("{} at {}: byte coverage, and gains in points", first.project(),
+                               commit_text(first.commit())));
+  document.table(std::move(table));
+  for (const v1::Run &run : targets.runs()) {
+    if (std::string state = state_text(run); !state.empty())
+      document.paragraph(run.setup().target() + " is " + state);
+    if (llvm::any_of(run.variants(), std::mem_fn(&v1::VariantResult::audits_size))) {
+      document.heading(run.series());
+      add_audit_summaries(document, run);
+    }
+  }
   return document;
 }
 

@@ -5,7 +5,6 @@
 
 #include "toolchain/variant_table.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/Program.h"
 
 namespace dwarfcov::verify {
 namespace {
@@ -54,6 +53,7 @@ Row row_of(const v1::WrongValue &wrong) {
           "0x" + llvm::utohexstr(wrong.address(), true) + (wrong.frame() != 0 ? " in a call" : ""),
           count_text(wrong.readings()),
           llvm::join(wrong.right_in(), ","),
+          llvm::join(wrong.passes(), ","),
           wrong.expression()};
 }
 
@@ -69,6 +69,7 @@ void add_wrong_values(const v1::VerifyReport &report, const std::string &variant
                              {"address"},
                              {"readings", right},
                              {"right in"},
+                             {"pass"},
                              {"expression"}}};
   uint64_t count = 0;
   for (bool right_elsewhere : {true, false})
@@ -98,11 +99,7 @@ std::string rerun_command(const v1::WrongValue &wrong, const Options &options) {
     words.emplace_back("--");
     llvm::append_range(words, options.flags);
   }
-  std::string command;
-  llvm::raw_string_ostream out(command);
-  for (const std::string &word : words)
-    llvm::sys::printArg(out << " ", word, false);
-  return command;
+  return " " + shell_text(words);
 }
 
 } // namespace

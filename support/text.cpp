@@ -1,6 +1,7 @@
 #include "support/text.h"
 
 #include "support/limits.h"
+#include "llvm/ADT/StringExtras.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -30,6 +31,18 @@ std::string printable(std::string_view text) {
 
 llvm::StringRef without_byte_order_mark(llvm::StringRef text) {
   text.consume_front("\xef\xbb\xbf");
+  return text;
+}
+
+std::string shell_text(const std::vector<std::string> &words) {
+  std::string text;
+  for (llvm::StringRef word : words) {
+    bool is_plain = !word.empty() && llvm::all_of(word, [](char each) {
+      return llvm::isAlnum(each) || llvm::StringRef("_-+=:,./@%").contains(each);
+    });
+    text += text.empty() ? "" : " ";
+    text += is_plain ? word.str() : "'" + llvm::join(llvm::split(word, '\''), "'\\''") + "'";
+  }
   return text;
 }
 

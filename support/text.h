@@ -3,6 +3,8 @@
 
 #include "llvm/ADT/StringRef.h"
 
+#include <vector>
+
 namespace dwarfcov {
 
 /// Replaces the bytes that are not UTF-8, which protobuf and JSON would refuse.
@@ -12,6 +14,9 @@ std::string as_message(llvm::StringRef bytes);
 /// Escapes the control characters that would act on a terminal.
 std::string printable(std::string_view text);
 llvm::StringRef without_byte_order_mark(llvm::StringRef text);
+
+/// Joins words into a command that a shell would split into them again.
+std::string shell_text(const std::vector<std::string> &words);
 
 /// "1,234"
 std::string count_text(uint64_t count);

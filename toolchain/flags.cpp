@@ -84,6 +84,7 @@ llvm::Error add_flag(Flag flag, const std::string &directory, DotDots dot_dots, 
                           .Case("c", Language::c)
                           .Case("c++", Language::cxx)
                           .Case("cl", Language::opencl)
+                          .Case("ir", Language::ir)
                           .Case("none", std::nullopt)
                           .Default(Language::other);
     break;
@@ -112,6 +113,8 @@ Language language_of_file(std::string_view path) {
   llvm::StringRef extension = llvm::sys::path::extension(path);
   if (extension == ".c")
     return Language::c;
+  if (extension.equals_insensitive(".ll") || extension.equals_insensitive(".bc"))
+    return Language::ir;
   if (extension == ".cl")
     return Language::opencl;
   return llvm::is_contained({".c", ".cc", ".cp", ".cpp", ".cxx", ".c++"}, extension.lower())
@@ -120,7 +123,10 @@ Language language_of_file(std::string_view path) {
 }
 
 std::string language_name(Language language) {
-  return language == Language::cxx ? "c++" : language == Language::opencl ? "cl" : "c";
+  return language == Language::cxx      ? "c++"
+         : language == Language::opencl ? "cl"
+         : language == Language::ir     ? "ir"
+                                        : "c";
 }
 
 bool is_compiler_name(llvm::StringRef name) {

@@ -14,7 +14,7 @@
 
 namespace dwarfcov {
 
-enum class Language { other, c, cxx, opencl };
+enum class Language { other, c, cxx, opencl, ir };
 
 Language language_of_file(std::string_view path);
 /// Returns the language's name as -x spells it.

@@ -93,6 +93,8 @@ std::vector<std::string> compiler_environment() {
 llvm::Expected<SearchPath> default_search_path(const std::string &compiler, Language language,
                                                const std::vector<std::string> &flags,
                                                const std::string &directory) {
+  if (language == Language::ir)
+    return SearchPath();
   std::vector<std::string> cross = cross_header_flags(flags);
   Invocation probe{.arguments = {compiler, "-v", "-fsyntax-only", "-w"},
                    .directory = directory,

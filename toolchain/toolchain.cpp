@@ -127,7 +127,8 @@ llvm::Expected<std::string> dry_run(const std::string &executable, v1::Toolchain
   return std::move(outcome->err);
 }
 
-llvm::Expected<Toolchain> probe_toolchain(const std::string &name, const std::string &program) {
+llvm::Expected<Toolchain> probe_toolchain(const std::string &name, const ToolchainSource &source) {
+  const std::string &program = source.program;
   llvm::Expected<std::string> found = find_compiler(program);
   if (!found)
     return found.takeError();
@@ -165,6 +166,9 @@ llvm::Expected<Toolchain> probe_toolchain(const std::string &name, const std::st
 
   KeyBuilder identity;
   programs->push_back(toolchain.executable);
+  if (!source.pass_plugins.empty() && !toolchain.is_clang)
+    return llvm::createStringError("only clang loads a pass plugin");
+  llvm::append_range(*programs, toolchain.pass_plugins = source.pass_plugins);
   for (const std::string &path : *programs)
     if (llvm::Error error = add_program(path, files, identity))
       return error;
@@ -227,9 +231,10 @@ std::string compiler_text(const v1::Toolchain &compiler) {
   return compiler.version() + " for " + compiler.default_target();
 }
 
-Toolchains::Toolchains(std::map<std::string, std::string> programs, bool any_on_path)
+Toolchains::Toolchains(std::map<std::string, ToolchainSource> programs, bool any_on_path)
     : programs(std::move(programs)), any_on_path(any_on_path) {
-  this->programs.try_emplace(std::string(default_toolchain), default_toolchain);
+  this->programs.try_emplace(std::string(default_toolchain),
+                             ToolchainSource{std::string(default_toolchain)});
 }
 
 std::vector<std::string> Toolchains::names() const {
@@ -261,12 +266,13 @@ llvm::Expected<std::shared_ptr<const Toolchain>> Toolchains::find(std::string na
     return llvm::createStringError("unknown toolchain '" + name + "'; this server has " +
                                    llvm::join(llvm::make_first_range(programs), ", "));
 
-  const std::string &path = program == programs.end() ? name : program->second;
+  ToolchainSource source = program == programs.end() ? ToolchainSource{name} : program->second;
+  const std::string &path = source.program;
   std::scoped_lock lock(mutex);
   if (auto entry = known.find(name);
       entry != known.end() && entry->second.stamp == stamp_of(*entry->second.toolchain, path))
     return entry->second.toolchain;
-  llvm::Expected<Toolchain> toolchain = probe_toolchain(name, path);
+  llvm::Expected<Toolchain> toolchain = probe_toolchain(name, source);
   if (!toolchain)
     return fail(any_on_path ? ErrorKind::bad_input : ErrorKind::not_ready,
                 "toolchain '" + name + "': " + llvm::toString(toolchain.takeError()));

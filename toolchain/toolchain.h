@@ -12,10 +12,18 @@ namespace dwarfcov {
 
 constexpr std::string_view default_toolchain = "clang-22";
 
+/// What a toolchain's name stands for.
+struct ToolchainSource {
+  std::string program;
+  /// Absolute paths. Only a local run has any.
+  std::vector<std::string> pass_plugins = {};
+};
+
 struct Toolchain {
   v1::Toolchain info;
   std::string executable;
   bool is_clang = false;
+  std::vector<std::string> pass_plugins;
   /// The directory of <stddef.h>.
   std::string builtin_headers;
   /// The compiler's programs, their shared libraries, and its own directories.
@@ -41,8 +49,8 @@ std::string compiler_text(const v1::Toolchain &compiler);
 /// The compilers that a service may run.
 class Toolchains {
 public:
-  /// `programs` maps names to programs. With `any_on_path`, any other name is a program too.
-  Toolchains(std::map<std::string, std::string> programs, bool any_on_path);
+  /// With `any_on_path`, a name that `programs` lacks is a program itself.
+  Toolchains(std::map<std::string, ToolchainSource> programs, bool any_on_path);
 
   /// Finds a toolchain, or the default for "". A compiler that was replaced is probed again.
   llvm::Expected<std::shared_ptr<const Toolchain>> find(std::string name);
@@ -56,7 +64,7 @@ private:
     std::shared_ptr<const Toolchain> toolchain;
     std::string stamp;
   };
-  std::map<std::string, std::string> programs;
+  std::map<std::string, ToolchainSource> programs;
   bool any_on_path;
   std::mutex mutex;
   std::map<std::string, CachedToolchain> known;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -10,6 +11,10 @@ namespace dwarfcov::verify {
 
 struct Options {
   std::vector<std::string> files;
+  std::string build_directory;
+  /// Globs. If there are any, only the functions that match are stepped.
+  std::vector<std::string> functions;
+  bool blame = false;
   std::vector<std::string> variants;
   std::string target;
   std::string toolchain = "clang-22";
@@ -32,6 +37,11 @@ struct Options {
   std::string input;
   uint64_t timeout_seconds = 10;
   uint64_t max_instructions = 5'000'000;
+
+  /// With a build directory: the build's flags for each of `files`, which are then absolute, and
+  /// the linker's arguments from which it takes what else the program needs.
+  std::map<std::string, std::vector<std::string>> build_flags;
+  std::vector<std::string> rest_of_build;
 
   /// A stop is requested when the user presses Ctrl-C.
   std::stop_token interrupt;

@@ -191,7 +191,8 @@ llvm::Expected<ChosenBase> BaseFinder::run() {
       named == list.end()
           ? "No measured ancestor is known" + (target.empty() ? "" : " on " + target) + "."
           : "Neither " + commit_text(named->commit) + ", " + named->role +
-                ", nor a known ancestor of it has a complete run of " + wanted.variant() + ".";
+                ", nor a known ancestor of it has a complete run of " + wanted.variant() +
+                " whose detail is still kept.";
   none.explanation += shallow_note + " `dwarfcov backfill` measures earlier commits.";
   return none;
 }

@@ -2,11 +2,14 @@
 
 #include "client/ci/base.h"
 #include "client/ci/saved_file.h"
+#include "client/connection/binaries.h"
 #include "client/sources/work_tree.h"
 #include "report/badge.h"
 #include "report/changes.h"
 #include "report/ci_formats.h"
 #include "support/output_file.h"
+#include "llvm/BinaryFormat/Magic.h"
+#include "llvm/Support/Threading.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -27,7 +30,27 @@ struct LoadedRun {
   }
 };
 
+llvm::Expected<LoadedRun> load_binary(const Operand &operand) {
+  BinaryOptions options{.files = {operand.file}};
+  options.reader.list_undescribed = true;
+  options.reader.debug_directories = {"/usr/lib/debug"};
+  options.reader.threads = llvm::hardware_concurrency().compute_thread_count();
+  llvm::Expected<BinaryReports> reports = measure_binaries(options, *operand.identity);
+  if (!reports)
+    return reports.takeError();
+  LoadedRun loaded{.report = std::move(reports->merged)};
+  v1::Run &run = *loaded.saved.mutable_run() = reports->run;
+  run.set_commit(as_text(operand.file));
+  run.set_series("binaries");
+  *run.mutable_variants(0)->mutable_totals() = loaded.report.totals();
+  if (llvm::Error error = select_variant(run, operand.selector.variant()).moveInto(loaded.variant))
+    return within(operand.file, std::move(error));
+  return loaded;
+}
+
 llvm::Expected<LoadedRun> load(Connection *connection, const Operand &operand) {
+  if (operand.identity)
+    return load_binary(operand);
   LoadedRun loaded;
   if (llvm::Error error = (operand.file.empty() ? fetch_run(*connection, operand.selector)
                                                 : read_saved_run(operand.file))
@@ -108,7 +131,8 @@ llvm::Error check_report(const std::string &report) {
 
 void GateOptions::add_to(Command &command) {
   command.option("--variant", variant,
-                 variant.empty() ? "The variant to compare (default: build with -p, and else stock)"
+                 variant.empty() ? "The variant to compare (default: stock, but for the gate of a "
+                                   "compilation database build)"
                                  : "The variant to compare");
   command.option("--max-drop", max_drop, "Percentage points that matched variables may lose");
   command.option("--max-function-drop", max_function_drop, "The same for each function");
@@ -160,9 +184,14 @@ std::vector<std::string> comparison_formats() {
 Operand Operand::named(const std::string &name, const Identity &identity) {
   std::error_code ignored;
   bool is_revision = identity.checkout() && identity.checkout()->resolve(name);
-  if (!is_revision && (std::filesystem::is_regular_file(name, ignored) || name.starts_with('/') ||
-                       name.starts_with("./") || name.ends_with(".dwarfcov")))
-    return {.file = name};
+  if (!is_revision &&
+      (std::filesystem::is_regular_file(name, ignored) || name.starts_with('/') ||
+       name.starts_with("./") || name.ends_with(".dwarfcov") || name.ends_with(".o"))) {
+    llvm::file_magic magic;
+    bool is_binary = std::filesystem::is_regular_file(name, ignored) &&
+                     !llvm::identify_magic(name, magic) && magic != llvm::file_magic::unknown;
+    return {.file = name, .identity = is_binary ? &identity : nullptr};
+  }
   Operand operand;
   operand.selector.set_project(identity.project());
   operand.selector.set_commit(identity.commit(name));

@@ -41,12 +41,14 @@ struct JudgeOptions {
 /// What --format takes besides text, JSON and Markdown.
 std::vector<std::string> comparison_formats();
 
-/// One side of a comparison: a saved run, or else one in the store.
+/// One side of a comparison: a saved run or a binary, or else a run in the store.
 struct Operand {
   std::string file;
   v1::RunSelector selector;
+  /// This is set if the file is a binary.
+  const Identity *identity = nullptr;
 
-  /// Takes `name` as a revision, or else as the file of a saved run.
+  /// Takes `name` as a revision, or else as a file.
   static Operand named(const std::string &name, const Identity &identity);
 };
 

@@ -31,10 +31,12 @@ std::vector<std::string> read_lines(Connection &connection, const v1::Run &run,
   std::vector<std::string> lines;
   if (!source_root.empty()) {
     std::string text = read_project_file(source_root, file);
-    for (uint32_t number = 0;
-         llvm::StringRef line : llvm::split(without_byte_order_mark(text), '\n'))
-      if (++number >= first && number <= last)
+    uint32_t number = 0;
+    for (llvm::StringRef line : llvm::split(without_byte_order_mark(text), '\n')) {
+      ++number;
+      if (number >= first && number <= last)
         lines.push_back(line.str());
+    }
     return lines;
   }
   v1::GetSourceRequest request;

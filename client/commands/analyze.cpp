@@ -2,6 +2,8 @@
 #include "client/commands/malloc_tuning.h"
 #include "client/connection/binaries.h"
 #include "client/connection/query.h"
+#include "client/symptoms/backtrace.h"
+#include "client/symptoms/core_file.h"
 #include "report/csv.h"
 #include "toolchain/variant_table.h"
 
@@ -12,6 +14,7 @@ namespace {
 
 struct AnalyzeCommandOptions {
   std::vector<std::string> binaries;
+  std::string at;
   AnalyzeOptions reader;
   uint64_t threads = llvm::hardware_concurrency().compute_thread_count();
   uint64_t limit = 10;
@@ -80,13 +83,34 @@ llvm::Error print_llvm_statistics(const AnalyzeCommandOptions &options) {
   return llvm::Error::success();
 }
 
+llvm::Expected<ExitCode> print_frames(AnalyzeCommandOptions &options, const Identity &identity) {
+  std::vector<std::string> files = options.binaries;
+  std::ranges::partition(files, std::not_fn(is_core_file));
+  if (files.size() != (options.at.empty() ? 2 : 1) || is_core_file(files[0]))
+    return llvm::createStringError("name one binary, and either its core file or --at: "
+                                   "dwarfcov analyze BINARY CORE");
+  const OutputOptions &output = options.query.output;
+  if (options.filters() || llvm::is_contained({"csv", "llvm-statistics"}, output.format))
+    return llvm::createStringError("frames are printed whole, as text, JSON or Markdown");
+  std::string &root = options.reader.source_root;
+  root = root.empty() ? identity.root() : std::filesystem::absolute(root).native();
+  llvm::Expected<v1::Backtrace> frames =
+      options.at.empty() ? backtrace_of_core(files[0], files[1], options.reader)
+                         : backtrace_at(files[0], options.at, options.reader, options.limit);
+  if (!frames)
+    return frames.takeError();
+  output.print(*frames);
+  return ExitCode::fine;
+}
+
 llvm::Expected<ExitCode> analyze(AnalyzeCommandOptions &options) {
   if (options.binaries.empty())
     return llvm::createStringError("name the binaries to read: dwarfcov analyze BINARY...");
   options.reader.threads = std::clamp<uint64_t>(options.threads, 1, 256);
   tune_malloc(options.reader.threads);
   options.reader.debug_directories.emplace_back("/usr/lib/debug");
-  if (options.query.output.format == "llvm-statistics") {
+  bool wants_frames = !options.at.empty() || llvm::any_of(options.binaries, is_core_file);
+  if (options.query.output.format == "llvm-statistics" && !wants_frames) {
     if (llvm::Error error = print_llvm_statistics(options))
       return error;
     if (!options.records())
@@ -95,6 +119,8 @@ llvm::Expected<ExitCode> analyze(AnalyzeCommandOptions &options) {
   llvm::Expected<Identity> identity = Identity::find(options.query.identity);
   if (!identity)
     return identity.takeError();
+  if (wants_frames)
+    return print_frames(options, *identity);
   llvm::Expected<BinaryReports> reports = measure_binaries(
       {options.binaries, options.reader, options.query.identity, options.records()}, *identity);
   if (!reports)
@@ -125,7 +151,11 @@ llvm::Expected<ExitCode> analyze(AnalyzeCommandOptions &options) {
 void add_analyze(Command program) {
   auto options = std::make_shared<AnalyzeCommandOptions>();
   Command command = program.subcommand("analyze", "Measure binaries that are already built");
-  command.option("BINARY", options->binaries, "Executables, libraries, objects or archives");
+  command.option("BINARY", options->binaries,
+                 "Executables, libraries, objects or archives; or one and its core file");
+  command.option("--at", options->at,
+                 "List the frames and variables at ADDRESS, SYMBOL+OFFSET or FILE:LINE");
+  command.only_on_command_line("--at");
   command.option("--debug-dir", options->reader.debug_directories,
                  "Where to look for debug, .dwo and dwz files, before /usr/lib/debug");
   command.option("--arch", options->reader.architecture, "The slice of a fat Mach-O file");

@@ -14,6 +14,7 @@ void add_check_codegen(Command program) {
   auto options = std::make_shared<Options>();
   Command command = program.subcommand("check-codegen", "Check that -g does not change the code");
   options->measure.add_to(command);
+  options->measure.add_pass_plugins(command);
   command.option("--limit", options->limit, "How many differing functions to show; 0 for all");
   command.flag("--record", options->measure.record, "Keep the run in its series, as measure does");
   command.on_run([options] {

@@ -27,5 +27,6 @@ void add_doctor(Command program);
 void add_flags(Command program);
 void add_lint(Command program);
 void add_verify(Command program);
+void add_reduce(Command program);
 
 } // namespace dwarfcov

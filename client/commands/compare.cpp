@@ -33,11 +33,25 @@ llvm::Error prefer_work_tree(Connection &connection, const Identity &identity, O
   return edited.takeError();
 }
 
-llvm::Expected<v1::CompareResponse> find_and_compare(const CompareOptions &options,
+void judge_as_ci_does(const v1::Run &head, JudgeOptions &judge) {
+  judge.falls_back_on_stock =
+      std::ranges::count(head.variants(), build_variant, &v1::VariantResult::name) != 0;
+  if (judge.falls_back_on_stock)
+    judge.gate.variant = build_variant;
+}
+
+llvm::Expected<v1::CompareResponse> find_and_compare(CompareOptions options,
                                                      const Identity &identity) {
   Operand base = Operand::named(options.base, identity);
   Operand head = Operand::named(options.head, identity);
   head.selector.set_series(options.query.identity.series);
+  bool follows_gate = options.judge.gate.variant.empty() && options.judge.gate.default_limits &&
+                      options.judge.base_variant.empty();
+  if (options.judge.gate.variant.empty())
+    options.judge.gate.variant = stock_variant;
+  if (follows_gate && !head.file.empty() && !head.identity)
+    if (std::optional<v1::SavedRun> saved = llvm::expectedToOptional(read_saved_run(head.file)))
+      judge_as_ci_does(saved->run(), options.judge);
   if (!base.file.empty() && !head.file.empty())
     return compare_operands(options.judge, nullptr, base, head);
 
@@ -47,6 +61,10 @@ llvm::Expected<v1::CompareResponse> find_and_compare(const CompareOptions &optio
   if (options.head.empty())
     if (llvm::Error error = prefer_work_tree(*connection, identity, head))
       return error;
+  if (follows_gate && head.file.empty())
+    if (std::optional<v1::Run> run =
+            llvm::expectedToOptional(connection->call(&Connection::Stub::GetReport, head.selector)))
+      judge_as_ci_does(*run, options.judge);
   auto with_source = [&](llvm::Expected<v1::CompareResponse> response) {
     if (response && head.file.empty())
       add_lost_lines_text(*response, *connection, "");
@@ -93,12 +111,15 @@ llvm::Expected<ExitCode> save(const SaveOptions &options) {
 
 void add_compare(Command program) {
   auto options = std::make_shared<CompareOptions>();
-  Command command =
-      program.subcommand("compare", "Compare two commits or variants by matched variables");
-  command.option("BASE", options->base, "A commit, branch or saved run (default: the merge base)");
+  Command command = program.subcommand(
+      "compare", "Compare two commits, variants or binaries by matched variables");
+  command.option("BASE", options->base,
+                 "A commit, branch, saved run or binary (default: the merge base)");
   command.option("HEAD", options->head, "Another (default: the current commit)");
+  options->judge.gate.variant.clear();
   options->judge.add_to(command);
-  command.flag("--gate", options->judge.gate.default_limits, "Apply the default limits of `ci`");
+  command.flag("--gate", options->judge.gate.default_limits,
+               "Apply the default limits and variant of `ci`");
   options->query.add_to(command, comparison_formats());
   command.on_run([options] { return compare(*options); });
 }

@@ -21,12 +21,12 @@ void ToolchainOptions::add_to(Command &command) {
                  "A compiler besides clang-22: gcc, or NAME=PROGRAM; repeat it, or use commas");
 }
 
-std::map<std::string, std::string> ToolchainOptions::programs() const {
-  std::map<std::string, std::string> programs;
+std::map<std::string, ToolchainSource> ToolchainOptions::programs() const {
+  std::map<std::string, ToolchainSource> programs;
   for (llvm::StringRef list : entries)
     for (llvm::StringRef entry : llvm::split(list, ',')) {
       auto [name, program] = entry.trim().split('=');
-      programs[name.str()] = program.empty() ? name : program;
+      programs[name.str()].program = program.empty() ? name : program;
     }
   return programs;
 }

@@ -5,6 +5,7 @@
 #include "dwarfcov/v1/admin.pb.h"
 #include "server/broker/broker.h"
 #include "server/observe/log.h"
+#include "toolchain/toolchain.h"
 
 #include <map>
 
@@ -17,7 +18,7 @@ struct ToolchainOptions {
 
   void add_to(Command &command);
   /// Returns each toolchain's program by the toolchain's name.
-  std::map<std::string, std::string> programs() const;
+  std::map<std::string, ToolchainSource> programs() const;
 };
 
 struct LogOptions {

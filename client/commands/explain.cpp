@@ -1,7 +1,10 @@
+#include "client/cli/interrupts.h"
 #include "client/commands/commands.h"
 #include "client/connection/audits.h"
 #include "client/connection/measuring.h"
 #include "client/connection/pages.h"
+#include "client/connection/query.h"
+#include "client/symptoms/cures.h"
 #include "proto/audit_counts.h"
 #include "report/audits.h"
 #include "toolchain/variant_table.h"
@@ -21,20 +24,9 @@ struct ExplainOptions {
   MeasureCommandOptions measure = {
       .variants = {stock_variant}, .audits = {"explain"}, .record = false};
   std::string variable;
+  std::vector<std::string> cures;
   uint64_t limit = 5;
 };
-
-/// Splits FUNCTION:NAME at the last colon, since a C++ function's name has others.
-llvm::Expected<v1::Filter> parse_variable(llvm::StringRef given) {
-  auto [function, name] = given.rsplit(':');
-  if (function.empty() || name.empty() || function.ends_with(":"))
-    return llvm::createStringError("--variable '" + given +
-                                   "' is not FUNCTION:NAME; '*:NAME' looks in every function");
-  v1::Filter filter;
-  filter.set_function(function.str());
-  filter.set_variable(name.str());
-  return filter;
-}
 
 class Explainer {
 public:
@@ -84,12 +76,11 @@ private:
       return variables.takeError();
     if (variables->empty())
       return unknown_variable(filter);
-    llvm::Expected<v1::AuditReport> losses =
-        fetch_audit(connection, run, stock_variant, "explain", filter, 0);
-    if (!losses)
-      return losses.takeError();
-    add_variable_losses(*variables, losses->audit().findings());
-    return llvm::Error::success();
+    for (const v1::VariableRow &variable : *variables)
+      *result.add_stories()->mutable_variable() = variable;
+    if (llvm::Error error = add_losses("explain", filter, &v1::Story::add_losses))
+      return error;
+    return add_losses("calls", filter, &v1::Story::add_call_losses);
   }
 
   /// The findings come a variable at a time, worst first. Only the variables' own rows have their
@@ -113,16 +104,19 @@ private:
     return {row.linkage_name(), row.file(), row.line(), row.name()};
   }
 
-  void add_variable_losses(const Variables &variables, const Findings &losses) {
+  llvm::Error add_losses(const std::string &audit, const v1::Filter &filter,
+                         v1::Finding *(v1::Story::*add)()) {
+    llvm::Expected<v1::AuditReport> losses =
+        fetch_audit(connection, run, stock_variant, audit, filter, 0);
+    if (!losses)
+      return losses.takeError();
     std::map<Key, v1::Story *> stories;
-    for (const v1::VariableRow &variable : variables) {
-      v1::Story &story = *result.add_stories();
-      *story.mutable_variable() = variable;
-      stories.emplace(key_of(variable), &story);
-    }
-    for (const v1::Finding &loss : losses)
+    for (v1::Story &story : *result.mutable_stories())
+      stories.emplace(key_of(story.variable()), &story);
+    for (const v1::Finding &loss : losses->audit().findings())
       if (auto story = stories.find(key_of(loss)); story != stories.end())
-        *story->second->add_losses() = loss;
+        *(story->second->*add)() = loss;
+    return llvm::Error::success();
   }
 
   llvm::Error unknown_variable(v1::Filter filter) {
@@ -152,16 +146,23 @@ llvm::Expected<ExitCode> explain(ExplainOptions &options) {
   if (!options.variable.empty())
     if (llvm::Error error = parse_variable(options.variable).moveInto(chosen))
       return error;
-  return measure_and_print(
-      options.measure,
-      [&](Connection &connection, const v1::Run &run, ExitCode code) -> llvm::Expected<ExitCode> {
-        llvm::Expected<v1::Explanation> explanation =
-            Explainer(connection, run).explain(chosen, options.limit);
-        if (!explanation)
-          return explanation.takeError();
-        options.measure.output.print(*explanation);
-        return code;
-      });
+  Interrupts interrupts;
+  if (llvm::Error error = options.measure.use_pass_plugins())
+    return error;
+  llvm::Expected<Measurement> measured = measure(options.measure, interrupts.token());
+  if (!measured)
+    return measured.takeError();
+  ExitCode code = tell_outcome(measured->run);
+  llvm::Expected<v1::Explanation> explanation =
+      Explainer(measured->connection, measured->run).explain(chosen, options.limit);
+  if (!explanation)
+    return explanation.takeError();
+  if (!options.cures.empty() && !explanation->stories().empty())
+    if (llvm::Error error =
+            add_cures(options.measure, options.cures, *measured, interrupts.token(), *explanation))
+      return error;
+  options.measure.output.print(*explanation);
+  return code;
 }
 
 } // namespace
@@ -173,6 +174,12 @@ void add_explain(Command program) {
   command.option("--variable", options->variable,
                  "FUNCTION:NAME, whose story to tell; each may be a glob");
   command.only_on_command_line("--variable");
+  command.option(
+      "--variants", options->cures,
+      "Also say whether these, such as best,keep, or switching its pass off bring a variable back");
+  command.validate("--variants", check_variant_entry);
+  command.only_for_command("--variants");
+  options->measure.add_pass_plugins(command);
   command.option("--limit", options->limit,
                  "How many of the worst variables and functions to list; 0 for all");
   command.flag("--record", options->measure.record, "Keep the run in its series, as measure does");

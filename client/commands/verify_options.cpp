@@ -7,6 +7,10 @@ namespace {
 using Words = std::vector<std::string>;
 
 void for_each_option(auto &options, auto visit) {
+  visit("--build-dir", options.build_directory,
+        "The directory of compile_commands.json, for the files' flags and the rest of the program");
+  visit("--function", options.functions,
+        "Step only the functions that match this glob; may be repeated");
   visit("--variants", options.variants,
         "Variants to check, such as stock,best or small=-Os (default: all built in)");
   visit("--target", options.target, "A target triple, such as aarch64-linux-gnu");
@@ -43,15 +47,19 @@ Command add_command(Command program, Settings settings,
       "verify", "Run a program on this machine, and check the values that a debugger would show");
   command.option("files", options->files,
                  "The sources of one program; with none, programs are generated");
-  for_each_option(*options,
-                  [&](const char *name, auto &value, const char *help, const auto &...choices) {
-                    if constexpr (sizeof...(choices) == 0)
-                      command.option(name, value, help);
-                    else
-                      command.choice(name, value, choices..., help);
-                    if (settings == Settings::ignore)
-                      command.only_on_command_line(name);
-                  });
+  for_each_option(
+      *options, [&](const char *name, auto &value, const char *help, const auto &...choices) {
+        bool is_build = name == std::string("--build-dir");
+        if constexpr (sizeof...(choices) == 0)
+          command.option(is_build ? "-p,--build-dir" : name, value, help);
+        else
+          command.choice(name, value, choices..., help);
+        // In a settings file, these two are meant for `measure` and the gate.
+        if (settings == Settings::ignore || is_build || name == std::string("--function"))
+          command.only_on_command_line(name);
+      });
+  command.flag("--blame", options->blame, "Also name the pass that made each value wrong");
+  command.only_on_command_line("--blame");
   command.trailing_flags(options->flags);
   command.on_run([options, action] { return action(*options); });
   return command;
@@ -68,6 +76,8 @@ Words command_line_of(const Options &options) {
         words.push_back((name + "=").append(text));
     }
   });
+  if (options.blame)
+    words.emplace_back("--blame");
   words.emplace_back("--");
   words.insert(words.end(), options.flags.begin(), options.flags.end());
   return words;

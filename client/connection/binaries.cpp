@@ -116,14 +116,23 @@ void add_line_hashes(const BinaryOptions &options, BinaryReports &reports) {
   auto newest = fs::file_time_type::min();
   for (const std::string &binary : options.files)
     newest = std::max(newest, fs::last_write_time(binary, ignored));
-  for (llvm::StringRef file : source_files(reports.merged))
-    if (as_text(file) == file &&
-        fs::last_write_time(fs::path(reports.source_root) / file.str(), ignored) <= newest)
-      if (std::string text = read_project_file(reports.source_root, file.str()); !text.empty()) {
-        std::vector<uint32_t> hashes = hash_lines(text);
-        (*reports.objects.front()->mutable_line_hashes())[file.str()].mutable_values()->Add(
-            hashes.begin(), hashes.end());
-      }
+  std::vector<llvm::StringRef> newer;
+  for (llvm::StringRef file : source_files(reports.merged)) {
+    std::string text =
+        as_text(file) == file ? read_project_file(reports.source_root, file.str()) : "";
+    if (text.empty())
+      continue;
+    if (fs::last_write_time(fs::path(reports.source_root) / file.str(), ignored) > newest) {
+      newer.push_back(file);
+      continue;
+    }
+    std::vector<uint32_t> hashes = hash_lines(text);
+    (*reports.objects.front()->mutable_line_hashes())[file.str()].mutable_values()->Add(
+        hashes.begin(), hashes.end());
+  }
+  if (!newer.empty())
+    reports.run.add_notes(newer.front().str() +
+                          " is newer than what is measured; if it was edited, build again");
 }
 
 } // namespace
@@ -140,7 +149,7 @@ std::string read_project_file(const std::string &source_root, const std::string 
 llvm::Expected<BinaryReports> measure_binaries(BinaryOptions options, const Identity &identity) {
   std::string &root = options.reader.source_root;
   root = root.empty() ? identity.root() : fs::absolute(root).native();
-  options.reader.list_undescribed = options.for_recording;
+  options.reader.list_undescribed |= options.for_recording;
   llvm::Expected<BinaryReports> reports = read_binaries(options);
   if (!reports)
     return reports;

@@ -187,6 +187,8 @@ llvm::Expected<Measurement> measure(const MeasureCommandOptions &options,
 
 llvm::Expected<ExitCode> measure_and_print(MeasureCommandOptions &options, PrintRun print) {
   Interrupts interrupts;
+  if (llvm::Error error = options.use_pass_plugins())
+    return error;
   llvm::Expected<Measurement> measured = measure(options, interrupts.token());
   if (!measured)
     return measured.takeError();
@@ -195,7 +197,7 @@ llvm::Expected<ExitCode> measure_and_print(MeasureCommandOptions &options, Print
 
 void MeasureCommandOptions::add_to(Command &command, const std::vector<std::string> &more_formats) {
   project.add_to(command);
-  command.option("--target", target, "The triple to compile for");
+  command.option("--target", target, "The triple to compile for; `measure` takes several, as A,B");
   command.option("--toolchain", toolchain,
                  "One that the server names, or locally any compiler (default: clang-22)");
   command.option("--scanner", scanner,
@@ -211,11 +213,36 @@ void MeasureCommandOptions::add_to(Command &command, const std::vector<std::stri
 void MeasureCommandOptions::add_variants_and_audits(Command &command) {
   command.option("--variants", variants,
                  "Such as backup,stock, no-licm or small=-Os (default: all built-in ones)");
-  command.validate("--variants", [](const std::string &entry) {
-    return parse_variants({entry}, /*compiler_loads_plugin=*/true).takeError();
-  });
+  command.validate("--variants", check_variant_entry);
   for (const AuditKind &kind : audit_kinds())
     command.flag("--" + kind.name, audit_flags[kind.name], kind.help);
+}
+
+llvm::Error check_variant_entry(const std::string &entry) {
+  return parse_variants({entry}, /*compiler_loads_plugin=*/true).takeError();
+}
+
+void MeasureCommandOptions::add_pass_plugins(Command &command) {
+  command.option("--pass-plugin", pass_plugins,
+                 "Load your own LLVM pass plugin, in a local run; repeat for more");
+  command.only_on_command_line("--pass-plugin");
+}
+
+llvm::Error MeasureCommandOptions::use_pass_plugins() {
+  if (pass_plugins.empty())
+    return llvm::Error::success();
+  if (!connection.server.empty())
+    return llvm::createStringError(
+        "--pass-plugin is for local runs, with --db; a server loads no code that a client names");
+  ToolchainSource source{.program = toolchain.empty() ? std::string(default_toolchain) : toolchain};
+  scanner = scanner.empty() ? source.program : scanner;
+  toolchain = std::filesystem::path(source.program).filename();
+  for (const std::string &plugin : std::exchange(pass_plugins, {})) {
+    source.pass_plugins.push_back(real_directory(std::filesystem::current_path(), plugin));
+    toolchain += "+" + std::filesystem::path(plugin).stem().string();
+  }
+  connection.local.toolchains[toolchain] = source;
+  return llvm::Error::success();
 }
 
 std::vector<std::string> MeasureCommandOptions::all_audits() const {

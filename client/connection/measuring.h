@@ -26,6 +26,7 @@ struct MeasureCommandOptions {
   std::string target;
   std::string toolchain;
   std::string scanner;
+  std::vector<std::string> pass_plugins;
   bool no_sandbox = false;
   IdentityOptions identity;
   ConnectionOptions connection;
@@ -34,8 +35,14 @@ struct MeasureCommandOptions {
   /// Adds every option except those for the variants, the audits and whether to record.
   void add_to(Command &command, const std::vector<std::string> &more_formats = {});
   void add_variants_and_audits(Command &command);
+  void add_pass_plugins(Command &command);
   std::vector<std::string> all_audits() const;
+  /// Makes the toolchain one that loads `pass_plugins`. Its name gives its runs a series of their
+  /// own.
+  llvm::Error use_pass_plugins();
 };
+
+llvm::Error check_variant_entry(const std::string &entry);
 
 llvm::Expected<Connection> open_for_measuring(const MeasureCommandOptions &options);
 

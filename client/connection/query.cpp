@@ -39,4 +39,15 @@ v1::RunSelector Query::selector(const std::string &revision, const std::string &
   return selector;
 }
 
+llvm::Expected<v1::Filter> parse_variable(llvm::StringRef given) {
+  auto [function, name] = given.rsplit(':');
+  if (function.empty() || name.empty() || function.ends_with(":"))
+    return llvm::createStringError("--variable '" + given +
+                                   "' is not FUNCTION:NAME; '*:NAME' looks in every function");
+  v1::Filter filter;
+  filter.set_function(function.str());
+  filter.set_variable(name.str());
+  return filter;
+}
+
 } // namespace dwarfcov

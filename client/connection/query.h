@@ -32,4 +32,7 @@ struct Query {
   v1::RunSelector selector(const std::string &revision, const std::string &variant) const;
 };
 
+/// Splits FUNCTION:NAME at the last colon, since a C++ function's name has others.
+llvm::Expected<v1::Filter> parse_variable(llvm::StringRef given);
+
 } // namespace dwarfcov

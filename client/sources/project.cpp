@@ -113,7 +113,8 @@ llvm::Error find_roots(const ProjectOptions &options, const std::string &here, P
 } // namespace
 
 void ProjectOptions::add_to(Command &command) {
-  command.option("FILE", files, "C and C++ sources; with -p, those of the build to measure");
+  command.option("FILE", files,
+                 "C, C++, .ll and .bc files; with -p, those of the build to measure");
   command.option("-p,--build-dir", build_directory, "The directory of compile_commands.json");
   command.option("--source-root", source_root,
                  "What reports name files relative to (default: the top of the checkout)");

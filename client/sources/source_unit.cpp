@@ -1,5 +1,6 @@
 #include "client/sources/source_unit.h"
 
+#include "client/sources/ir_file.h"
 #include "support/files.h"
 
 #include "llvm/Support/Path.h"
@@ -32,7 +33,8 @@ bool compiles_c_or_cxx(const CompileCommand &command) {
       });
   return compiles && program != "nvcc" &&
          (named && named != "none" ? llvm::is_contained({"c", "c++", "cl"}, *named)
-                                   : language_of_file(command.file) != Language::other);
+                                   : !llvm::is_contained({Language::other, Language::ir},
+                                                         language_of_file(command.file)));
 }
 
 /// gcc takes NAME.gch for `-include NAME`, from any directory in which it would look for NAME.
@@ -191,13 +193,20 @@ make_unit(CompileCommand command, const Relocation &relocate, const PrecompiledH
   unit.language = unit.flags.language.value_or(unit.language);
   if (unit.language == Language::other && !is_from_database)
     return llvm::createStringError(
-        "not a C, C++ or OpenCL C source; -x after \"--\" names the language, and "
+        "not a C, C++, OpenCL C or LLVM IR source; -x after \"--\" names the language, and "
         "`dwarfcov analyze` reads binaries");
   if (unit.language == Language::other)
     return std::nullopt;
 
   if (llvm::Error error = require_debug_info(unit.flags))
     return error;
+  if (unit.language == Language::ir) {
+    llvm::Expected<std::string> target = check_ir_file(unit.file);
+    if (!target)
+      return target.takeError();
+    if (unit.flags.target.empty())
+      unit.flags.target = *target;
+  }
   for (Flags *flags : {&unit.flags, &unit.build_flags}) {
     add_environment_directories(unit, *flags);
     resolve_paths(*flags, relocate);

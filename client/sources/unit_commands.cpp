@@ -143,9 +143,12 @@ void UnitCommands::add_scan(const Compile &compile, const Flags &extra, const So
       pending.files.push_back(flag.value);
     // clang's driver would swap it for a precompiled header that stands beside it.
     flag.for_front_end |= role == Role::forced_include && is_clang;
-    if (role != Role::system_headers)
+    // The scan has no pass plugin, whose options these may be.
+    if (role != Role::system_headers && flag.rule->spelling != "-mllvm")
       llvm::append_range(scan.command, flag.words());
   }
+  if (compile.language == Language::ir)
+    return;
   for (const std::string &directory : compile.system.directories)
     scan.command.insert(scan.command.end(), {"-isystem", directory == builtin_headers_marker
                                                              ? compile.system.builtin_headers
@@ -181,6 +184,8 @@ llvm::Expected<PendingUnit> UnitCommands::prepare(const SourceUnit &source) {
       return error;
   }
 
+  if (source.language == Language::ir && !settings.scanner.is_clang())
+    return llvm::createStringError(source.file + ": only clang compiles LLVM IR");
   Compile stock{settings.scanner, source.flags, source.language};
   bool is_gcc_build = build && !build->scanner.is_clang();
   std::string target = !settings.target.empty() ? settings.target

@@ -49,6 +49,8 @@ llvm::Expected<v1::Audit> merge_audit(llvm::StringRef name, const std::vector<Un
   // A variable in a header is one variable however many units lose it.
   if (name == "explain")
     return attribute_line_gap(run, merged.findings());
+  if (name == "calls")
+    return attribute_call_gap(run, merged.findings());
   for (auto [counted, sum] : sums)
     add_count(merged, counted, sum);
   if (name == "records")

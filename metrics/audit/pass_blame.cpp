@@ -12,14 +12,55 @@ namespace {
 
 constexpr std::string_view unexplained = "unexplained";
 
-/// Splits the missing lines of `variable` among `blames`.
-std::vector<v1::Finding> split_missing_lines(const v1::VariableRow &variable,
-                                             llvm::ArrayRef<const v1::Finding *> blames) {
+using Blames = llvm::ArrayRef<const v1::Finding *>;
+
+class BlamesByVariable {
+public:
+  explicit BlamesByVariable(const Findings &blames) {
+    for (const v1::Finding &blame : blames)
+      if (blame.pass() != unexplained)
+        lists[{blame.line(), blame.variable(), blame.linkage_name()}].push_back(&blame);
+  }
+
+  Blames of(const v1::VariableRow &row) const {
+    auto found = lists.find({row.line(), row.name(), row.linkage_name()});
+    return found == lists.end() ? Blames() : Blames(found->second);
+  }
+
+private:
+  std::map<std::tuple<uint32_t, std::string_view, std::string_view>,
+           std::vector<const v1::Finding *>>
+      lists;
+};
+
+std::set<uint32_t> missing_lines(const v1::VariableRow &variable) {
   std::set<uint32_t> missing;
   for (const v1::LineRow &line : variable.lines())
     if (line.available_stops() != line.stops())
       missing.insert(line.line());
+  return missing;
+}
 
+/// The plugin does not know whether an entry value resolves, nor where a variable is yet
+/// unassigned.
+std::set<uint32_t> lines_missing_in_calls(const v1::VariableRow &variable, Blames blames) {
+  std::set<uint32_t> missing;
+  if (variable.lines().empty() ||
+      variable.totals().available_calls() == variable.totals().scope_calls())
+    return missing;
+  bool has_entry_value = variable.totals().entry_value_bytes() != 0;
+  for (const v1::Finding *blame : blames)
+    for (uint32_t line : blame->lines())
+      if (line >= variable.lines(0).line() && !(has_entry_value && blame->kind() == "overwritten"))
+        missing.insert(line);
+  for (uint32_t line : missing_lines(variable))
+    missing.erase(line);
+  return missing;
+}
+
+/// Splits the `missing` lines of `variable` among `blames`.
+std::vector<v1::Finding> split_missing_lines(const v1::VariableRow &variable,
+                                             std::set<uint32_t> missing, Blames blames) {
   std::vector<v1::Finding> losses;
   auto add = [&](std::string_view pass, std::string_view how, uint32_t line) {
     if (losses.empty() || losses.back().pass() != pass || losses.back().kind() != how) {
@@ -53,12 +94,7 @@ uint64_t wasted_records(const v1::Finding &finding) {
 } // namespace
 
 llvm::Expected<v1::Audit> attribute_line_gap(const RunReport &report, const Findings &blames) {
-  using Key = std::tuple<uint32_t, std::string, std::string>;
-  std::map<Key, std::vector<const v1::Finding *>> by_variable;
-  for (const v1::Finding &blame : blames)
-    if (blame.pass() != unexplained)
-      by_variable[{blame.line(), blame.variable(), blame.linkage_name()}].push_back(&blame);
-
+  BlamesByVariable by_variable(blames);
   uint64_t scope_lines = 0;
   uint64_t gap_lines = 0;
   std::map<std::string, uint64_t> lines_by_cause = {{"unexplained_lines", 0}};
@@ -72,8 +108,7 @@ llvm::Expected<v1::Audit> attribute_line_gap(const RunReport &report, const Find
         if (gap == 0)
           return;
         auto losses = losses_by_gap.emplace(
-            gap,
-            split_missing_lines(row, by_variable[{row.line(), row.name(), row.linkage_name()}]));
+            gap, split_missing_lines(row, missing_lines(row), by_variable.of(row)));
         for (const v1::Finding &loss : losses->second)
           lines_by_cause[loss.pass() == unexplained ? "unexplained_lines"
                                                     : loss.pass() + "/" + loss.kind()] +=
@@ -90,6 +125,28 @@ llvm::Expected<v1::Audit> attribute_line_gap(const RunReport &report, const Find
   for (std::vector<v1::Finding> &losses : llvm::make_second_range(losses_by_gap))
     for (v1::Finding &loss : losses)
       *audit.add_findings() = std::move(loss);
+  return audit;
+}
+
+llvm::Expected<v1::Audit> attribute_call_gap(const RunReport &report, const Findings &blames) {
+  BlamesByVariable by_variable(blames);
+  v1::Audit audit;
+  audit.set_name("calls");
+  std::map<std::string, uint64_t> lines_by_cause = {{"call_lines", 0}};
+  v1::Filter everything;
+  everything.set_with_lines(true);
+  if (llvm::Error error = report.for_each_variable(everything, [&](const v1::VariableRow &row) {
+        Blames own = by_variable.of(row);
+        for (v1::Finding &loss : split_missing_lines(row, lines_missing_in_calls(row, own), own)) {
+          for (const std::string &name :
+               {std::string("call_lines"), loss.pass() + "/" + loss.kind()})
+            lines_by_cause[name] += loss.lines_size();
+          *audit.add_findings() = std::move(loss);
+        }
+      }))
+    return error;
+  for (const auto &[cause, lines] : lines_by_cause)
+    add_count(audit, cause, lines);
   return audit;
 }
 

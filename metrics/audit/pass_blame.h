@@ -16,6 +16,10 @@ namespace dwarfcov {
 /// The variable that loses the most lines comes first, with its losses in the order of `blames`.
 llvm::Expected<v1::Audit> attribute_line_gap(const RunReport &report, const Findings &blames);
 
+/// Makes the audit "calls": the lines on which a stop has a variable, and a backtrace through their
+/// call does not. A report only counts calls, so here the plugin also says which lines those are.
+llvm::Expected<v1::Audit> attribute_call_gap(const RunReport &report, const Findings &blames);
+
 /// Makes the audit "records" from what the plugin wrote.
 v1::Audit audit_records(const Findings &written);
 /// The audit of the passes that gave a variable a wrong value.

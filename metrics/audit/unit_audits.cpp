@@ -10,6 +10,7 @@
 #include "metrics/score/measure.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "toolchain/flags.h"
 #include "toolchain/variants.h"
 
 #include "llvm/ADT/ScopeExit.h"
@@ -38,6 +39,9 @@ llvm::Error explain(const v1::UnitTask &task, v1::ObjectReport &stock) {
     return unit.takeError();
   if (llvm::Error error = attribute_line_gap(*unit, log.losses()).moveInto(*stock.add_audits()))
     return error;
+  if (llvm::Error error =
+          attribute_call_gap(*unit, log.call_losses()).moveInto(*stock.add_audits()))
+    return error;
   *stock.add_audits() = audit_records(log.records());
   *stock.add_audits() = audit_faults(log.faults());
   return llvm::Error::success();
@@ -63,13 +67,15 @@ public:
       return llvm::createFileError(stock, error);
     // Later audits read stock's object where it was.
     llvm::scope_exit put_back([&] { std::rename(with_debug_info.c_str(), stock.c_str()); });
-    if (llvm::Error error = compile({"-g0"}))
+    if (is_ir() && task.plugin().empty())
+      return llvm::createStringError("only clang 22 can compile IR without its debug info");
+    if (llvm::Error error = compile(without_debug_info()))
       return within("without -g", std::move(error));
     llvm::Expected<v1::Audit> audit = compare_code(object, with_debug_info);
     if (!audit || !audit->failed() || task.plugin().empty())
       return audit;
     v1::CodeTrace without, with;
-    if (llvm::Error error = trace({"-g0"}, without))
+    if (llvm::Error error = trace(without_debug_info(), without))
       return error;
     if (llvm::Error error = trace({}, with))
       return error;
@@ -78,6 +84,16 @@ public:
   }
 
 private:
+  bool is_ir() const {
+    return task.plain_command().words().rbegin()[1] == language_name(Language::ir);
+  }
+
+  /// IR brings its debug info along, whatever -g says.
+  std::vector<std::string> without_debug_info() const {
+    return is_ir() ? plugin_flags(task.plugin(), {"-dwarfcov-strip-debug-info"})
+                   : std::vector<std::string>{"-g0"};
+  }
+
   llvm::Error compile(const std::vector<std::string> &flags) {
     std::vector<std::string> command(task.plain_command().words().begin(),
                                      task.plain_command().words().end());

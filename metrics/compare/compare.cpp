@@ -101,6 +101,23 @@ private:
     return alignment ? &*alignment : nullptr;
   }
 
+  /// Whether the declaration now belongs to a helper or a lambda that starts after `function` does.
+  bool has_moved_out(const Variable &variable, const Function &function) {
+    if (head_files.empty())
+      for (const Function &each : head.all_functions())
+        head_files[each.key.file].push_back(&each);
+    uint32_t line = alignment->head_line_of(variable.key.line);
+    return llvm::any_of(head_files[function.key.file], [&](const Function *other) {
+      return function.key.line < other->key.line && other->key.line <= line &&
+             line <= other->last_line &&
+             llvm::any_of(
+                 head.variables_of(*other),
+                 [&](const Variable &own) {
+                   return own.key.line == line && own.key.name == variable.key.name;
+                 });
+    });
+  }
+
   void compare_variables(const Function &before, const Function &after) {
     unaligned = {&before, &after};
     Pairing<Variable> variables(base.variables_of(before), head.variables_of(after));
@@ -136,8 +153,9 @@ private:
       bool is_lost = result.same_code() || !was_edited;
       // Deleting a variable also changes the lines that use it.
       if (aligned_lines())
-        is_lost = alignment->is_unchanged(variable->key.line) ||
-                  (is_lost && alignment->edited_lines() == 1);
+        is_lost = (alignment->is_unchanged(variable->key.line) ||
+                   (is_lost && alignment->edited_lines() == 1)) &&
+                  !has_moved_out(*variable, after);
       note_missing(*variable, is_lost);
     }
     for (const Variable *variable : variables.head)
@@ -231,6 +249,7 @@ private:
   SourceLines &base_text, &head_text;
   std::pair<const Function *, const Function *> unaligned;
   std::optional<LineAlignment> alignment;
+  llvm::StringMap<std::vector<const Function *>> head_files;
   const Matcher &matcher;
   v1::Comparison &result;
   ScoreSums sum, function_sum;

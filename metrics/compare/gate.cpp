@@ -5,6 +5,7 @@
 #include "support/limits.h"
 
 #include "metrics/model/runs.h"
+#include "toolchain/variant_table.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -102,6 +103,32 @@ bool has_vanished(const v1::VariableChange &loss) {
 /// The margin keeps a drop of exactly the limit from failing by a rounding error.
 bool exceeds(const v1::Shift &shift, double limit) { return drop_points(shift) > limit + 1e-9; }
 
+/// A long list of parameters would push the reason itself out of sight.
+template <typename Row> std::string short_name(const Row &row) {
+  constexpr size_t max_bytes = 100;
+  llvm::StringRef name = row.function();
+  std::string without_parameters = demangled(row.linkage_name(), /*with_parameters=*/false);
+  return name.size() <= max_bytes ? name.str()
+         : without_parameters.size() <= max_bytes
+             ? without_parameters
+             : "..." + as_text(llvm::StringRef(without_parameters).take_back(max_bytes));
+}
+
+/// A small function's loss may be far down the list of variables, where no report shows it.
+std::string worst_loss_text(const v1::Comparison &comparison, const v1::FunctionChange &function) {
+  auto loss = llvm::find_if(comparison.losses(), [&](const v1::VariableChange &each) {
+    return each.variable().linkage_name() == function.linkage_name() &&
+           each.variable().file() == function.file();
+  });
+  if (loss == comparison.losses().end() ||
+      std::cmp_less(loss - comparison.losses().begin(), listed_function_reasons))
+    return "";
+  return " Its worst loss is " + loss->variable().name() +
+         (loss->lost_lines().empty() ? ""
+                                     : ", on line " + std::to_string(loss->lost_lines(0).line())) +
+         ".";
+}
+
 void add_reasons(const v1::CompareRequest &request, v1::CompareResponse &response) {
   const v1::Comparison &comparison = response.comparison();
   if (request.has_max_drop() && exceeds(comparison.shift(), request.max_drop()))
@@ -128,15 +155,16 @@ void add_reasons(const v1::CompareRequest &request, v1::CompareResponse &respons
       reason = llvm::formatv("lost {0:f2} points; the limit is {1:f2}",
                              drop_points(function.shift()), request.max_function_drop());
     if (!reason.empty() && ++failing <= listed_function_reasons)
-      response.add_reasons("Function " + function.function() + " (" +
-                           place_text(function.file(), function.line()) + ") " + reason + ".");
+      response.add_reasons("Function " + short_name(function) + " (" +
+                           place_text(function.file(), function.line()) + ") " + reason + "." +
+                           worst_loss_text(comparison, function));
   }
   if (failing > listed_function_reasons)
     response.add_reasons("More functions fail likewise.");
   if (auto loss = llvm::find_if(comparison.losses(), has_vanished);
       request.default_limits() && response.reasons().empty() && loss != comparison.losses().end())
     response.add_reasons("Variable " + loss->variable().name() + " of " +
-                         loss->variable().function() + " (" +
+                         short_name(loss->variable()) + " (" +
                          place_text(loss->variable().file(), loss->variable().line()) +
                          ") is no longer available anywhere.");
 }
@@ -209,8 +237,8 @@ llvm::Expected<v1::CompareResponse> compare_and_judge(const ComparedRun &base,
 
   SourceLines base_texts(base.report, base.line_hashes), head_texts(head.report, head.line_hashes);
   bool lacks_text = false, has_system_headers = false;
-  bool spares_system_headers =
-      is_gated(request) && request.include().empty() && request.filter().ByteSizeLong() == 0;
+  bool spares_system_headers = (is_gated(request) || request.without_system_headers()) &&
+                               request.include().empty() && request.filter().ByteSizeLong() == 0;
   bool knows_project = llvm::any_of(base.report.all_functions(), [](const Function &function) {
     return !function.key.file.starts_with('/');
   });
@@ -254,6 +282,13 @@ llvm::Expected<v1::CompareResponse> compare_and_judge(const ComparedRun &base,
   if (head.run.progress().units() < base.run.progress().units())
     response.add_notes("The base has " + count_text(base.run.progress().units(), "unit") +
                        ", and the head only " + count_text(head.run.progress().units()) + ".");
+  if (const v1::Setup &setup = head.run.setup();
+      head.variant == build_variant &&
+      llvm::any_of(setup.build_compilers(), [&](llvm::StringRef compiler) {
+        return !compiler.starts_with(setup.toolchain().version() + " ");
+      }))
+    response.add_notes("The variant build is the code of " +
+                       llvm::join(setup.build_compilers(), " and ") + ".");
   if (has_system_headers)
     response.add_notes("Functions of system headers do not count.");
   if (!request.include().empty())

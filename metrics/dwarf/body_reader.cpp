@@ -60,7 +60,8 @@ void BodyReader::read_instance(const Entry &entry, Cursor &cursor, Body::Span sc
   budget.spend(function.variables.size() + function.blocks.size());
   OpenInstance open = {static_cast<uint32_t>(body->instances.size()), function,
                        seen_variables.size(), block_scopes.size(), own_variables.size()};
-  body->instances.push_back({&function, scope});
+  body->instances.push_back({&function, scope, static_cast<uint32_t>(entry.number(DW_AT_call_file)),
+                             static_cast<uint32_t>(entry.number(DW_AT_call_line))});
   seen_variables.resize(open.first_seen + function.variables.size());
   block_scopes.emplace_back(scope);
   block_scopes.resize(block_scopes.size() + function.blocks.size());
@@ -236,6 +237,7 @@ void BodyReader::read_call(const Entry &call, Cursor &cursor) {
   }
   if (unconditional.registers)
     body->supplies.push_back({.arguments = unconditional});
+  body->supplying_calls.resize(body->supplies.size(), address.value_or(0));
 }
 
 bool BodyReader::calls_outlined_code(const Entry &call, EntryRef callee) const {

@@ -95,6 +95,18 @@ void read_code_ranges(const Entry &function, const CodeMap &code, RangeSet &rang
   normalize(ranges);
 }
 
+const char *find_function(const Unit &unit, const CodeMap &code, uint64_t address) {
+  std::vector<Candidate> functions;
+  scan_unit(unit, 0, code, functions);
+  RangeSet ranges;
+  for (const Candidate &function : functions) {
+    read_code_ranges(Entry({&unit, function.entry}), code, ranges);
+    if (contains(ranges, {address, address + 1}))
+      return function.entry;
+  }
+  return nullptr;
+}
+
 FunctionIndex index_functions(const DebugInfo &info, unsigned threads) {
   std::vector<std::vector<Candidate>> found(threads);
   auto scan = [&](const Unit &unit, size_t at, unsigned worker) {

@@ -17,6 +17,9 @@ struct FunctionIndex {
 
 FunctionIndex index_functions(const DebugInfo &info, unsigned threads);
 
+/// Returns the entry of the unit's function that has code at `address`, or null.
+const char *find_function(const Unit &unit, const CodeMap &code, uint64_t address);
+
 /// Replaces `ranges` with the normalized ranges of `function` that lie in the binary's code.
 void read_code_ranges(const Entry &function, const CodeMap &code, RangeSet &ranges);
 

@@ -34,6 +34,9 @@ struct Body {
   struct Instance {
     const SourceFunction *function;
     Span scope;
+    /// Where an inlined copy is called. The file is a number in the unit's line table.
+    uint32_t call_file = 0;
+    uint32_t call_line = 0;
   };
 
   struct Variable {
@@ -77,6 +80,8 @@ struct Body {
   std::vector<Stop> stops;
   std::vector<uint64_t> calls;
   std::vector<Supply> supplies;
+  /// The return address of each supply's call, or 0 for a tail call.
+  std::vector<uint64_t> supplying_calls;
 
   template <typename Item> static Span span_from(size_t first, const std::vector<Item> &list) {
     return {static_cast<uint32_t>(first), static_cast<uint32_t>(list.size() - first)};
@@ -98,6 +103,7 @@ struct Body {
     stops.clear();
     calls.clear();
     supplies.clear();
+    supplying_calls.clear();
   }
 };
 

@@ -11,6 +11,12 @@ std::string state_name(v1::Run::State state) {
   return llvm::StringRef(v1::Run::State_Name(state)).split('_').second.lower();
 }
 
+std::string shipped_variant(const v1::Run &run) {
+  auto build = std::ranges::find(run.variants(), build_variant, &v1::VariantResult::name);
+  return build != run.variants().end() && build->totals().variables() != 0 ? build_variant
+                                                                           : stock_variant;
+}
+
 llvm::Expected<std::string> select_variant(const v1::Run &run, const std::string &name) {
   if (!has_results(run))
     return fail(ErrorKind::not_ready, "run " + llvm::Twine(run.id()) +

@@ -33,4 +33,7 @@ std::string state_name(v1::Run::State state);
 /// the run has no reports to read.
 llvm::Expected<std::string> select_variant(const v1::Run &run, const std::string &name);
 
+/// Returns `build` if the run has variables in it, and else stock.
+std::string shipped_variant(const v1::Run &run);
+
 } // namespace dwarfcov

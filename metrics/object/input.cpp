@@ -119,6 +119,8 @@ Object parse_object(Input input) {
     throw_error(
         "is LLVM bitcode, which has no machine code yet; analyze the linked binary, or compile "
         "without -flto");
+  case llvm::file_magic::elf_core:
+    throw_error("is a core file; `dwarfcov analyze BINARY CORE` reads its frames");
   case llvm::file_magic::pdb:
     throw_error("holds CodeView debug info, and only DWARF can be measured; compile with -gdwarf");
   case llvm::file_magic::unknown:

@@ -70,7 +70,8 @@ private:
     write_json(context, trace_path, [&](llvm::json::OStream &out) { trace.write(out); });
     write_json(context, explain_path, [&](llvm::json::OStream &out) {
       out.object([&] {
-        out.attributeArray("losses", [&] { blame.write(out); });
+        out.attributeArray("losses", [&] { blame.write(out, /*during_calls=*/false); });
+        out.attributeArray("call_losses", [&] { blame.write(out, /*during_calls=*/true); });
         out.attributeArray("faults", [&] {
           for (auto [variable, pass, is_stale] : faults)
             out.value(describe_finding(*variable, pass, is_stale ? "stale" : "falsified"));

@@ -55,9 +55,8 @@ const Availability &AvailabilityAnalysis::analyze(const Snapshot &given, const I
     }
     for (uint32_t variable : declarations.visible_in(stop.scope)) {
       std::optional<Status> &worst = availability.statuses[number->second * width + variable];
-      worst = std::max(
-          worst.value_or(Status::available),
-          status_at(stop.position, variable, declarations.variables()[variable].data_parts));
+      worst = std::max(worst.value_or(Status::available),
+                       status_at(stop, variable, declarations.variables()[variable].data_parts));
     }
   }
   return availability;
@@ -160,7 +159,7 @@ AvailabilityAnalysis::State AvailabilityAnalysis::join(uint32_t block,
   Status worst = Status::available;
   for (State state : incoming)
     if (state < first_location)
-      worst = std::max(worst, status_at(0, state));
+      worst = std::max(worst, status_at({}, state));
   if (worst != Status::available)
     return state_of(worst);
 
@@ -191,25 +190,24 @@ AvailabilityAnalysis::State AvailabilityAnalysis::join(uint32_t block,
   return intern(joined.expression, joined.operands);
 }
 
-Status AvailabilityAnalysis::status_at(uint32_t position, State state) const {
+Status AvailabilityAnalysis::status_at(const Stop &stop, State state) const {
   if (state < first_location)
     return state == 0 ? Status::unrecorded : static_cast<Status>(state);
   Status worst = Status::available;
   if (snapshot->status_of)
     for (Snapshot::Value operand : locations[state - first_location].operands)
       if (!(operand & Snapshot::fixed))
-        worst = std::max(worst, snapshot->status_of(operand, position));
+        worst = std::max(worst, snapshot->status_of(operand, stop.position, stop.line & in_call));
   return worst;
 }
 
-Status AvailabilityAnalysis::status_at(uint32_t position, uint32_t variable,
-                                       uint64_t needed) const {
+Status AvailabilityAnalysis::status_at(const Stop &stop, uint32_t variable, uint64_t needed) const {
   uint64_t found = variables[variable].home_parts;
   bool has_any = variables[variable].has_home;
   Status worst = Status::available;
   for (uint32_t piece = variables[variable].first_piece; piece != none;
        piece = pieces[piece].next) {
-    Status status = status_at(position, current[piece]);
+    Status status = status_at(stop, current[piece]);
     if (status == Status::available) {
       found |= pieces[piece].parts;
       has_any = true;

@@ -63,8 +63,8 @@ private:
   void solve(const Instance &instance);
   State join(uint32_t block, llvm::ArrayRef<State> incoming);
   void apply(const Assignment &assignment, Dataflow::Row row) const;
-  Status status_at(uint32_t position, State state) const;
-  Status status_at(uint32_t position, uint32_t variable, uint64_t needed) const;
+  Status status_at(const Stop &stop, State state) const;
+  Status status_at(const Stop &stop, uint32_t variable, uint64_t needed) const;
 
   const Snapshot *snapshot = nullptr;
   Availability availability;

@@ -103,11 +103,12 @@ uint32_t BlameHistory::loss_by(const PassRun &run, const char *kind) {
   return losses.size() - 1;
 }
 
-void BlameHistory::write(llvm::json::OStream &out) const {
+void BlameHistory::write(llvm::json::OStream &out, bool during_calls) const {
   for (const auto &[variable, blame_by_line] : final_blame) {
     std::map<uint32_t, llvm::json::Array> lines_by_loss;
     for (auto [line, loss] : blame_by_line)
-      lines_by_loss[loss].push_back(line);
+      if ((line >= in_call) == during_calls)
+        lines_by_loss[loss].push_back(line & ~in_call);
     for (auto &[loss, lines] : lines_by_loss) {
       llvm::json::Object finding =
           describe_finding(*variable, losses[loss].pass, losses[loss].kind);

@@ -24,8 +24,9 @@ public:
   void update(const PassRun &run, const Snapshot &snapshot);
 
   /// Writes an object {linkage_name, variable, line, pass, kind, lines} for each loss. Those of one
-  /// variable come in the order in which the passes ran.
-  void write(llvm::json::OStream &out) const;
+  /// variable come in the order in which the passes ran. The losses are either those at stops, or
+  /// those during calls.
+  void write(llvm::json::OStream &out, bool during_calls) const;
 
 private:
   struct Loss {

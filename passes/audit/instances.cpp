@@ -86,10 +86,21 @@ std::vector<Instance> split_into_instances(const Snapshot &snapshot,
 
   // The function's first address stands for its opening line, and so does the prologue.
   instance_of(&outermost, nullptr).stops.push_back({0, 0, outermost.getScopeLine(), &outermost});
-  for (uint32_t position : find_stops(snapshot, outermost.getKeyInstructionsEnabled())) {
-    auto [source, block, is_call] = snapshot.instructions[position];
-    instance_of(source->getScope(), source->getInlinedAt())
-        .stops.push_back({position, block, source->getLine(), source->getScope()});
+  std::vector<uint32_t> stops = find_stops(snapshot, outermost.getKeyInstructionsEnabled());
+  auto next = stops.begin();
+  for (uint32_t position = 0; position < snapshot.instructions.size(); ++position) {
+    auto [source, block, is_call, is_tail_call] = snapshot.instructions[position];
+    auto add_stop = [&](const llvm::DILocation &at, uint32_t mark) {
+      instance_of(at.getScope(), at.getInlinedAt())
+          .stops.push_back({position, block, at.getLine() | mark, at.getScope()});
+    };
+    for (; next != stops.end() && *next == position; ++next)
+      add_stop(*source, 0);
+    // A backtrace has a frame for each function that the call is inlined into.
+    if (is_call && !is_tail_call)
+      for (const llvm::DILocation *at = source; at; at = at->getInlinedAt())
+        if (at->getLine() != 0)
+          add_stop(*at, in_call);
   }
   for (const Snapshot::Record &record : snapshot.records)
     instance_of(record.variable->getScope(), record.inlined_at).records.push_back(&record);

@@ -6,6 +6,10 @@
 
 namespace dwarfcov {
 
+/// Added to a line, this stands for the time that is spent in its calls.
+constexpr uint32_t in_call = uint32_t{1} << 31;
+
+/// A place where a debugger stops, or a call that a backtrace passes through.
 struct Stop {
   uint32_t position;
   uint32_t block;

@@ -184,21 +184,21 @@ void RegisterValues::find_live_ranges() {
   std::vector<uint32_t> holders(values);
   std::vector<uint32_t> held_since(values);
   std::vector<uint32_t> row(cells);
-  auto write = [&](uint32_t cell, uint32_t value, uint32_t position) {
+  auto write = [&](uint32_t cell, uint32_t value, uint32_t position, bool is_instruction = false) {
     uint32_t old = std::exchange(row[cell], value);
     if (old == value)
       return;
     if (holders[value]++ == 0)
       held_since[value] = position;
     if (old != 0 && --holders[old] == 0 && held_since[old] != position)
-      live_ranges.push_back({old, held_since[old], position});
+      live_ranges.push_back({old, held_since[old], position, is_instruction});
   };
   for (uint32_t block = 0; block < snapshot.graph.size(); ++block) {
     for (uint32_t cell = 0; cell < cells; ++cell)
       write(cell, dataflow.entry(block)[cell], starts[block].second);
     for (size_t index = starts[block].first; index < starts[block + 1].first; ++index) {
       const Effect &effect = effects[index];
-      write(effect.cell, result_of(index, row), effect.position);
+      write(effect.cell, result_of(index, row), effect.position, /*is_instruction=*/true);
       if (effect.operand)
         operand_values[effect.operand] = row[effect.cell];
     }
@@ -229,13 +229,15 @@ Snapshot::Value RegisterValues::merge(uint32_t block, llvm::ArrayRef<Snapshot::V
   return 0;
 }
 
-Status RegisterValues::status_of(Snapshot::Value value, uint32_t position) const {
+Status RegisterValues::status_of(Snapshot::Value value, uint32_t position, bool during_call) const {
   auto next = llvm::partition_point(live_ranges, [&](const LiveRange &range) {
     return range.value < value || (range.value == value && range.from <= position);
   });
   if (next == live_ranges.begin() || std::prev(next)->value != value)
     return next != live_ranges.end() && next->value == value ? Status::early : Status::overwritten;
-  return position < std::prev(next)->to ? Status::available : Status::overwritten;
+  const LiveRange &range = *std::prev(next);
+  return position + (during_call && range.is_overwritten) < range.to ? Status::available
+                                                                     : Status::overwritten;
 }
 
 } // namespace dwarfcov

@@ -30,7 +30,7 @@ public:
     return operand_values.lookup(&operand);
   }
   Snapshot::Value merge(uint32_t block, llvm::ArrayRef<Snapshot::Value> incoming);
-  Status status_of(Snapshot::Value value, uint32_t position) const;
+  Status status_of(Snapshot::Value value, uint32_t position, bool during_call) const;
 
 private:
   static constexpr uint32_t none = UINT32_MAX;
@@ -44,6 +44,8 @@ private:
   };
   struct LiveRange {
     uint32_t value, from, to;
+    /// Otherwise it lasts as long as its block, and `to` is where the next one starts.
+    bool is_overwritten;
   };
 
   uint32_t cell_of(const llvm::MachineOperand &operand);

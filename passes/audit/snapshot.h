@@ -37,6 +37,7 @@ struct Snapshot {
     const llvm::DILocation *source;
     uint32_t block;
     bool is_call;
+    bool is_tail_call = false;
   };
 
   struct Record {
@@ -65,8 +66,9 @@ struct Snapshot {
   /// Returns the value into which `block` merges one from each predecessor, where 0 matches any, or
   /// 0 if it has none. This is unset at a stage where that cannot be told.
   std::function<Value(uint32_t block, llvm::ArrayRef<Value> incoming)> merge;
-  /// Tells whether a value can be read just before a position. This is unset if all can.
-  std::function<Status(Value value, uint32_t position)> status_of;
+  /// Tells whether a value can be read just before a position, or also until the call there
+  /// returns. This is unset if all can.
+  std::function<Status(Value value, uint32_t position, bool during_call)> status_of;
 
   llvm::ArrayRef<Value> operands_of(const Record &record) const {
     return llvm::ArrayRef(operands).slice(record.first_operand, record.operand_count);

@@ -58,7 +58,8 @@ public:
           add_record(instruction, block);
         else if (becomes_code(instruction))
           snapshot.instructions.push_back({instruction.getDebugLoc().get(), block,
-                                           instruction.isCall(MachineInstr::IgnoreBundle)});
+                                           instruction.isCall(MachineInstr::IgnoreBundle),
+                                           instruction.isReturn(MachineInstr::IgnoreBundle)});
       }
     }
     if (run.selects)
@@ -86,9 +87,9 @@ public:
     return 0;
   }
 
-  Status status_of(Value value, uint32_t position) const {
+  Status status_of(Value value, uint32_t position, bool during_call) const {
     if (allocated)
-      return allocated->status_of(value, position);
+      return allocated->status_of(value, position, during_call);
     llvm::Register named(value);
     return named.isVirtual() && position < first_defined[named.virtRegIndex()] ? Status::early
                                                                                : Status::available;
@@ -248,8 +249,8 @@ void snapshot_machine_code(const PassRun &run, Snapshot &snapshot) {
     snapshot.merge = [builder](uint32_t block, llvm::ArrayRef<Value> incoming) {
       return builder->merge(block, incoming);
     };
-  snapshot.status_of = [builder](Value value, uint32_t position) {
-    return builder->status_of(value, position);
+  snapshot.status_of = [builder](Value value, uint32_t position, bool during_call) {
+    return builder->status_of(value, position, during_call);
   };
 }
 

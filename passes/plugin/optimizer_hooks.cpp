@@ -6,8 +6,10 @@
 #include "passes/optimizer/watchers.h"
 #include "passes/plugin/chosen_variants.h"
 #include "passes/plugin/pipeline.h"
+#include "llvm/IR/DebugInfo.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Plugins/PassPlugin.h"
+#include "llvm/Support/CommandLine.h"
 
 namespace dwarfcov {
 namespace {
@@ -25,8 +27,23 @@ struct EarlyForkPass : llvm::PassInfoMixin<EarlyForkPass> {
   }
 };
 
+llvm::cl::opt<bool> strips_debug_info("dwarfcov-strip-debug-info",
+                                      llvm::cl::desc("Compile IR as if it had no debug info"));
+
+struct StripPass : llvm::PassInfoMixin<StripPass> {
+  static bool isRequired() { return true; }
+
+  static llvm::PreservedAnalyses run(llvm::Module &module,
+                                     llvm::ModuleAnalysisManager & /*analyses*/) {
+    llvm::StripDebugInfo(module);
+    return llvm::PreservedAnalyses::none();
+  }
+};
+
 void add_optimizer_passes(llvm::PassBuilder &builder) {
   builder.registerPipelineStartEPCallback([](llvm::ModulePassManager &passes, auto /*level*/) {
+    if (strips_debug_info)
+      passes.addPass(StripPass());
     if (AssignedLinesPass::is_wanted())
       passes.addPass(AssignedLinesPass());
     if (!forked_variants().empty())

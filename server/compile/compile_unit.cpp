@@ -46,6 +46,8 @@ std::vector<std::string> command_of(const v1::Plan &plan, const v1::Arguments &c
   std::vector<std::string> words = {compiler.executable, "-c"};
   if (compiler.is_clang)
     words.emplace_back("-fno-crash-diagnostics");
+  for (const std::string &plugin : compiler.pass_plugins)
+    llvm::append_range(words, plugin_flags(plugin, {}));
   llvm::append_range(words, prefix_maps(layout_of(plan), compiler, paths));
   for (std::string word : compile.words()) {
     if (size_t mark = word.find('\0'); mark != std::string::npos)

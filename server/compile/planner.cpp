@@ -42,7 +42,8 @@ llvm::Expected<Flags> parse_unit_flags(const std::vector<std::string> &words,
     return llvm::createStringError("'" + flags->inputs[0] + "' is among the flags, but is not one");
   flags->language = flags->language.value_or(language_of_file(path));
   if (flags->language == Language::other)
-    return llvm::createStringError("only C, C++ and OpenCL C can be measured; say which with -x");
+    return llvm::createStringError(
+        "only C, C++, OpenCL C and LLVM IR can be measured; say which with -x");
   if (!flags->precompiled_headers.empty())
     return llvm::createStringError("a precompiled header cannot be used; -include its source");
   return flags;

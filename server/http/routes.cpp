@@ -2,12 +2,12 @@
 
 #include "dwarfcov/v1/admin.grpc.pb.h"
 #include "dwarfcov/v1/service.grpc.pb.h"
+#include "metrics/model/runs.h"
 #include "report/badge.h"
 #include "report/json.h"
 #include "server/dashboard/files.h"
 #include "server/rpc/remote.h"
 #include "support/text.h"
-#include "toolchain/variant_table.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/JSON.h"
@@ -31,7 +31,8 @@ HttpResponse as_json(const Message &, const Message &response) {
 
 HttpResponse as_badge(const v1::RunSelector &selector, const v1::Run &run) {
   return {.content_type = svg_type,
-          .body = to_badge(run, selector.variant().empty() ? stock_variant : selector.variant())};
+          .body = to_badge(run,
+                           selector.variant().empty() ? shipped_variant(run) : selector.variant())};
 }
 
 HttpResponse as_metrics(const Message &, const v1::GetMetricsResponse &response) {

@@ -180,8 +180,32 @@ void Verdicts::add_to(Transaction &tx, const v1::GetTrendRequest &request, v1::T
   store(fresh);
 }
 
-void Verdicts::judge_run_and_children(int64_t run) {
+void Verdicts::judge(Transaction &tx, int64_t run) {
   std::vector<StoredVerdict> fresh;
+  Context context = context_of(tx, run);
+  for (Rows variants = tx.query("SELECT variant FROM run_variants WHERE run = ?", run);
+       variants.next();)
+    find(tx, context, run, variants.text(0), fresh);
+  store(fresh);
+}
+
+llvm::Expected<v1::ExpireResponse> Verdicts::judge_and_expire(const v1::ExpireRequest &request,
+                                                              const Viewer &viewer,
+                                                              const std::stop_token &stop) {
+  if (request.has_keep_detail_days())
+    for (std::vector<int64_t> runs = database.read().find_all(
+             "SELECT measured_runs.id FROM measured_runs JOIN series ON series.id = series JOIN "
+             "projects ON "
+             "projects.id = project WHERE expired < ? AND ? IN ('', projects.name)",
+             int64_t{detail_expired}, request.project());
+         int64_t run : runs)
+      if (Transaction tx = database.read();
+          !stop.stop_requested() && tx.find("SELECT 1 FROM runs WHERE id = ?", run))
+        judge(tx, run);
+  return stop.stop_requested() ? v1::ExpireResponse() : expire(database, request, viewer, stop);
+}
+
+void Verdicts::judge_run_and_children(int64_t run) {
   Transaction tx = database.read();
   // `backfill` measures a commit after its child, whose base it then becomes.
   for (int64_t each :
@@ -189,13 +213,8 @@ void Verdicts::judge_run_and_children(int64_t run) {
                    "measured_runs AS own"
                    " JOIN parents ON parent = own.commit_id JOIN measured_runs AS later"
                    " ON later.commit_id = child AND later.series = own.series WHERE own.id = ?1",
-                   run)) {
-    Context context = context_of(tx, each);
-    for (Rows variants = tx.query("SELECT variant FROM run_variants WHERE run = ?", each);
-         variants.next();)
-      find(tx, context, each, variants.text(0), fresh);
-  }
-  store(fresh);
+                   run))
+    judge(tx, each);
 }
 
 void Verdicts::follow_runs(const std::stop_token &stop) {

@@ -94,7 +94,8 @@ grpc::Status AdminHandlers::Expire(Context *context, const v1::ExpireRequest *re
   return guard.handle(*context, __func__, [&](const Caller &caller) -> llvm::Error {
     if (llvm::Error error = caller.require("admin", request->project()))
       return error;
-    if (llvm::Error error = expire(database, *request, caller.viewer()).moveInto(*response))
+    if (llvm::Error error =
+            verdicts.judge_and_expire(*request, caller.viewer()).moveInto(*response))
       return error;
     log_change(caller, "expired", "expired " + llvm::Twine(response->freed_bytes()) + " bytes");
     return llvm::Error::success();

@@ -36,12 +36,12 @@ std::string stream_name(Database &database) {
   return row.text(0);
 }
 
-void expire_hourly(Database &database, const v1::ExpireRequest &retention, Log log,
+void expire_hourly(Verdicts &verdicts, const v1::ExpireRequest &retention, Log log,
                    const std::stop_token &stop) {
   do {
     v1::ExpireResponse done;
-    if (llvm::Error error =
-            guard_store([&] { return expire(database, retention, {}, stop).moveInto(done); }))
+    if (llvm::Error error = guard_store(
+            [&] { return verdicts.judge_and_expire(retention, {}, stop).moveInto(done); }))
       log.warn("expiry_failed", "cannot expire old runs: " + llvm::toString(std::move(error)));
     else if (done.runs_losing_sources() + done.runs_losing_detail() + done.freed_bytes() != 0)
       log.info("expired", "Expired " + llvm::Twine(done.freed_bytes()) + " bytes of old runs",
@@ -168,7 +168,7 @@ llvm::Expected<std::unique_ptr<Service>> Service::start(const ServiceSettings &s
     return error;
   if (settings.retention.has_keep_sources_days() || settings.retention.has_keep_detail_days())
     components.retention = std::jthread(std::bind_front(
-        expire_hourly, std::ref(*components.database), settings.retention, settings.log));
+        expire_hourly, std::ref(components.verdicts), settings.retention, settings.log));
   return service;
 }
 

@@ -31,8 +31,7 @@ struct ServiceSettings {
   /// compiler on the path, asks for no token, and leaves other processes' jobs to them.
   std::string listen;
   TlsFiles tls;
-  /// The compiler's program for each toolchain name.
-  std::map<std::string, std::string> toolchains;
+  std::map<std::string, ToolchainSource> toolchains;
   size_t workers = 1;
   CompileSettings compile;
   /// If the broker's URL is empty, the server takes no remote workers.

@@ -14,7 +14,7 @@ struct Remote;
 struct WorkerSettings {
   BrokerSettings broker;
   /// The compiler's program for each toolchain name.
-  std::map<std::string, std::string> toolchains;
+  std::map<std::string, ToolchainSource> toolchains;
   size_t slots = 1;
   CompileSettings compile;
   uint64_t cache_mib = 256;

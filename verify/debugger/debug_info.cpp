@@ -7,6 +7,10 @@
 #include "llvm/Support/Path.h"
 #include "llvm/Support/xxhash.h"
 
+#include "dwarfcov/v1/report.pb.h"
+#include "metrics/model/filter.h"
+#include "support/files.h"
+
 namespace dwarfcov::verify {
 
 using namespace llvm::dwarf;
@@ -82,6 +86,26 @@ bool may_reenter_by_tail_call(const Function &function, const DebugInfo &info) {
   return false;
 }
 
+bool is_chosen(const FunctionChoice &choice, const DWARFDie &function) {
+  auto matches = [&](const std::string &name) {
+    v1::Filter filter;
+    filter.set_function(name);
+    std::optional<Matcher> matcher = llvm::expectedToOptional(Matcher::create(filter));
+    return matcher && matcher->matches(FunctionKey{.name = symbol_of(function)});
+  };
+  return (choice.files.empty() ||
+          choice.files.contains(function.getDeclFile(FileKind::AbsoluteFilePath))) &&
+         (choice.names.empty() || llvm::any_of(choice.names, matches));
+}
+
+/// The rest of a build may be large, and its functions may be declared in a chosen file too.
+bool is_chosen(const FunctionChoice &choice, llvm::DWARFUnit &unit) {
+  return choice.files.empty() ||
+         choice.files.contains(
+             absolute_from(llvm::StringRef(unit.getCompilationDir()).str(),
+                           toStringRef(unit.getNonSkeletonUnitDIE().find(DW_AT_name)).str()));
+}
+
 } // namespace
 
 class UnitReader {
@@ -104,10 +128,10 @@ public:
   /// The sequences of the line table, keyed by their first addresses.
   using Sequences = std::map<uint64_t, std::vector<LineRow>>;
 
-  void read(Sequences &sequences) {
+  void read(Sequences &sequences, const FunctionChoice &choice) {
     llvm::DWARFUnit *unit = root.getDwarfUnit();
     for (const llvm::DWARFDebugInfoEntry &entry : unit->dies())
-      if (entry.getTag() == DW_TAG_subprogram)
+      if (entry.getTag() == DW_TAG_subprogram && is_chosen(choice, DWARFDie(unit, &entry)))
         read_function({unit, &entry});
     if (lines)
       read_lines(sequences);
@@ -279,10 +303,11 @@ const Expression *Variable::location_at(uint64_t address) const {
   return nullptr;
 }
 
-DebugInfo::DebugInfo(llvm::DWARFContext &dwarf, AddressRange code) {
+DebugInfo::DebugInfo(llvm::DWARFContext &dwarf, AddressRange code, const FunctionChoice &choice) {
   UnitReader::Sequences sequences;
   for (const std::unique_ptr<llvm::DWARFUnit> &unit : dwarf.compile_units())
-    UnitReader(*this, *unit, code).read(sequences);
+    if (is_chosen(choice, *unit))
+      UnitReader(*this, *unit, code).read(sequences, choice);
   for (const auto &[start, sequence] : sequences)
     llvm::append_range(rows, sequence);
 

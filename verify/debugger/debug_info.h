@@ -9,6 +9,7 @@
 
 #include <deque>
 #include <map>
+#include <set>
 #include <unordered_map>
 
 namespace llvm {
@@ -107,10 +108,20 @@ struct SourceFrame {
   std::vector<Visible> variables;
 };
 
+/// The functions to step through. To the debugger, the others are code without debug info.
+struct FunctionChoice {
+  /// The absolute paths of the sources that define them, or none for any.
+  std::set<std::string> files;
+  /// Globs for their names, or none for any.
+  std::vector<std::string> names;
+
+  bool takes_all() const { return files.empty() && names.empty(); }
+};
+
 class DebugInfo {
 public:
   /// Leaves out what the linker discarded, which lies outside `code`.
-  DebugInfo(llvm::DWARFContext &dwarf, AddressRange code);
+  DebugInfo(llvm::DWARFContext &dwarf, AddressRange code, const FunctionChoice &choice = {});
 
   const std::deque<Function> &functions() const { return all_functions; }
   const Function *function_at(uint64_t address) const;

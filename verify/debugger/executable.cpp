@@ -72,7 +72,7 @@ const UnwindRow *Executable::unwind_row_at(uint64_t address) const {
   return row && address < row->function_end ? row : nullptr;
 }
 
-llvm::Expected<Executable> load_executable(const std::string &path) {
+llvm::Expected<Executable> load_executable(const std::string &path, const FunctionChoice &choice) {
   auto file = llvm::object::ObjectFile::createObjectFile(path);
   if (!file)
     return llvm::createFileError(path, file.takeError());
@@ -99,13 +99,19 @@ llvm::Expected<Executable> load_executable(const std::string &path) {
       *elf, llvm::DWARFContext::ProcessDebugRelocations::Ignore, nullptr, "",
       [&](llvm::Error error) { problem = llvm::toString(std::move(error)); }, llvm::consumeError);
   llvm::DWARFContext &dwarf = *executable.dwarf;
-  executable.debug_info = std::make_unique<DebugInfo>(dwarf, executable.extent(/*code_only=*/true));
+  executable.debug_info =
+      std::make_unique<DebugInfo>(dwarf, executable.extent(/*code_only=*/true), choice);
   for (auto section : {llvm::expectedToOptional(dwarf.getEHFrame()),
                        llvm::expectedToOptional(dwarf.getDebugFrame())})
     if (section)
       read_unwind_rows(**section, executable);
   if (!problem.empty())
     return llvm::createStringError("the compiler's debug info is malformed: " + problem);
+  if (!choice.takes_all() && executable.debug_info->functions().empty())
+    return llvm::createStringError(
+        choice.names.empty() ? "the named files define no function that has code"
+                             : "no function that matches --function has code of its own; if it is "
+                               "always inlined, choose its caller too");
   if (llvm::all_of(executable.debug_info->functions(),
                    [](const Function &function) { return function.frame_base.operations.empty(); }))
     return llvm::createStringError("the program has no debug info for its variables; remove -g0, "

@@ -51,6 +51,7 @@ struct Executable {
   const UnwindRow *unwind_row_at(uint64_t address) const;
 };
 
-llvm::Expected<Executable> load_executable(const std::string &path);
+llvm::Expected<Executable> load_executable(const std::string &path,
+                                           const FunctionChoice &choice = {});
 
 } // namespace dwarfcov::verify

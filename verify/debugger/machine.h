@@ -39,7 +39,12 @@ public:
   /// says so or the program exits. A crash is an error such as "was killed by signal 11".
   virtual llvm::Error run(Visitor visit) = 0;
 
-  /// Registers and memory are accessible only while a visitor runs.
+  /// If this is set, a native process that gets the signal is held there, and `run` ends well.
+  int final_signal = 0;
+  /// Where it is held.
+  std::optional<uint64_t> crash_address;
+
+  /// Registers and memory are accessible only while a visitor runs, or at a crash.
   virtual std::optional<Register> read_register(unsigned reg) = 0;
   virtual bool read_memory(uint64_t address, llvm::MutableArrayRef<uint8_t> bytes) = 0;
   virtual bool write_memory(uint64_t address, llvm::ArrayRef<uint8_t> bytes) = 0;

@@ -20,6 +20,18 @@ llvm::SmallVector<unsigned, 2> scratch_registers_of(const Observation::View &vie
 
 } // namespace
 
+UnwoundMachine::UnwoundMachine(Machine &machine, const Abi &abi) : machine(machine) {
+  for (const RegisterBank &bank : abi.banks)
+    for (unsigned reg = bank.first; reg < bank.first + bank.count; ++reg)
+      if (abi.preserved.contains(reg))
+        preserved[reg] = machine.read_register(reg);
+}
+
+std::optional<Register> UnwoundMachine::read_register(unsigned reg) {
+  auto saved = preserved.find(reg);
+  return saved == preserved.end() ? machine.read_register(reg) : saved->second;
+}
+
 CallWatch::CallWatch(Frame &frame, std::vector<Observation> observations)
     : return_address(frame.pc),
       stack_pointer(

@@ -9,6 +9,27 @@
 
 namespace dwarfcov::verify {
 
+/// The machine as a debugger unwinds it to a caller: the registers that callees must preserve are
+/// those of the call, and all else is as it is now.
+class UnwoundMachine : public Machine {
+public:
+  /// Saves those registers, so the call must just have started.
+  UnwoundMachine(Machine &machine, const Abi &abi);
+
+  llvm::Error run(Visitor visit) override { return machine.run(visit); }
+  std::optional<Register> read_register(unsigned reg) override;
+  bool read_memory(uint64_t address, llvm::MutableArrayRef<uint8_t> bytes) override {
+    return machine.read_memory(address, bytes);
+  }
+  bool write_memory(uint64_t address, llvm::ArrayRef<uint8_t> bytes) override {
+    return machine.write_memory(address, bytes);
+  }
+
+private:
+  Machine &machine;
+  std::map<unsigned, std::optional<Register>> preserved;
+};
+
 class CallWatch {
 public:
   /// `observations` are those of the caller's `frame` when the callee starts.

@@ -22,6 +22,8 @@ struct CheckContext {
   DisposableFolder::Method folder_method;
   /// check_user_program fills this in before it first runs the program.
   FolderPlan folder_plan = {};
+  /// The signal by which the unoptimized program crashes, or 0 if it exits.
+  int final_signal = 0;
 };
 
 using Clock = std::chrono::steady_clock;
@@ -32,5 +34,8 @@ inline double seconds_since(Clock::time_point start) {
 
 llvm::Error check_generated_programs(const CheckContext &check);
 llvm::Error check_user_program(CheckContext check);
+
+/// Names the pass behind each wrong value of the report, where there is evidence of one.
+llvm::Error blame_passes(const CheckContext &check);
 
 } // namespace dwarfcov::verify

@@ -10,19 +10,14 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 
+#include <csignal>
+
 namespace dwarfcov::verify {
 namespace {
 
 constexpr uint8_t first_fill_byte = 0xaa;
 /// An environment variable of this size moves the stack of the second unoptimized run.
 constexpr size_t environment_padding_bytes = 4432;
-
-/// These functions start another thread or use another stack, which we cannot follow.
-constexpr llvm::StringRef unsupported_functions[] = {
-    "pthread_create", "thrd_create", "GOMP_parallel", "__kmpc_fork_call", "fork", "vfork",
-    "makecontext", "sigaltstack",
-    // std::thread
-    "_ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE"};
 
 llvm::Error failure(const std::string &build, const llvm::Twine &what) {
   return fail(ErrorKind::run_failed, "built " + build + ", the program " + what);
@@ -33,13 +28,12 @@ std::string build_name(const SameCodeVariants &variants) {
          (llvm::is_contained(variants.names, stock_variant) ? stock_variant : variants.names[0]);
 }
 
+/// A static program has the C library's own functions, so we cannot tell whether it calls them.
 llvm::Error check_is_supported(const Executable &executable) {
-  for (llvm::StringRef name : unsupported_functions)
-    if (llvm::is_contained(executable.imports, name) ||
-        (executable.interpreter.empty() && executable.symbols.contains(name.str())))
-      return llvm::createStringError("the program uses " +
-                                     (name.starts_with("_Z") ? "std::thread" : name) +
-                                     ", but verify follows only one thread on one stack");
+  for (const char *name : {"__pthread_create", "__libc_fork"})
+    if (executable.interpreter.empty() && executable.symbols.contains(name))
+      return llvm::createStringError("the program is static and links threads or fork; link it "
+                                     "dynamically, so that verify can tell whether it uses them");
   return check_runner_exists(executable);
 }
 
@@ -77,6 +71,8 @@ llvm::Expected<ProgramRun> start_stepping(const Executable &executable, const Ch
     if (llvm::Error error =
             start_process(executable, run->invocation, check.options.input).moveInto(run->machine))
       return reclassify(std::move(error), ErrorKind::bad_input, ErrorKind::run_failed);
+  if (run)
+    run->machine->final_signal = check.final_signal;
   return run;
 }
 
@@ -89,12 +85,22 @@ llvm::Expected<Outcome> run_at_full_speed(const Executable &executable, const Ch
     prefix.insert(prefix.begin(), {"/bin/sh", "-c", R"(exec "$@" <"$0")", check.options.input});
   std::vector<std::string> &arguments = run->invocation.arguments;
   arguments.insert(arguments.begin(), prefix.begin(), prefix.end());
-  return run_process(run->invocation);
+  llvm::Expected<Outcome> outcome = run_process(run->invocation);
+  if (llvm::StringRef name =
+          outcome ? llvm::StringRef(outcome->err).split(unsupported_call_marker).second : "";
+      !name.empty())
+    return llvm::createStringError("the program uses " + name.split('\n').first +
+                                   ", but verify follows only one thread on one stack");
+  return outcome;
 }
 
-/// Returns nothing if the program exited.
-std::optional<std::string> describe_failure(const Outcome &outcome, const Options &options) {
-  if (outcome.end == Outcome::End::exited)
+/// Returns nothing if the program ended as it should.
+std::optional<std::string> describe_failure(const Outcome &outcome, const CheckContext &check) {
+  const Options &options = check.options;
+  if (outcome.end == Outcome::End::exited && check.final_signal != 0)
+    return "does not crash";
+  if (outcome.end == Outcome::End::exited ||
+      (outcome.end == Outcome::End::signalled && outcome.code == check.final_signal))
     return std::nullopt;
   if (outcome.end == Outcome::End::timed_out)
     return "does not end within " + std::to_string(options.timeout_seconds) +
@@ -117,14 +123,19 @@ std::string describe_output_difference(llvm::StringRef shown, llvm::StringRef ex
 }
 
 llvm::Error compare_behaviour(const std::vector<Executable> &references,
-                              const std::vector<SameCodeVariants> &groups,
-                              const CheckContext &check) {
-  const Options &options = check.options;
+                              const std::vector<SameCodeVariants> &groups, CheckContext &check) {
   std::array<Outcome, 2> unoptimized;
   for (auto [outcome, executable] : llvm::zip(unoptimized, references)) {
     if (llvm::Error error = run_at_full_speed(executable, check).moveInto(outcome))
       return error;
-    if (std::optional<std::string> what = describe_failure(outcome, options))
+    // Only a native process can be held at its crash.
+    if (&outcome == &unoptimized[0] && outcome.end == Outcome::End::signalled &&
+        runner_command(executable).empty() &&
+        llvm::is_contained({SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL}, outcome.code)) {
+      check.final_signal = outcome.code;
+      tell("note: the program " + outcome.describe_end() + ", so its last backtrace is judged too");
+    }
+    if (std::optional<std::string> what = describe_failure(outcome, check))
       return failure("without optimization", *what);
   }
   if (unoptimized[0].code != unoptimized[1].code)
@@ -144,7 +155,7 @@ llvm::Error compare_behaviour(const std::vector<Executable> &references,
     llvm::Expected<Outcome> outcome = run_at_full_speed(variants.executables[0], check);
     if (!outcome)
       return outcome.takeError();
-    std::optional<std::string> what = describe_failure(*outcome, options);
+    std::optional<std::string> what = describe_failure(*outcome, check);
     if (!what && outcome->code != unoptimized[0].code)
       what = outcome->describe_end() + ", not " + std::to_string(unoptimized[0].code);
     if (!what && has_repeatable_output && outcome->out != unoptimized[0].out)
@@ -294,6 +305,9 @@ llvm::Error check_user_program(CheckContext check) {
     return reference.takeError();
   if (llvm::Error error = judge_builds(check, *reference, *groups))
     return error;
+  if (options.blame)
+    if (llvm::Error error = blame_passes(check))
+      return error;
   check.report.set_target(references->front().target->name);
   check.report.set_programs(1);
   check.report.set_check_seconds(seconds_since(start));

@@ -77,6 +77,8 @@ struct Call : Activation {
   Bytes globals;
   /// This is set while a callee runs.
   std::optional<CallWatch> watch;
+  /// The same, but only in a program that will crash.
+  std::unique_ptr<UnwoundMachine> unwound;
 };
 
 class Judge {
@@ -96,6 +98,8 @@ public:
       return error;
     if (step > max_instructions)
       return too_many_instructions(max_instructions);
+    if (machine.crash_address)
+      judge_crash(*machine.crash_address);
     for (Call &call : stack.calls)
       for (SuspectValue &suspect : call.suspects)
         resolve(suspect, false);
@@ -108,8 +112,10 @@ private:
     if (!stack.calls.empty())
       watch_if_called(stack.calls.back(), pc);
     Call *call = stack.advance(pc, [&](Call &ended, bool returned) { end_call(ended, returned); });
-    if (call && call->watch)
-      judge_backtrace(*call, pc);
+    if (std::optional<CallWatch> watch =
+            call ? std::exchange(call->watch, std::nullopt) : std::nullopt;
+        watch && pc == watch->return_address)
+      judge_backtrace(*call, *watch, machine);
     observer.stop_at(pc);
     if (call && call->last_step == 0)
       call->reported_entry = filter(*call->function);
@@ -143,14 +149,27 @@ private:
       return;
     Frame frame(machine, executable, return_address, caller.last_stack_pointer);
     caller.watch.emplace(frame, observe(frame));
+    if (machine.final_signal != 0)
+      caller.unwound = std::make_unique<UnwoundMachine>(machine, executable.target->abi);
   }
 
-  /// Judges the caller's frame as a backtrace showed it at the callee's last instruction.
-  void judge_backtrace(Call &call, uint64_t pc) {
-    CallWatch watch = *std::exchange(call.watch, std::nullopt);
-    if (pc != watch.return_address)
-      return;
-    Frame frame(machine, executable, pc, watch.stack_pointer);
+  /// Judges every frame of the backtrace that a core file would have.
+  void judge_crash(uint64_t pc) {
+    if (!executable.debug_info->function_at(pc))
+      observer.stop_at(pc);
+    for (Call &call : stack.calls) {
+      if (call.watch) {
+        judge_backtrace(call, *call.watch, *call.unwound);
+      } else if (call.reported_entry && call.last_pc == pc) {
+        Frame frame(machine, executable, pc);
+        judge_frame(call, frame);
+      }
+    }
+  }
+
+  /// Judges the caller's frame as a backtrace shows it at the callee's last instruction.
+  void judge_backtrace(Call &call, const CallWatch &watch, Machine &unwound) {
+    Frame frame(unwound, executable, watch.return_address, watch.stack_pointer);
     for (auto [index, observation] : llvm::enumerate(observe(frame))) {
       observation.address += *call.reported_entry - call.function->entry;
       for (auto [variant, view] : llvm::enumerate(observation.views)) {

@@ -87,6 +87,7 @@ void VerdictRecorder::add_wrong_value(const Observation &observation, size_t var
   wrong.set_seed(seed);
   wrong.set_function(observation.source->scope->function);
   wrong.set_variable(observation.variable->name);
+  wrong.set_declaration_line(observation.variable->declaration_line);
   wrong.set_member(field.path);
   SourceFrame place = observation.info->nearest_with_line(*observation.source);
   wrong.set_file(observation.info->file_name(place.file));

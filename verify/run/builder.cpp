@@ -17,6 +17,7 @@ namespace {
 
 using Arguments = std::vector<std::string>;
 
+const Arguments default_flags = {"-O2", "-g"};
 const Arguments freestanding_flags = {"-fno-stack-protector", "-w"};
 
 /// This padding moves the code and data of the second unoptimized build. The sizes are no multiples
@@ -32,6 +33,7 @@ PAD(".bss", "\"aw\", %nobits", "70480");
 
 /// Every run must see the same time, or `srand(time(0))` would make them differ. This clock
 /// advances by a second each time it is read, so that a program that waits for it ends.
+/// The same file has the functions after which we could not follow the program.
 constexpr const char *clock_source = R"(
 static long tick(long *parts) {
   static long calls;
@@ -47,6 +49,14 @@ WEAK long time(long *result) { return result ? *result = tick(0) : tick(0); }
 WEAK long clock(void) { return (tick(0) - START) * 1000000ul; }
 WEAK int gettimeofday(long *result, void *zone) { return tick(result), 0; }
 WEAK int clock_gettime(int clock, long *result) { return tick(result), 0; }
+
+/* The shared libraries call these in place of the C library's too. */
+long write(int, const void *, unsigned long);
+void _exit(int);
+#define REFUSE(name) \
+  WEAK int refuse_##name(void) __asm__(#name); \
+  int refuse_##name(void) { return write(2, MARKER #name "\n", sizeof MARKER #name), _exit(1), 0; }
+REFUSE(pthread_create) REFUSE(thrd_create) REFUSE(fork) REFUSE(vfork) REFUSE(makecontext) REFUSE(sigaltstack)
 )";
 
 std::string clock_object(const std::string &directory) { return directory + "/objects/clock.o"; }
@@ -86,7 +96,12 @@ llvm::Expected<Builder> Builder::create(const Options &options) {
   builder.interrupt = options.interrupt;
   builder.compiler = options.toolchain;
   builder.is_clang = llvm::StringRef(macros->out).contains("#define __clang__ ");
-  builder.flags = Arguments{"-O2", "-g"} + options.flags;
+  builder.flags = default_flags + options.flags;
+  builder.build_flags = options.build_flags;
+  builder.rest_of_build = options.rest_of_build;
+  builder.choice.names = options.functions;
+  for (const auto &[file, flags] : options.build_flags)
+    builder.choice.files.insert(file);
   if (llvm::Error error = target_flags(options.target, "", /*is_clang=*/true).takeError())
     return error;
   std::string named = options.target;
@@ -130,6 +145,9 @@ llvm::Error Builder::compile(const std::string &source, const Arguments &extra_f
                              const std::string &object) const {
   Arguments own = flags + extra_flags;
   std::erase_if(own, [&](const std::string &flag) { return !suits_language(flag, source); });
+  if (auto found = build_flags.find(source); found != build_flags.end())
+    own.insert(own.begin() + std::min(default_flags.size(), own.size()), found->second.begin(),
+               found->second.end());
   return run(compiler_command(own) +
              Arguments{"-c", source.starts_with('-') ? "./" + source : source, "-o", object});
 }
@@ -188,7 +206,7 @@ llvm::Expected<std::vector<SameCodeVariants>> Builder::build(const Arguments &so
     std::string output = directory + "/" + variant.name + ".elf";
     if (llvm::Error error = link(variant, objects, output))
       return error;
-    llvm::Expected<Executable> executable = load_executable(output);
+    llvm::Expected<Executable> executable = load_executable(output, choice);
     if (!executable)
       return executable.takeError();
 
@@ -233,10 +251,25 @@ llvm::Error Builder::link_hosted(const Arguments &sources, const Arguments &obje
   // Debian's start-up files for MIPS need an executable stack, which lld makes only on request.
   if (llvm::Triple(target).isMIPS())
     command.emplace_back("-Wl,-z,execstack");
-  command = command + objects + flags + extra_flags;
+  command = command + objects + rest_of_build + flags + extra_flags;
   if (llvm::any_of(sources, is_cxx))
     command.emplace_back(llvm::is_contained(flags, "-stdlib=libc++") ? "-lc++" : "-lstdc++");
   return run(command + Arguments{"-lm", "-no-pie", "-o", output});
+}
+
+llvm::Expected<std::string> Builder::explain(const std::string &source,
+                                             const std::string &directory) const {
+  std::string log = directory + "/objects/explain.json";
+  if (is_assembly(source))
+    return "{}";
+  if (llvm::Error error =
+          compile(source,
+                  Arguments{"-fno-lto"} +
+                      plugin_flags(private_file(plugin_file),
+                                   {"-dwarfcov-variant=stock", "-dwarfcov-explain=" + log}),
+                  directory + "/objects/explain.o"))
+    return within("--blame needs clang 22", std::move(error));
+  return read_file(log);
 }
 
 llvm::Error Builder::check_libraries(const Arguments &sources, const std::string &directory) const {
@@ -290,7 +323,8 @@ Builder::build_references(const Arguments &sources, const std::string &directory
     unoptimized.emplace_back("-fstack-reuse=none");
   std::string folder = directory + "/objects/unoptimized";
   Arguments clock_flags =
-      unoptimized + Arguments{"-g0", "-DSTART=" + std::to_string(std::time(nullptr))};
+      unoptimized + Arguments{"-g0", "-DSTART=" + std::to_string(std::time(nullptr)),
+                              "-DMARKER=\"" + unsupported_call_marker.str() + "\""};
   if (llvm::Error error =
           compile_text(folder + "/clock.c", clock_source, clock_flags, clock_object(directory)))
     return error;
@@ -313,7 +347,7 @@ Builder::build_references(const Arguments &sources, const std::string &directory
             sources, chosen,
             unoptimized + (padded ? Arguments{"-Wl,--no-gc-sections"} : Arguments{}), output))
       return error;
-    if (llvm::Error error = load_executable(output).moveInto(references[padded]))
+    if (llvm::Error error = load_executable(output, choice).moveInto(references[padded]))
       return error;
   }
   return references;

@@ -13,6 +13,10 @@ struct SameCodeVariants {
   std::vector<Executable> executables;
 };
 
+/// A program that starts a thread or uses another stack writes this and the function's name to its
+/// standard error, and exits.
+constexpr llvm::StringRef unsupported_call_marker = "dwarfcov cannot follow ";
+
 class Builder {
 public:
   /// Checks that the compiler runs and can do what the options ask.
@@ -36,6 +40,9 @@ public:
   /// Makes two unoptimized builds, which differ only in the addresses of code, data and heap.
   llvm::Expected<std::vector<Executable>> build_references(const std::vector<std::string> &sources,
                                                            const std::string &directory) const;
+  /// Returns the plugin's log of the passes, as JSON.
+  llvm::Expected<std::string> explain(const std::string &source,
+                                      const std::string &directory) const;
   /// Explains a failed build, if not even an empty program in the language of `sources` can be
   /// built for the target.
   llvm::Error check_libraries(const std::vector<std::string> &sources,
@@ -67,6 +74,9 @@ private:
   bool is_clang = false;
   std::string target;
   Arguments flags;
+  std::map<std::string, Arguments> build_flags;
+  Arguments rest_of_build;
+  FunctionChoice choice;
   std::vector<Variant> all_variants;
 };
 

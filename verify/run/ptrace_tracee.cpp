@@ -104,9 +104,13 @@ private:
       if (status >> 16 == PTRACE_EVENT_EXEC)
         return std::nullopt;
       signal = WSTOPSIG(status);
-      if (signal != SIGTRAP)
+      if (signal != SIGTRAP && signal != final_signal)
         continue;
       ptrace(PTRACE_GETREGS, pid, nullptr, &general);
+      if (signal == final_signal) {
+        crash_address = general.rip;
+        return std::nullopt;
+      }
       if (mode == ResumeMode::step)
         return general.rip;
       if (traps.contains(general.rip - 1)) {

@@ -21,7 +21,7 @@ export function changeColumn<Row>(
 export const declaredColumn = {
   title: "Declared",
   key: "place",
-  class: "muted name optional",
+  class: "muted place optional",
   value: sourcePosition,
 };
 

@@ -4,6 +4,7 @@
 import type { Run, Totals, VariantResult } from "generated/messages";
 import {
   backupVariant,
+  buildVariant,
   bestVariant,
   ladder,
   noBackupVariant,
@@ -52,3 +53,7 @@ export function codeGrowth(from: VariantResult | undefined, to: VariantResult | 
   const added = share(bytes(to) - bytes(from), bytes(from));
   return Number.isNaN(added) ? "" : `, ${signed(added, 1)}%`;
 }
+
+/** Returns the variant that the gate and the badge go by: the build's own, where it has variables. */
+export const shippedVariant = (run?: Run) =>
+  Number(variantOf(run, buildVariant)?.totals?.variables) > 0 ? buildVariant : stockVariant;

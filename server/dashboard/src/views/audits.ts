@@ -36,6 +36,7 @@ import { lintSummary } from "./lint";
 
 const titles = new Map([
   ["explain", "Pass ranking"],
+  ["calls", "During calls"],
   ["records", "Debug records"],
   ["check-codegen", "Code differences"],
   ["lint", "Lint"],
@@ -43,6 +44,7 @@ const titles = new Map([
 
 const purposes = new Map([
   ["explain", "Which compiler pass took each variable from the lines on which it is missing."],
+  ["calls", "The lines on which a stop has a variable, and a backtrace through their call does not."],
   ["faults", "The passes that left a variable with a wrong value."],
   [
     "records",

@@ -11,7 +11,7 @@ import { allMetrics } from "../metrics";
 import { link, type Page, reload } from "../page";
 import { runAndSeries, seriesChoice } from "../series";
 import { type Column, listing, table } from "../table";
-import { codeGrowth, sortedVariants, variantNames, variantOf } from "../variants";
+import { codeGrowth, shippedVariant, sortedVariants, variantNames, variantOf } from "../variants";
 import {
   anchor,
   code,
@@ -167,8 +167,8 @@ function results(page: Page, run: Run, chosen: VariantResult): Child {
 }
 
 export async function commitView(page: Page): Promise<Child> {
-  const wanted = page.variant;
   const [run, allSeries] = await runAndSeries(page);
+  const wanted = page.get("variant") || shippedVariant(run);
   const running = run.state === "STATE_RUNNING";
   if (running) page.schedulePoll(reload);
   const names = variantNames(run);

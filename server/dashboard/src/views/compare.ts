@@ -19,7 +19,7 @@ import { allMetrics } from "../metrics";
 import type { Page } from "../page";
 import { seriesOf } from "../series";
 import { table } from "../table";
-import { codeGrowth, variantNames, variantOf } from "../variants";
+import { codeGrowth, shippedVariant, variantNames, variantOf } from "../variants";
 import {
   change,
   choice,
@@ -206,22 +206,26 @@ export async function compareView(page: Page): Promise<Child> {
   const find = async (asked: Side): Promise<[Side, Run | undefined]> => {
     const run = await page.call("GetReport", selector(asked)).catch(ignoreNotFound);
     const commit = asked.commit || (run?.commit ?? "");
+    const variant = asked.variant || shippedVariant(run);
     return [
-      { ...asked, series: run?.series ?? asked.series, commit, run_id: run?.id ?? asked.run_id },
+      { series: run?.series ?? asked.series, commit, variant, run_id: run?.id ?? asked.run_id },
       run,
     ];
   };
   const [[head, headRun], allSeries] = await Promise.all([
-    find({ ...sideIn(page, "Head"), variant: page.variant }),
+    find(sideIn(page, "Head")),
     seriesOf(page),
   ]);
   const history = (headRun && (await historyOf(page, headRun, 100).catch(ignoreNotFound))) ?? [];
   const [base, baseRun] = await find(baseOf(page, head, headRun, history));
+  // As in the gate, stock stands in where the base was recorded without the build's own variant.
+  if (baseRun && !variantOf(baseRun, base.variant) && !page.get("variant") && !page.get("base_variant"))
+    base.variant = head.variant = stockVariant;
   if (!page.hasLeft)
     page.updateUrl({ ...parametersOf("Base", base), ...parametersOf("Head", head) });
 
   const filter = { path: page.get("path"), function: page.get("function") };
-  const comparing = compareRuns(page, { base: selector(base), head: selector(head), filter });
+  const comparing = compareRuns(page, { base: selector(base), head: selector(head), filter, without_system_headers: true });
   return [
     heading("Compare", filterFields(page), swapLink(page)),
     h(

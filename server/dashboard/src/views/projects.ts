@@ -1,14 +1,13 @@
 // The first page lists every project's series at the tip of its default branch, or says how to submit a run.
 
 import type { Project } from "generated/messages";
-import { stockVariant } from "generated/variants";
 import { ignoreNotFound } from "../api";
 import { type Child, h } from "../dom";
 import { bytes, lines } from "../metrics";
 import { link, type Page } from "../page";
 import { projectsOf } from "../series";
 import { table } from "../table";
-import { gainOf, type GainPair, gainPairs, variantOf } from "../variants";
+import { gainOf, type GainPair, gainPairs, shippedVariant, variantOf } from "../variants";
 import {
   anchor,
   change,
@@ -52,7 +51,7 @@ async function seriesTable(page: Page, { name: project, series: names }: Project
   const rows = await Promise.all(
     names.map(async (series) => {
       const run = await page.call("GetReport", { project, series }).catch(ignoreNotFound);
-      return { series, run, stock: variantOf(run, stockVariant)?.totals };
+      return { series, run, totals: variantOf(run, shippedVariant(run))?.totals };
     }),
   );
   type Row = (typeof rows)[number];
@@ -92,15 +91,16 @@ async function seriesTable(page: Page, { name: project, series: names }: Project
             : muted("no results yet"),
       },
       {
-        title: `Locations in ${stockVariant}`,
+        title: "Locations",
+        meaning: "In the variant build where there is one, and else in stock",
         class: "bars optional",
-        cell: ({ stock }) => stock && kindBar(stock),
+        cell: ({ totals }) => totals && kindBar(totals),
       },
       ...[bytes, lines].map(({ title, meaning, of }) => ({
         title,
         meaning,
         class: "number",
-        cell: ({ stock }: Row) => stock && percent(of(stock)),
+        cell: ({ totals }: Row) => totals && percent(of(totals)),
       })),
       ...gainPairs.map(gainColumn),
     ],

@@ -39,7 +39,7 @@ function regressionTable(
     const head = { run_id: point.run_id, variant: point.compared_variant };
     const found =
       comparisons.get(point) ??
-      compareRuns(page, { base: { run_id: point.base_run_id }, head, max_changes: 3 });
+      compareRuns(page, { base: { run_id: point.base_run_id }, head, max_changes: 3, without_system_headers: true });
     comparisons.set(point, found);
     return found;
   };
@@ -83,11 +83,11 @@ function regressionTable(
     shown: 8,
     columns: [
       { title: "Commit", cell: comparisonLink },
-      { title: "Subject", class: "name", cell: ({ subject }) => subject },
+      { title: "Subject", class: "name optional", cell: ({ subject }) => subject },
       { title: "Why", class: "prose", cell: ({ reasons }) => shortName(reasons[0] ?? "") },
       {
         title: "Points",
-        class: "number",
+        class: "number optional",
         cell: (point) =>
           unlessExpired(comparisonOf(point).then(({ comparison }) => change(pointsOf(comparison)))),
       },

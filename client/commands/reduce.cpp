@@ -1,0 +1,203 @@
+// `reduce` has C-Vise shrink a source, with `reduce --still` as the test of each candidate.
+
+#include "client/cli/interrupts.h"
+#include "client/commands/commands.h"
+#include "client/connection/query.h"
+#include "client/symptoms/bug_report.h"
+#include "support/files.h"
+#include "support/output_file.h"
+#include "support/retry.h"
+#include "toolchain/flags.h"
+
+#include "llvm/Support/Program.h"
+#include "llvm/Support/Threading.h"
+
+#include <thread>
+
+namespace dwarfcov {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct ReduceOptions {
+  std::string file;
+  std::string variable;
+  bool lost = false;
+  bool wrong = false;
+  std::string out;
+  std::string still;
+  uint64_t jobs = llvm::hardware_concurrency().compute_thread_count();
+  std::vector<std::string> flags;
+};
+
+size_t count_lines(const std::string &path) {
+  return llvm::count(llvm::expectedToOptional(read_file(path)).value_or(""), '\n');
+}
+
+/// Returns the source with its headers in it, and leaves the probe only the flags that still apply.
+llvm::Expected<std::string> preprocess(const std::string &file, Probe &probe) {
+  llvm::Expected<Flags> flags = parse_flags(probe.flags, fs::current_path());
+  if (!flags)
+    return flags.takeError();
+  llvm::Expected<Outcome> outcome =
+      run_checked({.arguments = probe.compiler({"-w", "-E", "-P", fs::absolute(file)})});
+  if (!outcome)
+    return outcome.takeError();
+  probe.flags.clear();
+  if (!flags->target.empty())
+    probe.flags.push_back("--target=" + flags->target);
+  for (const Flag &flag : flags->flags)
+    if (flag.rule->role == FlagRule::Role::option)
+      llvm::append_range(probe.flags, flag.words());
+  return outcome->out;
+}
+
+/// The script saves each smaller source that passes, so the best one is there however we end.
+std::string test_script(const ReduceOptions &options, const Probe &probe, const std::string &pass,
+                        const std::string &best) {
+  std::string name = fs::path(best).filename();
+  std::vector<std::string> command = {own_program(),
+                                      "reduce",
+                                      name,
+                                      "--variable",
+                                      options.variable,
+                                      options.wrong ? "--wrong" : "--lost",
+                                      "--still",
+                                      pass,
+                                      "--"};
+  llvm::append_range(command, probe.flags);
+  // Nobody has read the programs that a reducer makes.
+  std::string sandbox =
+      options.wrong
+          ? R"(bwrap --ro-bind / / --dev /dev --proc /proc --bind "$PWD" "$PWD" --unshare-all --die-with-parent )"
+          : "";
+  return "#!/bin/sh\nname=" + shell_text({name}) + " best=" + shell_text({best}) +
+         "\nTMPDIR=$PWD " + sandbox + shell_text(command) +
+         R"sh( || exit 1
+if [ "$(wc -c <"$name")" -lt "$(wc -c <"$best")" ]; then
+  cp "$name" "$best.$$" && mv "$best.$$" "$best"
+fi
+exit 0
+)sh";
+}
+
+llvm::Error run_reducer(const ReduceOptions &options, const std::string &script,
+                        const std::string &work, const std::string &best,
+                        const std::stop_token &stop) {
+  std::string test = work + "/still.sh", name = fs::path(best).filename();
+  if (llvm::Error error = write_file(test, script))
+    return error;
+  fs::permissions(test, fs::perms::owner_all);
+  std::jthread progress([&](const std::stop_token &done) {
+    for (size_t shown = count_lines(best); pause_for(std::chrono::seconds(2), done);)
+      if (size_t lines = count_lines(best); lines < shown)
+        tell("Reducing: " + count_text(shown = lines, "line"));
+  });
+  std::vector<std::string> environment = environment_without({"TMPDIR"});
+  environment.push_back("TMPDIR=" + work);
+  return run_checked({.arguments = {"cvise", "--n",
+                                    std::to_string(std::max<uint64_t>(options.jobs, 1)), "--tidy",
+                                    "--shaddap", "--skip-key-off", "--timeout", "120", test, name},
+                      .directory = work,
+                      .environment = environment,
+                      .timeout = std::chrono::days(7),
+                      .stop = stop})
+      .takeError();
+}
+
+llvm::Expected<ExitCode> shrink(const ReduceOptions &options, Probe probe,
+                                const std::string &work) {
+  for (const char *program : {"cvise", "gdb"})
+    if (!llvm::sys::findProgramByName(program))
+      return llvm::createStringError("cannot find " + llvm::Twine(program) + "; install it");
+  std::string name = language_of_file(options.file) == Language::c ? "reduced.c" : "reduced.cpp";
+  std::string source = work + "/" + name,
+              best = absolute_from(fs::current_path(), options.out) + "/" + name;
+  std::string report = fs::path(best).replace_filename("report.md");
+  if (std::error_code ignored; fs::exists(best, ignored))
+    return llvm::createStringError(best + " exists; name another folder with --out");
+  llvm::Expected<std::string> text = preprocess(options.file, probe);
+  if (llvm::Error error = text ? write_file(source, *text) : text.takeError())
+    return error;
+  llvm::Expected<Symptom> first = probe.find(source, "", work);
+  if (!first)
+    return within(options.file, first.takeError());
+  if (llvm::Error error = write_file(best, *text))
+    return error;
+  tell("The pass is " + first->pass + ". Reducing " + count_text(count_lines(source), "line") +
+       ", with headers, into " + best);
+
+  llvm::Error error =
+      run_reducer(options, test_script(options, probe, first->pass, best), work, best, probe.stop);
+  bool was_interrupted = std::exchange(probe.stop, {}).stop_requested();
+  if (error && !was_interrupted)
+    return reclassify(within("the best result so far is " + best, std::move(error)),
+                      ErrorKind::bad_input, ErrorKind::run_failed);
+  llvm::consumeError(std::move(error));
+  // The reducer's own result is laid out for reading, and so may be larger than the best.
+  if (was_interrupted)
+    fs::copy_file(best, source, fs::copy_options::overwrite_existing);
+  llvm::Expected<Symptom> last = probe.find(source, first->pass, work);
+  if (!last)
+    return within(best, last.takeError());
+  llvm::Expected<std::string> markdown = write_bug_report(probe, *last, name, work);
+  if (!markdown)
+    return markdown.takeError();
+  if (llvm::Error failed = read_file(source).moveInto(*text))
+    return failed;
+  if (llvm::Error failed =
+          llvm::joinErrors(write_output_file(best, *text), write_output_file(report, *markdown)))
+    return failed;
+  llvm::outs() << printable(best) << " has " << count_text(count_lines(best), "line") << ", and "
+               << printable(report) << " the report.\n";
+  if (was_interrupted)
+    return fail(ErrorKind::run_failed, "interrupted; that is the best result so far");
+  return ExitCode::fine;
+}
+
+llvm::Expected<ExitCode> reduce(const ReduceOptions &options) {
+  if (options.file.empty() || options.variable.empty() || options.lost == options.wrong ||
+      options.out.empty() == options.still.empty())
+    return llvm::createStringError("say what to keep: dwarfcov reduce FILE --variable "
+                                   "FUNCTION:NAME (--lost | --wrong) --out DIR");
+  if (std::error_code ignored;
+      !fs::is_regular_file(options.file, ignored) ||
+      !llvm::is_contained({Language::c, Language::cxx}, language_of_file(options.file)))
+    return llvm::createStringError(options.file + ": no such C or C++ source");
+  Interrupts interrupts;
+  Probe probe{
+      .wants_wrong_value = options.wrong, .flags = options.flags, .stop = interrupts.token()};
+  if (llvm::Error error = parse_variable(options.variable).moveInto(probe.variable))
+    return error;
+  llvm::Expected<ScratchDirectory> scratch = ScratchDirectory::create();
+  if (!scratch)
+    return scratch.takeError();
+  if (options.still.empty())
+    return shrink(options, probe, scratch->path());
+  if (llvm::Error error =
+          probe.find(fs::absolute(options.file), options.still, scratch->path()).takeError())
+    return within(options.file, std::move(error));
+  return ExitCode::fine;
+}
+
+} // namespace
+
+void add_reduce(Command program) {
+  auto options = std::make_shared<ReduceOptions>();
+  Command command = program.subcommand(
+      "reduce", "Shrink a source that loses or falsifies a variable, and write a bug report");
+  command.option("FILE", options->file, "A C or C++ source; for --wrong, a whole program");
+  command.option("--variable", options->variable, "FUNCTION:NAME");
+  command.flag("--lost", options->lost, "Keep the pass that loses it");
+  command.flag("--wrong", options->wrong, "Keep the pass that makes its value wrong");
+  command.option("--out", options->out, "The folder for reduced.c or reduced.cpp, and report.md");
+  command.option("--still", options->still,
+                 "Shrink nothing, and exit 0 if this pass still does that");
+  command.option("--jobs", options->jobs, "Candidates to test at once");
+  for (const char *name : {"--variable", "--lost", "--wrong", "--out", "--still"})
+    command.only_on_command_line(name);
+  command.trailing_flags(options->flags);
+  command.on_run([options] { return reduce(*options); });
+}
+
+} // namespace dwarfcov

@@ -1,0 +1,172 @@
+#include "client/symptoms/bug_report.h"
+
+#include "metrics/frames/frame_reader.h"
+#include "report/document.h"
+#include "support/files.h"
+#include "support/text.h"
+#include "toolchain/flags.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+namespace dwarfcov {
+namespace {
+
+using Words = std::vector<std::string>;
+
+constexpr size_t max_listed_runs = 3;
+
+Words lines_of(llvm::StringRef text) {
+  auto lines = llvm::map_range(llvm::split(text.trim('\n'), '\n'), as_text);
+  return {lines.begin(), lines.end()};
+}
+
+std::string hex(uint64_t address) { return "0x" + llvm::utohexstr(address, /*LowerCase=*/true); }
+
+class Writer {
+public:
+  Writer(const Probe &probe, const Symptom &symptom, const std::string &source,
+         const std::string &folder)
+      : probe(probe), symptom(symptom), source(source), folder(folder) {}
+
+  llvm::Expected<std::string> write() {
+    llvm::Expected<std::string> text = read_file(folder + "/" + source);
+    if (!text)
+      return text.takeError();
+    bool is_known = symptom.pass != "unexplained";
+    document.heading(
+        (is_known ? symptom.pass : "Optimization") +
+        (probe.wants_wrong_value ? " leaves a wrong value in '" : " loses the variable '") +
+        symptom.variable + "' of " + symptom.function);
+    document.listing(
+        lines_of(output_of({probe.compiler({})[0], "--version"}).split("\nInstalledDir").first));
+    document.heading(source);
+    document.listing(lines_of(*text));
+    document.heading("What gdb shows, and should show");
+    if (probe.wants_wrong_value)
+      add_wrong_value();
+    else
+      add_loss();
+    if (is_known && symptom.pass != "front end")
+      add_pass();
+    return document.markdown();
+  }
+
+private:
+  /// The result lasts until the next call.
+  llvm::StringRef output_of(const Words &command) {
+    llvm::Expected<Outcome> outcome =
+        run_process({.arguments = command,
+                     .directory = folder,
+                     .environment = environment_without({"DEBUGINFOD_URLS"}),
+                     .timeout = std::chrono::seconds(60)});
+    return output = outcome ? outcome->out + outcome->err : llvm::toString(outcome.takeError());
+  }
+
+  void add_session(const Words &build, const Words &commands) {
+    Words gdb = {"gdb", "-nx", "-batch"};
+    for (const std::string &command : commands)
+      gdb.insert(gdb.end(), {"-ex", command});
+    gdb.emplace_back("./reduced");
+    Words session = {"$ " + shell_text(build), "$ " + shell_text(gdb)};
+    output_of(build);
+    for (const std::string &line : lines_of(output_of(gdb)))
+      if (!line.empty() && !llvm::StringRef(line).contains("thread_db"))
+        session.push_back(line);
+    document.listing(std::move(session));
+  }
+
+  void add_wrong_value() {
+    const v1::WrongValue &wrong = symptom.wrong;
+    Words build = probe.compiler({source, "-lm", "-no-pie", "-o", "reduced"});
+    if (language_of_file(source) == Language::cxx)
+      build.emplace_back("-lstdc++");
+    output_of(build);
+    // `verify` links more into its program, so its addresses are not these.
+    size_t total = 0;
+    std::vector<LocatedFrame> frames =
+        llvm::expectedToOptional(
+            frames_at(folder + "/stock.elf", hex(wrong.stop_address()), {}, 1, total))
+            .value_or(std::vector<LocatedFrame>());
+    std::string place = symbolic(wrong.stop_address(), frames);
+    add_session(build, {"break *" + place, "ignore 1 " + std::to_string(wrong.stop_count() - 1),
+                        "run", "frame function " + symptom.function,
+                        "print " + symptom.variable + wrong.member()});
+    document.paragraph("On line " + std::to_string(wrong.line()) + ", " + symptom.variable +
+                       wrong.member() + " shows " + wrong.shown() + ". It should be " +
+                       wrong.expected() +
+                       ", as it is without optimization, or else <optimized out>. The program runs "
+                       "cleanly with -fsanitize=address,undefined.");
+  }
+
+  /// Returns `address` of verify's program as FUNCTION+OFFSET.
+  std::string symbolic(uint64_t address, const std::vector<LocatedFrame> &frames) const {
+    if (frames.empty())
+      return hex(address);
+    const std::string &name = frames.back().frame.linkage_name();
+    size_t total = 0;
+    auto start = llvm::expectedToOptional(frames_at(folder + "/stock.elf", name, {}, 1, total));
+    return start ? name + "+" + std::to_string(address - start->front().frame.address())
+                 : hex(address);
+  }
+
+  /// A location depends on the program counter alone, so the function need not be called.
+  void add_loss() {
+    uint32_t line = symptom.loss.lines(0);
+    Words build = probe.compiler({source, "-static", "-nostdlib", "-fuse-ld=lld",
+                                  "-Wl,-e,0,--unresolved-symbols=ignore-all", "-o", "reduced"});
+    add_session(build, {"info scope " + source + ":" + std::to_string(line),
+                        "info line " + source + ":" + std::to_string(line)});
+    document.paragraph((symptom.is_during_call ? "During the call on line " : "On line ") +
+                       std::to_string(line) + ", " + symptom.variable +
+                       " is in scope and has been assigned, but has no usable location, so gdb " +
+                       (symptom.is_during_call ? "shows <optimized out> or garbage in a backtrace"
+                                               : "prints <optimized out>") +
+                       ". It should print the value, as it does without optimization.");
+  }
+
+  void add_pass() {
+    bool is_allocation = symptom.pass == "regalloc";
+    Words command =
+        probe.compiler({"-w", "-c", source, "-o", "/dev/null", "-fno-discard-value-names", "-mllvm",
+                        "-print-before=" + (is_allocation ? "greedy" : symptom.pass), "-mllvm",
+                        "-print-after=" + (is_allocation ? "virtregrewriter" : symptom.pass)});
+    document.heading("Before and after " + symptom.pass);
+    document.listing({"$ " + shell_text(command)});
+    llvm::SmallVector<llvm::StringRef> dumps;
+    output_of(command).split(dumps, "*** IR Dump ");
+    auto code_of = [](llvm::StringRef dump) { return dump.split('\n').second.rtrim(";#\n "); };
+    size_t listed = 0;
+    for (bool must_be_named : {true, false})
+      for (size_t at = 1;
+           at + 1 < dumps.size() && (must_be_named || listed == 0) && listed < max_listed_runs;
+           ++at) {
+        llvm::StringRef before = dumps[at], after = dumps[at + 1];
+        // An inlined function's variable is in its caller's code.
+        if (!before.starts_with("Before") || !after.starts_with("After") ||
+            code_of(before) == code_of(after) ||
+            (must_be_named && !before.take_front(before.find('{')).contains(symptom.linkage_name)))
+          continue;
+        ++listed;
+        for (llvm::StringRef dump : {before, after}) {
+          document.paragraph(dump.split(" ***").first.str());
+          document.listing(lines_of(code_of(dump)));
+        }
+      }
+  }
+
+  const Probe &probe;
+  const Symptom &symptom;
+  const std::string &source;
+  const std::string &folder;
+  Document document;
+  std::string output;
+};
+
+} // namespace
+
+llvm::Expected<std::string> write_bug_report(const Probe &probe, const Symptom &symptom,
+                                             const std::string &source, const std::string &folder) {
+  return Writer(probe, symptom, source, folder).write();
+}
+
+} // namespace dwarfcov

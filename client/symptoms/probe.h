@@ -1,0 +1,42 @@
+// Tells whether a source still shows one symptom: a variable that a pass loses, or makes wrong.
+#pragma once
+
+#include "dwarfcov/v1/audit.pb.h"
+#include "dwarfcov/v1/report.pb.h"
+#include "dwarfcov/v1/verify.pb.h"
+#include "support/process.h"
+
+namespace dwarfcov {
+
+struct Symptom {
+  /// "unexplained" if no pass is known.
+  std::string pass;
+  std::string function;
+  std::string linkage_name;
+  std::string variable;
+  /// For a lost variable.
+  v1::Finding loss = {};
+  bool is_during_call = false;
+  /// For a wrong one.
+  v1::WrongValue wrong = {};
+};
+
+struct Probe {
+  v1::Filter variable;
+  bool wants_wrong_value = false;
+  /// They come after -O2 -g.
+  std::vector<std::string> flags;
+  std::stop_token stop;
+
+  /// Returns the symptom of `pass`, or the worst if that is empty. Fails if there is none, or if
+  /// the source has signs of undefined behaviour. What it builds stays in `folder`.
+  llvm::Expected<Symptom> find(const std::string &source, const std::string &pass,
+                               const std::string &folder) const;
+
+  std::vector<std::string> compiler(const std::vector<std::string> &more) const;
+};
+
+/// The running program, whatever name it was started by.
+std::string own_program();
+
+} // namespace dwarfcov
