@@ -68,8 +68,7 @@ Table cure_table(const v1::Story &story, const v1::Sizes &stock) {
     const v1::Totals &after = cure.totals();
     std::vector<std::string> gains;
     if (!cure.regained_lines().empty())
-      gains.push_back((cure.regained_lines_size() == 1 ? "line " : "lines ") +
-                      lines_text(cure.regained_lines()));
+      gains.push_back(count_text(cure.regained_lines_size(), "line"));
     // Other code may have more calls, or fewer.
     if (int64_t calls = std::min<int64_t>(after.available_calls() - before.available_calls(),
                                           before.scope_calls() - before.available_calls() -
@@ -84,7 +83,7 @@ Table cure_table(const v1::Story &story, const v1::Sizes &stock) {
            share_text(after.available_calls(), after.scope_calls()),
            cure.has_stocks_code() ? "identical"
                                   : growth_text(stock.code_bytes(), cure.code_bytes()),
-           gains.empty() ? "nothing" : fmt::format("{}", fmt::join(gains, ", and ")),
+           gains.empty() ? "nothing" : fmt::format("{}", fmt::join(gains, " and ")),
            gains.empty() ? "" : cure.flags()});
   }
   return table;

@@ -1,13 +1,13 @@
 #include "client/sources/ir_file.h"
 
 #include "support/files.h"
+#include "support/text.h"
 
-#include "llvm/AsmParser/Parser.h"
+#include "llvm/AsmParser/LLParser.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Module.h"
-#include "llvm/IR/ModuleSummaryIndex.h"
 #include "llvm/Support/Regex.h"
 #include "llvm/Support/SourceMgr.h"
 
@@ -21,11 +21,13 @@ llvm::Expected<Module> parse(const std::string &path, llvm::StringRef bytes,
                              llvm::LLVMContext &context) {
   if (llvm::isBitcode(bytes.bytes_begin(), bytes.bytes_end()))
     return llvm::getLazyBitcodeModule({bytes, path}, context);
+  llvm::StringRef text = without_byte_order_mark(bytes);
+  llvm::SourceMgr sources;
+  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(text, path), {});
   llvm::SMDiagnostic problem;
-  Module module = llvm::parseAssemblyFileWithIndexNoUpgradeDebugInfo(
-                      path, problem, context, nullptr, [](auto...) { return std::nullopt; })
-                      .Mod;
-  if (!module)
+  auto module = std::make_unique<llvm::Module>(path, context);
+  if (llvm::LLParser(text, sources, problem, module.get(), nullptr, context)
+          .Run(/*UpgradeDebugInfo=*/false))
     return llvm::createStringError("line " + llvm::Twine(problem.getLineNo()) + ": " +
                                    problem.getMessage());
   return module;

@@ -52,7 +52,12 @@ v1::Backtrace with_commands(std::vector<LocatedFrame> frames, const AnalyzeOptio
   for (LocatedFrame &located : frames) {
     std::vector<std::string> source = source_words(located, options.source_root);
     for (v1::FrameVariable &variable : *located.frame.mutable_variables()) {
-      if (source.empty() || variable.state() == v1::FrameVariable::STATE_AVAILABLE)
+      bool is_declared_later =
+          variable.line() > located.frame.line() && located.frame.file() == located.defining_file;
+      if (source.empty() || is_declared_later ||
+          llvm::is_contained(
+              {v1::FrameVariable::STATE_AVAILABLE, v1::FrameVariable::STATE_DEPENDS_ON_CALLER},
+              variable.state()))
         continue;
       std::vector<std::string> words = {"dwarfcov", "explain"};
       llvm::append_range(words, source);

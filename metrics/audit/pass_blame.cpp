@@ -175,9 +175,10 @@ v1::Audit audit_records(const Findings &written) {
 v1::Audit audit_faults(const Findings &written) {
   v1::Audit audit;
   audit.set_name("faults");
-  add_count(audit, "wrong_values", written.size());
   for (const v1::Finding &finding : written)
-    (*audit.add_findings() = finding).set_function(demangled(finding.linkage_name()));
+    if (finding.kind() != "doubtful")
+      (*audit.add_findings() = finding).set_function(demangled(finding.linkage_name()));
+  add_count(audit, "wrong_values", audit.findings_size());
   return audit;
 }
 

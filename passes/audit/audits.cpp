@@ -20,6 +20,8 @@ cl::opt<std::string> explain_path("dwarfcov-explain", cl::value_desc("FILE"),
 cl::opt<std::string> trace_path("dwarfcov-code-trace", cl::value_desc("FILE"),
                                 cl::desc("Write a hash of the code after each pass, as JSON"));
 
+constexpr const char *fault_names[] = {"", "falsified", "stale", "doubtful"};
+
 void write_json(llvm::LLVMContext &context, const std::string &path,
                 llvm::function_ref<void(llvm::json::OStream &)> write) {
   if (path.empty())
@@ -48,7 +50,8 @@ public:
   }
 
   void add_fault(llvm::StringRef pass, const llvm::DILocalVariable &variable, Fault fault) {
-    faults.insert({&variable, pass_names.insert(pass).first->getKey(), fault == Fault::stale});
+    faults.insert(
+        {&variable, pass_names.insert(pass).first->getKey(), static_cast<unsigned>(fault)});
   }
 
 private:
@@ -73,8 +76,8 @@ private:
         out.attributeArray("losses", [&] { blame.write(out, /*during_calls=*/false); });
         out.attributeArray("call_losses", [&] { blame.write(out, /*during_calls=*/true); });
         out.attributeArray("faults", [&] {
-          for (auto [variable, pass, is_stale] : faults)
-            out.value(describe_finding(*variable, pass, is_stale ? "stale" : "falsified"));
+          for (auto [variable, pass, fault] : faults)
+            out.value(describe_finding(*variable, pass, fault_names[fault]));
         });
         out.attributeArray("records", [&] { growth.write(out); });
       });
@@ -84,7 +87,7 @@ private:
   BlameHistory blame;
   RecordGrowth growth;
   CodeTrace trace;
-  /// Each variable that a pass has given a wrong value, and whether that is an earlier one.
+  /// Each variable that a pass has given a wrong value, with the Fault.
   llvm::SetVector<std::tuple<const llvm::DILocalVariable *, llvm::StringRef, unsigned>> faults;
   llvm::StringSet<> pass_names;
 };

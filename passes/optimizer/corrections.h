@@ -45,8 +45,9 @@ inline bool names_home(const Record &record) {
   return record.isDbgDeclare() || (record.isDbgAssign() && !record.isKillAddress());
 }
 
-/// Why a record needed correcting, as `explain` words it.
-enum class Fault : uint8_t { none, falsified, stale };
+/// Why a record needed correcting, as `explain` words it. A doubtful one is stale only on some
+/// paths, so it counts once a run has shown a wrong value.
+enum class Fault : uint8_t { none, falsified, stale, doubtful };
 
 /// Is told of each variable whose records a pass has made wrong.
 using FaultListener = llvm::function_ref<void(const llvm::DILocalVariable &, Fault)>;

@@ -146,7 +146,7 @@ private:
   }
 
   /// Without a `light` block, this adds only a record that names a phi.
-  void restate(Record &model, const BasicBlock *light, BasicBlock &join) {
+  void restate(Record &model, BasicBlock *light, BasicBlock &join) {
     llvm::DebugVariable variable(&model);
     Assigned here = assigned.lookup({&join, variable});
     if (!can_restate(model) || (here.is_at_start && (light || !here.unmerged)) ||
@@ -168,18 +168,19 @@ private:
     if (all_agree && !is_dropped)
       return;
     Description description = all_agree ? arrivals[0].second : merge_by_phi(join, arrivals);
-    bool is_stale = false;
+    Fault fault = Fault::none;
     if (!all_agree && description.operands.empty()) {
       if (!light)
         return;
       description = merge_by_condition(join, arrivals, model);
-      is_stale = is_dropped && llvm::none_of(arrivals, [](const Arrival &each) {
-                   return each.second.operands.empty();
-                 });
+      if (is_dropped &&
+          llvm::none_of(arrivals, [](const Arrival &each) { return each.second.operands.empty(); }))
+        fault = Fault::stale;
+      else
+        ends->watch(*light, model);
     }
     if (!light)
       by_operand[description.operands[0]].push_back(&model);
-    Fault fault = is_stale ? Fault::stale : Fault::none;
     if (here.unmerged) {
       corrections.replace(*here.unmerged, description, Fault::none);
     } else if (description.operands.empty()) {
@@ -288,6 +289,16 @@ void EndsAtJoins::add(BasicBlock &join, const Record &model) {
                                           from->getTerminator()->getOperand(0));
   entry->second.shadows.emplace_back(shadow_of(model.getVariable()), model.getFragment(),
                                      model.getDebugLoc()->getInlinedAt());
+}
+
+void EndsAtJoins::watch(BasicBlock &light, const Record &model) {
+  watched.emplace_back(&light, instance_of(model).first);
+}
+
+void EndsAtJoins::report_dropped(FaultListener listener) const {
+  for (const auto &[block, variable] : watched)
+    if (!block)
+      listener(*variable, Fault::doubtful);
 }
 
 void EndsAtJoins::take_back_needless() && {

@@ -11,7 +11,10 @@ namespace dwarfcov {
 class EndsAtJoins {
 public:
   void add(llvm::BasicBlock &join, const Record &model);
-  /// Call this after the pass.
+  /// Notes a block whose assignment nothing merges with those of other paths.
+  void watch(llvm::BasicBlock &light, const Record &model);
+  /// Call these two after the pass.
+  void report_dropped(FaultListener listener) const;
   void take_back_needless() &&;
 
 private:
@@ -23,6 +26,7 @@ private:
   };
 
   llvm::MapVector<const llvm::BasicBlock *, Join> joins;
+  std::vector<std::pair<llvm::WeakVH, const llvm::DILocalVariable *>> watched;
 };
 
 /// A pass drops the records of a block that it empties, speculates or folds into another. Where no

@@ -75,6 +75,10 @@ public:
       if (cut)
         handle(pass_class, correct_merged_fragments(*cut));
     }
+    if (ends && handler.listener)
+      ends->report_dropped([&](const llvm::DILocalVariable &variable, Fault fault) {
+        handler.listener(callbacks.getPassNameForClassName(pass_class), variable, fault);
+      });
     if (ends)
       std::move(*ends).take_back_needless();
     ends.reset();

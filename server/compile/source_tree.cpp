@@ -2,6 +2,8 @@
 
 #include "support/files.h"
 #include "support/limits.h"
+#include "support/text.h"
+#include "toolchain/flags.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
@@ -164,7 +166,9 @@ llvm::Error recreate_tree(const v1::Plan &plan, const v1::PlannedUnit &unit, Blo
     total_bytes += content->size();
     if (llvm::Error error = limits::check(total_bytes, limits::unit_input_bytes, "bytes of input"))
       return error;
-    if (llvm::Error error = write_file(path, *content))
+    // clang skips the mark in a source, and not in IR.
+    bool is_ir = language_of_file(file->path()) == Language::ir;
+    if (llvm::Error error = write_file(path, is_ir ? without_byte_order_mark(*content) : *content))
       return error;
     // To gcc's "#pragma once", copies of the same date would be one file.
     if (int earlier = copies[file->digest()]++; earlier != 0)

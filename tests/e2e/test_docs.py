@@ -102,6 +102,11 @@ def test_the_tutorial_goes_as_it_says(dwarfcov):
     assert not faults, "\n".join(faults)
 
 
+def test_the_guide_from_a_crash_goes_as_it_says(dwarfcov):
+    faults = list(session_faults((ROOT / "docs/guides/crash.md").read_text(), dwarfcov))
+    assert not faults, "\n".join(faults)
+
+
 @pytest.mark.parametrize("session, fault", [
     ("$ echo 89.7%\n89.6%\n", "printed"),
     ("$ seq 3\n1\n2\n", "printed"),

@@ -38,11 +38,14 @@ llvm::Error blame_passes(const CheckContext &check) {
     if (wrong.reason() == v1::WrongValue::NOT_CURRENT)
       wrong.add_passes("livedebugvalues");
     // Another variant's flags may run other passes.
-    else if (wrong.variant() == stock_variant ||
-             llvm::is_contained(wrong.wrong_in(), stock_variant))
-      for (const v1::Finding &fault : all.faults())
-        if (is_about(fault, wrong) && !llvm::is_contained(wrong.passes(), fault.pass()))
-          wrong.add_passes(fault.pass());
+    bool is_stocks =
+        wrong.variant() == stock_variant || llvm::is_contained(wrong.wrong_in(), stock_variant);
+    for (bool is_doubtful : {false, true})
+      if (is_stocks && wrong.passes().empty())
+        for (const v1::Finding &fault : all.faults())
+          if (is_about(fault, wrong) && (fault.kind() == "doubtful") == is_doubtful &&
+              !llvm::is_contained(wrong.passes(), fault.pass()))
+            wrong.add_passes(fault.pass());
     if (wrong.passes().empty())
       wrong.add_passes("unexplained");
   }

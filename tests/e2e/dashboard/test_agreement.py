@@ -1,5 +1,6 @@
 """The pages, the badge and the command tell one history, which the server decides."""
 
+import json
 from xml.etree import ElementTree
 
 import pytest
@@ -163,3 +164,30 @@ def test_the_trend_follows_one_function_and_a_branch_without_a_name(browser, web
     assert newer < older
     browser.choose("Branch", "")
     assert browser.column("commits", "Commit") == ["loose"]
+
+
+def test_all_go_by_the_builds_own_code_as_the_gate_does(browser, dwarfcov, web):
+    dwarfcov.write("a.c", function("f"))
+    for flags in ("", "-fno-var-tracking-assignments"):
+        dwarfcov.write("compile_commands.json", json.dumps([{
+            "directory": str(dwarfcov.cwd), "file": "a.c", "command": f"gcc -O2 -g {flags} -c a.c"}]))
+        dwarfcov.commit("Change")
+        gate = dwarfcov.json("ci", "-p", ".", code=None)
+    assert gate["verdict"] == "VERDICT_REGRESSED"
+    assert dwarfcov.json("compare", "--gate", code=1)["comparison"] == gate["comparison"]
+    built = pytest.approx(coverage(variants_of(gate["head"])["build"]), abs=0.051)
+    assert number(badge(web)) == built != number(badge(web, variant="stock"))
+    browser.open(web)
+    assert number(browser.rows("series of demo")[0]["Byte coverage"]) == built
+    browser.open(web, "compare", project="demo")
+    assert len(browser.rows("variable losses")) == int(gate["comparison"]["loss_count"])
+
+
+def test_a_body_that_moves_into_a_helper_loses_nothing(browser, web):
+    wrapped = KEPT.replace("int work(int count) {", "int helper(int);\nint work(int count) {\n"
+                           "  return helper(count) + 1;\n}\n"
+                           "__attribute__((noinline)) int helper(int count) {")
+    web.submit_history([{"a.c": KEPT}, {"a.c": wrapped}])
+    browser.open(web, "compare", project="demo")
+    assert browser.texts(".figure > :last-child")[-1].endswith("1 removed")
+    assert "variable lost" not in browser.texts("td")

@@ -85,3 +85,13 @@ def test_metrics_follow_the_tip_of_the_default_branch(client, server):
 def test_expire_names_the_runs_that_it_spared(client, server):
     spared = client.json("expire", "--keep-detail", "0", "--db", server.db)["spared_runs"]
     assert [run["commit"] for run in spared] == ["c3"]
+
+
+def test_expiry_keeps_the_verdicts_that_nobody_has_asked_for(dwarfcov):
+    for text in (KEPT, KEPT, LOST, LOST):
+        dwarfcov.write("a.c", text)
+        dwarfcov.commit("Change")
+        dwarfcov("measure", "a.c", "--variants", "stock")
+    dwarfcov("expire", "--keep-detail", "0")
+    assert [point["verdict"] for point in dwarfcov.json("trend")["points"]][1:] == [
+        "VERDICT_PASSED", "VERDICT_REGRESSED", "VERDICT_PASSED"]

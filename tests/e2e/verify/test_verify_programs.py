@@ -148,8 +148,8 @@ LOOP = "for (volatile int i = 0;;) ;"
 
 
 @pytest.mark.parametrize("body, options, code, message", [
-    (CRASH, [], 3, "built without optimization, the program crashes: it was killed by signal 11"),
-    (CRASH, AARCH64, 3, "the program crashes"),
+    (when_optimized(CRASH, ""), [], 3, "differently from its unoptimized build: does not crash"),
+    (CRASH, AARCH64, 3, "built without optimization, the program crashes: it was killed by signal"),
     (when_optimized("", CRASH), [], 3,
      "built as stock, the program behaves differently from its unoptimized build: crashes"),
     (LOOP, ["--timeout", 1], 3, "does not end within 1 s, so it may loop forever"),

@@ -44,7 +44,10 @@ const titles = new Map([
 
 const purposes = new Map([
   ["explain", "Which compiler pass took each variable from the lines on which it is missing."],
-  ["calls", "The lines on which a stop has a variable, and a backtrace through their call does not."],
+  [
+    "calls",
+    "The lines on which a stop has a variable, and a backtrace through their call does not.",
+  ],
   ["faults", "The passes that left a variable with a wrong value."],
   [
     "records",

@@ -219,13 +219,23 @@ export async function compareView(page: Page): Promise<Child> {
   const history = (headRun && (await historyOf(page, headRun, 100).catch(ignoreNotFound))) ?? [];
   const [base, baseRun] = await find(baseOf(page, head, headRun, history));
   // As in the gate, stock stands in where the base was recorded without the build's own variant.
-  if (baseRun && !variantOf(baseRun, base.variant) && !page.get("variant") && !page.get("base_variant"))
+  if (
+    baseRun &&
+    !variantOf(baseRun, base.variant) &&
+    !page.get("variant") &&
+    !page.get("base_variant")
+  )
     base.variant = head.variant = stockVariant;
   if (!page.hasLeft)
     page.updateUrl({ ...parametersOf("Base", base), ...parametersOf("Head", head) });
 
   const filter = { path: page.get("path"), function: page.get("function") };
-  const comparing = compareRuns(page, { base: selector(base), head: selector(head), filter, without_system_headers: true });
+  const comparing = compareRuns(page, {
+    base: selector(base),
+    head: selector(head),
+    filter,
+    without_system_headers: true,
+  });
   return [
     heading("Compare", filterFields(page), swapLink(page)),
     h(

@@ -39,7 +39,12 @@ function regressionTable(
     const head = { run_id: point.run_id, variant: point.compared_variant };
     const found =
       comparisons.get(point) ??
-      compareRuns(page, { base: { run_id: point.base_run_id }, head, max_changes: 3, without_system_headers: true });
+      compareRuns(page, {
+        base: { run_id: point.base_run_id },
+        head,
+        max_changes: 3,
+        without_system_headers: true,
+      });
     comparisons.set(point, found);
     return found;
   };
