@@ -49,7 +49,7 @@ llvm::Expected<v1::SavedRun> read_saved_run(const std::string &path) {
   llvm::StringRef packed = *content;
   if (!packed.consume_front(format_name))
     return llvm::createStringError(
-        path + ": not a binary, nor a saved run; --save and `dwarfcov save` write one");
+        path + ": not a saved run or a binary; --save and `dwarfcov save` write one");
   if (!packed.consume_front(format_number))
     return llvm::createStringError(path + ": saved by a newer dwarfcov, or its line ends were "
                                           "converted; it is a binary file");

@@ -170,7 +170,8 @@ def test_all_go_by_the_builds_own_code_as_the_gate_does(browser, dwarfcov, web):
     dwarfcov.write("a.c", function("f"))
     for flags in ("", "-fno-var-tracking-assignments"):
         dwarfcov.write("compile_commands.json", json.dumps([{
-            "directory": str(dwarfcov.cwd), "file": "a.c", "command": f"gcc -O2 -g {flags} -c a.c"}]))
+            "directory": str(dwarfcov.cwd), "file": "a.c",
+            "command": f"gcc -O2 -g {flags} -c a.c"}]))
         dwarfcov.commit("Change")
         gate = dwarfcov.json("ci", "-p", ".", code=None)
     assert gate["verdict"] == "VERDICT_REGRESSED"

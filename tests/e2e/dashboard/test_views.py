@@ -161,7 +161,9 @@ def test_any_two_sides_compare_and_tables_keep_their_state_in_the_url(browser, s
     browser.open(site.server, "commit", project="zlib", list="variables")
     browser.press("/")
     browser.press("COMPRESS2 len")
-    browser.find("[aria-label=variables] th button").send_keys(Keys.ENTER, Keys.ENTER)
+    browser.run("document.querySelector('[aria-label=variables] th button').focus()")
+    browser.press(Keys.ENTER)
+    browser.press(Keys.ENTER)
     for _ in range(2):
         assert browser.column("variables", "Variable") == [
             "sourceLen", "sourceLen", "len", "destLen", "destLen"]

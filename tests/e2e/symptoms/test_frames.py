@@ -54,7 +54,8 @@ def test_a_core_has_the_frames_and_the_missing_variables_that_gdb_finds(dwarfcov
 
 def test_a_return_address_is_read_inside_its_call(dwarfcov, build):
     build()
-    offset = re.search(r"main \+ (\d+) in section", crash(dwarfcov, "frame 3", "info symbol $pc"))[1]
+    shown = crash(dwarfcov, "frame 3", "info symbol $pc")
+    offset = re.search(r"main \+ (\d+) in section", shown)[1]
 
     def shard_at(place):
         frame, = dwarfcov.json("analyze", "app", "--at", place)["frames"]
@@ -74,13 +75,15 @@ def test_a_return_address_is_read_inside_its_call(dwarfcov, build):
 def test_a_line_of_an_inlined_function_lists_its_callers(dwarfcov, build):
     build("-c")
     frames = dwarfcov.json("analyze", "app", "--at", "a.c:8")["frames"]
-    assert [(frame["function"], frame["line"]) for frame in frames] == [("decode", 8), ("parse", 12)]
+    assert [(frame["function"], frame["line"]) for frame in frames] == [
+        ("decode", 8), ("parse", 12)]
 
 
 def test_the_crashing_thread_is_followed_through_a_library(dwarfcov):
     dwarfcov.write("my lib.c", LIBRARY)
     dwarfcov.write("a.c", THREADS)
-    run("clang-22", "-O2", "-g", "-shared", "-fPIC", "my lib.c", "-o", "libmine.so", cwd=dwarfcov.cwd)
+    run("clang-22", "-O2", "-g", "-shared", "-fPIC", "my lib.c", "-o", "libmine.so",
+        cwd=dwarfcov.cwd)
     run("clang-22", "-O2", "-g", "a.c", dwarfcov.cwd / "libmine.so", "-o", "app", cwd=dwarfcov.cwd)
     crash(dwarfcov)
     (dwarfcov.cwd / "app").rename(dwarfcov.cwd / "moved")

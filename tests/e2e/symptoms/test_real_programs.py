@@ -61,16 +61,19 @@ def wrong(report):
 def test_a_file_is_checked_with_its_flags_inside_a_program_and_a_test(project):
     words = ["verify", "-p", "build", "rent.c", "--variants", "stock,best"]
     assert "second.c, tool.c" in project(*words, code=2).stderr
-    for program in (["tool.c"], ["tests.cpp", "--function", "rent", "--", "-lgtest_main", "-lgtest"]):
+    for program in (["tool.c"],
+                    ["tests.cpp", "--function", "rent", "--", "-lgtest_main", "-lgtest"]):
         report = project.json(*words, "--blame", *program, code=1)
         assert ("due", "5", "45", "simplifycfg") in wrong(report)
         assert report["variants"][1]["wrong"] == "0"
-    assert "no function that matches" in project(*words, "tool.c", "--function", "no*", code=2).stderr
+    error = project(*words, "tool.c", "--function", "no*", code=2).stderr
+    assert "no function that matches" in error
 
 
 def test_a_thread_that_is_really_started_is_refused(dwarfcov):
     dwarfcov.write("a.cpp", "#include <thread>\nint main() { std::thread([] {}).join(); }\n")
-    assert "uses pthread_create" in dwarfcov("verify", "a.cpp", "--variants", "stock", code=2).stderr
+    error = dwarfcov("verify", "a.cpp", "--variants", "stock", code=2).stderr
+    assert "uses pthread_create" in error
 
 
 @pytest.mark.parametrize("end", ["*(volatile int *)0 = n;", "abort();"])

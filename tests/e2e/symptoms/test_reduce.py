@@ -14,8 +14,8 @@ from sources import KEPT, LOST
 @pytest.mark.parametrize("symptom, variable, blamed, shown", [
     ("--lost", "work:seen", "regalloc", "Symbol seen is"),
     ("--wrong", "*:drift", "reassociate", "$1 = ")])
-def test_an_interrupted_reduction_leaves_a_smaller_source_and_its_report(dwarfcov, symptom, variable,
-                                                                         blamed, shown):
+def test_an_interrupted_reduction_leaves_a_smaller_source_and_its_report(
+        dwarfcov, symptom, variable, blamed, shown):
     text = LOST if symptom == "--lost" else (CASES / "values/flipped-sign.c").read_text()
     dwarfcov.write("my a.c", text + "typedef int spare;\n" * 80)
     words = ["reduce", "my a.c", "--variable", variable, symptom]
