@@ -10,8 +10,10 @@
 #include "support/user_directories.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/file.h>
 #include <sys/resource.h>
+#include <thread>
 
 namespace dwarfcov {
 namespace {
@@ -110,6 +112,8 @@ llvm::Expected<ExitCode> serve(ServeOptions &options) {
   const Log &log = settings.log = options.log.open();
 
   allow_many_connections();
+  // By default each core gets eight heaps, and each of those keeps what its largest query needed.
+  mallopt(M_ARENA_MAX, std::thread::hardware_concurrency());
   auto service = Service::start(settings, [&](bool has_tokens) {
     if (llvm::Error error = lock_database(settings.database))
       return error;

@@ -127,9 +127,19 @@ Point Verdicts::find(Transaction &tx, const Context &context, int64_t run,
     request.mutable_base()->set_run_id(base->run);
     request.mutable_head()->set_run_id(run);
     request.mutable_head()->set_variant(variant);
+    auto work_out = [&]() -> llvm::Expected<Point> {
+      Point found;
+      std::scoped_lock lock(comparing);
+      if (llvm::Error error = compare(tx, request, found))
+        return error;
+      return found;
+    };
+    llvm::Expected<LruCache<Point>::Pointer> found =
+        recent.get(request.SerializeAsString(), work_out);
     // Damage can be mended, so the cause of a failure is not stored.
-    if (llvm::Error error = compare(tx, request, verdict))
-      return not_compared(llvm::toString(std::move(error)));
+    if (!found)
+      return not_compared(llvm::toString(found.takeError()));
+    verdict = **found;
   }
   stored.verdict = verdict.SerializeAsString();
   fresh.push_back(std::move(stored));

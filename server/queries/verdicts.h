@@ -41,6 +41,10 @@ private:
 
   Database &database;
   ReportQueries &reports;
+  /// A query does not see what others store while it runs, and would work the same out again.
+  LruCache<v1::TrendPoint> recent{1000};
+  /// Each comparison holds two runs in memory.
+  std::mutex comparing;
 };
 
 } // namespace dwarfcov
