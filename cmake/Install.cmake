@@ -45,7 +45,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "bubblewrap, clang-22, git")
 # For verify, and for `flags --lto`.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "lld-22")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cvise, gdb, libclang-rt-22-dev, nats-server, qemu-user")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "clang-format-22, cvise, gdb, libclang-rt-22-dev, nats-server, qemu-user")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/deploy/debian/postinst)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 include(CPack)

@@ -1,18 +1,13 @@
-// `reduce` has C-Vise shrink a source, with `reduce --still` as the test of each candidate.
-
 #include "client/cli/interrupts.h"
 #include "client/commands/commands.h"
 #include "client/connection/query.h"
 #include "client/symptoms/bug_report.h"
+#include "client/symptoms/reducer.h"
 #include "support/files.h"
 #include "support/output_file.h"
-#include "support/retry.h"
 #include "toolchain/flags.h"
 
-#include "llvm/Support/Program.h"
 #include "llvm/Support/Threading.h"
-
-#include <thread>
 
 namespace dwarfcov {
 namespace {
@@ -29,10 +24,6 @@ struct ReduceOptions {
   uint64_t jobs = llvm::hardware_concurrency().compute_thread_count();
   std::vector<std::string> flags;
 };
-
-size_t count_lines(const std::string &path) {
-  return llvm::count(llvm::expectedToOptional(read_file(path)).value_or(""), '\n');
-}
 
 /// Returns the source with its headers in it, and leaves the probe only the flags that still apply.
 llvm::Expected<std::string> preprocess(const std::string &file, Probe &probe) {
@@ -52,64 +43,10 @@ llvm::Expected<std::string> preprocess(const std::string &file, Probe &probe) {
   return outcome->out;
 }
 
-/// The script saves each smaller source that passes, so the best one is there however we end.
-std::string test_script(const ReduceOptions &options, const Probe &probe, const std::string &pass,
-                        const std::string &best) {
-  std::string name = fs::path(best).filename();
-  std::vector<std::string> command = {own_program(),
-                                      "reduce",
-                                      name,
-                                      "--variable",
-                                      options.variable,
-                                      options.wrong ? "--wrong" : "--lost",
-                                      "--still",
-                                      pass,
-                                      "--"};
-  llvm::append_range(command, probe.flags);
-  // Nobody has read the programs that a reducer makes.
-  std::string sandbox =
-      options.wrong
-          ? R"(bwrap --ro-bind / / --dev /dev --proc /proc --bind "$PWD" "$PWD" --unshare-all --die-with-parent )"
-          : "";
-  return "#!/bin/sh\nname=" + shell_text({name}) + " best=" + shell_text({best}) +
-         "\nTMPDIR=$PWD " + sandbox + shell_text(command) +
-         R"sh( || exit 1
-if [ "$(wc -c <"$name")" -lt "$(wc -c <"$best")" ]; then
-  cp "$name" "$best.$$" && mv "$best.$$" "$best"
-fi
-exit 0
-)sh";
-}
-
-llvm::Error run_reducer(const ReduceOptions &options, const std::string &script,
-                        const std::string &work, const std::string &best,
-                        const std::stop_token &stop) {
-  std::string test = work + "/still.sh", name = fs::path(best).filename();
-  if (llvm::Error error = write_file(test, script))
-    return error;
-  fs::permissions(test, fs::perms::owner_all);
-  std::jthread progress([&](const std::stop_token &done) {
-    for (size_t shown = count_lines(best); pause_for(std::chrono::seconds(2), done);)
-      if (size_t lines = count_lines(best); lines < shown)
-        tell("Reducing: " + count_text(shown = lines, "line"));
-  });
-  std::vector<std::string> environment = environment_without({"TMPDIR"});
-  environment.push_back("TMPDIR=" + work);
-  return run_checked({.arguments = {"cvise", "--n",
-                                    std::to_string(std::max<uint64_t>(options.jobs, 1)), "--tidy",
-                                    "--shaddap", "--skip-key-off", "--timeout", "120", test, name},
-                      .directory = work,
-                      .environment = environment,
-                      .timeout = std::chrono::days(7),
-                      .stop = stop})
-      .takeError();
-}
-
 llvm::Expected<ExitCode> shrink(const ReduceOptions &options, Probe probe,
                                 const std::string &work) {
-  for (const char *program : {"cvise", "gdb"})
-    if (!llvm::sys::findProgramByName(program))
-      return llvm::createStringError("cannot find " + llvm::Twine(program) + "; install it");
+  if (llvm::Error error = Reducer::check_programs())
+    return error;
   std::string name = language_of_file(options.file) == Language::c ? "reduced.c" : "reduced.cpp";
   std::string source = work + "/" + name,
               best = absolute_from(fs::current_path(), options.out) + "/" + name;
@@ -128,25 +65,20 @@ llvm::Expected<ExitCode> shrink(const ReduceOptions &options, Probe probe,
        ", with headers, into " + best);
 
   llvm::Error error =
-      run_reducer(options, test_script(options, probe, first->pass, best), work, best, probe.stop);
+      Reducer{probe, first->pass, work, best, std::max<uint64_t>(options.jobs, 1)}.run();
   bool was_interrupted = std::exchange(probe.stop, {}).stop_requested();
   if (error && !was_interrupted)
     return reclassify(within("the best result so far is " + best, std::move(error)),
                       ErrorKind::bad_input, ErrorKind::run_failed);
   llvm::consumeError(std::move(error));
-  // The reducer's own result is laid out for reading, and so may be larger than the best.
-  if (was_interrupted)
-    fs::copy_file(best, source, fs::copy_options::overwrite_existing);
+  fs::copy_file(best, source, fs::copy_options::overwrite_existing);
   llvm::Expected<Symptom> last = probe.find(source, first->pass, work);
   if (!last)
     return within(best, last.takeError());
   llvm::Expected<std::string> markdown = write_bug_report(probe, *last, name, work);
   if (!markdown)
     return markdown.takeError();
-  if (llvm::Error failed = read_file(source).moveInto(*text))
-    return failed;
-  if (llvm::Error failed =
-          llvm::joinErrors(write_output_file(best, *text), write_output_file(report, *markdown)))
+  if (llvm::Error failed = write_output_file(report, *markdown))
     return failed;
   llvm::outs() << printable(best) << " has " << count_text(count_lines(best), "line") << ", and "
                << printable(report) << " the report.\n";

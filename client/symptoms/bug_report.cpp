@@ -62,7 +62,7 @@ private:
     return output = outcome ? outcome->out + outcome->err : llvm::toString(outcome.takeError());
   }
 
-  void add_session(const Words &build, const Words &commands) {
+  Words session_of(const Words &build, const Words &commands) {
     Words gdb = {"gdb", "-nx", "-batch"};
     for (const std::string &command : commands)
       gdb.insert(gdb.end(), {"-ex", command});
@@ -72,7 +72,7 @@ private:
     for (const std::string &line : lines_of(output_of(gdb)))
       if (!line.empty() && !llvm::StringRef(line).contains("thread_db"))
         session.push_back(line);
-    document.listing(std::move(session));
+    return session;
   }
 
   void add_wrong_value() {
@@ -80,22 +80,23 @@ private:
     Words build = probe.compiler({source, "-lm", "-no-pie", "-o", "reduced"});
     if (language_of_file(source) == Language::cxx)
       build.emplace_back("-lstdc++");
-    output_of(build);
     // `verify` links more into its program, so its addresses are not these.
     size_t total = 0;
     std::vector<LocatedFrame> frames =
-        llvm::expectedToOptional(
-            frames_at(folder + "/stock.elf", hex(wrong.stop_address()), {}, 1, total))
-            .value_or(std::vector<LocatedFrame>());
-    std::string place = symbolic(wrong.stop_address(), frames);
-    add_session(build, {"break *" + place, "ignore 1 " + std::to_string(wrong.stop_count() - 1),
-                        "run", "frame function " + symptom.function,
-                        "print " + symptom.variable + wrong.member()});
-    document.paragraph("On line " + std::to_string(wrong.line()) + ", " + symptom.variable +
-                       wrong.member() + " shows " + wrong.shown() + ". It should be " +
-                       wrong.expected() +
-                       ", as it is without optimization, or else <optimized out>. The program runs "
-                       "cleanly with -fsanitize=address,undefined.");
+        llvm::expectedToOptional(frames_at(folder + "/stock.elf", hex(wrong.stop_address()), {}, 1, total)).value_or(std::vector<LocatedFrame>());
+    std::string name = symptom.variable + wrong.member();
+    Words commands = {"break *" + symbolic(wrong.stop_address(), frames), "ignore 1 " + std::to_string(wrong.stop_count() - 1), "run",
+                      "frame function " + symptom.function, "print " + name};
+    Words session = session_of(build, commands);
+    // If the program only inlines the function, `verify` has judged the copy for other callers.
+    if (!llvm::StringRef(session.back()).starts_with("$1") && !frames.empty()) {
+      build.insert(build.end(), {"-mllvm", "-force-attribute=" + frames.back().frame.linkage_name() + ":noinline"});
+      session = session_of(build, commands);
+    }
+    document.listing(std::move(session));
+    document.paragraph("On line " + std::to_string(wrong.line()) + ", " + name + " should be " +
+                       (wrong.reason() == v1::WrongValue::NOT_CURRENT ? "what it was before the call" : wrong.expected()) +
+                       ", as it is without optimization, or else <optimized out>. The program runs cleanly with -fsanitize=address,undefined.");
   }
 
   /// Returns `address` of verify's program as FUNCTION+OFFSET.
@@ -114,8 +115,8 @@ private:
     uint32_t line = symptom.loss.lines(0);
     Words build = probe.compiler({source, "-static", "-nostdlib", "-fuse-ld=lld",
                                   "-Wl,-e,0,--unresolved-symbols=ignore-all", "-o", "reduced"});
-    add_session(build, {"info scope " + source + ":" + std::to_string(line),
-                        "info line " + source + ":" + std::to_string(line)});
+    document.listing(session_of(build, {"info scope " + source + ":" + std::to_string(line),
+                        "info line " + source + ":" + std::to_string(line)}));
     document.paragraph((symptom.is_during_call ? "During the call on line " : "On line ") +
                        std::to_string(line) + ", " + symptom.variable +
                        " is in scope and has been assigned, but has no usable location, so gdb " +

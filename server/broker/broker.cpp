@@ -123,7 +123,10 @@ int Broker::connect_to(const BrokerAddress &address, natsConnection *&made) {
     return natsConnection_Connect(&made, options.get());
   };
   natsStatus status = connect("nats://" + address.host + ":" + address.port);
-  if (status != NATS_SECURE_CONNECTION_WANTED || !(relay = TlsRelay::start(address)))
+  if (status != NATS_SECURE_CONNECTION_WANTED)
+    return status;
+  relay = TlsRelay::start(address);
+  if (!relay)
     return status;
   natsOptions_SetExpectedHostname(options.get(),
                                   llvm::StringRef(address.host).trim("[]").str().c_str());

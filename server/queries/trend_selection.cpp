@@ -29,7 +29,8 @@ public:
       if (!known.contains(blob))
         if (llvm::Error error = load(tx, blob).moveInto(known[blob]))
           return within("run " + llvm::Twine(point.run_id()), std::move(error));
-      if ((current[blob] = known[blob]))
+      current[blob] = known[blob];
+      if (known[blob])
         reports.push_back(known[blob]);
     }
     known = std::move(current);

@@ -119,7 +119,9 @@ Point Verdicts::find(Transaction &tx, const Context &context, int64_t run,
 
   verdict = not_compared("No ancestor has a complete run of " + variant + " with its detail.");
   search.head = run;
-  if (base && (base = find_base(tx, search))) {
+  if (base)
+    base = find_base(tx, search);
+  if (base) {
     v1::CompareRequest request;
     request.ParseFromString(gate);
     request.clear_base();
