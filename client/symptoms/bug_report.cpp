@@ -83,20 +83,27 @@ private:
     // `verify` links more into its program, so its addresses are not these.
     size_t total = 0;
     std::vector<LocatedFrame> frames =
-        llvm::expectedToOptional(frames_at(folder + "/stock.elf", hex(wrong.stop_address()), {}, 1, total)).value_or(std::vector<LocatedFrame>());
+        llvm::expectedToOptional(
+            frames_at(folder + "/stock.elf", hex(wrong.stop_address()), {}, 1, total))
+            .value_or(std::vector<LocatedFrame>());
     std::string name = symptom.variable + wrong.member();
-    Words commands = {"break *" + symbolic(wrong.stop_address(), frames), "ignore 1 " + std::to_string(wrong.stop_count() - 1), "run",
+    Words commands = {"break *" + symbolic(wrong.stop_address(), frames),
+                      "ignore 1 " + std::to_string(wrong.stop_count() - 1), "run",
                       "frame function " + symptom.function, "print " + name};
     Words session = session_of(build, commands);
     // If the program only inlines the function, `verify` has judged the copy for other callers.
     if (!llvm::StringRef(session.back()).starts_with("$1") && !frames.empty()) {
-      build.insert(build.end(), {"-mllvm", "-force-attribute=" + frames.back().frame.linkage_name() + ":noinline"});
+      build.insert(build.end(), {"-mllvm", "-force-attribute=" +
+                                               frames.back().frame.linkage_name() + ":noinline"});
       session = session_of(build, commands);
     }
     document.listing(std::move(session));
     document.paragraph("On line " + std::to_string(wrong.line()) + ", " + name + " should be " +
-                       (wrong.reason() == v1::WrongValue::NOT_CURRENT ? "what it was before the call" : wrong.expected()) +
-                       ", as it is without optimization, or else <optimized out>. The program runs cleanly with -fsanitize=address,undefined.");
+                       (wrong.reason() == v1::WrongValue::NOT_CURRENT
+                            ? "what it was before the call"
+                            : wrong.expected()) +
+                       ", as it is without optimization, or else <optimized out>. The program runs "
+                       "cleanly with -fsanitize=address,undefined.");
   }
 
   /// Returns `address` of verify's program as FUNCTION+OFFSET.
@@ -116,7 +123,7 @@ private:
     Words build = probe.compiler({source, "-static", "-nostdlib", "-fuse-ld=lld",
                                   "-Wl,-e,0,--unresolved-symbols=ignore-all", "-o", "reduced"});
     document.listing(session_of(build, {"info scope " + source + ":" + std::to_string(line),
-                        "info line " + source + ":" + std::to_string(line)}));
+                                        "info line " + source + ":" + std::to_string(line)}));
     document.paragraph((symptom.is_during_call ? "During the call on line " : "On line ") +
                        std::to_string(line) + ", " + symptom.variable +
                        " is in scope and has been assigned, but has no usable location, so gdb " +

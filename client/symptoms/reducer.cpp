@@ -28,17 +28,22 @@ constexpr const char *sandbox =
     R"(bwrap --ro-bind / / --dev /dev --proc /proc --bind "$PWD" "$PWD" --unshare-all --die-with-parent)";
 
 /// C-Vise runs the first passes once, and the main ones until nothing shrinks. Its own schedule
-/// spends most of its time on single tokens, which saves few lines.
+/// spends most of its time on single tokens, which saves few lines and garbles the rest.
 struct Schedule {
   llvm::StringRef first, main;
 };
 constexpr Schedule for_declarations = {"lines:0 lines:0", ""};
 constexpr Schedule for_code = {
-    "clangbinarysearch:remove-unused-function balanced:curly-inside clangbinarysearch:remove-unused-function "
+    "clangbinarysearch:replace-function-def-with-decl clangbinarysearch:remove-unused-function "
+    "balanced:curly-inside "
     "clang:callexpr-to-value clangbinarysearch:remove-unused-function lines:0 lines:1",
-    "lines:10 clangbinarysearch:remove-unused-var clang:simplify-if clang:callexpr-to-value clang:return-void "
-    "balanced:parens-to-zero lines:1 lines:2 clang:remove-unused-field clang:replace-simple-typedef "
-    "ternary:b ternary:c lines:0"};
+    "lines:10 clangbinarysearch:remove-unused-var clangbinarysearch:remove-unused-enum-member "
+    "clangbinarysearch:replace-function-def-with-decl clangbinarysearch:remove-unused-function "
+    "clang:simplify-if clang:callexpr-to-value clang:return-void clang:simple-inliner "
+    "clang:param-to-local "
+    "balanced:parens-to-zero balanced:curly balanced:curly-only lines:1 lines:2 lines:3 "
+    "clang:remove-unused-field "
+    "clang:replace-simple-typedef ternary:b ternary:c clex:rm-toks-16 clex:rm-toks-8 lines:0"};
 
 std::string to_json(const Schedule &schedule) {
   auto passes = [](llvm::StringRef list) {
