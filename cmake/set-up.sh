@@ -4,17 +4,33 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-# install_packages LIST...: installs what is missing of cmake/packages/LIST.txt.
+# install_packages LIST...: installs what is missing of cmake/packages/LIST.txt. A line there names
+# a package, and then the one release of Debian that it is for, if it is not for all.
 install_packages() {
-  local list package missing=() as_root=()
+  local system release=13 list package only missing=() as_root=()
+  [[ -z ${DWARFCOV_PACKAGES_INSTALLED:-} ]] || return 0
+  # shellcheck source=/dev/null
+  system=$(source /etc/os-release 2>/dev/null && echo "$ID ${VERSION_ID:-}") || system=$(uname -s)
+  [[ $system != "debian 12" ]] || release=12
   for list in "$@"; do
-    while read -r package; do
-      if [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) != installed ]]; then
+    while read -r package only; do
+      if [[ ${only:-$release} == "$release" &&
+        $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) != installed ]]; then
         missing+=("$package")
       fi
     done < <(grep '^[a-z]' "$root/cmake/packages/$list.txt")
   done
   ((${#missing[@]})) || return 0
+  if [[ $system != "debian $release" ]]; then
+    {
+      echo "The set-up installs packages on Debian 12 and 13, and this system is $system."
+      echo "It needs what Debian has in these:"
+      printf '  %s\n' "${missing[@]}"
+      echo "Install their equivalents, and run it again with DWARFCOV_PACKAGES_INSTALLED=1."
+      echo "Or use the tarball, which needs no build: see docs/guides/install.md."
+    } >&2
+    return 2
+  fi
   echo "Installing ${missing[*]}" >&2
   ((EUID == 0)) || as_root=(sudo)
   "${as_root[@]}" apt-get update >&2
