@@ -1,14 +1,16 @@
 #include "dwarfcov/v1/admin.pb.h"
 #include "report/describe.h"
 
-#include <fmt/chrono.h>
+#include "llvm/Support/Chrono.h"
+#include "llvm/Support/FormatVariadic.h"
+
 #include <fmt/format.h>
 
 namespace dwarfcov {
 namespace {
 
 std::string date_text(std::time_t time) {
-  return time == 0 ? "" : fmt::format("{:%Y-%m-%d}", fmt::gmtime(time));
+  return time == 0 ? "" : llvm::formatv("{0:%Y-%m-%d}", llvm::sys::toUtcTime(time)).str();
 }
 
 Table run_table(const google::protobuf::RepeatedPtrField<v1::RunName> &runs) {
@@ -80,12 +82,15 @@ Document describe(const v1::RenameResponse &renamed) {
 Document describe(const v1::Diagnosis &diagnosis) {
   Table table{.columns = {{"check"}, {"result"}, {"finding"}}};
   for (const v1::Diagnosis::Check &check : diagnosis.checks())
-    table.rows.push_back(
-        {check.subject(), check.passed() ? "ok" : "FAILED", check.passed() ? check.finding() : ""});
+    table.rows.push_back({check.subject(),
+                          !check.passed()          ? "FAILED"
+                          : check.advice().empty() ? "ok"
+                                                   : "missing",
+                          check.advice().empty() ? check.finding() : ""});
   Document document;
   document.table(std::move(table));
   for (const v1::Diagnosis::Check &check : diagnosis.checks()) {
-    if (check.passed())
+    if (check.advice().empty())
       continue;
     document.heading(check.subject());
     document.paragraph(check.finding());
