@@ -19,11 +19,12 @@ include(cmake/Sanitize.cmake)
 add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
 
 # What every target of ours compiles with. Headers are included by their path from the root.
-add_library(dwarfcov_options INTERFACE)
-target_include_directories(dwarfcov_options INTERFACE ${PROJECT_SOURCE_DIR})
-target_compile_options(dwarfcov_options INTERFACE
+add_library(dwarfcov_own_options INTERFACE)
+target_include_directories(dwarfcov_own_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_options(dwarfcov_own_options INTERFACE
   -Wall -Wextra -Werror -Wno-missing-designated-field-initializers)
-target_link_libraries(dwarfcov_options INTERFACE llvm_headers)
+add_library(dwarfcov_options INTERFACE)
+target_link_libraries(dwarfcov_options INTERFACE dwarfcov_own_options llvm_headers)
 
 # A folder uses only those before it. .ci/check_layout.py reads this line, and holds the code to it.
 foreach(folder support proto schema toolchain passes metrics verify report server client)

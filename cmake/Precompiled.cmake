@@ -1,18 +1,10 @@
 # Parsing other people's headers is half the cost of compiling and linting our files, so they are
 # precompiled. None of ours is among them: editing one rebuilds only what includes it.
 
-set(common_headers
-  <algorithm> <chrono> <filesystem> <functional> <map> <memory> <mutex> <optional> <set> <string>
-  <thread> <unordered_map> <variant> <vector>
-  <llvm/ADT/DenseMap.h> <llvm/ADT/STLExtras.h> <llvm/ADT/StringExtras.h> <llvm/Support/Error.h>)
 set(message_headers ${common_headers}
   <google/protobuf/extension_set.h> <google/protobuf/generated_message_reflection.h>
   <google/protobuf/message.h> <google/protobuf/repeated_field.h>)
 
-target_precompile_headers(dwarfcov-passes PRIVATE ${common_headers}
-  <llvm/CodeGen/MachineFrameInfo.h> <llvm/CodeGen/MachineFunction.h>
-  <llvm/CodeGen/MachineRegisterInfo.h> <llvm/CodeGen/TargetInstrInfo.h>
-  <llvm/CodeGen/TargetSubtargetInfo.h> <llvm/IR/DebugInfoMetadata.h> <llvm/IR/Module.h>)
 target_precompile_headers(dwarfcov_metrics PRIVATE ${message_headers}
   <llvm/BinaryFormat/Dwarf.h> <llvm/Object/ELFObjectFile.h>)
 target_precompile_headers(dwarfcov_messages PRIVATE ${message_headers})

@@ -1,3 +1,9 @@
+# What every precompiled header has; see Precompiled.cmake.
+set(common_headers
+  <algorithm> <chrono> <filesystem> <functional> <map> <memory> <mutex> <optional> <set> <string>
+  <thread> <unordered_map> <variant> <vector>
+  <llvm/ADT/DenseMap.h> <llvm/ADT/STLExtras.h> <llvm/ADT/StringExtras.h> <llvm/Support/Error.h>)
+
 # add_folder_library(NAME LIBRARY...) builds dwarfcov_NAME from every source below the current folder,
 # so a new file needs no entry. A program takes only the objects and shared libraries that it uses.
 # Files that end in main.cpp are left out, and so is what matches the variable `built_apart`.

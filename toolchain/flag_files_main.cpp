@@ -14,7 +14,8 @@ namespace dwarfcov {
 namespace {
 
 std::string flag_file_text(const BuiltInVariant &variant, bool with_lto) {
-  std::string text = "# For clang 22. " + variant.name.str() + ": " + variant.summary.str() + "\n";
+  std::string text = "# For " + std::string(plugin_compilers) + ". " + variant.name.str() + ": " +
+                     variant.summary.str() + "\n";
   if (with_lto)
     text += "-fuse-ld=lld\n";
   if (variant.name == stock_variant)

@@ -9,7 +9,6 @@
 #include "toolchain/target.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Config/llvm-config.h"
 #include "llvm/Object/BuildID.h"
 #include "llvm/Object/ObjectFile.h"
 #include "llvm/Support/Process.h"
@@ -90,14 +89,18 @@ llvm::Expected<std::vector<std::string>> programs_in(llvm::StringRef commands) {
   return programs;
 }
 
-llvm::Error add_our_tools(Toolchain &toolchain, std::set<std::string> &files) {
+llvm::Error add_our_tools(Toolchain &toolchain) {
   KeyBuilder tools;
   std::string reader = private_file(unit_program_file);
+  std::set<std::string> files;
   if (llvm::Error error = add_program(reader, files, tools))
     return error;
-  files.erase(reader); // The sandbox has a place of its own for it.
+  files.erase(reader);
+  std::ranges::set_difference(files, toolchain.files,
+                              std::back_inserter(toolchain.reader_libraries));
+  toolchain.plugin_build = find_plugin_build(toolchain.info.version());
   if (toolchain.info.loads_plugin()) {
-    llvm::Expected<std::string> plugin = identify_build(private_file(plugin_file));
+    llvm::Expected<std::string> plugin = identify_build(toolchain.plugin_build);
     if (!plugin)
       return plugin.takeError();
     tools.add(*plugin);
@@ -122,8 +125,7 @@ llvm::Expected<std::string> dry_run(const std::string &executable, v1::Toolchain
     return llvm::createStringError(executable + " is neither clang nor gcc");
   info.set_version(clang_version.empty() ? "gcc " + gcc_version : "clang " + clang_version);
   info.set_default_target(short_target(capture("^Target: (.*)$", outcome->err)));
-  info.set_loads_plugin(clang_version.starts_with(std::to_string(LLVM_VERSION_MAJOR) + "." +
-                                                  std::to_string(LLVM_VERSION_MINOR) + "."));
+  info.set_loads_plugin(!find_plugin_build(info.version()).empty());
   return std::move(outcome->err);
 }
 
@@ -173,16 +175,17 @@ llvm::Expected<Toolchain> probe_toolchain(const std::string &name, const Toolcha
     if (llvm::Error error = add_program(path, files, identity))
       return error;
   toolchain.info.set_digest(identity.finish());
-  if (llvm::Error error = add_our_tools(toolchain, files))
-    return error;
   toolchain.files.assign(files.begin(), files.end());
+  if (llvm::Error error = add_our_tools(toolchain))
+    return error;
   return toolchain;
 }
 
 /// Changes when a file of the toolchain does, or `program` comes to lead elsewhere.
 std::string stamp_of(const Toolchain &toolchain, const std::string &program) {
   std::vector<std::string> paths = toolchain.files;
-  paths.insert(paths.end(), {private_file(plugin_file), private_file(unit_program_file),
+  llvm::append_range(paths, toolchain.reader_libraries);
+  paths.insert(paths.end(), {toolchain.plugin_build, private_file(unit_program_file),
                              llvm::expectedToOptional(find_compiler(program)).value_or("")});
   std::string stamp;
   for (const std::string &path : paths) {
@@ -218,6 +221,25 @@ llvm::Expected<std::string> find_compiler(const std::string &program) {
   return llvm::createStringError("cannot find the compiler '" + program + "'");
 }
 
+std::string default_toolchain() {
+  constexpr int newest_clang = 22, oldest_clang = 11;
+  std::vector<std::string> names;
+  for (int version = newest_clang; version >= oldest_clang; --version)
+    names.push_back("clang-" + std::to_string(version));
+  // Systems that have one clang give it no number.
+  names.insert(names.begin() + 2, "clang");
+  names.emplace_back("gcc");
+  auto found = llvm::find_if(
+      names, [](const std::string &name) { return llvm::expectedToOptional(find_compiler(name)); });
+  return found == names.end() ? names.front() : *found;
+}
+
+std::string find_plugin_build(llvm::StringRef compiler_version) {
+  std::string path =
+      private_file(plugin_build_file(capture("^clang ([0-9]+[.][0-9]+)", compiler_version)));
+  return fs::exists(path) ? path : "";
+}
+
 llvm::Expected<v1::Toolchain> identify_compiler(const std::string &program) {
   v1::Toolchain info;
   info.set_name(program);
@@ -232,9 +254,8 @@ std::string compiler_text(const v1::Toolchain &compiler) {
 }
 
 Toolchains::Toolchains(std::map<std::string, ToolchainSource> programs, bool any_on_path)
-    : programs(std::move(programs)), any_on_path(any_on_path) {
-  this->programs.try_emplace(std::string(default_toolchain),
-                             ToolchainSource{std::string(default_toolchain)});
+    : programs(std::move(programs)), any_on_path(any_on_path), default_name(default_toolchain()) {
+  this->programs.try_emplace(default_name, ToolchainSource{default_name});
 }
 
 std::vector<std::string> Toolchains::names() const {
@@ -260,7 +281,7 @@ Toolchains::find_like(const v1::Toolchain &compiler) {
 
 llvm::Expected<std::shared_ptr<const Toolchain>> Toolchains::find(std::string name) {
   if (name.empty())
-    name = default_toolchain;
+    name = default_name;
   auto program = programs.find(name);
   if (program == programs.end() && !any_on_path)
     return llvm::createStringError("unknown toolchain '" + name + "'; this server has " +

@@ -10,7 +10,9 @@
 
 namespace dwarfcov {
 
-constexpr std::string_view default_toolchain = "clang-22";
+/// The compiler to use where none is named: the first on PATH of the clangs that the plugin is for,
+/// other clangs and gcc. On a machine without any, it is the one to install.
+std::string default_toolchain();
 
 /// What a toolchain's name stands for.
 struct ToolchainSource {
@@ -28,6 +30,10 @@ struct Toolchain {
   std::string builtin_headers;
   /// The compiler's programs, their shared libraries, and its own directories.
   std::vector<std::string> files;
+  /// The build of the plugin that fits the compiler, if we have one.
+  std::string plugin_build;
+  /// The shared libraries that the reader needs, and the compiler does not.
+  std::vector<std::string> reader_libraries;
   /// Identifies the plugin and the reader that run with it.
   std::string tools_digest;
   std::string plugin_version;
@@ -40,6 +46,9 @@ struct Toolchain {
 
 /// Looks `program` up on PATH, passing over ccache's and distcc's stand-ins.
 llvm::Expected<std::string> find_compiler(const std::string &program);
+
+/// Returns the build of the plugin for a compiler such as "clang 22.1.8", or "" if we have none.
+std::string find_plugin_build(llvm::StringRef compiler_version);
 
 /// Asks `program` for its version and default target, and for nothing else.
 llvm::Expected<v1::Toolchain> identify_compiler(const std::string &program);
@@ -66,6 +75,7 @@ private:
   };
   std::map<std::string, ToolchainSource> programs;
   bool any_on_path;
+  std::string default_name;
   std::mutex mutex;
   std::map<std::string, CachedToolchain> known;
 };

@@ -1,5 +1,6 @@
 #include "toolchain/variants.h"
 
+#include "support/installation.h"
 #include "support/process.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -83,8 +84,9 @@ llvm::Expected<std::vector<Variant>> parse_variants(const std::vector<std::strin
           llvm::join(llvm::map_range(built_in_variants, std::mem_fn(&BuiltInVariant::name)), ", ") +
           ", or give no-PASS or NAME=FLAGS");
     } else if (entry.lower() != stock_variant && !compiler_loads_plugin) {
-      return llvm::createStringError("variant '" + entry +
-                                     "' needs the plugin, which only clang 22 can load; this "
+      return llvm::createStringError("variant '" + entry + "' needs the plugin, which is for " +
+                                     plugin_compilers +
+                                     "; this "
                                      "toolchain can run stock, no-PASS and NAME=FLAGS");
     } else {
       built_in.push_back(entry.lower());

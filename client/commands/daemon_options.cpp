@@ -18,7 +18,7 @@ void add_broker_options(Command &command, BrokerSettings &settings, const std::s
 
 void ToolchainOptions::add_to(Command &command) {
   command.option("--toolchain", entries,
-                 "A compiler besides clang-22: gcc, or NAME=PROGRAM; repeat it, or use commas");
+                 "A compiler besides the default: gcc, or NAME=PROGRAM; repeat it, or use commas");
 }
 
 std::map<std::string, ToolchainSource> ToolchainOptions::programs() const {

@@ -12,6 +12,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Program.h"
 
 namespace dwarfcov {
 namespace {
@@ -40,7 +41,15 @@ struct Doctor {
                  : add_check(subject, if_fine, advice);
   }
 
+  /// Records the lack of something that only some commands need, which is no failure.
+  void add_absence(const std::string &subject, const std::string &finding,
+                   const std::string &advice) {
+    add_check(subject, finding, "");
+    diagnosis.mutable_checks()->rbegin()->set_advice(advice);
+  }
+
   bool check_installation();
+  void check_other_programs();
   void check_compilers(const ToolchainOptions &options);
   void check_database(const ConnectionOptions &options);
   void check_server(const ConnectionOptions &options);
@@ -49,6 +58,30 @@ struct Doctor {
 
   v1::Diagnosis diagnosis;
 };
+
+struct OtherProgram {
+  const char *name;
+  const char *package;
+  const char *needed_for;
+};
+
+constexpr OtherProgram other_programs[] = {
+    {"git", "git", "taking the project, commit and base from a checkout"},
+    {"ld.lld-22", "lld-22", "`verify` on generated programs"},
+    {"gdb", "gdb", "`reduce`"},
+    {"cvise", "cvise", "`reduce`"},
+    {"clang-format-22", "clang-format-22", "`reduce`"},
+};
+
+constexpr const char *sandbox_advice =
+    "apt install bubblewrap. The sysctls user.max_user_namespaces and "
+    "kernel.unprivileged_userns_clone must be above 0, and Ubuntu's "
+    "kernel.apparmor_restrict_unprivileged_userns must be 0. A container needs seccomp and "
+    "AppArmor profiles that allow namespaces and mounts.";
+
+bool is_installed(const std::string &program) {
+  return static_cast<bool>(llvm::sys::findProgramByName(program));
+}
 
 /// Takes one function through the planner, the compiler and the reader, in every variant.
 llvm::Expected<std::string> measure_sample(const Toolchain &toolchain, bool sandboxed) {
@@ -72,8 +105,13 @@ llvm::Expected<std::string> measure_sample(const Toolchain &toolchain, bool sand
 
 bool Doctor::check_installation() {
   std::vector<std::string> missing;
-  for (std::string_view name :
-       {plugin_file, unit_program_file, trace_program_file, {"dwarfcov-lint"}, {"dwarfcov-verify"}})
+  std::string plugin_build = plugin_build_file("22.1");
+  for (std::string_view name : {plugin_file,
+                                {plugin_build},
+                                unit_program_file,
+                                trace_program_file,
+                                {"dwarfcov-lint"},
+                                {"dwarfcov-verify"}})
     if (!llvm::sys::fs::exists(private_file(name)))
       missing.push_back(private_file(name));
   return add_check(
@@ -87,26 +125,42 @@ bool Doctor::check_installation() {
 void Doctor::check_compilers(const ToolchainOptions &options) {
   Toolchains toolchains(options.programs(), /*any_on_path=*/false);
   std::optional<bool> has_sandbox;
+  bool has_plugin = false;
   for (const std::string &name : toolchains.names()) {
     std::shared_ptr<const Toolchain> toolchain;
     llvm::Error error = toolchains.find(name).moveInto(toolchain);
-    if (!add_check("toolchain", std::move(error), toolchain ? toolchain->description() : "",
-                   name == default_toolchain
-                       ? "Install it: apt install clang-22"
-                       : "Install it, or give its path: --toolchain NAME=PROGRAM"))
+    if (!add_check(
+            "toolchain", std::move(error), toolchain ? toolchain->description() : "",
+            name == default_toolchain()
+                ? "Install a compiler: apt install clang-22. Without one, `analyze`, `lint`, "
+                  "`compare`, `ci --binary` and `serve` work, but nothing that compiles."
+                : "Install it, or give its path: --toolchain NAME=PROGRAM"))
       continue;
     if (!has_sandbox)
-      has_sandbox = add_check("sandbox", check_sandbox(*toolchain), "bubblewrap works",
-                              "apt install bubblewrap. The sysctls user.max_user_namespaces and "
-                              "kernel.unprivileged_userns_clone must be above 0. A container needs "
-                              "seccomp and AppArmor profiles that allow namespaces and mounts.");
+      has_sandbox =
+          add_check("sandbox", check_sandbox(*toolchain), "bubblewrap works", sandbox_advice);
     bool uses_plugin = toolchain->info.loads_plugin();
+    has_plugin |= uses_plugin;
     add_check(uses_plugin ? "plugin in " + name : "compiling with " + name,
               measure_sample(*toolchain, *has_sandbox),
               uses_plugin
                   ? "Build dwarfcov against the LLVM of this clang, and see that $TMPDIR has room."
                   : "See that it compiles a file with -O2 -g -c, and that $TMPDIR has room.");
   }
+  if (!has_sandbox && !is_installed("bwrap"))
+    add_check("sandbox", llvm::createStringError("bubblewrap is not installed"), sandbox_advice);
+  if (has_sandbox && !has_plugin)
+    add_absence("plugin",
+                "No compiler here can load it, so `explain` and the variants best and keep are "
+                "not available.",
+                "Install " + std::string(plugin_compilers) + ": apt install clang-22");
+}
+
+void Doctor::check_other_programs() {
+  for (const OtherProgram &program : other_programs)
+    if (!is_installed(program.name))
+      add_absence(program.name, std::string("It is needed for ") + program.needed_for + ".",
+                  std::string("apt install ") + program.package);
 }
 
 void Doctor::check_database(const ConnectionOptions &options) {
@@ -194,6 +248,7 @@ llvm::Expected<ExitCode> diagnose(const DoctorOptions &options) {
   Doctor doctor;
   if (doctor.check_installation())
     doctor.check_compilers(options.toolchains);
+  doctor.check_other_programs();
   if (options.connection.server.empty())
     doctor.check_database(options.connection);
   else

@@ -4,6 +4,7 @@
 #include "support/files.h"
 #include "support/installation.h"
 #include "support/user_directories.h"
+#include "toolchain/toolchain.h"
 #include "toolchain/variant_table.h"
 #include "toolchain/variants.h"
 
@@ -50,8 +51,19 @@ llvm::Expected<std::string> as_one_word(const std::string &path) {
 
 struct FlagsOptions {
   std::string variant;
+  std::string toolchain;
   bool with_lto = false;
 };
+
+llvm::Error check_loads_plugin(const std::string &program) {
+  llvm::Expected<std::string> found = find_compiler(program);
+  llvm::Expected<v1::Toolchain> compiler = found ? identify_compiler(*found) : found.takeError();
+  if (!compiler || compiler->loads_plugin())
+    return compiler.takeError();
+  return llvm::createStringError(program + " is " + compiler->version() + ", and " +
+                                 private_file("") + " has no build of the plugin for it; use " +
+                                 std::string(plugin_compilers));
+}
 
 llvm::Expected<ExitCode> print_flags(const FlagsOptions &options) {
   const BuiltInVariant *variant = find_built_in_variant(options.variant);
@@ -60,6 +72,9 @@ llvm::Expected<ExitCode> print_flags(const FlagsOptions &options) {
         (options.variant.empty() ? "name a variant" : "unknown variant '" + options.variant + "'") +
         "; choose from " +
         llvm::join(llvm::map_range(built_in_variants, std::mem_fn(&BuiltInVariant::name)), ", "));
+  if (!options.toolchain.empty())
+    if (llvm::Error error = check_loads_plugin(options.toolchain))
+      return error;
   llvm::Expected<std::string> path =
       installed_file(flag_file_name(variant->name, options.with_lto));
   if (path)
@@ -80,6 +95,8 @@ void add_flags(Command program) {
   command.only_on_command_line("variant");
   command.flag("--lto", options->with_lto, "Also link with lld and the plugin, as -flto needs");
   command.only_on_command_line("--lto");
+  command.option("--toolchain", options->toolchain, "Fail unless this compiler can use the flag");
+  command.only_on_command_line("--toolchain");
   command.on_run([options] { return print_flags(*options); });
 
   program.subcommand("plugin-path", "Print the path of the clang plugin")

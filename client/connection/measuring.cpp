@@ -199,7 +199,7 @@ void MeasureCommandOptions::add_to(Command &command, const std::vector<std::stri
   project.add_to(command);
   command.option("--target", target, "The triple to compile for; `measure` takes several, as A,B");
   command.option("--toolchain", toolchain,
-                 "One that the server names, or locally any compiler (default: clang-22)");
+                 "One that the server names, or locally any compiler (default: clang, else gcc)");
   command.option("--scanner", scanner,
                  "The compiler that lists headers here (default: the toolchain's)");
   identity.add_for_recording(command);
@@ -234,7 +234,7 @@ llvm::Error MeasureCommandOptions::use_pass_plugins() {
   if (!connection.server.empty())
     return llvm::createStringError(
         "--pass-plugin is for local runs, with --db; a server loads no code that a client names");
-  ToolchainSource source{.program = toolchain.empty() ? std::string(default_toolchain) : toolchain};
+  ToolchainSource source{.program = toolchain.empty() ? default_toolchain() : toolchain};
   scanner = scanner.empty() ? source.program : scanner;
   toolchain = std::filesystem::path(source.program).filename();
   for (const std::string &plugin : std::exchange(pass_plugins, {})) {

@@ -170,7 +170,7 @@ llvm::Expected<Symptom> find_wrong_value(const Probe &probe, const Matcher &matc
 std::string own_program() { return llvm::sys::fs::getMainExecutable(nullptr, nullptr); }
 
 std::vector<std::string> Probe::compiler(const std::vector<std::string> &more) const {
-  std::vector<std::string> words = {std::string(default_toolchain), "-O2", "-g"};
+  std::vector<std::string> words = {default_toolchain(), "-O2", "-g"};
   llvm::append_range(words, flags);
   llvm::append_range(words, more);
   return words;

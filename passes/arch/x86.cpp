@@ -105,7 +105,7 @@ struct X86 final : Architecture {
 
   unsigned red_zone_bytes(const llvm::MachineFunction &function) const override {
     const llvm::Triple &triple = function.getSubtarget().getTargetTriple();
-    bool has_red_zone = triple.isX86_64() && !triple.isOSWindows() &&
+    bool has_red_zone = triple.getArch() == llvm::Triple::x86_64 && !triple.isOSWindows() &&
                         !function.getFunction().hasFnAttribute(llvm::Attribute::NoRedZone);
     return has_red_zone ? 128 : 0;
   }

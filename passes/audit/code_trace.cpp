@@ -2,6 +2,7 @@
 #include "passes/audit/code_trace.h"
 
 #include "passes/audit/quick_hash.h"
+#include "passes/llvm_versions.h"
 
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/IR/Constants.h"
@@ -32,11 +33,9 @@ public:
       }
     }
     // Shrink-wrapping changes no instruction, but sets the points where the prologue will go.
-    const llvm::MachineFrameInfo &frame = function.getFrameInfo();
-    for (const llvm::SaveRestorePoints *points :
-         {&frame.getSavePoints(), &frame.getRestorePoints()}) {
+    for (const auto &points : save_and_restore_points(function.getFrameInfo())) {
       uint64_t sum = 0;
-      for (const llvm::MachineBasicBlock *block : llvm::make_first_range(*points))
+      for (const llvm::MachineBasicBlock *block : points)
         sum += blocks.lookup(block);
       hash.add(sum);
     }

@@ -4,6 +4,7 @@
 // mark becomes a store to a spill slot, where the tracker finds the value as it would any spill. No
 // register is held for longer than up to that store, and nothing is ever loaded.
 #include "passes/keep/plan.h"
+#include "passes/llvm_versions.h"
 #include "passes/plugin/pipeline.h"
 
 #include "llvm/CodeGen/MachineFrameInfo.h"
@@ -71,8 +72,7 @@ void store_at_marks(llvm::MachineFunction &function, const Slots &slots) {
         if (is_new)
           object->second =
               function.getFrameInfo().CreateSpillStackObject(bytes, registers.getSpillAlign(kind));
-        function.getSubtarget().getInstrInfo()->storeRegToStackSlot(
-            block, mark, reg, false, object->second, &kind, llvm::Register());
+        store_to_slot(mark, reg, kind, object->second);
       }
       mark.eraseFromParent();
     }

@@ -24,10 +24,13 @@ enum Risk : uint8_t {
 /// that belong here.
 unsigned risks_of(llvm::StringRef pass_class) {
   return llvm::StringSwitch<unsigned>(pass_class)
-      .Cases({"InstCombinePass", "AggressiveInstCombinePass", "BDCEPass", "ReassociatePass",
-              "CorrelatedValuePropagationPass"},
-             changes_values)
-      .Cases({"SimplifyCFGPass", "JumpThreadingPass"}, drops_blocks)
+      .Case("InstCombinePass", changes_values)
+      .Case("AggressiveInstCombinePass", changes_values)
+      .Case("BDCEPass", changes_values)
+      .Case("ReassociatePass", changes_values)
+      .Case("CorrelatedValuePropagationPass", changes_values)
+      .Case("SimplifyCFGPass", drops_blocks)
+      .Case("JumpThreadingPass", drops_blocks)
       .Case("DSEPass", deletes_stores)
       .Case("SROAPass", cuts_variables)
       .Default(0);

@@ -1,7 +1,7 @@
 // Forks the compiler, redirects the child's output into memory, and saves its object.
 #include "passes/plugin/fork.h"
+#include "passes/llvm_versions.h"
 
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/Sequence.h"
 #include "llvm/Support/Errno.h"
 #include "llvm/Support/FileSystem.h"
@@ -63,7 +63,7 @@ ForkedCompiler::fork_and_wait(std::string object_path) {
   int messages = memfd_create("dwarfcov", 0);
   if (messages < 0)
     return system_error("create a file in memory");
-  llvm::scope_exit close_messages([&] { close(messages); });
+  auto close_messages = at_scope_exit([&] { close(messages); });
 
   pid_t child = fork();
   if (child < 0)

@@ -3,12 +3,12 @@
 #include "passes/optimizer/assigned_lines.h"
 
 #include "passes/diagnostics.h"
+#include "passes/llvm_versions.h"
 #include "passes/optimizer/watchers.h"
 #include "passes/plugin/chosen_variants.h"
 #include "passes/plugin/pipeline.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/Passes/PassBuilder.h"
-#include "llvm/Plugins/PassPlugin.h"
 #include "llvm/Support/CommandLine.h"
 
 namespace dwarfcov {

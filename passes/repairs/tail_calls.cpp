@@ -81,11 +81,11 @@ bool TailCallGraph::share_cycle(const llvm::Function *one, const llvm::Function 
 
 TailCallGraph find_tail_calls_within(const llvm::Module &module) {
   TailCallGraph graph;
-  for (const llvm::Function &callee : module.getFunctionDefs())
+  for (const llvm::Function &callee : module)
     for (const llvm::User *user : callee.users())
       if (const auto *call = llvm::dyn_cast<llvm::CallInst>(user);
-          call && call->getCalledFunction() == &callee && call->isTailCall() &&
-          precedes_return(*call))
+          call && !callee.isDeclaration() && call->getCalledFunction() == &callee &&
+          call->isTailCall() && precedes_return(*call))
         graph.add(call->getFunction(), &callee);
   graph.find_cycles();
   return graph;

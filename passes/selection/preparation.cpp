@@ -3,6 +3,7 @@
 
 #include "passes/optimizer/joins.h"
 
+#include "passes/llvm_versions.h"
 #include "passes/selection/duplication.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/DebugInfo.h"
@@ -152,8 +153,7 @@ bool fills(const llvm::CallInst &call, unsigned number, const llvm::AllocaInst &
 /// that must be right when a callee may have read it, or has filled it.
 void trust_passed_memory(llvm::AllocaInst &object, Corrections &corrections,
                          const llvm::DenseSet<const Record *> &counted) {
-  llvm::SmallVector<Record *> users;
-  llvm::findDbgUsers(&object, users);
+  llvm::SmallVector<Record *> users = records_that_use(object);
   for (Record *home : llvm::at::getDVRAssignmentMarkers(&object)) {
     auto is_unlinked = [&](Record *other) {
       return other->isDbgAssign() && other->getVariable() == home->getVariable() &&

@@ -1,5 +1,6 @@
 // Numbers variables, and finds their scopes and the fragments that overlap them.
 #include "passes/variables/variables.h"
+#include "passes/llvm_versions.h"
 
 #include "llvm/CodeGen/MachineInstr.h"
 
@@ -11,7 +12,7 @@ bool Scope::meets(Step begin, Step end) const {
 }
 
 Variables::Variables(const llvm::MachineFunction &function, const FlowGraph &graph) : graph(graph) {
-  lexical_scopes.scanFunction(function);
+  find_scopes(function, lexical_scopes);
   for (auto [step, instruction] : llvm::enumerate(graph.instructions))
     if (!instruction->isDebugInstr())
       steps[instruction] = step;

@@ -15,10 +15,12 @@ namespace fs = std::filesystem;
 
 /// Returns a search path for the loader and gcc's driver. Without /proc, $ORIGIN does not work.
 std::string directories_of(const std::vector<std::string> &files) {
-  std::set<std::string> directories;
+  // A compiler that brings its own copy of a library must find that before the system's.
+  std::set<std::pair<bool, std::string>> directories;
   for (const std::string &file : files)
-    directories.insert(fs::path(file).parent_path());
-  return llvm::join(directories, ":");
+    directories.emplace(file.starts_with("/lib") || file.starts_with("/usr/lib"),
+                        fs::path(file).parent_path());
+  return llvm::join(llvm::make_second_range(directories), ":");
 }
 
 } // namespace
@@ -46,8 +48,10 @@ Invocation sandboxed_unit_program(const SandboxContents &contents, const Compile
   for (const std::string &file : contents.toolchain.files)
     bind_read_only(file, file);
   bind_read_only(private_file(unit_program_file), program);
+  for (const std::string &library : contents.toolchain.reader_libraries)
+    bind_read_only(library, tools + fs::path(library).filename().string());
   if (contents.toolchain.info.loads_plugin())
-    bind_read_only(private_file(plugin_file), tools + std::string(plugin_file));
+    bind_read_only(contents.toolchain.plugin_build, tools + std::string(plugin_file));
   bind_read_only(contents.root + "/task", tools + "task");
   bind_read_only(contents.root + "/host", "/host");
   for (const std::string &directory : contents.server_directories)
@@ -64,7 +68,10 @@ Invocation sandboxed_unit_program(const SandboxContents &contents, const Compile
   add({"--perms", "0777", "--size", std::to_string(limits.output_mib << 20), "--tmpfs", output});
   add({"--remount-ro", "/", "--chdir", contents.working_directory, "--clearenv"});
   add({"--setenv", "PWD", contents.working_directory, "--setenv", "TMPDIR", output});
-  add({"--setenv", "PATH", search_path, "--setenv", "LD_LIBRARY_PATH", search_path});
+  // The reader's libraries may be older than the compiler's. So dwarfcov-unit, once it is loaded,
+  // makes PATH the search path for libraries too.
+  add({"--setenv", "PATH", search_path + ":" + tools});
+  add({"--setenv", "LD_LIBRARY_PATH", tools + ":" + search_path});
   add({program, tools + "task"});
   return invocation;
 }

@@ -111,6 +111,8 @@ int main(int argc, char **argv) {
   if (pollfd out{.fd = STDOUT_FILENO}; poll(&out, 1, 0) != 0)
     return 1;
   apply_limits(task);
+  if (const char *path = std::getenv("PATH"); path && std::getenv("LD_LIBRARY_PATH"))
+    setenv("LD_LIBRARY_PATH", path, /*replace=*/1); // See sandbox.cpp.
 
   v1::UnitOutput output;
   if (llvm::Error error = compile_and_measure(task, output))

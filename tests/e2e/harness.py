@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -12,6 +13,8 @@ PLUGIN = BUILD / "lib/dwarfcov/libdwarfcov-passes.so"
 CASES = ROOT / "tests/cases"
 CORPUS = ROOT / "tests/corpus"
 TIMEOUT = 900
+# A clang that cannot load the plugin, as cmake/packages/test.txt has it for this system.
+OLD_CLANG = "clang-14" if shutil.which("clang-14") else "clang-17"
 
 
 def run(*arguments, code=0, **options):

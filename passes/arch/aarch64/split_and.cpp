@@ -7,6 +7,7 @@
 // the half-masked value. Debug records have no say in what is split.
 #include "passes/arch/aarch64/bitmask.h"
 #include "passes/arch/aarch64/constant_records.h"
+#include "passes/llvm_versions.h"
 #include "passes/machine/instructions.h"
 #include "passes/plugin/pipeline.h"
 
@@ -149,7 +150,8 @@ private:
 
   /// Register 31 is the zero register to the old AND, and may be the stack pointer to the new.
   bool constrain_result(const MachineOperand &result, const llvm::MCInstrDesc &second) const {
-    const llvm::TargetRegisterClass *allowed = instructions->getRegClass(second, 0);
+    const llvm::TargetRegisterClass *allowed =
+        operand_class(*result.getParent()->getMF(), second, 0);
     return result.getReg().isPhysical()
                ? allowed->contains(result.getReg())
                : registers->constrainRegClass(result.getReg(), allowed) != nullptr;
@@ -169,7 +171,7 @@ private:
     const llvm::MCInstrDesc &second = describe(rule.second);
     llvm::Register half_masked =
         registers->createVirtualRegister(registers->getTargetRegisterInfo()->getCommonSubClass(
-            instructions->getRegClass(first, 0), instructions->getRegClass(second, 1)));
+            operand_class(*old.getMF(), first, 0), operand_class(*old.getMF(), second, 1)));
     llvm::BuildMI(*old.getParent(), old, llvm::MIMetadata(old), first, half_masked)
         .add(source)
         .addImm(*encode_bitmask(split->first, rule.bits));

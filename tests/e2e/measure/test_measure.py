@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import PLUGIN, ROOT, count, run, variants_of
+from harness import OLD_CLANG, PLUGIN, ROOT, count, run, variants_of
 from sources import function
 
 LADDER = ["off", "propagate", "copies", "backup-local", "backup", "stock", "best"]
@@ -88,15 +88,16 @@ def test_bad_usage_names_its_cause(dwarfcov, arguments, message):
     assert result.stdout == ""
 
 
-@pytest.mark.parametrize("toolchain, version", [("gcc", "gcc 12"), ("clang-14", "clang 14")])
-def test_other_toolchains_run_flag_variants_without_the_plugin(dwarfcov, toolchain, version):
+@pytest.mark.parametrize("toolchain", ["gcc", OLD_CLANG])
+def test_other_toolchains_run_flag_variants_without_the_plugin(dwarfcov, toolchain):
     dwarfcov.write("a.c", "#include <stdint.h>\n" + function("f"))
     dwarfcov.write("b.cpp", "#include <cstddef>\n" + function("g"))
     result = dwarfcov.json("measure", "a.c", "b.cpp", "--toolchain", toolchain,
                            "--variants", "debug=-O0,same=-DUNUSED")
     variants = variants_of(result)
     assert list(variants) == ["stock", "debug", "same"]
-    assert result["setup"]["toolchain"]["version"].startswith(version)
+    assert result["setup"]["toolchain"]["version"].startswith(
+        f"{toolchain.split('-')[0]} {run(toolchain, '-dumpversion').stdout.strip()}")
     assert result["series"] == f"{toolchain}/x86_64-linux-gnu"
     assert count(result, "debug", "covered_bytes") == count(result, "debug", "scope_bytes") > 0
     assert variants["debug"]["code_digest"] != variants["stock"]["code_digest"]

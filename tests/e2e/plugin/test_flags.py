@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from debuggers import frames_of_crash
-from harness import BUILD, CASES, DWARFCOV, PLUGIN, count, flags, run
+from harness import BUILD, CASES, DWARFCOV, OLD_CLANG, PLUGIN, count, flags, run
 
 # Only `best` shows the parameters of `load`, which is in a unit of its own.
 HEADER, FAIL, CHECK, LOAD, MAIN = (
@@ -117,3 +117,15 @@ def test_an_installation_whose_path_has_a_space_still_gives_one_word(dwarfcov, p
 def test_an_unknown_variant_is_refused(dwarfcov):
     message = dwarfcov("flags", "fastest", code=2).stderr
     assert "unknown variant 'fastest'; choose from off," in message
+
+
+def test_another_clang_is_told_which_ones_the_plugin_is_for(dwarfcov, project):
+    for words in ([flags("best")], [f"-fplugin={PLUGIN}"], [f"-fpass-plugin={PLUGIN}"]):
+        if OLD_CLANG == "clang-14" and words[0].startswith("--config="):
+            words = words[0].split("=", 1)  # It has only the form with two words.
+        error = run(OLD_CLANG, "-O2", "-c", "load.c", *words, cwd=project, code=1).stderr
+        assert "the plugin is for clang 21 or 22" in error and "undefined symbol" not in error
+    for compiler in (OLD_CLANG, "gcc"):
+        refused = dwarfcov("flags", "best", "--toolchain", compiler, code=2)
+        assert refused.stdout == "" and f"{compiler} is " in refused.stderr
+    assert dwarfcov("flags", "best", "--toolchain", "clang-22").stdout.strip() == flags("best")

@@ -7,7 +7,7 @@ import shutil
 import sys
 
 import sources
-from harness import BUILD, ROOT, TIMEOUT, count, run as run_program
+from harness import BUILD, OLD_CLANG, ROOT, TIMEOUT, count, run as run_program
 from serving import Run, api, inline_request, refusal
 from sources import function
 
@@ -195,7 +195,7 @@ def test_wrong_requests_get_the_standard_codes(server):
 
 
 def test_a_server_offers_the_toolchains_that_it_is_given(dwarfcov, serve):
-    server = serve("--toolchain", "old=clang-14")
+    server = serve("--toolchain", f"old={OLD_CLANG}")
     run = server.submit({"a.c": "#include <stdio.h>\n" + function("f")}, toolchain="old")
     assert (run.state, run.series) == (Run.STATE_COMPLETE, "old/x86_64-linux-gnu")
     dwarfcov.write("a.c", "#include <stdio.h>\n" + function("f"))

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from harness import BUILD, run as run_program
+from harness import BUILD, OLD_CLANG, run as run_program
 from serving import Run, wait_for
 from team import Broker, assert_sound, children, current, ended, hang, query, units
 
@@ -16,7 +16,7 @@ def hold_up(server, run, text):
 
 
 def test_a_second_server_or_a_forgotten_toolchain_costs_no_run(dwarfcov, team, serve):
-    server = team.start_server("--toolchain", "gcc,old=clang-14")
+    server = team.start_server("--toolchain", f"gcc,old={OLD_CLANG}")
     run = server.submit(units(2), toolchain="gcc", wait=False)
     error = dwarfcov("serve", "--db", server.db, "--listen", "127.0.0.1:0", code=2).stderr
     assert f"another server is using {server.db}" in error
@@ -97,7 +97,7 @@ def test_a_worker_on_another_broker_is_named(dwarfcov, team):
 def test_an_upgrade_starts_a_run_over_and_mixes_no_builds(dwarfcov, serve, restart):
     for folder in ("bin", "lib"):
         shutil.copytree(BUILD / folder, dwarfcov.home / folder)
-    plugin = dwarfcov.home / "lib/dwarfcov/libdwarfcov-passes.so"
+    plugin = dwarfcov.home / "lib/dwarfcov/passes-llvm-22.1.so"
     run_program("objcopy", "--remove-section=.note.gnu.build-id", plugin, dwarfcov.home / "new.so")
     options = {"program": dwarfcov.home / "bin/dwarfcov"}
     server = serve("-j", "1", **options)
@@ -119,5 +119,5 @@ def test_a_run_fails_in_so_many_words_if_its_compiler_is_replaced(team, serve):
     server = team.start_server("--toolchain", "cc=gcc")
     run = server.submit(units(1), toolchain="cc", wait=False)
     server.stop()
-    run = ended(serve("--toolchain", "cc=clang-14"), run.id)
+    run = ended(serve("--toolchain", f"cc={OLD_CLANG}"), run.id)
     assert run.state == Run.STATE_FAILED and "compiler was replaced" in run.notes[0]

@@ -2,12 +2,13 @@
 
 import hashlib
 import json
+import re
 import shutil
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import sources
-from harness import BUILD, DWARFCOV, TIMEOUT, run
+from harness import BUILD, DWARFCOV, OLD_CLANG, TIMEOUT, run
 from prometheus_client.parser import text_string_to_metric_families
 from serving import Run, api, bearer, fetch, refusal, wait_for
 from team import Process, current, ended, query, units
@@ -173,10 +174,28 @@ def test_doctor_says_how_to_fix_each_fault(dwarfcov, serve):
     assert "token create" in failed_checks(dwarfcov, "--server", serve().address)["token"]
 
 
+def test_the_default_toolchain_is_the_best_compiler_that_the_machine_has(dwarfcov):
+    dwarfcov.write("a.c", sources.KEPT)
+    tools = dwarfcov.home / "tools"
+    tools.mkdir()
+    env = {"PATH": str(tools)}
+    assert list(failed_checks(dwarfcov, env=env)) == ["toolchain", "sandbox"]
+
+    for program in ("as", "bwrap", "ldd"):
+        (tools / program).symlink_to(shutil.which(program))
+    for name, program, variants in (("gcc", "gcc", 1), (OLD_CLANG, OLD_CLANG, 1),
+                                    ("clang", "clang-22", 7), ("clang-22", "clang-22", 7)):
+        (tools / name).symlink_to(shutil.which(program))
+        result = dwarfcov.json("measure", "a.c", env=env)
+        assert (result["series"], len(result["variants"])) == (f"{name}/x86_64-linux-gnu", variants)
+        missing = re.findall(r"^(\S+) +missing$", dwarfcov("doctor", env=env).stdout, re.M)
+        assert {"git", "gdb"} < set(missing) and ("plugin" in missing) == (variants == 1)
+
+
 def test_doctor_finds_a_missing_or_broken_plugin(dwarfcov):
     for folder in ("bin", "lib"):
         shutil.copytree(BUILD / folder, dwarfcov.home / folder)
-    plugin = dwarfcov.home / "lib/dwarfcov/libdwarfcov-passes.so"
+    plugin = dwarfcov.home / "lib/dwarfcov/passes-llvm-22.1.so"
 
     def diagnosis():
         return run(dwarfcov.home / "bin/dwarfcov", "doctor", env=dwarfcov.env, code=1).stdout

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 import sources
-from harness import TIMEOUT, run as run_program
+from harness import OLD_CLANG, TIMEOUT, run as run_program
 from serving import Run, api, job_pb2, refusal, wait_for, worker_api
 from sources import function
 from team import assert_sound, children, current, ended, hang, query, units
@@ -36,8 +36,9 @@ def test_a_run_waits_for_a_worker_with_its_toolchain(team):
     assert current(server, for_gcc.id).hold_up == "no worker with the toolchain gcc is running"
 
     # A name proves nothing.
-    impostor = team.start_worker("--toolchain", "gcc=clang-14")
-    assert "the server has no toolchain like gcc (clang 14" in impostor.log.read_text()
+    impostor = team.start_worker("--toolchain", f"gcc={OLD_CLANG}")
+    assert (f"the server has no toolchain like gcc ({OLD_CLANG.replace('-', ' ')}"
+            in impostor.log.read_text())
     assert server.submit(units(2, "v")).state == Run.STATE_COMPLETE
     assert current(server, for_gcc.id).progress.finished == 0
 
