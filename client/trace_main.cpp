@@ -4,7 +4,7 @@
 // The report follows the compiler's own standard output. Each entry is a NUL character, a letter
 // of lookup_trace.h and the path. There is none if this system forbids tracing.
 
-#include "client/sources/lookup_trace.h"
+#include "client/sources/headers/lookup_trace.h"
 
 #include <array>
 #include <climits>

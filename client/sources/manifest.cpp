@@ -1,5 +1,6 @@
 #include "client/sources/manifest.h"
 
+#include "client/sources/headers/batch_scan.h"
 #include "support/console.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -7,11 +8,15 @@
 #include "support/text.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/Path.h"
 
 namespace dwarfcov {
 namespace {
+
+/// A process of clang-scan-deps pays off from the fewest. The most bounds what is held in memory.
+constexpr size_t fewest_in_batch = 4, most_in_batch = 256;
 
 std::string directory_of(const std::string &path) {
   return llvm::sys::path::parent_path(path).str();
@@ -27,6 +32,8 @@ public:
   llvm::Expected<v1::Sources> build(const Project &project, std::vector<std::string> &notes);
 
 private:
+  void find_known_answers(llvm::MutableArrayRef<PendingUnit> units);
+  llvm::Error scan_alone(UnitScan &unit_scan);
   void scan(PendingUnit &pending);
   void scan_all(std::vector<PendingUnit> &units);
   void add_unit(PendingUnit &pending);
@@ -35,6 +42,7 @@ private:
 
   const ScanSettings &settings;
   DiskState disk;
+  ScanCache cache{disk};
   /// Guards all that follows.
   std::mutex mutex;
   v1::Sources sources;
@@ -44,19 +52,48 @@ private:
   std::string build_failure;
 };
 
+/// Answers the scans that need no process of their own.
+void ManifestBuilder::find_known_answers(llvm::MutableArrayRef<PendingUnit> units) {
+  std::vector<const Scan *> batch;
+  llvm::DenseMap<const Scan *, UnitScan *> owners;
+  for (PendingUnit &pending : units)
+    for (UnitScan &each : pending.scans) {
+      each.files = cache.find(each.scan);
+      // We have checked clang-scan-deps only in the versions that the plugin is for.
+      if (!each.files && !each.is_for_build && settings.scanner.toolchain.loads_plugin()) {
+        batch.push_back(&each.scan);
+        owners[&each.scan] = &each;
+      }
+    }
+  if (batch.size() < fewest_in_batch)
+    return;
+  BatchResult result = scan_together(batch, disk, settings.limits, settings.stop);
+  cache.add(result.answers, result.lookups);
+  for (ScannedFiles &answer : result.answers)
+    owners[answer.scan]->files = std::move(answer.files);
+}
+
+llvm::Error ManifestBuilder::scan_alone(UnitScan &unit_scan) {
+  llvm::Expected<ScanResult> result =
+      scan_headers(unit_scan.scan, disk, settings.limits, settings.stop);
+  if (!result)
+    return result.takeError();
+  cache.add(ScannedFiles{&unit_scan.scan, result->files}, result->lookups);
+  unit_scan.files = std::move(result->files);
+  return llvm::Error::success();
+}
+
 void ManifestBuilder::scan(PendingUnit &pending) {
-  for (const auto &[scan, builtin_headers, is_for_build] : std::exchange(pending.scans, {})) {
-    llvm::Expected<std::vector<std::string>> files =
-        scan_headers(scan, disk, settings.limits, settings.stop);
-    if (!files && is_for_build && !settings.needs_build) {
+  for (UnitScan &each : std::exchange(pending.scans, {})) {
+    if (llvm::Error error = each.files ? llvm::Error::success() : scan_alone(each)) {
+      if (!each.is_for_build || settings.needs_build)
+        return pending.unit.set_error(as_message(llvm::toString(std::move(error))));
       std::scoped_lock lock(mutex);
-      build_failure = llvm::toString(files.takeError());
+      build_failure = llvm::toString(std::move(error));
       continue;
     }
-    if (!files)
-      return pending.unit.set_error(as_message(llvm::toString(files.takeError())));
-    for (const std::string &file : *files)
-      if (!is_within(file, builtin_headers))
+    for (const std::string &file : *each.files)
+      if (!is_within(file, each.builtin_headers))
         pending.files.push_back(file);
   }
   for (const std::string &file : pending.files)
@@ -98,14 +135,23 @@ void ManifestBuilder::add_unit(PendingUnit &pending) {
   if (!pending.unit.error().empty())
     files.clear();
   std::map<std::string, std::string> links;
-  std::set<std::string> passed;
+  std::set<std::string> passed = std::exchange(pending.directories, {});
+  llvm::StringSet<> with_files;
+  std::set<uint32_t> file_positions;
   for (const std::string &spelled : files) {
     const DiskState::ResolvedDirectory &directory = disk.resolve_directory(directory_of(spelled));
-    pending.unit.add_files(
+    with_files.insert(directory.real_path);
+    file_positions.insert(
         add_file(absolute_from(directory.real_path, llvm::sys::path::filename(spelled).str())));
     links.insert(directory.links.begin(), directory.links.end());
     passed.insert(directory.passed.begin(), directory.passed.end());
   }
+  pending.unit.mutable_files()->Add(file_positions.begin(), file_positions.end());
+  // These exist anyway. Leaving them out gives a unit one key, however it was scanned.
+  for (llvm::StringRef directory : with_files.keys())
+    for (; !passed.empty() && !directory.empty();
+         directory = llvm::sys::path::parent_path(directory))
+      passed.erase(directory.str());
   for (const auto &[path, target] : links) {
     v1::Link &link = *pending.unit.add_links();
     link.set_path(path);
@@ -117,14 +163,25 @@ void ManifestBuilder::add_unit(PendingUnit &pending) {
 
 void ManifestBuilder::scan_all(std::vector<PendingUnit> &units) {
   ProgressLine progress("Finding headers");
-  parallel_for(units.size(), settings.threads, [&](size_t index, unsigned) {
-    if (settings.stop.stop_requested())
-      return;
-    scan(units[index]);
-    std::scoped_lock lock(mutex);
-    add_unit(units[index]);
-    progress.update(sources.units_size(), units.size(), " units");
-  });
+  // Each round gives every thread a batch, and then shares out the scans that are left.
+  size_t threads = std::max<size_t>(settings.threads, 1);
+  for (llvm::MutableArrayRef<PendingUnit> rest = units; !rest.empty();) {
+    llvm::MutableArrayRef<PendingUnit> round = rest.take_front(threads * most_in_batch);
+    rest = rest.drop_front(round.size());
+    size_t batch_size = std::max(llvm::divideCeil(round.size(), threads), fewest_in_batch);
+    parallel_for(llvm::divideCeil(round.size(), batch_size), threads, [&](size_t index, unsigned) {
+      if (!settings.stop.stop_requested())
+        find_known_answers(round.drop_front(index * batch_size).take_front(batch_size));
+    });
+    parallel_for(round.size(), threads, [&](size_t index, unsigned) {
+      if (settings.stop.stop_requested())
+        return;
+      scan(round[index]);
+      std::scoped_lock lock(mutex);
+      add_unit(round[index]);
+      progress.update(sources.units_size(), units.size(), " units");
+    });
+  }
 }
 
 llvm::Expected<v1::Sources> ManifestBuilder::build(const Project &project,
@@ -149,7 +206,6 @@ llvm::Expected<v1::Sources> ManifestBuilder::build(const Project &project,
   sources.set_has_system_headers(true);
   sources.set_source_root(project.source_root);
   sources.set_build_root(project.build_root);
-  sources.mutable_directories()->Add(commands.directories.begin(), commands.directories.end());
   return std::move(sources);
 }
 

@@ -3,6 +3,8 @@
 #include "support/files.h"
 #include "support/text.h"
 
+#include "llvm/ADT/StringSet.h"
+
 namespace dwarfcov {
 namespace {
 
@@ -37,14 +39,16 @@ llvm::Expected<std::vector<CompileCommand>> list_commands(const ProjectOptions &
     precompiled = find_precompiled_headers(*commands);
   if (!commands || named.empty())
     return commands;
-  auto listed_in = [](const std::vector<CompileCommand> &list, const CompileCommand &command) {
-    return std::ranges::find(list, command.file, &CompileCommand::file) != list.end();
-  };
-  for (const CompileCommand &command : named)
-    if (!listed_in(*commands, command))
+  llvm::StringSet<> listed, wanted;
+  for (const CompileCommand &command : *commands)
+    listed.insert(command.file);
+  for (const CompileCommand &command : named) {
+    if (!listed.contains(command.file))
       return llvm::createStringError(command.file + " is not in the compilation database");
+    wanted.insert(command.file);
+  }
   std::erase_if(*commands,
-                [&](const CompileCommand &command) { return !listed_in(named, command); });
+                [&](const CompileCommand &command) { return !wanted.contains(command.file); });
   return commands;
 }
 

@@ -97,7 +97,7 @@ void UnitCommands::drop_foreign_flags(Compile &compile) {
 
 /// gcc rejects #include_next in the last directory that exists, so the sandbox needs the last ones
 /// even if no header comes from them.
-void UnitCommands::prepare_for_gcc(Compile &compile) {
+void UnitCommands::prepare_for_gcc(Compile &compile, std::set<std::string> &directories) {
   if (compile.scanner.is_clang())
     return;
   add_predefining_header(compile.system, compile.flags);
@@ -141,6 +141,8 @@ void UnitCommands::add_scan(const Compile &compile, const Flags &extra, const So
     Role role = flag.rule->role;
     if (role == Role::input_file)
       pending.files.push_back(flag.value);
+    if (role == Role::include_directory)
+      scan.search_path.push_back(flag.value);
     // clang's driver would swap it for a precompiled header that stands beside it.
     flag.for_front_end |= role == Role::forced_include && is_clang;
     // The scan has no pass plugin, whose options these may be.
@@ -149,10 +151,11 @@ void UnitCommands::add_scan(const Compile &compile, const Flags &extra, const So
   }
   if (compile.language == Language::ir)
     return;
-  for (const std::string &directory : compile.system.directories)
-    scan.command.insert(scan.command.end(), {"-isystem", directory == builtin_headers_marker
-                                                             ? compile.system.builtin_headers
-                                                             : directory});
+  for (const std::string &directory : compile.system.directories) {
+    scan.search_path.push_back(directory == builtin_headers_marker ? compile.system.builtin_headers
+                                                                   : directory);
+    scan.command.insert(scan.command.end(), {"-isystem", scan.search_path.back()});
+  }
   scan.command.insert(scan.command.end(), {"-x", language_name(compile.language), source.file});
   if (llvm::none_of(pending.scans,
                     [&](const UnitScan &other) { return other.scan.command == scan.command; }))
@@ -202,7 +205,7 @@ llvm::Expected<PendingUnit> UnitCommands::prepare(const SourceUnit &source) {
   if (is_gcc_build && stock.scanner.is_clang() && stock.target == build->target &&
       !llvm::Triple(stock.target).isOSLinux())
     stock.system.directories = build->system.directories;
-  prepare_for_gcc(stock);
+  prepare_for_gcc(stock, pending.directories);
   if (llvm::Error error = describe(stock, pending.unit))
     return error;
   for (const Variant &variant : settings.variants) {
@@ -215,7 +218,7 @@ llvm::Expected<PendingUnit> UnitCommands::prepare(const SourceUnit &source) {
   }
 
   if (build) {
-    prepare_for_gcc(*build);
+    prepare_for_gcc(*build, pending.directories);
     pending.unit.mutable_build()->set_toolchain(build->scanner.toolchain.name());
     if (llvm::Error error = describe(*build, *pending.unit.mutable_build()))
       return error;

@@ -1,7 +1,7 @@
 // Works out how each compiler is to compile a unit, and how it lists the unit's headers.
 #pragma once
 
-#include "client/sources/header_scan.h"
+#include "client/sources/headers/header_scan.h"
 #include "client/sources/source_unit.h"
 #include "dwarfcov/v1/run.pb.h"
 #include "dwarfcov/v1/submission.pb.h"
@@ -47,6 +47,8 @@ struct UnitScan {
   /// The compiler's own headers, which are not submitted.
   std::string builtin_headers;
   bool is_for_build = false;
+  /// The answer, if it was cached or came with those of other units.
+  std::optional<std::vector<std::string>> files = {};
 };
 
 struct PendingUnit {
@@ -55,6 +57,8 @@ struct PendingUnit {
   std::vector<UnitScan> scans;
   /// The files that the unit reads, as the compiler spells them.
   std::vector<std::string> files;
+  /// The directories that must exist for it, even if no header comes from them.
+  std::set<std::string> directories = {};
 };
 
 class UnitCommands {
@@ -63,8 +67,6 @@ public:
 
   llvm::Expected<PendingUnit> prepare(const SourceUnit &source);
 
-  /// The directories that must exist for these units, even if no header comes from them.
-  std::set<std::string> directories;
   /// The flags of a gcc build that clang does not take, and that its variants do without.
   std::set<std::string> foreign_flags;
 
@@ -81,7 +83,7 @@ private:
 
   llvm::Error find_system_headers(Compile &compile, const std::string &directory);
   void drop_foreign_flags(Compile &compile);
-  void prepare_for_gcc(Compile &compile);
+  static void prepare_for_gcc(Compile &compile, std::set<std::string> &directories);
   template <typename Message> llvm::Error describe(const Compile &compile, Message &message) const;
   void add_scan(const Compile &compile, const Flags &extra, const SourceUnit &source,
                 PendingUnit &pending) const;

@@ -150,18 +150,19 @@ llvm::Expected<v1::JobOutput> try_compile(const v1::Plan &plan, const v1::Planne
                                           const Toolchain &toolchain,
                                           const Toolchain *build_compiler,
                                           const CompileSettings &settings, BlobReader read_blob,
-                                          const std::string &root, const std::stop_token &stop) {
+                                          UnitTree &tree, const std::stop_token &stop) {
   if (!unit.error().empty())
     return llvm::createStringError(unit.error());
-  if (llvm::Error error = recreate_tree(plan, unit, read_blob, root))
+  if (llvm::Error error = tree.fill(plan, unit, read_blob))
     return error;
+  const std::string &root = tree.root();
 
   const CompileLimits &allowed = settings.limits;
   v1::UnitTask task =
       make_task(plan, unit, toolchain, build_compiler,
                 settings.sandboxed ? CompilerPaths{"", std::string(sandbox_output),
                                                    std::string(sandbox_tools).append(plugin_file)}
-                                   : CompilerPaths{root, root, private_file(plugin_file)});
+                                   : CompilerPaths{root, root, toolchain.plugin_build});
   task.set_seconds(allowed.seconds);
   task.set_memory_bytes(allowed.memory_mib << 20);
   task.set_output_bytes(allowed.output_mib << 20);
@@ -227,20 +228,28 @@ llvm::Expected<v1::JobOutput> compile_unit(const v1::Plan &plan, const v1::Plann
     return fail(ErrorKind::busy,
                 "cannot prepare a compile in " + scratch_parent() + ": " + code.message());
   };
-  llvm::Expected<ScratchDirectory> scratch = ScratchDirectory::create();
-  if (!scratch)
-    return no_room(llvm::errorToErrorCode(scratch.takeError()));
+  // Only the sandbox keeps a compiler from writing to the tree.
+  SpareTrees *spares = settings.sandboxed ? settings.spare_trees : nullptr;
+  std::unique_ptr<UnitTree> tree = spares ? spares->take() : nullptr;
+  if (!tree) {
+    llvm::Expected<ScratchDirectory> scratch = ScratchDirectory::create();
+    if (!scratch)
+      return no_room(llvm::errorToErrorCode(scratch.takeError()));
+    tree = std::make_unique<UnitTree>(std::move(*scratch));
+  }
   v1::JobOutput output;
   auto compile = [&]() -> llvm::Error {
     try {
-      return try_compile(plan, unit, toolchain, build_compiler.get(), settings, read_blob,
-                         scratch->path(), stop)
+      return try_compile(plan, unit, toolchain, build_compiler.get(), settings, read_blob, *tree,
+                         stop)
           .moveInto(output);
     } catch (const std::filesystem::filesystem_error &error) {
       return llvm::createStringError(error.code(), error.what());
     }
   };
   llvm::Error error = compile();
+  if (!error && spares)
+    spares->put(std::move(tree));
   if (has_kind(error, {ErrorKind::killed, ErrorKind::not_ready}))
     return error;
   std::error_code code;

@@ -3,6 +3,7 @@
 
 #include "server/compile/sandbox.h"
 #include "server/compile/source_tree.h"
+#include "server/compile/unit_tree.h"
 
 namespace dwarfcov {
 
@@ -11,6 +12,8 @@ struct CompileSettings {
   bool sandboxed = true;
   /// Where to find the compiler of the variant `build`.
   Toolchains *toolchains = nullptr;
+  /// Where to leave the unit's tree for the next one, if anywhere.
+  SpareTrees *spare_trees = nullptr;
 };
 
 /// A fault of the unit is reported in the result's error. The call itself fails only where a retry

@@ -2,19 +2,13 @@
 
 #include "support/files.h"
 #include "support/limits.h"
-#include "support/text.h"
-#include "toolchain/flags.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/Path.h"
 
-#include <map>
-
 namespace dwarfcov {
 namespace {
-
-namespace fs = std::filesystem;
 
 llvm::Expected<std::string> checked_root(const std::string &root) {
   if (!root.starts_with('/'))
@@ -34,28 +28,6 @@ llvm::Error check_no_file_is_a_directory(const v1::Plan &plan) {
         return llvm::createStringError("'" + parent +
                                        "' is given as a file, and as the directory " + "of '" +
                                        file.path() + "'");
-  return llvm::Error::success();
-}
-
-/// The compiler may run as another user, whatever our umask is.
-void make_world_readable(const std::string &directory) {
-  fs::permissions(directory, fs::perms(0755));
-  for (const fs::directory_entry &entry : fs::recursive_directory_iterator(directory))
-    fs::permissions(entry.path(), fs::perms(entry.is_directory() ? 0755 : 0444));
-}
-
-/// The planner has checked the paths, but a stored plan may come from a stranger's database.
-llvm::Error check_planned_paths(const v1::Plan &plan, const v1::PlannedUnit &unit) {
-  std::vector<std::string> paths = {plan.source_root(), plan.build_root() + "/"};
-  for (const auto *list : {&plan.directories(), &plan.server_directories(), &unit.directories()})
-    llvm::append_range(paths, *list);
-  for (const v1::File *file : files_of(plan, unit))
-    paths.push_back(file->path());
-  for (const v1::Link &link : unit.links())
-    paths.insert(paths.end(), {link.path(), link.target()});
-  for (const std::string &path : paths)
-    if (llvm::Error error = checked_root(path).takeError())
-      return error;
   return llvm::Error::success();
 }
 
@@ -119,6 +91,20 @@ llvm::Error plan_links_and_directories(const v1::Unit &given, const Layout &layo
   return llvm::Error::success();
 }
 
+llvm::Error check_planned_paths(const v1::Plan &plan, const v1::PlannedUnit &unit) {
+  std::vector<std::string> paths = {plan.source_root(), plan.build_root() + "/"};
+  for (const auto *list : {&plan.directories(), &plan.server_directories(), &unit.directories()})
+    llvm::append_range(paths, *list);
+  for (const v1::File *file : files_of(plan, unit))
+    paths.push_back(file->path());
+  for (const v1::Link &link : unit.links())
+    paths.insert(paths.end(), {link.path(), link.target()});
+  for (const std::string &path : paths)
+    if (llvm::Error error = checked_root(path).takeError())
+      return error;
+  return llvm::Error::success();
+}
+
 std::vector<const v1::File *> files_of(const v1::Plan &plan, const v1::PlannedUnit &unit) {
   std::vector<const v1::File *> files;
   for (uint32_t position : unit.files())
@@ -142,62 +128,6 @@ v1::Plan plan_for_unit(const v1::Plan &plan, const v1::PlannedUnit &unit) {
     *part.add_files() = *file;
   (*part.add_units() = unit).clear_files();
   return part;
-}
-
-llvm::Error recreate_tree(const v1::Plan &plan, const v1::PlannedUnit &unit, BlobReader read_blob,
-                          const std::string &root) {
-  if (llvm::Error error = check_planned_paths(plan, unit))
-    return error;
-  std::string host = root + "/host";
-  std::map<std::string, int> copies;
-  std::map<std::pair<uint32_t, std::string>, std::string> first_names;
-  size_t total_bytes = 0;
-  for (const v1::File *file : files_of(plan, unit)) {
-    std::string path = host + file->path();
-    auto [first, is_new] = first_names.try_emplace({file->identity(), file->digest()}, path);
-    if (file->identity() != 0 && !is_new) {
-      fs::create_directories(fs::path(path).parent_path());
-      fs::create_hard_link(first->second, path);
-      continue;
-    }
-    llvm::Expected<std::string> content = read_blob(file->digest());
-    if (!content)
-      return content.takeError();
-    total_bytes += content->size();
-    if (llvm::Error error = limits::check(total_bytes, limits::unit_input_bytes, "bytes of input"))
-      return error;
-    // clang skips the mark in a source, and not in IR.
-    bool is_ir = language_of_file(file->path()) == Language::ir;
-    if (llvm::Error error = write_file(path, is_ir ? without_byte_order_mark(*content) : *content))
-      return error;
-    // To gcc's "#pragma once", copies of the same date would be one file.
-    if (int earlier = copies[file->digest()]++; earlier != 0)
-      fs::last_write_time(path, std::chrono::file_clock::from_sys(
-                                    std::chrono::sys_seconds(std::chrono::seconds(earlier))));
-  }
-
-  // A flag may give a file's name as a directory. Reporting that is left to the compiler.
-  std::error_code ignored;
-  for (const auto *list : {&plan.directories(), &plan.server_directories(), &unit.directories()})
-    for (const std::string &directory : *list)
-      fs::create_directories(host + directory, ignored);
-  for (const auto &[link, directory] :
-       {std::pair("/src", plan.source_root()), std::pair("/build", plan.build_root())}) {
-    if (directory.empty())
-      continue;
-    fs::create_directories(host + directory);
-    fs::create_directory_symlink("host" + directory, root + link);
-  }
-  for (const v1::Link &link : unit.links())
-    for (const fs::path &directory : {fs::path(link.path()).parent_path(), fs::path(link.target())})
-      fs::create_directories(host + directory.native());
-  make_world_readable(host);
-  // Links come last, so that nothing is written through one. Being relative, they stay in the tree.
-  for (const v1::Link &link : unit.links())
-    fs::create_directory_symlink(
-        fs::path(link.target()).lexically_relative(fs::path(link.path()).parent_path()),
-        host + link.path());
-  return llvm::Error::success();
 }
 
 } // namespace dwarfcov

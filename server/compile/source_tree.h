@@ -1,11 +1,9 @@
-// Checks that the files of a submission form a tree that we can safely recreate, and recreates the
-// part that one unit needs.
+// Checks that the files of a submission form a tree that we can safely recreate.
 #pragma once
 
 #include "dwarfcov/v1/job.pb.h"
 #include "server/compile/layout.h"
 
-#include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/Support/Error.h"
 
 namespace dwarfcov {
@@ -20,17 +18,14 @@ llvm::Error plan_files(const v1::Sources &sources, v1::Plan &plan);
 llvm::Error plan_links_and_directories(const v1::Unit &given, const Layout &layout,
                                        v1::PlannedUnit &unit);
 
+/// The planner has checked the paths, but a stored plan may come from a stranger's database.
+llvm::Error check_planned_paths(const v1::Plan &plan, const v1::PlannedUnit &unit);
+
 inline Layout layout_of(const v1::Plan &plan) { return {plan.source_root(), plan.build_root()}; }
 
 std::vector<const v1::File *> files_of(const v1::Plan &plan, const v1::PlannedUnit &unit);
 
 /// Returns `plan` with no other unit, and with only the files that `unit` sees.
 v1::Plan plan_for_unit(const v1::Plan &plan, const v1::PlannedUnit &unit);
-
-using BlobReader = llvm::function_ref<llvm::Expected<std::string>(const std::string &digest)>;
-
-/// Creates ROOT/host with the unit's files, and the links ROOT/src and ROOT/build.
-llvm::Error recreate_tree(const v1::Plan &plan, const v1::PlannedUnit &unit, BlobReader read_blob,
-                          const std::string &root);
 
 } // namespace dwarfcov

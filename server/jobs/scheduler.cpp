@@ -16,6 +16,7 @@ Scheduler::Scheduler(Database &database, Toolchains &toolchains, const CompileSe
     : database(database), toolchains(toolchains), settings(settings), slots(slots), log(log),
       metrics(metrics) {
   this->settings.toolchains = &toolchains;
+  this->settings.spare_trees = &spare_trees;
 }
 
 void Scheduler::start_threads() {
@@ -310,9 +311,12 @@ void Scheduler::run_maintenance(const std::stop_token &stop) {
 void Scheduler::compile_jobs(const std::stop_token &stop) {
   while (!stop.stop_requested()) {
     std::optional<Job> job;
-    std::unique_lock lock(mutex);
-    queue_changed.wait(lock, stop, [&] { return !draining && (job = job_queue.take_locally()); });
-    lock.unlock();
+    auto take_job = [&] { return !draining && (job = job_queue.take_locally()); };
+    if (!with_queue([&](JobQueue &) { return take_job(); })) {
+      spare_trees.clear();
+      std::unique_lock lock(mutex);
+      queue_changed.wait(lock, stop, take_job);
+    }
     if (job)
       compile(*job, stop);
   }

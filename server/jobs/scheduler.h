@@ -80,6 +80,7 @@ private:
   Database &database;
   GroupCommit result_commits{database};
   Toolchains &toolchains;
+  SpareTrees spare_trees;
   CompileSettings settings;
   size_t slots;
   Log log;

@@ -6,6 +6,8 @@
 #include "support/digest.h"
 #include "support/files.h"
 
+#include "llvm/Support/Path.h"
+
 namespace dwarfcov {
 namespace {
 
@@ -85,13 +87,17 @@ UnitRecord make_unit_record(const v1::Plan &plan, const v1::PlannedUnit &unit,
     if (layout.is_in_project(path))
       sources.emplace(layout.name(path), file.digest());
   };
+  std::multimap<llvm::StringRef, const v1::Link *> links_by_target;
+  for (const v1::Link &link : unit.links())
+    links_by_target.emplace(link.target(), &link);
   for (const v1::File *file : files_of(plan, unit)) {
     add_source(file->path(), *file);
     // The debug info names a header as it was included.
-    for (const v1::Link &link : unit.links())
-      if (is_within(file->path(), link.target()))
-        add_source(absolute_from(link.path(), "./" + file->path().substr(link.target().size())),
-                   *file);
+    for (llvm::StringRef target = file->path(); !target.empty();
+         target = llvm::sys::path::parent_path(target))
+      for (const v1::Link *link :
+           llvm::make_second_range(llvm::make_range(links_by_target.equal_range(target))))
+        add_source(absolute_from(link->path(), "./" + file->path().substr(target.size())), *file);
   }
   record.sources.assign(sources.begin(), sources.end());
   return record;

@@ -66,6 +66,7 @@ private:
   std::unique_ptr<Broker> broker;
   Toolchains toolchains;
   BlobCache cache;
+  SpareTrees spare_trees;
   std::string name = unique_name();
   /// A stop here ends the slots at once, without waiting for their jobs.
   std::stop_source abort;
@@ -251,6 +252,8 @@ void Worker::serve_slot() {
         handle(*delivery);
       was_busy |= delivery.has_value();
     }
+    if (!was_busy)
+      spare_trees.clear();
   }
   std::scoped_lock lock(mutex);
   --open_slots;
@@ -281,6 +284,7 @@ llvm::Expected<std::optional<v1::JobOutput>> Worker::compile(const JobCalls &cal
   };
   CompileSettings compile_settings = settings.compile;
   compile_settings.toolchains = &toolchains;
+  compile_settings.spare_trees = &spare_trees;
   if (llvm::Error error = settings
                               .compile_step(job.plan(), job.plan().units(0), *toolchain,
                                             compile_settings, read_blob, calls.stop)

@@ -1,6 +1,6 @@
 // Feeds text to the small parsers of a submission: flags, variants, paths and make rules.
 
-#include "client/sources/header_scan.h"
+#include "client/sources/headers/header_scan.h"
 #include "server/compile/source_tree.h"
 #include "toolchain/flags.h"
 #include "toolchain/variants.h"

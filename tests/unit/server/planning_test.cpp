@@ -1,6 +1,6 @@
 // From what a user types to the commands that compile it.
 
-#include "client/sources/header_scan.h"
+#include "client/sources/headers/header_scan.h"
 #include "server/compile/layout.h"
 #include "server/compile/source_tree.h"
 #include "support/files.h"

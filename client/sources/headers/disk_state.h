@@ -33,6 +33,8 @@ public:
     std::string error;
     /// This is equal for two files that "#pragma once" takes for the same.
     std::string identity;
+    /// See directives.h.
+    bool needs_full_scan = false;
   };
 
   /// How the kernel gets to a directory. For "inc/link/.." that is by the link, and then up from
@@ -49,6 +51,8 @@ public:
   const Entry &entry(const std::string &path);
   const File &file(const std::string &path);
   const ResolvedDirectory &resolve_directory(const std::string &directory);
+  /// Nothing can appear below a missing directory before that does, so it stands for all below it.
+  std::string shortest_missing_part(std::string path);
 
 private:
   template <typename Value, typename Compute>

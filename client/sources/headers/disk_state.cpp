@@ -1,8 +1,11 @@
-#include "client/sources/disk_state.h"
+#include "client/sources/headers/disk_state.h"
 
+#include "client/sources/headers/directives.h"
 #include "support/digest.h"
 #include "support/files.h"
 #include "support/limits.h"
+
+#include "llvm/Support/Path.h"
 
 #include <linux/magic.h>
 #include <sys/stat.h>
@@ -31,7 +34,9 @@ DiskState::File examine(const std::string &path, bool is_for_gcc) {
   llvm::Expected<std::string> content = read_file(path);
   if (!content)
     return {.error = llvm::toString(content.takeError())};
-  DiskState::File file{.digest = digest_of(*content), .identity = inode_of(status)};
+  DiskState::File file{.digest = digest_of(*content),
+                       .identity = inode_of(status),
+                       .needs_full_scan = needs_full_scan(*content)};
   // gcc takes a copy for the same file if it has the same date.
   if (is_for_gcc && content->find("once") != std::string::npos)
     file.identity = file.digest + std::to_string(status.st_mtime);
@@ -60,6 +65,13 @@ const DiskState::Entry &DiskState::entry(const std::string &path) {
     return Entry{S_ISDIR(status.st_mode) ? Entry::Kind::directory : Entry::Kind::file,
                  inode_of(status)};
   });
+}
+
+std::string DiskState::shortest_missing_part(std::string path) {
+  for (std::string parent; !(parent = llvm::sys::path::parent_path(path).str()).empty() &&
+                           entry(parent).kind == Entry::Kind::missing;)
+    path = parent;
+  return path;
 }
 
 const DiskState::File &DiskState::file(const std::string &path) {
