@@ -22,6 +22,7 @@ check-jsonschema --quiet --builtin-schema vendor.gitlab-ci "$root/deploy/gitlab/
 git init --quiet user
 install -D "$root/deploy/github/example.yml" user/.github/workflows/example.yml
 install -D "$root/deploy/github/action.yml" user/tools/dwarfcov/deploy/github/action.yml
+install -D "$root/.github/workflows/release.yml" user/.github/workflows/release.yml
 (cd user && actionlint)
 
 # A partial run with losses has every part that our SARIF can have.

@@ -31,10 +31,18 @@ install(DIRECTORY proto/dwarfcov DESTINATION share/doc/dwarfcov/proto)
 install(DIRECTORY deploy/systemd/ DESTINATION lib/systemd/system FILES_MATCHING PATTERN dwarfcov*)
 install(FILES deploy/systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME dwarfcov.conf)
 
+# Debian's format demands an address. Whoever publishes the package gives their own.
+set(DWARFCOV_MAINTAINER "The dwarfcov developers <developers@dwarfcov.invalid>"
+    CACHE STRING "The package's maintainer, as NAME <ADDRESS>")
+set(CPACK_PACKAGE_CONTACT "${DWARFCOV_MAINTAINER}")
+string(TIMESTAMP package_date "%a, %d %b %Y %H:%M:%S +0000" UTC)
+configure_file(deploy/debian/changelog.in ${generated}/changelog @ONLY)
+execute_process(COMMAND gzip -9 --no-name --force ${generated}/changelog COMMAND_ERROR_IS_FATAL ANY)
+install(FILES ${generated}/changelog.gz DESTINATION share/doc/dwarfcov)
+
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CPACK_STRIP_FILES ON)
-set(CPACK_PACKAGE_CONTACT "The dwarfcov developers" CACHE STRING "The package's maintainer")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "measures how much of an optimized program a debugger can show")
 set(CPACK_PACKAGE_DESCRIPTION "dwarfcov reads DWARF location lists, keeps each variable's availability for
 every commit, and reports the commit that loses one. It has a server, workers,

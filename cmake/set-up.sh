@@ -78,6 +78,16 @@ configure() {
   fi
 }
 
+# add_llvm_21: has build/ make the plugin for LLVM 21 too. Debian lacks that version, so it comes
+# from conda-forge, into build/llvm-21.
+add_llvm_21() {
+  local prefix=$root/build/llvm-21
+  [[ -x $prefix/bin/clang-21 ]] || micromamba create --quiet --yes --prefix "$prefix" \
+    --channel conda-forge clang=21.1 clangxx=21.1 lld=21.1 llvmdev=21.1 >&2
+  grep -q '^DWARFCOV_LLVM_21:PATH=.' "$root/build/CMakeCache.txt" ||
+    cmake -S "$root" -B "$root/build" "-DDWARFCOV_LLVM_21=$prefix" --log-level=WARNING >&2
+}
+
 # build_in TREE [TARGET...]
 build_in() {
   forget_stale_outputs "$1"

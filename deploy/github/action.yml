@@ -17,8 +17,14 @@ inputs:
   server-token:
     description: A token with the submit scope, if the server asks for one.
     default: ""
+  tarball:
+    description: The URL of a release's tarball. Without it or a command, the action builds its own, which needs Debian.
+    default: ""
+  tarball-sha256:
+    description: That tarball's checksum.
+    default: ""
   command:
-    description: An installed dwarfcov. Without it, the action builds its own, which needs Debian 12.
+    description: An installed dwarfcov, instead of a tarball.
     default: ""
   comment:
     description: Whether to keep a comment on the pull request up to date.
@@ -55,6 +61,8 @@ runs:
         INPUT_SERIES: ${{ inputs.series }}
         INPUT_SERVER: ${{ inputs.server }}
         INPUT_SERVER_TOKEN: ${{ inputs.server-token }}
+        INPUT_TARBALL: ${{ inputs.tarball }}
+        INPUT_TARBALL_SHA256: ${{ inputs.tarball-sha256 }}
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_COMMENT: ${{ inputs.comment }}
         INPUT_TOKEN: ${{ inputs.token }}

@@ -2,6 +2,16 @@
 # The action's work: runs `dwarfcov ci`, and then creates or updates its pull-request comment.
 set -euo pipefail
 
+dwarfcov=$(env -u INPUT_TOKEN -u INPUT_SERVER_TOKEN "$(dirname "$0")/install.sh")
+
+# A runner that restricts user namespaces has no sandbox. Under these events the sources are the
+# workflow's own, so they can already do all that the job can. Under pull_request_target and its
+# like they may be a stranger's.
+compiles_without_sandbox() {
+  [[ ${GITHUB_EVENT_NAME:-push} =~ ^(push|pull_request|merge_group|schedule|workflow_dispatch)$ &&
+    $(env -u INPUT_TOKEN "$dwarfcov" doctor) =~ sandbox\ +FAILED ]]
+}
+
 reports=$RUNNER_TEMP/dwarfcov/reports
 rm -rf "$reports"
 arguments=(ci)
@@ -15,6 +25,10 @@ if [[ -n $INPUT_SERVER ]]; then
   export DWARFCOV_TOKEN=${INPUT_SERVER_TOKEN:-${DWARFCOV_TOKEN:-}}
 else
   arguments+=(--db "$RUNNER_TEMP/dwarfcov/store/dwarfcov.db")
+  if [[ ${arguments[1]} == -p ]] && compiles_without_sandbox; then
+    echo "::notice::This runner has no sandbox, so the sources are compiled as the build does it."
+    arguments+=(--no-sandbox)
+  fi
 fi
 for report in markdown=report.md html=report.html json=report.json sarif=report.sarif \
   junit=junit.xml badge=badge.svg; do
@@ -25,7 +39,7 @@ done
 pause=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
 echo "::stop-commands::$pause"
 status=0
-env -u INPUT_TOKEN "${INPUT_COMMAND:-$(dirname "$0")/../../run}" "${arguments[@]}" 2>&1 || status=$?
+env -u INPUT_TOKEN "$dwarfcov" "${arguments[@]}" 2>&1 || status=$?
 echo "::$pause::"
 
 # api METHOD PATH [CURL-OPTION...]. The token stays off the command line.

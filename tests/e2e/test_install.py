@@ -76,6 +76,12 @@ def test_the_package_depends_on_every_library_that_it_links(package, unpacked):
     assert depends == owners | {"bubblewrap", "clang-22", "git"}
 
 
+def test_lintian_accepts_the_maintainer_and_the_changelog(package):
+    checks = ("fields/maintainer", "fields/mail-address", "debian/changelog")
+    assert run("lintian", "--fail-on", "error,warning", "--check-part", ",".join(checks),
+               package).stdout == ""
+
+
 def commands(dwarfcov):
     names = re.findall(r"^  (\w[\w-]*) ", dwarfcov("--help").stdout, re.M)
     assert {"measure", "worker"} <= set(names)

@@ -1,4 +1,4 @@
-"""The set-up's build step notices what a package upgrade has replaced."""
+"""The set-up installs what this system needs, and notices what an upgrade has replaced."""
 
 import os
 
@@ -40,3 +40,23 @@ def test_a_header_or_compiler_with_an_old_date_is_noticed(dwarfcov):
     assert build() == (20, untouched)
     install("compiler", '#!/bin/sh\nexec clang++-22 -DCOMPILER=100 "$@"')
     assert build()[0] == 120
+
+
+def test_an_unknown_system_gets_a_list_and_no_installation(dwarfcov):
+    dwarfcov.write("cmake/set-up.sh", (ROOT / "cmake/set-up.sh").read_text())
+    dwarfcov.write("cmake/packages/demo.txt", "# Demo\nbash\nabsent\nold 12\nnew 13\n")
+    dwarfcov.write("tools/apt-get", '#!/bin/sh\necho "$@" >>asked').chmod(0o755)
+
+    def install(system, code=0, **env):
+        return run("bwrap", "--dev-bind", "/", "/", "--unshare-user", "--uid", "0", "--ro-bind",
+                   dwarfcov.write("os-release", system), os.path.realpath("/etc/os-release"),
+                   "bash", "-ec", "source cmake/set-up.sh; install_packages demo", code=code,
+                   cwd=dwarfcov.cwd, env={"PATH": f"{dwarfcov.cwd}/tools:/usr/bin", **env}).stderr
+
+    listed = install("ID=fedora\nVERSION_ID=43", code=2)
+    assert "fedora 43" in listed and "\n  absent\n  new\n" in listed
+    assert install("ID=fedora", DWARFCOV_PACKAGES_INSTALLED="1") == ""
+    assert not (dwarfcov.cwd / "asked").exists()
+    for release, package in ((12, "old"), (13, "new")):
+        install(f'ID=debian\nVERSION_ID="{release}"')
+        assert (dwarfcov.cwd / "asked").read_text().endswith(f" absent {package}\n")
