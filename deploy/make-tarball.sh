@@ -10,7 +10,7 @@ output=$(realpath "${1:?name the folder to write to}")
 version=$(sed -n 's/^CMAKE_PROJECT_VERSION:STATIC=//p' "$root/build/CMakeCache.txt")
 name=dwarfcov-$version-linux-x86_64
 # The packages whose code is compiled or linked into our own files.
-embedded=(llvm-22-dev libcli11-dev libsqlitecpp-dev node-chart.js)
+embedded=(llvm-22-dev libcli11-dev libprotobuf-dev libsqlitecpp-dev node-chart.js)
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -21,7 +21,7 @@ licences=$top/share/doc/dwarfcov/licences
 mkdir "$libraries" "$licences"
 cp "$root/LICENSE" "$top"
 
-programs=("$top"/bin/* "$top"/lib/dwarfcov/dwarfcov-*)
+programs=("$top"/bin/* "$top"/lib/dwarfcov/dwarfcov*)
 mapfile -t needed < <(ldd "${programs[@]}" | awk '$2 == "=>" { print $3 }' | sort -u)
 packages=("${embedded[@]}")
 for library in "${needed[@]}"; do

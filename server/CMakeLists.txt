@@ -1,7 +1,10 @@
 set(built_apart "dashboard|http")
 add_folder_library(server dwarfcov_report dwarfcov_schema dwarfcov_stubs
   gRPC::grpc++_reflection nats OpenSSL::SSL prometheus-cpp-core SQLiteCpp SQLite::SQLite3)
-add_helper_program(unit compile/unit_main.cpp dwarfcov_metrics)
+# It starts once for each unit, and binding symbols would be half of its time on a small one.
+find_library(PROTOBUF_ARCHIVE libprotobuf.a REQUIRED)
+add_helper_program(unit compile/unit_main.cpp
+  ${PROTOBUF_ARCHIVE} dwarfcov_metrics -static-libstdc++ -static-libgcc -no-pie)
 add_subdirectory(dashboard)
 
 # cpp-httplib asks for -pthread, with which the precompiled headers do not load.

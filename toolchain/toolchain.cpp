@@ -91,21 +91,26 @@ llvm::Expected<std::vector<std::string>> programs_in(llvm::StringRef commands) {
 
 llvm::Error add_our_tools(Toolchain &toolchain) {
   KeyBuilder tools;
-  std::string reader = private_file(unit_program_file);
-  std::set<std::string> files;
-  if (llvm::Error error = add_program(reader, files, tools))
-    return error;
-  files.erase(reader);
-  std::ranges::set_difference(files, toolchain.files,
-                              std::back_inserter(toolchain.reader_libraries));
-  toolchain.plugin_build = find_plugin_build(toolchain.info.version());
+  std::vector<std::string> programs = {private_file(unit_program_file)};
   if (toolchain.info.loads_plugin()) {
+    programs.push_back(toolchain.plugin_build = find_plugin_build(toolchain.info.version()));
     llvm::Expected<std::string> plugin = identify_build(toolchain.plugin_build);
     if (!plugin)
       return plugin.takeError();
-    tools.add(*plugin);
     toolchain.plugin_version = DWARFCOV_VERSION "+" + plugin->substr(0, 12);
   }
+  std::set<std::string> files;
+  for (const std::string &program : programs) {
+    if (llvm::Error error = add_program(program, files, tools))
+      return error;
+    files.erase(program);
+  }
+  // The sandbox has them in one folder, so each name counts once.
+  std::set<std::string> names;
+  for (const std::string &file : files)
+    if (!llvm::is_contained(toolchain.files, file) &&
+        names.insert(fs::path(file).filename()).second)
+      toolchain.tool_libraries.push_back(file);
   toolchain.tools_digest = tools.finish();
   return llvm::Error::success();
 }
@@ -184,7 +189,7 @@ llvm::Expected<Toolchain> probe_toolchain(const std::string &name, const Toolcha
 /// Changes when a file of the toolchain does, or `program` comes to lead elsewhere.
 std::string stamp_of(const Toolchain &toolchain, const std::string &program) {
   std::vector<std::string> paths = toolchain.files;
-  llvm::append_range(paths, toolchain.reader_libraries);
+  llvm::append_range(paths, toolchain.tool_libraries);
   paths.insert(paths.end(), {toolchain.plugin_build, private_file(unit_program_file),
                              llvm::expectedToOptional(find_compiler(program)).value_or("")});
   std::string stamp;

@@ -32,8 +32,8 @@ struct Toolchain {
   std::vector<std::string> files;
   /// The build of the plugin that fits the compiler, if we have one.
   std::string plugin_build;
-  /// The shared libraries that the reader needs, and the compiler does not.
-  std::vector<std::string> reader_libraries;
+  /// The shared libraries that the reader or the plugin needs, and the compiler does not.
+  std::vector<std::string> tool_libraries;
   /// Identifies the plugin and the reader that run with it.
   std::string tools_digest;
   std::string plugin_version;

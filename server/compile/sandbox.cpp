@@ -48,7 +48,7 @@ Invocation sandboxed_unit_program(const SandboxContents &contents, const Compile
   for (const std::string &file : contents.toolchain.files)
     bind_read_only(file, file);
   bind_read_only(private_file(unit_program_file), program);
-  for (const std::string &library : contents.toolchain.reader_libraries)
+  for (const std::string &library : contents.toolchain.tool_libraries)
     bind_read_only(library, tools + fs::path(library).filename().string());
   if (contents.toolchain.info.loads_plugin())
     bind_read_only(contents.toolchain.plugin_build, tools + std::string(plugin_file));
