@@ -94,3 +94,5 @@ RegisterShape Target::shape(llvm::MCRegister reg) {
 }
 
 } // namespace dwarfcov
+
+LLVM_INSTANTIATE_REGISTRY(dwarfcov::Architectures)

@@ -138,3 +138,5 @@ llvm::AsmPrinter *find_asm_printer(llvm::Pass &running) {
 }
 
 } // namespace dwarfcov
+
+LLVM_INSTANTIATE_REGISTRY(dwarfcov::CodeVariants)

@@ -38,8 +38,9 @@ def test_a_backtrace_is_right_also_under_lto(tmp_path):
 
 @pytest.mark.parametrize("target", [[], ["--target", "aarch64-linux-gnu"]], ids=["x86", "aarch64"])
 def test_measure_runs_the_ladder_with_the_same_code(tmp_path, target):
-    result = Dwarfcov(tmp_path).json("measure", min(CORPUS.glob("*.c")), "--toolchain", CLANG,
-                                     *target)
+    # This clang has a C library of its own, and does not look in /usr/include.
+    result = Dwarfcov(tmp_path).json("measure", CORPUS / "stb_image_write.c", "--toolchain", CLANG,
+                                     *target, "--", "-idirafter", "/usr/include")
     assert result["setup"]["toolchain"]["version"].startswith("clang 21.")
     assert not any(variant["code_mismatches"] for variant in result["variants"])
     assert len(variants_of(result)) == 7
