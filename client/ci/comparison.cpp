@@ -33,7 +33,6 @@ struct LoadedRun {
 llvm::Expected<LoadedRun> load_binary(const Operand &operand) {
   BinaryOptions options{.files = {operand.file}};
   options.reader.list_undescribed = true;
-  options.reader.debug_directories = {"/usr/lib/debug"};
   options.reader.threads = llvm::hardware_concurrency().compute_thread_count();
   llvm::Expected<BinaryReports> reports = measure_binaries(options, *operand.identity);
   if (!reports)

@@ -108,7 +108,6 @@ llvm::Expected<ExitCode> analyze(AnalyzeCommandOptions &options) {
     return llvm::createStringError("name the binaries to read: dwarfcov analyze BINARY...");
   options.reader.threads = std::clamp<uint64_t>(options.threads, 1, 256);
   tune_malloc(options.reader.threads);
-  options.reader.debug_directories.emplace_back("/usr/lib/debug");
   bool wants_frames = !options.at.empty() || llvm::any_of(options.binaries, is_core_file);
   if (options.query.output.format == "llvm-statistics" && !wants_frames) {
     if (llvm::Error error = print_llvm_statistics(options))

@@ -74,7 +74,6 @@ llvm::Expected<Measurement> measure_what_was_built(const CiOptions &options) {
       .identity = measure.identity,
       .for_recording = true};
   llvm::append_range(binaries.files, measure.project.files);
-  binaries.reader.debug_directories.emplace_back("/usr/lib/debug");
   tune_malloc(binaries.reader.threads);
   llvm::Expected<Identity> identity = Identity::find(measure.identity);
   if (!identity)

@@ -36,7 +36,6 @@ llvm::Expected<v1::Audit> lint_in_helper(const std::string &binary,
                                      options.strict ? "strict" : "usual"},
                        .timeout = std::chrono::hours(1)};
   llvm::append_range(helper.arguments, options.debug_directories);
-  helper.arguments.emplace_back("/usr/lib/debug");
   llvm::Expected<Outcome> outcome = run_process(helper);
   if (!outcome)
     return outcome.takeError();

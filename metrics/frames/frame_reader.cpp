@@ -23,7 +23,7 @@ class FrameReader {
 public:
   FrameReader(const std::string &path, const AnalyzeOptions &options)
       : path(path), info(parse_object(map_input(path, options.architecture)),
-                         {options.debug_directories, options.architecture}, options.threads),
+                         options.search_paths(), options.threads),
         abi(find_abi(llvm::Triple::getArchTypeName(info.binary().file->getArch()),
                      info.binary().file->isCOFF())),
         file_names(options.source_root, "") {

@@ -32,8 +32,7 @@ ObjectAnalysis analyze_object(const Input &input, const AnalyzeOptions &options,
   bool is_linked = false;
   {
     // The sections go away before the report is written, which lowers the peak of memory.
-    ObjectReader reader(parse_object(input), {options.debug_directories, options.architecture},
-                        file_names, threads);
+    ObjectReader reader(parse_object(input), options.search_paths(), file_names, threads);
     reader.describe(analysis.report);
     analysis.has_debug_info = reader.debug_info().main_file();
     analysis.is_full = reader.has_full_debug_info();
@@ -128,6 +127,12 @@ Input open_input(const std::string &path, const AnalyzeOptions &options) {
 
 } // namespace
 
+SearchPaths AnalyzeOptions::search_paths() const {
+  SearchPaths search = {debug_directories, architecture};
+  search.directories.emplace_back("/usr/lib/debug");
+  return search;
+}
+
 llvm::Expected<Analysis> analyze_file(const std::string &path, const AnalyzeOptions &options) try {
   return analyze_input(open_input(path, options), options);
 } catch (const ReadError &failure) {
@@ -141,8 +146,7 @@ visit_debug_info(const std::string &path, const AnalyzeOptions &options,
   bool has_debug_info = false;
   for (const Input &member : with_context(path, [&] { return members_of(input); })) {
     with_context(member.name, [&] {
-      DebugInfo info(parse_object(member), {options.debug_directories, options.architecture},
-                     options.threads);
+      DebugInfo info(parse_object(member), options.search_paths(), options.threads);
       throw_first(info.problems());
       if (info.main_file()) {
         has_debug_info = true;

@@ -11,11 +11,12 @@
 namespace dwarfcov {
 
 class DebugInfo;
+struct SearchPaths;
 
 struct AnalyzeOptions {
   /// File names below this folder are made relative to it.
   std::string source_root;
-  /// The folders to search for debug files, besides the binary's own.
+  /// The folders to search for debug files, besides the binary's own and the system's.
   std::vector<std::string> debug_directories;
   /// The slice to take of a fat Mach-O file.
   std::string architecture;
@@ -28,6 +29,8 @@ struct AnalyzeOptions {
   unsigned threads = 1;
   /// If this is set, it is used as the file's contents, and no file at all is opened.
   std::optional<llvm::StringRef> contents;
+
+  SearchPaths search_paths() const;
 };
 
 struct Analysis {
