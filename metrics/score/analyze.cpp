@@ -48,7 +48,8 @@ ObjectAnalysis analyze_object(const Input &input, const AnalyzeOptions &options,
     std::vector<RangeSet> described(threads);
     auto score = [&](const Body &body, unsigned worker) {
       scorers[worker].score(body);
-      llvm::append_range(described[worker], body.code());
+      if (options.list_undescribed)
+        llvm::append_range(described[worker], body.code());
     };
     analysis.problems = reader.read(
         score, [&](std::unique_ptr<BodyReader>, unsigned worker) { scorers[worker].flush(); });
