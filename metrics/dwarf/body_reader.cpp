@@ -16,9 +16,12 @@ BodyReader::BodyReader(const Unit &unit, const CodeMap &code, const Abi &abi, Fi
   declarations.line_table(unit).read_rows(lines);
 }
 
-void BodyReader::read(const char *function_entry, Body &result) {
+void BodyReader::read(const char *function_entry, Body &result, std::vector<uint64_t> *calls) {
   body = &result;
   body->clear();
+  supplying_calls = calls;
+  if (supplying_calls)
+    supplying_calls->clear();
   unusual_calls.clear();
   outlined_calls.clear();
   Entry function({&unit, function_entry});
@@ -237,7 +240,8 @@ void BodyReader::read_call(const Entry &call, Cursor &cursor) {
   }
   if (unconditional.registers)
     body->supplies.push_back({.arguments = unconditional});
-  body->supplying_calls.resize(body->supplies.size(), address.value_or(0));
+  if (supplying_calls)
+    supplying_calls->resize(body->supplies.size(), address.value_or(0));
 }
 
 bool BodyReader::calls_outlined_code(const Entry &call, EntryRef callee) const {

@@ -19,7 +19,8 @@ public:
   BodyReader(const Unit &unit, const CodeMap &code, const Abi &abi, FileNames &file_names,
              LineRows &lines, CodeReader *arm_code);
 
-  void read(const char *function_entry, Body &result);
+  /// `calls`, if given, receives the return address of each supply's call, or 0 for a tail call.
+  void read(const char *function_entry, Body &result, std::vector<uint64_t> *calls = nullptr);
 
 private:
   /// A copy of a function, out of line or inlined, whose entries are being read.
@@ -60,6 +61,7 @@ private:
   TypeLayouts layouts;
 
   Body *body = nullptr;
+  std::vector<uint64_t> *supplying_calls = nullptr;
   RangeSet function_ranges, ranges, located_bits;
   std::vector<ListedLocation> listed;
   /// The calls whose callees have a convention of their own, with what it takes to outlast each.

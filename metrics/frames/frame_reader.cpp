@@ -52,7 +52,7 @@ public:
       files.emplace(*unit);
       reader.emplace(*unit, info.code(), abi, file_names, lines,
                      arm_reader ? &*arm_reader : nullptr);
-      reader->read(entry, body);
+      reader->read(entry, body, &supplying_calls);
       return true;
     }
     return false;
@@ -100,7 +100,7 @@ public:
   /// What the call that returns to `address` describes, given what its own caller does.
   Arguments supplied_at(uint64_t address, uint64_t described) const {
     Arguments supplied;
-    for (auto [supply, call] : llvm::zip(body.supplies, body.supplying_calls))
+    for (auto [supply, call] : llvm::zip(body.supplies, supplying_calls))
       if (call == address && (supply.condition.registers & ~described) == 0)
         supplied = {supply.arguments.function, supplied.registers | supply.arguments.registers};
     return supplied;
@@ -169,6 +169,7 @@ private:
   const Unit *unit = nullptr;
   std::optional<LineTable> files;
   LineRows lines;
+  std::vector<uint64_t> supplying_calls;
   std::optional<BodyReader> reader;
 };
 

@@ -80,8 +80,6 @@ struct Body {
   std::vector<Stop> stops;
   std::vector<uint64_t> calls;
   std::vector<Supply> supplies;
-  /// The return address of each supply's call, or 0 for a tail call.
-  std::vector<uint64_t> supplying_calls;
 
   template <typename Item> static Span span_from(size_t first, const std::vector<Item> &list) {
     return {static_cast<uint32_t>(first), static_cast<uint32_t>(list.size() - first)};
@@ -103,7 +101,6 @@ struct Body {
     stops.clear();
     calls.clear();
     supplies.clear();
-    supplying_calls.clear();
   }
 };
 
