@@ -82,13 +82,11 @@ v1::Backtrace with_commands(std::vector<LocatedFrame> frames, const AnalyzeOptio
 
 llvm::Expected<v1::Backtrace> backtrace_at(const std::string &binary, const std::string &place,
                                            const AnalyzeOptions &options, size_t limit) {
-  size_t total = 0;
-  llvm::Expected<std::vector<LocatedFrame>> frames =
-      frames_at(binary, place, options, limit == 0 ? SIZE_MAX : limit, total);
-  if (!frames)
-    return frames.takeError();
-  v1::Backtrace result = with_commands(std::move(*frames), options);
-  if (limit != 0 && total > limit)
+  llvm::Expected<FramesAt> found = frames_at(binary, place, options, limit == 0 ? SIZE_MAX : limit);
+  if (!found)
+    return found.takeError();
+  v1::Backtrace result = with_commands(std::move(found->frames), options);
+  if (found->is_cut)
     result.add_notes("It has more addresses than these " + count_text(limit) +
                      "; --limit 0 lists all.");
   return result;

@@ -81,11 +81,10 @@ private:
     if (language_of_file(source) == Language::cxx)
       build.emplace_back("-lstdc++");
     // `verify` links more into its program, so its addresses are not these.
-    size_t total = 0;
     std::vector<LocatedFrame> frames =
-        llvm::expectedToOptional(
-            frames_at(folder + "/stock.elf", hex(wrong.stop_address()), {}, 1, total))
-            .value_or(std::vector<LocatedFrame>());
+        llvm::expectedToOptional(frames_at(folder + "/stock.elf", hex(wrong.stop_address()), {}, 1))
+            .value_or(FramesAt())
+            .frames;
     std::string name = symptom.variable + wrong.member();
     Words commands = {"break *" + symbolic(wrong.stop_address(), frames),
                       "ignore 1 " + std::to_string(wrong.stop_count() - 1), "run",
@@ -111,9 +110,8 @@ private:
     if (frames.empty())
       return hex(address);
     const std::string &name = frames.back().frame.linkage_name();
-    size_t total = 0;
-    auto start = llvm::expectedToOptional(frames_at(folder + "/stock.elf", name, {}, 1, total));
-    return start ? name + "+" + std::to_string(address - start->front().frame.address())
+    auto start = llvm::expectedToOptional(frames_at(folder + "/stock.elf", name, {}, 1));
+    return start ? name + "+" + std::to_string(address - start->frames.front().frame.address())
                  : hex(address);
   }
 

@@ -180,16 +180,13 @@ void append_numbered(std::vector<LocatedFrame> frames, std::vector<LocatedFrame>
   }
 }
 
-std::vector<LocatedFrame> read_frames_at(FrameReader &reader, const Addresses &addresses,
-                                         size_t max_addresses, size_t &total) {
+FramesAt read_frames_at(FrameReader &reader, const Addresses &addresses, size_t max_addresses) {
   std::vector<LocatedFrame> all;
+  size_t listed = 0;
   std::set<std::pair<uint64_t, uint32_t>> copies;
   for (uint64_t address : addresses.all) {
-    // To count the rest by copy, we would have to read every function that inlines the line.
-    if (total >= max_addresses) {
-      ++total;
-      continue;
-    }
+    if (listed == max_addresses)
+      return {std::move(all), /*is_cut=*/true};
     bool is_in_call = addresses.may_be_return_address && reader.load(address - 1) &&
                       llvm::binary_search(reader.body.calls, address - 1);
     if (!is_in_call && !reader.load(address))
@@ -198,7 +195,7 @@ std::vector<LocatedFrame> read_frames_at(FrameReader &reader, const Addresses &a
         !copies.emplace(reader.body.code().front().begin, reader.instances_at(address).front())
              .second)
       continue;
-    ++total;
+    ++listed;
     append_numbered(reader.frames(address, is_in_call, std::nullopt), all);
   }
   if (all.empty()) {
@@ -206,18 +203,15 @@ std::vector<LocatedFrame> read_frames_at(FrameReader &reader, const Addresses &a
     throw_error("no function at 0x" + llvm::utohexstr(addresses.all.front(), /*LowerCase=*/true) +
                 " has debug info");
   }
-  return all;
+  return {std::move(all)};
 }
 
 } // namespace
 
-llvm::Expected<std::vector<LocatedFrame>> frames_at(const std::string &binary,
-                                                    llvm::StringRef place,
-                                                    const AnalyzeOptions &options,
-                                                    size_t max_addresses, size_t &total) try {
+llvm::Expected<FramesAt> frames_at(const std::string &binary, llvm::StringRef place,
+                                   const AnalyzeOptions &options, size_t max_addresses) try {
   FrameReader reader(binary, options);
-  return read_frames_at(reader, find_addresses(reader.info, place, options.threads), max_addresses,
-                        total);
+  return read_frames_at(reader, find_addresses(reader.info, place, options.threads), max_addresses);
 } catch (const ReadError &failure) {
   return llvm::createStringError(binary + ": " + failure.what());
 }

@@ -26,12 +26,16 @@ struct ReturnPoint {
   std::string symbol;
 };
 
+struct FramesAt {
+  std::vector<LocatedFrame> frames;
+  /// The place has more addresses than were asked for.
+  bool is_cut = false;
+};
+
 /// `place` is an ADDRESS, SYMBOL+OFFSET or FILE:LINE. A line has the frames of its first statement
-/// in each copy of its function, up to `max_addresses`. `total` is larger if some were left out.
-llvm::Expected<std::vector<LocatedFrame>> frames_at(const std::string &binary,
-                                                    llvm::StringRef place,
-                                                    const AnalyzeOptions &options,
-                                                    size_t max_addresses, size_t &total);
+/// in each copy of its function, up to `max_addresses`.
+llvm::Expected<FramesAt> frames_at(const std::string &binary, llvm::StringRef place,
+                                   const AnalyzeOptions &options, size_t max_addresses);
 
 /// `stack` starts with the innermost frame. What cannot be read is a frame's `problem`, except that
 /// `program` must have debug info.
