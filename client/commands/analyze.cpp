@@ -92,8 +92,7 @@ llvm::Expected<ExitCode> print_frames(AnalyzeCommandOptions &options, const Iden
   const OutputOptions &output = options.query.output;
   if (options.filters() || llvm::is_contained({"csv", "llvm-statistics"}, output.format))
     return llvm::createStringError("frames are printed whole, as text, JSON or Markdown");
-  std::string &root = options.reader.source_root;
-  root = root.empty() ? identity.root() : std::filesystem::absolute(root).native();
+  options.reader.source_root = source_root_of(options.reader.source_root, identity);
   llvm::Expected<v1::Backtrace> frames =
       options.at.empty() ? backtrace_of_core(files[0], files[1], options.reader)
                          : backtrace_at(files[0], options.at, options.reader, options.limit);

@@ -146,9 +146,13 @@ std::string read_project_file(const std::string &source_root, const std::string 
   return llvm::expectedToOptional(read_file(path)).value_or("");
 }
 
+std::string source_root_of(const std::string &given, const Identity &identity) {
+  return given.empty() ? identity.root() : fs::absolute(given).native();
+}
+
 llvm::Expected<BinaryReports> measure_binaries(BinaryOptions options, const Identity &identity) {
   std::string &root = options.reader.source_root;
-  root = root.empty() ? identity.root() : fs::absolute(root).native();
+  root = source_root_of(root, identity);
   options.reader.list_undescribed |= options.for_recording;
   llvm::Expected<BinaryReports> reports = read_binaries(options);
   if (!reports)

@@ -28,6 +28,9 @@ struct BinaryReports {
   RunReport merged;
 };
 
+/// Returns the absolute folder that file names are relative to. `given` may be empty.
+std::string source_root_of(const std::string &given, const Identity &identity);
+
 llvm::Expected<BinaryReports> measure_binaries(BinaryOptions options, const Identity &identity);
 
 /// `gate` is what `ci` judges the run by, and empty for other commands.

@@ -4,7 +4,6 @@
 #include "metrics/dwarf/function_index.h"
 #include "support/text.h"
 
-#include "metrics/dwarf/machine_code.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SmallPtrSet.h"
 #include "llvm/TargetParser/Triple.h"
@@ -18,7 +17,10 @@ ObjectReader::ObjectReader(Object object, const SearchPaths &search, FileNames &
     : info(std::move(object), search, threads),
       architecture(llvm::Triple::getArchTypeName(info.binary().file->getArch())),
       abi(find_abi(architecture, info.binary().file->isCOFF())), file_names(file_names),
-      threads(threads) {}
+      threads(threads) {
+  if (&abi == &find_abi("arm"))
+    arm_code.emplace(info);
+}
 
 bool ObjectReader::has_full_debug_info() const {
   auto has_types = [](const Unit *unit) { return unit->abbreviations->any_has(DW_AT_type); };
@@ -57,6 +59,13 @@ void ObjectReader::describe(v1::ObjectReport &report) const {
   }
 }
 
+std::unique_ptr<BodyReader> ObjectReader::open_unit(const Unit &unit, Scratch &scratch) const {
+  if (arm_code && !scratch.arm_code)
+    scratch.arm_code.emplace(*arm_code);
+  return std::make_unique<BodyReader>(unit, info.code(), abi, file_names, scratch.lines,
+                                      arm_code ? &*scratch.arm_code : nullptr);
+}
+
 std::vector<std::string> ObjectReader::read(OnBody on_body, OnUnitEnd on_unit_end) const {
   FunctionIndex index = index_functions(info, threads);
   // The largest units go first, so that no thread is left alone with a large one at the end.
@@ -69,25 +78,15 @@ std::vector<std::string> ObjectReader::read(OnBody on_body, OnUnitEnd on_unit_en
     return std::pair(size_of(b), a) < std::pair(size_of(a), b);
   });
 
-  struct alignas(64) Scratch {
+  struct alignas(64) Worker : Scratch {
     Body body;
-    LineRows lines;
-    std::optional<CodeReader> arm_code;
   };
-  std::vector<Scratch> scratch(threads);
-  std::optional<MachineCode> arm_code;
-  if (&abi == &find_abi("arm")) {
-    arm_code.emplace(info);
-    for (Scratch &each : scratch)
-      each.arm_code.emplace(*arm_code);
-  }
+  std::vector<Worker> scratch(threads);
   std::vector<std::string> failures =
       run_jobs(order.size(), threads, [&](size_t job, unsigned worker) {
         const Unit &unit = *info.units()[order[job]];
         with_context(describe_unit(unit), [&] {
-          auto reader = std::make_unique<BodyReader>(
-              unit, info.code(), abi, file_names, scratch[worker].lines,
-              arm_code ? &*scratch[worker].arm_code : nullptr);
+          std::unique_ptr<BodyReader> reader = open_unit(unit, scratch[worker]);
           llvm::scope_exit end([&] { on_unit_end(std::move(reader), worker); });
           for (const char *entry : index.entries[order[job]]) {
             reader->read(entry, scratch[worker].body);

@@ -1,13 +1,11 @@
 #include "metrics/frames/frame_reader.h"
 
-#include "metrics/dwarf/body_reader.h"
 #include "metrics/dwarf/function_index.h"
-#include "metrics/dwarf/machine_code.h"
+#include "metrics/dwarf/object_reader.h"
 #include "metrics/frames/addresses.h"
 #include "metrics/model/filter.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/TargetParser/Triple.h"
 
 #include <map>
 
@@ -20,17 +18,17 @@ bool covers(RangeSpan ranges, uint64_t address) { return contains(ranges, {addre
 
 /// A binary, and the one function of it that was read last.
 class FrameReader {
+  FileNames file_names;
+  const ObjectReader object;
+
 public:
   FrameReader(const std::string &path, const AnalyzeOptions &options)
-      : path(path), info(parse_object(map_input(path, options.architecture)),
-                         options.search_paths(), options.threads),
-        abi(find_abi(llvm::Triple::getArchTypeName(info.binary().file->getArch()),
-                     info.binary().file->isCOFF())),
-        file_names(options.source_root, "") {
+      : file_names(options.source_root, ""),
+        object(parse_object(map_input(path, options.architecture)), options.search_paths(),
+               file_names, options.threads),
+        path(path) {
     if (!info.main_file())
       throw_error("has no debug info; compile with -g, and do not strip it");
-    if (&abi == &find_abi("arm"))
-      arm_reader.emplace(arm_code.emplace(info));
     for (const Unit *each : info.units()) {
       const Unit &owner = each->skeleton_or_self();
       RangeSet &ranges = unit_ranges.emplace_back();
@@ -50,8 +48,7 @@ public:
       body.clear();
       unit = each;
       files.emplace(*unit);
-      reader.emplace(*unit, info.code(), abi, file_names, lines,
-                     arm_reader ? &*arm_reader : nullptr);
+      reader = object.open_unit(*unit, scratch);
       reader->read(entry, body, &supplying_calls);
       return true;
     }
@@ -107,7 +104,7 @@ public:
   }
 
   const std::string path;
-  const DebugInfo info;
+  const DebugInfo &info = object.debug_info();
   Body body;
 
 private:
@@ -116,9 +113,9 @@ private:
   /// Like gdb, this passes over rows without a line, and prefers a statement at the same address.
   std::pair<uint32_t, uint32_t> line_at(uint64_t address) const {
     const LineRow *best = nullptr;
-    for (const Sequence &sequence : lines.sequences)
+    for (const Sequence &sequence : scratch.lines.sequences)
       if (!best && sequence.begin <= address && address < sequence.end)
-        for (const LineRow &row : lines.rows_of(sequence))
+        for (const LineRow &row : scratch.lines.rows_of(sequence))
           if (row.address <= address && row.line != 0 &&
               (!best || row.address != best->address || row.is_stmt || !best->is_stmt))
             best = &row;
@@ -161,16 +158,13 @@ private:
     return result;
   }
 
-  const Abi &abi;
-  FileNames file_names;
-  std::optional<MachineCode> arm_code;
-  std::optional<CodeReader> arm_reader;
+  const Abi &abi = object.object_abi();
   std::vector<RangeSet> unit_ranges;
   const Unit *unit = nullptr;
   std::optional<LineTable> files;
-  LineRows lines;
+  ObjectReader::Scratch scratch;
   std::vector<uint64_t> supplying_calls;
-  std::optional<BodyReader> reader;
+  std::unique_ptr<BodyReader> reader;
 };
 
 void append_numbered(std::vector<LocatedFrame> frames, std::vector<LocatedFrame> &all) {
