@@ -1,7 +1,5 @@
 #include "metrics/dwarf/debug_file.h"
 
-#include <map>
-
 namespace dwarfcov {
 namespace {
 
@@ -15,6 +13,9 @@ constexpr Section gnu_columns[] = {none, Section::info, Section::types,       Se
 constexpr Section standard_columns[] = {
     none, Section::info,    none, Section::abbrev, none, Section::loclists, Section::str_offsets,
     none, Section::rnglists};
+
+/// The sizes of the shortest header of a unit, and of the longest length in one.
+constexpr size_t min_header_bytes = 11, max_length_bytes = 12;
 
 void read_header(Unit &unit, Cursor header, Section section) {
   uint16_t version = unit.format.Version = header.fixed(2);
@@ -81,11 +82,30 @@ std::string describe_unit(const Unit &unit) {
   return unit.skeleton ? unit.file->object().input.name + ": " + text : text;
 }
 
-DebugFile::DebugFile(Object object, SectionSet set, const DebugFile *common, unsigned threads)
-    : source(std::move(object)), loaded(load_sections(source, set, threads)), common(common) {
-  read_headers(Section::info, set);
-  info_unit_count = all_units.size();
-  read_headers(Section::types, set);
+DebugFile::DebugFile(Object object, SectionSet set, DebugFile *common, unsigned threads,
+                     Loading loading)
+    : source(std::move(object)), set(set), loaded(load_sections(source, set, threads, loading)),
+      common(common), threads(threads) {
+  // A package's index changes units, which must come before any of them is handed out.
+  if (is_streamed() && sections()[Section::cu_index].empty() &&
+      sections()[Section::tu_index].empty())
+    info_units.reserve(sections()[Section::info].size() / min_header_bytes);
+  else
+    finish();
+}
+
+void DebugFile::finish() {
+  if (is_finished)
+    return;
+  if (is_streamed())
+    loaded.info_stream->wait_for(SIZE_MAX);
+  std::lock_guard lock(mutex);
+  if (is_finished)
+    return;
+  while (read_header_at(Section::info, next_info_offset))
+    continue;
+  for (uint64_t offset = 0; read_header_at(Section::types, offset);)
+    continue;
   apply_package_index(Section::cu_index, Section::info);
   apply_package_index(Section::tu_index,
                       sections()[Section::types].empty() ? Section::info : Section::types);
@@ -93,31 +113,63 @@ DebugFile::DebugFile(Object object, SectionSet set, const DebugFile *common, uns
   for (Unit &unit : all_units)
     if (unit.abbreviations && (unit.is_type_unit || unit.is_split))
       (unit.is_type_unit ? type_units : split_units).try_emplace(unit.id, &unit);
+  is_finished = true;
 }
 
-void DebugFile::read_headers(Section section, SectionSet set) {
+std::vector<std::string> DebugFile::problems() const {
+  auto all = llvm::concat<const std::string>(header_problems, table_problems, root_problems);
+  return {all.begin(), all.end()};
+}
+
+/// Reads the next unit of a streamed section. Returns false if no more will come.
+bool DebugFile::read_more_units() {
+  std::lock_guard lock(mutex);
+  if (is_finished || !read_header_at(Section::info, next_info_offset))
+    return false;
+  read_roots(1);
+  return true;
+}
+
+const Unit *DebugFile::info_unit(size_t index) {
+  while (index >= known_count && read_more_units())
+    continue;
+  return index < known_count ? known_info_units()[index] : nullptr;
+}
+
+/// Adds the unit at `offset`, and moves that on. Returns false if the section has no more.
+bool DebugFile::read_header_at(Section section, uint64_t &offset) {
   llvm::StringRef bytes = sections()[section];
-  Cursor cursor(bytes, 0, source.file->isLittleEndian());
-  while (!cursor.at_end()) {
-    Unit unit = {.file = this,
-                 .sections = sections(),
-                 .begin = cursor.position(),
-                 .little_endian = source.file->isLittleEndian(),
-                 .is_split = set == SectionSet::split,
-                 .offset = bytes.size() - cursor.remaining()};
-    try {
-      uint8_t offset_size = 0;
-      Cursor header = cursor.contribution(offset_size);
-      unit.format.Format = offset_size == 8 ? DWARF64 : DWARF32;
-      unit.end = cursor.position();
-      read_header(unit, header, section);
-    } catch (const ReadError &failure) {
-      // After a bad header, nothing says where the next unit starts.
-      unit_problems.push_back(describe_unit(unit) + " and all after it: " + failure.what());
-      return;
-    }
-    all_units.push_back(unit);
+  if (offset == bytes.size())
+    return false;
+  auto wait_for = [&](uint64_t end) {
+    if (is_streamed() && section == Section::info)
+      loaded.info_stream->wait_for(end);
+  };
+  Unit unit = {.file = this,
+               .sections = sections(),
+               .begin = bytes.data() + offset,
+               .little_endian = source.file->isLittleEndian(),
+               .is_split = set == SectionSet::split,
+               .offset = offset};
+  try {
+    wait_for(offset + max_length_bytes);
+    Cursor cursor = unit.cursor_in(section, offset);
+    uint8_t offset_size = 0;
+    Cursor header = cursor.contribution(offset_size);
+    unit.format.Format = offset_size == 8 ? DWARF64 : DWARF32;
+    unit.end = cursor.position();
+    wait_for(offset = unit.end - bytes.data());
+    read_header(unit, header, section);
+  } catch (const ReadError &failure) {
+    // After a bad header, nothing says where the next unit starts.
+    header_problems.push_back(describe_unit(unit) + " and all after it: " + failure.what());
+    offset = bytes.size();
+    return false;
   }
+  all_units.push_back(unit);
+  if (section == Section::info)
+    info_units.push_back(&all_units.back());
+  return true;
 }
 
 /// Gives each unit of a package its own slices of the sections.
@@ -138,9 +190,9 @@ void DebugFile::apply_package_index(Section index, Section indexed) {
   Cursor offsets = header;
   header.skip(row_count * column_count * 4);
 
-  llvm::MutableArrayRef<Unit> candidates = indexed == Section::info
-                                               ? units().take_front(info_unit_count)
-                                               : units().drop_front(info_unit_count);
+  auto first_of_types = all_units.begin() + std::ssize(info_units);
+  auto candidates = indexed == Section::info ? llvm::make_range(all_units.begin(), first_of_types)
+                                             : llvm::make_range(first_of_types, all_units.end());
   for (uint64_t row = 0; row < row_count; ++row) {
     Sections slices = sections();
     for (Section section : columns) {
@@ -149,64 +201,68 @@ void DebugFile::apply_package_index(Section index, Section indexed) {
         slices[section] = Cursor(sections()[section], offset, true).bytes(size);
     }
     const char *begin = slices[indexed].begin();
-    Unit *unit = llvm::partition_point(candidates, [&](const Unit &u) { return u.begin < begin; });
+    auto unit = llvm::partition_point(candidates, [&](const Unit &u) { return u.begin < begin; });
     if (unit != candidates.end() && unit->begin == begin)
       unit->sections = slices;
   }
 }
 
+/// Reads the abbreviations and root entries of the units that have only their headers.
 void DebugFile::read_roots(unsigned threads) {
-  // The units that share a table of abbreviations form one job, which parses it once.
-  std::map<std::tuple<const char *, uint64_t, uint16_t, uint8_t, uint8_t>, size_t> job_numbers;
-  std::vector<std::vector<Unit *>> jobs;
-  for (Unit &unit : all_units) {
-    auto [number, is_new] =
-        job_numbers.try_emplace({unit.sections[Section::abbrev].data(), unit.abbreviations_offset,
-                                 unit.format.Version, unit.format.AddrSize, unit.offset_size()},
-                                jobs.size());
+  std::vector<std::pair<Unit *, Table *>> units, first_users;
+  for (; roots_read < all_units.size(); ++roots_read) {
+    Unit &unit = all_units[roots_read];
+    auto [table, is_new] =
+        tables.try_emplace({unit.sections[Section::abbrev].data(), unit.abbreviations_offset,
+                            unit.format.Version, unit.format.AddrSize, unit.offset_size()});
+    units.emplace_back(&unit, &table->second);
     if (is_new)
-      jobs.emplace_back();
-    jobs[number->second].push_back(&unit);
+      first_users.push_back(units.back());
   }
-  tables.resize(jobs.size());
-
-  std::vector<std::string> root_problems(all_units.size());
-  auto parse_table = [&](size_t job, unsigned) {
-    const Unit &first = *jobs[job].front();
-    with_context(describe_unit(first), [&] {
-      tables[job].parse(first.cursor_in(Section::abbrev, first.abbreviations_offset), first.format);
+  auto parse_table = [&](size_t at, unsigned) {
+    auto [unit, table] = first_users[at];
+    within_unit(*unit, [&] {
+      table->abbreviations.parse(unit->cursor_in(Section::abbrev, unit->abbreviations_offset),
+                                 unit->format);
     });
-    for (Unit *unit : jobs[job]) {
-      try {
-        unit->abbreviations = &tables[job];
-        read_root(*unit);
-      } catch (const ReadError &failure) {
-        unit->abbreviations = nullptr;
-        root_problems[unit - all_units.data()] = describe_unit(*unit) + ": " + failure.what();
-      }
-    }
+    table->is_readable = true;
   };
-  llvm::append_range(unit_problems, run_jobs(jobs.size(), threads, parse_table));
-  std::erase(root_problems, "");
-  llvm::append_range(unit_problems, root_problems);
+  llvm::append_range(table_problems, run_jobs(first_users.size(), threads, parse_table));
+  for (auto [unit, table] : units) {
+    if (!table->is_readable)
+      continue;
+    try {
+      unit->abbreviations = &table->abbreviations;
+      read_root(*unit);
+    } catch (const ReadError &failure) {
+      unit->abbreviations = nullptr;
+      root_problems.push_back(describe_unit(*unit) + ": " + failure.what());
+    }
+  }
+  known_count = info_units.size();
 }
 
-const DebugFile &DebugFile::common_file() const {
+DebugFile &DebugFile::common_file() const {
   if (!common)
     throw_error("it needs a dwz common file");
   return *common;
 }
 
-EntryRef DebugFile::entry_at(llvm::StringRef info, uint64_t offset) const {
+EntryRef DebugFile::entry_at(llvm::StringRef info, uint64_t offset) {
   const char *at = Cursor(info, offset, true).position();
-  llvm::ArrayRef<Unit> candidates = llvm::ArrayRef(all_units).take_front(info_unit_count);
-  const Unit *unit = llvm::partition_point(candidates, [&](const Unit &u) { return u.end <= at; });
-  if (unit == candidates.end() || at < unit->root || !unit->abbreviations)
+  auto ends_before = [&](const Unit *unit) { return unit->end <= at; };
+  while (!is_finished && (known_count == 0 || ends_before(known_info_units().back())) &&
+         read_more_units())
+    continue;
+  llvm::ArrayRef<Unit *> candidates = known_info_units();
+  Unit *const *unit = llvm::partition_point(candidates, ends_before);
+  if (unit == candidates.end() || at < (*unit)->root || !(*unit)->abbreviations)
     throw_corrupt("a reference points into no readable unit");
-  return {unit, at};
+  return {*unit, at};
 }
 
-EntryRef DebugFile::type_with_signature(uint64_t signature) const {
+EntryRef DebugFile::type_with_signature(uint64_t signature) {
+  finish();
   auto found = type_units.find(signature);
   return found == type_units.end() ? EntryRef()
                                    : EntryRef{found->second, found->second->type_entry};

@@ -24,8 +24,8 @@ void attach(Unit &unit, const Unit &skeleton) {
 
 } // namespace
 
-DebugInfo::DebugInfo(Object object, const SearchPaths &search, unsigned threads)
-    : code_map(*object.file) {
+DebugInfo::DebugInfo(Object object, const SearchPaths &search, unsigned threads, Loading loading)
+    : search(search), threads(threads), code_map(*object.file) {
   if (!has_debug_info(*object.file, SectionSet::main)) {
     std::optional<Object> found = find_debug_file(object, search);
     stripped = std::move(object);
@@ -41,9 +41,16 @@ DebugInfo::DebugInfo(Object object, const SearchPaths &search, unsigned threads)
   }
   std::string name = object.input.name;
   auto open = [&] {
-    return std::make_unique<DebugFile>(std::move(object), SectionSet::main, common.get(), threads);
+    return std::make_unique<DebugFile>(std::move(object), SectionSet::main, common.get(), threads, loading);
   };
   main = stripped ? with_context(name, open) : open();
+  if (!streamed_file())
+    finish();
+}
+
+void DebugInfo::finish() {
+  auto wait = [&] { main->finish(); };
+  stripped ? with_context(main->object().input.name, wait) : wait();
   llvm::append_range(found_problems, main->problems());
 
   std::vector<Unit *> skeletons;
@@ -56,20 +63,19 @@ DebugInfo::DebugInfo(Object object, const SearchPaths &search, unsigned threads)
       skeletons.push_back(&unit);
   }
   if (!skeletons.empty())
-    open_split_units(skeletons, search, threads);
+    open_split_units(skeletons);
   llvm::sort(compile_units, [](const Unit *a, const Unit *b) {
     return a->skeleton_or_self().offset < b->skeleton_or_self().offset;
   });
 }
 
-void DebugInfo::open_split_units(const std::vector<Unit *> &skeletons, const SearchPaths &search,
-                                 unsigned threads) {
+void DebugInfo::open_split_units(const std::vector<Unit *> &skeletons) {
   if (std::optional<Object> found = find_package(binary(), main->object(), search))
     package = open_whole(std::move(*found), SectionSet::split, threads);
   split_files.resize(skeletons.size());
   llvm::append_range(found_problems, run_jobs(skeletons.size(), threads, [&](size_t at, unsigned) {
                        if (!package || !package->split_unit(skeletons[at]->id))
-                         split_files[at] = open_split_file(*skeletons[at], search);
+                         split_files[at] = open_split_file(*skeletons[at]);
                      }));
   for (auto [skeleton, own_file] : llvm::zip(skeletons, split_files)) {
     DebugFile *file = own_file ? own_file.get() : package.get();
@@ -84,8 +90,7 @@ void DebugInfo::open_split_units(const std::vector<Unit *> &skeletons, const Sea
   }
 }
 
-std::unique_ptr<DebugFile> DebugInfo::open_split_file(const Unit &skeleton,
-                                                      const SearchPaths &search) const {
+std::unique_ptr<DebugFile> DebugInfo::open_split_file(const Unit &skeleton) const {
   std::vector<std::string> paths =
       split_file_candidates(binary(), skeleton.directory, skeleton.split_name, search);
   if (paths.empty())

@@ -10,7 +10,13 @@ namespace dwarfcov {
 class DebugInfo {
 public:
   /// What is missing or corrupt in only some units adds to problems(); anything worse throws.
-  DebugInfo(Object object, const SearchPaths &search, unsigned threads);
+  DebugInfo(Object object, const SearchPaths &search, unsigned threads,
+            Loading loading = Loading::whole);
+
+  /// Returns the main file if it is being streamed. Until finish(), units() is then empty.
+  DebugFile *streamed_file() { return main && main->is_streamed() ? main.get() : nullptr; }
+  /// Waits for the streamed file, and throws if it is corrupt. Call this once for such a file.
+  void finish();
 
   const Object &binary() const { return stripped ? *stripped : main->object(); }
   /// Returns the file that holds .debug_info, or null if there is no debug info at all.
@@ -26,15 +32,16 @@ public:
   [[nodiscard]] std::vector<std::string> for_each_unit(unsigned threads, Visit visit) const {
     return run_jobs(compile_units.size(), threads, [&](size_t index, unsigned worker) {
       const Unit &unit = *compile_units[index];
-      with_context(describe_unit(unit), [&] { visit(unit, index, worker); });
+      within_unit(unit, [&] { visit(unit, index, worker); });
     });
   }
 
 private:
-  void open_split_units(const std::vector<Unit *> &skeletons, const SearchPaths &search,
-                        unsigned threads);
-  std::unique_ptr<DebugFile> open_split_file(const Unit &skeleton, const SearchPaths &search) const;
+  void open_split_units(const std::vector<Unit *> &skeletons);
+  std::unique_ptr<DebugFile> open_split_file(const Unit &skeleton) const;
 
+  SearchPaths search;
+  unsigned threads;
   CodeMap code_map;
   /// This holds the binary if its debug info is in another file.
   std::optional<Object> stripped;

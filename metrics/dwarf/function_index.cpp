@@ -87,6 +87,21 @@ void scan_unit(const Unit &unit, size_t unit_index, const CodeMap &code,
     throw_corrupt("a unit's entries end before the unit does");
 }
 
+int compare_names(llvm::StringRef a, llvm::StringRef b) {
+  return a.data() == b.data() && a.size() == b.size() ? 0 : a.compare(b);
+}
+
+/// Of duplicates, the linker kept the first. Of folded functions any would do, and choosing by name
+/// makes the result the same in any link order.
+void sort_by_preference(std::vector<Candidate> &candidates) {
+  std::ranges::sort(candidates, [](const Candidate &a, const Candidate &b) {
+    if (a.address != b.address)
+      return a.address < b.address;
+    int by_name = compare_names(a.name, b.name);
+    return by_name ? by_name < 0 : std::tie(a.unit, a.entry) < std::tie(b.unit, b.entry);
+  });
+}
+
 } // namespace
 
 void read_code_ranges(const Entry &function, const CodeMap &code, RangeSet &ranges) {
@@ -107,6 +122,22 @@ const char *find_function(const Unit &unit, const CodeMap &code, uint64_t addres
   return nullptr;
 }
 
+std::optional<std::vector<const char *>> FunctionClaims::claim(const Unit &unit) {
+  std::vector<Candidate> candidates;
+  scan_unit(unit, 0, code, candidates);
+  sort_by_preference(candidates);
+  std::vector<const char *> entries;
+  for (const Candidate &candidate : candidates) {
+    auto [claimed, is_new] = names_by_address.try_emplace(candidate.address, candidate.name);
+    if (is_new)
+      entries.push_back(candidate.entry);
+    else if (compare_names(candidate.name, claimed->second) < 0)
+      return std::nullopt;
+  }
+  llvm::sort(entries);
+  return entries;
+}
+
 FunctionIndex index_functions(const DebugInfo &info, unsigned threads) {
   std::vector<std::vector<Candidate>> found(threads);
   auto scan = [&](const Unit &unit, size_t at, unsigned worker) {
@@ -118,14 +149,7 @@ FunctionIndex index_functions(const DebugInfo &info, unsigned threads) {
   for (const std::vector<Candidate> &part : found)
     llvm::append_range(all, part);
 
-  // Of duplicates, the linker kept the first. Of folded functions any would do, and choosing by
-  // name makes the result the same in any link order.
-  std::sort(all.begin(), all.end(), [](const Candidate &a, const Candidate &b) {
-    if (a.address != b.address)
-      return a.address < b.address;
-    int by_name = a.name.data() == b.name.data() ? 0 : a.name.compare(b.name);
-    return by_name ? by_name < 0 : std::tie(a.unit, a.entry) < std::tie(b.unit, b.entry);
-  });
+  sort_by_preference(all);
   index.entries.resize(info.units().size());
   for (auto [at, candidate] : llvm::enumerate(all))
     if (at == 0 || all[at - 1].address != candidate.address)

@@ -17,6 +17,22 @@ struct FunctionIndex {
 
 FunctionIndex index_functions(const DebugInfo &info, unsigned threads);
 
+/// Chooses functions unit by unit, before the later units are known. The first unit to describe an
+/// address gets it. That is also the choice of index_functions, unless the linker has folded
+/// functions of different names.
+class FunctionClaims {
+public:
+  explicit FunctionClaims(const CodeMap &code) : code(code) {}
+
+  /// Returns the entries of the unit's functions, in order. Units must come in order too. Returns
+  /// nothing if this unit shows that an earlier choice was wrong.
+  std::optional<std::vector<const char *>> claim(const Unit &unit);
+
+private:
+  const CodeMap &code;
+  std::unordered_map<uint64_t, llvm::StringRef> names_by_address;
+};
+
 /// Returns the entry of the unit's function that has code at `address`, or null.
 const char *find_function(const Unit &unit, const CodeMap &code, uint64_t address);
 

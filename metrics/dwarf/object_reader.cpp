@@ -12,9 +12,20 @@ namespace dwarfcov {
 
 using namespace llvm::dwarf;
 
+/// A thread takes at least this many bytes of units at once, so that it rarely waits for the lock.
+constexpr size_t batch_bytes = size_t{128} << 10;
+
+struct alignas(64) ObjectReader::Worker {
+  OnBody on_body;
+  OnUnitEnd on_unit_end;
+  unsigned number;
+  Scratch scratch = {};
+  Body body = {};
+};
+
 ObjectReader::ObjectReader(Object object, const SearchPaths &search, FileNames &file_names,
-                           unsigned threads)
-    : info(std::move(object), search, threads),
+                           unsigned threads, Loading loading)
+    : info(std::move(object), search, threads, loading),
       architecture(llvm::Triple::getArchTypeName(info.binary().file->getArch())),
       abi(find_abi(architecture, info.binary().file->isCOFF())), file_names(file_names),
       threads(threads) {
@@ -66,6 +77,57 @@ std::unique_ptr<BodyReader> ObjectReader::open_unit(const Unit &unit, Scratch &s
                                       arm_code ? &*scratch.arm_code : nullptr);
 }
 
+void ObjectReader::read_unit(const Unit &unit, llvm::ArrayRef<const char *> entries,
+                             Worker &worker) const {
+  std::unique_ptr<BodyReader> reader = open_unit(unit, worker.scratch);
+  llvm::scope_exit end([&] { worker.on_unit_end(std::move(reader), worker.number); });
+  for (const char *entry : entries) {
+    reader->read(entry, worker.body);
+    worker.on_body(worker.body, worker.number);
+  }
+}
+
+bool ObjectReader::read_streamed(OnBody on_body, OnUnitEnd on_unit_end) {
+  DebugFile *file = info.streamed_file();
+  if (!file)
+    return false;
+  std::atomic<bool> gave_up = false;
+  std::mutex mutex;
+  FunctionClaims claims(info.code());
+  size_t next_unit = 0;
+  auto take_batch = [&] {
+    std::vector<std::pair<const Unit *, std::vector<const char *>>> batch;
+    std::lock_guard lock(mutex);
+    for (size_t bytes = 0; !gave_up && (bytes < batch_bytes || batch.empty());) {
+      const Unit *unit = file->info_unit(next_unit++);
+      if (!unit)
+        break;
+      if (unit->is_type_unit)
+        continue;
+      auto entries =
+          unit->abbreviations && unit->split_name.empty() ? claims.claim(*unit) : std::nullopt;
+      if (!entries)
+        gave_up = true;
+      else if (!entries->empty())
+        batch.emplace_back(unit, std::move(*entries));
+      bytes += unit->end - unit->begin;
+    }
+    return batch;
+  };
+  parallel_for(threads, threads, [&](size_t, unsigned number) {
+    Worker worker = {on_body, on_unit_end, number};
+    try {
+      for (auto batch = take_batch(); !batch.empty(); batch = take_batch())
+        for (const auto &[unit, entries] : batch)
+          read_unit(*unit, entries, worker);
+    } catch (const ReadError &) {
+      gave_up = true;
+    }
+  });
+  info.finish();
+  return !gave_up && info.problems().empty();
+}
+
 std::vector<std::string> ObjectReader::read(OnBody on_body, OnUnitEnd on_unit_end) const {
   FunctionIndex index = index_functions(info, threads);
   // The largest units go first, so that no thread is left alone with a large one at the end.
@@ -78,21 +140,13 @@ std::vector<std::string> ObjectReader::read(OnBody on_body, OnUnitEnd on_unit_en
     return std::pair(size_of(b), a) < std::pair(size_of(a), b);
   });
 
-  struct alignas(64) Worker : Scratch {
-    Body body;
-  };
-  std::vector<Worker> scratch(threads);
+  std::vector<Worker> workers;
+  for (unsigned number = 0; number < threads; ++number)
+    workers.push_back({on_body, on_unit_end, number});
   std::vector<std::string> failures =
       run_jobs(order.size(), threads, [&](size_t job, unsigned worker) {
         const Unit &unit = *info.units()[order[job]];
-        with_context(describe_unit(unit), [&] {
-          std::unique_ptr<BodyReader> reader = open_unit(unit, scratch[worker]);
-          llvm::scope_exit end([&] { on_unit_end(std::move(reader), worker); });
-          for (const char *entry : index.entries[order[job]]) {
-            reader->read(entry, scratch[worker].body);
-            on_body(scratch[worker].body, worker);
-          }
-        });
+        within_unit(unit, [&] { read_unit(unit, index.entries[order[job]], workers[worker]); });
       });
 
   llvm::append_range(index.problems, failures);

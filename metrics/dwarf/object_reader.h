@@ -26,7 +26,8 @@ public:
     std::optional<CodeReader> arm_code;
   };
 
-  ObjectReader(Object object, const SearchPaths &search, FileNames &file_names, unsigned threads);
+  ObjectReader(Object object, const SearchPaths &search, FileNames &file_names, unsigned threads,
+               Loading loading = Loading::whole);
 
   const DebugInfo &debug_info() const { return info; }
   const Abi &object_abi() const { return abi; }
@@ -42,7 +43,17 @@ public:
   /// Reads every function, and returns a message for each part that could not be read.
   [[nodiscard]] std::vector<std::string> read(OnBody on_body, OnUnitEnd on_unit_end) const;
 
+  /// With Loading::streamed, call this before any other method. It reads every function while
+  /// .debug_info is inflated, and throws if that turns out to be corrupt. It returns false if the
+  /// file is not streamed, or has damage, split units or folded functions. The caller must then
+  /// forget the bodies that it got, and call read(), which handles all of these.
+  [[nodiscard]] bool read_streamed(OnBody on_body, OnUnitEnd on_unit_end);
+
 private:
+  struct Worker;
+
+  void read_unit(const Unit &unit, llvm::ArrayRef<const char *> entries, Worker &worker) const;
+
   DebugInfo info;
   std::string architecture;
   const Abi &abi;

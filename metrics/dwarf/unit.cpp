@@ -119,7 +119,7 @@ EntryRef Unit::reference(const AttributeValue &value) const {
   case DW_FORM_GNU_ref_alt:
   case DW_FORM_ref_sup4:
   case DW_FORM_ref_sup8: {
-    const DebugFile &common = file->common_file();
+    DebugFile &common = file->common_file();
     return common.entry_at(common.sections()[Section::info], value.number);
   }
   case DW_FORM_ref_sig8:

@@ -51,9 +51,9 @@ constexpr bool is_block(llvm::dwarf::Tag tag) {
   return tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
 }
 
-/// A unit does not change once its file is open, so all threads can share it.
+/// A unit does not change once its file has handed it out, so all threads can share it.
 struct Unit {
-  const DebugFile *file = nullptr;
+  DebugFile *file = nullptr;
   /// In a package, these are the unit's own slices. A split unit has its skeleton's addresses.
   Sections sections;
   /// This is null if the unit is unreadable.

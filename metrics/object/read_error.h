@@ -25,6 +25,10 @@ struct ReadError : std::runtime_error {
   throw ReadError(std::string("corrupt DWARF: ") + cause);
 }
 
+[[noreturn]] inline void throw_corrupt_compression(llvm::StringRef section) {
+  throw_error(section + " is corrupt and cannot be decompressed");
+}
+
 inline void throw_first(const std::vector<std::string> &causes) {
   if (!causes.empty())
     throw_error(causes.front());

@@ -116,10 +116,16 @@ void unpack(const InputSection &input) {
     llvm::copy(input.stored, input.destination);
   }
   if (!is_whole)
-    throw_error(unwrap(input.source.getName()) + " is corrupt and cannot be decompressed");
+    throw_corrupt_compression(unwrap(input.source.getName()));
 }
 
-void unpack_all(std::vector<const InputSection *> &inputs, bool is_mapped, unsigned threads) {
+/// Drops these bytes of a file from memory, where they would otherwise stay beside their copies.
+void release(const Input &input, llvm::StringRef stored) {
+  if (input.file && input.file->getBufferKind() == llvm::MemoryBuffer::MemoryBuffer_MMap)
+    advise(stored, MADV_DONTNEED);
+}
+
+void unpack_all(std::vector<const InputSection *> &inputs, const Input &file, unsigned threads) {
   llvm::sort(inputs, [](const InputSection *a, const InputSection *b) {
     return std::tie(b->size, a->section) < std::tie(a->size, b->section);
   });
@@ -134,9 +140,7 @@ void unpack_all(std::vector<const InputSection *> &inputs, bool is_mapped, unsig
            std::min(inputs[0]->size, inputs[0]->stored.size() * likely_compression_ratio)},
           MADV_POPULATE_WRITE);
     unpack(*inputs[at]);
-    // The file's bytes would otherwise stay in memory beside their copies.
-    if (is_mapped)
-      advise(inputs[at]->stored, MADV_DONTNEED);
+    release(file, inputs[at]->stored);
   };
   throw_first(run_jobs(inputs.size(), threads, job));
 }
@@ -150,7 +154,8 @@ bool has_debug_info(const ObjectFile &file, SectionSet set) {
   });
 }
 
-LoadedSections load_sections(const Object &object, SectionSet set, unsigned threads) {
+LoadedSections load_sections(const Object &object, SectionSet set, unsigned threads,
+                             Loading loading) {
   const ObjectFile &file = *object.file;
   // Mach-O and WebAssembly objects already hold what their relocations would give.
   bool must_relocate =
@@ -183,6 +188,14 @@ LoadedSections load_sections(const Object &object, SectionSet set, unsigned thre
       size += input.size;
     char *start = loaded.memory.emplace_back(allocate(size)).get();
     bytes = {start, size};
+    if (const InputSection &input = parts[0];
+        loading == Loading::streamed && threads > 1 && !must_relocate && parts.size() == 1 &&
+        input.section == Section::info && input.compression == Compression::Zlib && size > 0) {
+      loaded.info_stream = std::make_unique<StreamedSection>(
+          unwrap(input.source.getName()).str(), input.stored, llvm::MutableArrayRef(start, size),
+          std::bind_front(release, object.input));
+      continue;
+    }
     uint64_t offset = 0;
     for (InputSection &input : parts) {
       input.destination = start + offset;
@@ -192,9 +205,7 @@ LoadedSections load_sections(const Object &object, SectionSet set, unsigned thre
     }
   }
 
-  bool is_mapped = object.input.file &&
-                   object.input.file->getBufferKind() == llvm::MemoryBuffer::MemoryBuffer_MMap;
-  unpack_all(to_unpack, is_mapped, threads);
+  unpack_all(to_unpack, object.input, threads);
   if (must_relocate)
     relocate(file, placed);
   return loaded;

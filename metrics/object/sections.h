@@ -4,6 +4,7 @@
 
 #include "metrics/object/code_map.h"
 #include "metrics/object/input.h"
+#include "metrics/object/streamed_section.h"
 
 #include <array>
 
@@ -39,12 +40,19 @@ enum class SectionSet { main, split };
 
 bool has_debug_info(const llvm::object::ObjectFile &file, SectionSet set);
 
+/// Whether loading may return while .debug_info is still being inflated. It does so only for a
+/// linked file whose .debug_info is compressed with zlib, and only with more than one thread.
+enum class Loading { whole, streamed };
+
 struct LoadedSections {
   /// The sections point into `memory` or into the object.
   Sections sections;
   std::vector<std::shared_ptr<char>> memory;
+  /// If this is set, it is still filling .debug_info.
+  std::unique_ptr<StreamedSection> info_stream;
 };
 
-LoadedSections load_sections(const Object &object, SectionSet set, unsigned threads);
+LoadedSections load_sections(const Object &object, SectionSet set, unsigned threads,
+                             Loading loading);
 
 } // namespace dwarfcov

@@ -25,41 +25,61 @@ struct ObjectAnalysis {
   bool has_code = false;
 };
 
+/// What the threads have scored of one object.
+struct Scores {
+  Scores(unsigned threads, bool keeps_ranges) : described(keeps_ranges ? threads : 0) {
+    for (unsigned worker = 0; worker < threads; ++worker)
+      scorers.emplace_back(builder, from_declarations);
+  }
+
+  void add(const Body &body, unsigned worker) {
+    scorers[worker].score(body);
+    if (!described.empty())
+      llvm::append_range(described[worker], body.code());
+  }
+
+  ReportBuilder builder;
+  AssignedLines from_declarations;
+  std::deque<Scorer> scorers;
+  /// For each thread, the code of the functions that it has scored.
+  std::vector<RangeSet> described;
+};
+
 ObjectAnalysis analyze_object(const Input &input, const AnalyzeOptions &options,
                               FileNames &file_names, unsigned threads) {
   ObjectAnalysis analysis;
-  ReportBuilder builder;
+  std::optional<Scores> scores(std::in_place, threads, options.list_undescribed);
   bool is_linked = false;
   {
     // The sections go away before the report is written, which lowers the peak of memory.
-    ObjectReader reader(parse_object(input), options.search_paths(), file_names, threads);
-    reader.describe(analysis.report);
-    analysis.has_debug_info = reader.debug_info().main_file();
-    analysis.is_full = reader.has_full_debug_info();
-    for (const Unit *unit : reader.debug_info().units())
-      if (!unit->producer.empty())
-        analysis.producers.insert(as_text(unit->producer));
-    analysis.has_code = !reader.debug_info().code().empty();
-    is_linked = reader.debug_info().code().is_linked();
-    AssignedLines from_declarations;
-    std::deque<Scorer> scorers;
-    for (unsigned worker = 0; worker < threads; ++worker)
-      scorers.emplace_back(builder, from_declarations);
-    std::vector<RangeSet> described(threads);
-    auto score = [&](const Body &body, unsigned worker) {
-      scorers[worker].score(body);
-      if (options.list_undescribed)
-        llvm::append_range(described[worker], body.code());
+    ObjectReader reader(parse_object(input), options.search_paths(), file_names, threads,
+                        Loading::streamed);
+    auto score = [&](const Body &body, unsigned worker) { scores->add(body, worker); };
+    auto flush = [&](std::unique_ptr<BodyReader>, unsigned worker) {
+      scores->scorers[worker].flush();
     };
-    analysis.problems = reader.read(
-        score, [&](std::unique_ptr<BodyReader>, unsigned worker) { scorers[worker].flush(); });
+    if (!reader.read_streamed(score, flush)) {
+      scores.emplace(threads, options.list_undescribed);
+      analysis.problems = reader.read(score, flush);
+    }
+    const DebugInfo &info = reader.debug_info();
+    reader.describe(analysis.report);
+    analysis.has_debug_info = info.main_file();
+    analysis.is_full = reader.has_full_debug_info();
+    std::set<llvm::StringRef> producers;
+    for (const Unit *unit : info.units())
+      if (!unit->producer.empty() && producers.insert(unit->producer).second)
+        analysis.producers.insert(as_text(unit->producer));
+    analysis.has_code = !info.code().empty();
+    is_linked = info.code().is_linked();
     if (options.list_undescribed) {
-      for (const RangeSet &part : llvm::drop_begin(described))
-        llvm::append_range(described[0], part);
-      list_undescribed_functions(reader.debug_info(), std::move(described[0]), analysis.report);
+      RangeSet described;
+      for (const RangeSet &part : scores->described)
+        llvm::append_range(described, part);
+      list_undescribed_functions(info, std::move(described), analysis.report);
     }
   }
-  std::move(builder).write(analysis.report, is_linked, threads);
+  std::move(scores->builder).write(analysis.report, is_linked, threads);
   analysis.report.set_variant(stock_variant);
   if (analysis.report.variables().name_size() > 0)
     analysis.report.set_line_method(v1::LINE_METHOD_DECLARATION);
