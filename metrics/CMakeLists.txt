@@ -1,4 +1,4 @@
-# The disassemblers are large and slow to load. Only the helper programs use them.
+# The disassemblers are large and slow to load. Only the helper programs use more than ARM's.
 llvm_map_components_to_libnames(disassemblers
   AllTargetsDescs AllTargetsDisassemblers AllTargetsInfos)
 add_folder_library(metrics

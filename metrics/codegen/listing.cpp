@@ -44,6 +44,7 @@ uint64_t decode(const Disassembler &disassembler, const ObjectContents &contents
 std::vector<ListedLine> list_piece(const ObjectContents &contents, const CodePiece &piece) {
   if (piece.bytes.empty())
     return {{.text = std::to_string(piece.size) + " zero bytes"}};
+  enable_all_disassemblers();
   std::optional<Disassembler> decoder;
   if (piece.is_function)
     decoder.emplace(contents.file(), piece.is_thumb);

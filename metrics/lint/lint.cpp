@@ -89,6 +89,7 @@ private:
 } // namespace
 
 llvm::Expected<v1::Audit> lint_file(const std::string &path, const LintOptions &options) {
+  enable_all_disassemblers();
   Linter linter(options);
   if (llvm::Error error =
           visit_debug_info(path, options.reader, std::bind_front(&Linter::add, &linter)))

@@ -8,9 +8,9 @@ namespace dwarfcov {
 
 Disassembler::Disassembler(const llvm::object::ObjectFile &file, bool is_thumb) {
   [[maybe_unused]] static const bool is_registered = [] {
-    llvm::InitializeAllTargetInfos();
-    llvm::InitializeAllTargetMCs();
-    llvm::InitializeAllDisassemblers();
+    LLVMInitializeARMTargetInfo();
+    LLVMInitializeARMTargetMC();
+    LLVMInitializeARMDisassembler();
     return true;
   }();
   llvm::Triple triple = file.makeTriple();

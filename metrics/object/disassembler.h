@@ -11,6 +11,10 @@
 
 namespace dwarfcov {
 
+/// Without this, only ARM code is decoded, which is all that measuring needs. The others add 25 MB
+/// and some milliseconds of start-up to each program that calls it.
+void enable_all_disassemblers();
+
 class Disassembler {
 public:
   Disassembler(const llvm::object::ObjectFile &file, bool is_thumb);
