@@ -1,7 +1,16 @@
 add_folder_library(client
   dwarfcov_http dwarfcov_server CLI11::CLI11 tomlplusplus::tomlplusplus PkgConfig::dw LLVMAsmParser)
 
-add_executable(dwarfcov main.cpp)
+# A sanitizer's tree takes lib/dwarfcov from the plain build, so there bin/dwarfcov does it all.
+if(DWARFCOV_SANITIZE)
+  add_executable(dwarfcov main.cpp)
+else()
+  add_executable(dwarfcov front_main.cpp)
+  add_helper_program(whole main.cpp dwarfcov_client)
+  set_target_properties(dwarfcov-whole PROPERTIES OUTPUT_NAME dwarfcov)
+  add_dependencies(dwarfcov dwarfcov-whole)
+  install(TARGETS dwarfcov-whole DESTINATION lib/dwarfcov)
+endif()
 target_link_libraries(dwarfcov PRIVATE dwarfcov_client)
 add_dependencies(dwarfcov dwarfcov-helpers dwarfcov-flags)
 

@@ -1,15 +1,14 @@
 #include "client/connection/binaries.h"
 
-#include "client/connection/submit.h"
 #include "metrics/audit/merge.h"
 #include "metrics/compare/source_lines.h"
 #include "metrics/score/measure.h"
-#include "support/digest.h"
 #include "support/files.h"
 #include "support/text.h"
 #include "toolchain/variant_table.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/SHA256.h"
 
 namespace dwarfcov {
 namespace {
@@ -65,7 +64,9 @@ v1::Setup setup_of(const std::set<std::string> &producers) {
   v1::Setup setup;
   setup.set_metric_version(metric_version);
   std::string version = llvm::join(compilers, "; ");
-  setup.mutable_toolchain()->set_digest(digest_of(version));
+  // This equals digest_of(version), for which OpenSSL would take two milliseconds to start.
+  setup.mutable_toolchain()->set_digest(
+      llvm::toHex(llvm::SHA256::hash(llvm::arrayRefFromStringRef(version)), /*LowerCase=*/true));
   setup.mutable_toolchain()->set_version(
       as_text(version.substr(0, max_setup_words * max_setup_word_bytes / 10)));
   for (llvm::StringRef flag : flags)
@@ -103,13 +104,6 @@ v1::Run make_run(const BinaryOptions &options, const Identity &identity,
   return run;
 }
 
-std::set<llvm::StringRef> source_files(const RunReport &merged) {
-  std::set<llvm::StringRef> files;
-  for (const RunReport::Function &function : merged.all_functions())
-    files.insert(function.key.file);
-  return files;
-}
-
 /// A file that is newer than the binaries may not be the one that they were built from.
 void add_line_hashes(const BinaryOptions &options, BinaryReports &reports) {
   std::error_code ignored;
@@ -136,6 +130,13 @@ void add_line_hashes(const BinaryOptions &options, BinaryReports &reports) {
 }
 
 } // namespace
+
+std::set<llvm::StringRef> source_files(const RunReport &merged) {
+  std::set<llvm::StringRef> files;
+  for (const RunReport::Function &function : merged.all_functions())
+    files.insert(function.key.file);
+  return files;
+}
 
 std::string read_project_file(const std::string &source_root, const std::string &file) {
   std::string root = real_directory("/", source_root), path = real_directory(root, file);
@@ -169,31 +170,6 @@ llvm::Expected<BinaryReports> measure_binaries(BinaryOptions options, const Iden
   if (options.for_recording && !is_other_commit)
     add_line_hashes(options, *reports);
   return reports;
-}
-
-llvm::Expected<v1::Run> record_binaries(Connection &connection, const Identity &identity,
-                                        const BinaryReports &reports,
-                                        const v1::CompareRequest &gate) {
-  RunInputs inputs{.kind = RunInputs::Kind::binaries};
-  for (llvm::StringRef file : source_files(reports.merged))
-    inputs.files.push_back(absolute_from(reports.source_root, file.str()));
-  llvm::Expected<RunOrigin> run_origin = identity.origin_for(inputs);
-  if (!run_origin)
-    return run_origin.takeError();
-  v1::RecordRequest request;
-  *request.mutable_origin() = run_origin->origin;
-  request.mutable_origin()->set_series(reports.run.series());
-  *request.mutable_setup() = reports.run.setup();
-  *request.mutable_notes() = reports.run.notes();
-  if (!run_origin->note.empty())
-    request.add_notes(run_origin->note);
-  request.set_partial(reports.run.state() == v1::Run::STATE_PARTIAL);
-  *request.mutable_gate() = gate;
-  request.set_for_gate(gate.ByteSizeLong() != 0 || !identity.pipeline().commit.empty());
-  std::vector<std::pair<std::string, const v1::ObjectReport *>> units;
-  for (const auto &[name, report] : llvm::zip(reports.names, reports.objects))
-    units.emplace_back(name, report.get());
-  return record_reports(connection, std::move(request), units);
 }
 
 } // namespace dwarfcov

@@ -33,6 +33,8 @@ std::string source_root_of(const std::string &given, const Identity &identity);
 
 llvm::Expected<BinaryReports> measure_binaries(BinaryOptions options, const Identity &identity);
 
+std::set<llvm::StringRef> source_files(const RunReport &merged);
+
 /// `gate` is what `ci` judges the run by, and empty for other commands.
 llvm::Expected<v1::Run> record_binaries(Connection &connection, const Identity &identity,
                                         const BinaryReports &reports,
