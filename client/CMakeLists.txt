@@ -1,5 +1,8 @@
 add_folder_library(client
   dwarfcov_http dwarfcov_server CLI11::CLI11 tomlplusplus::tomlplusplus PkgConfig::dw LLVMAsmParser)
+# Only recording calls their digests, and so the linker can leave OpenSSL out of bin/dwarfcov.
+set_source_files_properties(sources/identity.cpp sources/work_tree.cpp
+  PROPERTIES COMPILE_OPTIONS -ffunction-sections)
 
 # A sanitizer's tree takes lib/dwarfcov from the plain build, so there bin/dwarfcov does it all.
 if(DWARFCOV_SANITIZE)

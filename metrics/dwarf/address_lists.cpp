@@ -9,7 +9,7 @@ using namespace llvm::dwarf;
 constexpr uint8_t gnu_view_pair = 9;
 
 /// Finds a list of DWARF 5, which may be given by its index in a table of offsets.
-Cursor find_list(const Unit &unit, const AttributeValue &value, Section section, uint64_t base) {
+[[gnu::always_inline]] inline Cursor find_list(const Unit &unit, const AttributeValue &value, Section section, uint64_t base) {
   if (value.form != DW_FORM_rnglistx && value.form != DW_FORM_loclistx)
     return unit.cursor_in(section, value.number);
   Cursor slot = unit.cursor_in(section, base + value.number * unit.offset_size());
@@ -17,7 +17,7 @@ Cursor find_list(const Unit &unit, const AttributeValue &value, Section section,
 }
 
 /// Reads the pairs of addresses that DWARF 2 to 4 have in both kinds of list.
-template <typename Visit> void read_pairs(const Unit &unit, Cursor &cursor, Visit visit) {
+template <typename Visit> [[gnu::always_inline]] inline void read_pairs(const Unit &unit, Cursor &cursor, Visit visit) {
   unsigned size = unit.format.AddrSize;
   uint64_t base = unit.base_address, selects_base = llvm::maxUIntN(size * 8);
   while (true) {
@@ -34,7 +34,7 @@ template <typename Visit> void read_pairs(const Unit &unit, Cursor &cursor, Visi
 /// Reads DWARF 5's entries. A range list has the same kinds as a location list but for the default
 /// location, so its later kinds are numbered one lower.
 template <bool has_locations, typename Visit>
-void read_entries(const Unit &unit, Cursor &cursor, Visit visit) {
+[[gnu::always_inline]] inline void read_entries(const Unit &unit, Cursor &cursor, Visit visit) {
   unsigned size = unit.format.AddrSize;
   uint64_t base = unit.base_address;
   while (unsigned kind = cursor.byte()) {
@@ -106,14 +106,14 @@ void read_ranges(const Entry &entry, RangeSet &ranges) {
 }
 
 void read_locations(const Unit &unit, const AttributeValue &value,
-                    std::vector<ListedLocation> &locations) {
+                    llvm::SmallVectorImpl<ListedLocation> &locations) {
   locations.clear();
   if (value.is_block())
     return locations.push_back({everywhere, value.block()});
   bool is_dwarf5 = unit.format.Version == 5;
   Cursor cursor =
       find_list(unit, value, is_dwarf5 ? Section::loclists : Section::loc, unit.loclists_base);
-  auto add = [&](Range range) {
+  auto add = [&](Range range) __attribute__((always_inline)) {
     locations.push_back({range, cursor.bytes(is_dwarf5 ? cursor.uleb() : cursor.fixed(2))});
   };
   if (is_dwarf5 || unit.is_split)

@@ -19,6 +19,6 @@ constexpr Range everywhere = {0, UINT64_MAX};
 
 /// Replaces `locations` with those of a DW_AT_location, be it one expression or a list.
 void read_locations(const Unit &unit, const AttributeValue &value,
-                    std::vector<ListedLocation> &locations);
+                    llvm::SmallVectorImpl<ListedLocation> &locations);
 
 } // namespace dwarfcov

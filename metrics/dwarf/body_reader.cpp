@@ -1,8 +1,8 @@
 #include "metrics/dwarf/body_reader.h"
 
-#include "metrics/dwarf/expression.h"
 #include "metrics/dwarf/function_index.h"
 #include "metrics/dwarf/machine_code.h"
+#include "metrics/model/search.h"
 
 namespace dwarfcov {
 
@@ -12,7 +12,7 @@ BodyReader::BodyReader(const Unit &unit, const CodeMap &code, const Abi &abi, Fi
                        LineRows &lines, CodeReader *arm_code)
     : unit(unit), code(code), abi(abi), lines(lines), arm_code(arm_code),
       granted_survival(unit.producer.starts_with("GNU ") ? all_calls : 0), budget(unit),
-      declarations(unit, file_names, abi, budget), layouts(budget) {
+      declarations(unit, file_names, abi, budget), layouts(budget), expressions(unit, abi) {
   declarations.line_table(unit).read_rows(lines);
 }
 
@@ -72,7 +72,8 @@ void BodyReader::read_instance(const Entry &entry, Cursor &cursor, Body::Span sc
   if (entry.has_children())
     read_scope(cursor, open, scope, depth + 1);
   add_absent_variables(open);
-  number_repeats(llvm::MutableArrayRef(own_variables).drop_front(open.first_own));
+  if (own_variables.size() > open.first_own + 1)
+    number_repeats(llvm::MutableArrayRef(own_variables).drop_front(open.first_own));
 
   seen_variables.resize(open.first_seen);
   block_scopes.resize(open.first_block);
@@ -174,7 +175,7 @@ bool BodyReader::add_locations(const AttributeValue &location, const DeclaredVar
     budget.spend(1 + item.expression.size() / 16);
     if (item.range.begin >= item.range.end)
       continue;
-    Expression expression = read_expression(item.expression, unit, abi, located_bits);
+    Expression expression = expressions.read(item.expression, located_bits);
     if (expression.is_static && location.is_block())
       return false;
     if (expression.place.kind() == LocationKind::none)
@@ -225,7 +226,7 @@ void BodyReader::read_call(const Entry &call, Cursor &cursor) {
       unconditional.registers |= pointee_argument;
     if (!argument.has_block(DW_AT_call_value))
       continue;
-    Expression value = read_expression(argument[DW_AT_call_value].block(), unit, abi, located_bits);
+    Expression value = expressions.read(argument[DW_AT_call_value].block(), located_bits);
     // A debugger evaluates the value in the caller's frame, after the callee has run for a while.
     if (value.place.kind() == LocationKind::none || value.is_rejected ||
         (needed & ~(value.survival | granted_survival)))
@@ -315,8 +316,8 @@ void BodyReader::add_stops(Range range) {
   auto rows_in_range = [&](const Sequence &sequence) {
     llvm::ArrayRef<LineRow> rows = lines.rows_of(sequence);
     auto first_from = [&](uint64_t address) {
-      return llvm::partition_point(rows.drop_back(),
-                                   [&](const LineRow &row) { return row.address < address; });
+      return rows.begin() + count_before(rows.drop_back(),
+                                         [&](const LineRow &row) { return row.address < address; });
     };
     return llvm::ArrayRef(first_from(range.begin), first_from(range.end));
   };
@@ -339,7 +340,7 @@ void BodyReader::add_stops(Range range) {
     if (!row.is_stmt || row.line == 0)
       continue;
     if (row.file != file_index)
-      file = declarations.declared_name(declarations.file_name(unit, file_index = row.file)).data();
+      file = declarations.row_file_name(file_index = row.file).data();
     // A next row always exists, since `rows` leaves out the one that ends the sequence.
     Body::Stop stop = {row.address, file, row.line, (&row)[1].address != row.address};
     Body::Stop *last = body->stops.empty() ? nullptr : &body->stops.back();

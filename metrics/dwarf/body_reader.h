@@ -3,6 +3,7 @@
 
 #include "metrics/dwarf/address_lists.h"
 #include "metrics/dwarf/declarations.h"
+#include "metrics/dwarf/expression.h"
 #include "metrics/dwarf/type_layouts.h"
 #include "metrics/model/body.h"
 #include "llvm/ADT/DenseSet.h"
@@ -59,18 +60,19 @@ private:
   WorkBudget budget;
   Declarations declarations;
   TypeLayouts layouts;
+  ExpressionCache expressions;
 
   Body *body = nullptr;
   std::vector<uint64_t> *supplying_calls = nullptr;
   RangeSet function_ranges, ranges, located_bits;
-  std::vector<ListedLocation> listed;
+  llvm::SmallVector<ListedLocation, 16> listed;
   /// The calls whose callees have a convention of their own, with what it takes to outlast each.
   std::vector<std::pair<uint64_t, Survival>> unusual_calls;
   /// The return addresses of the calls that do not count.
   llvm::DenseSet<uint64_t> outlined_calls;
-  std::vector<uint8_t> seen_variables;
-  std::vector<std::optional<Body::Span>> block_scopes;
-  std::vector<DeclaredVariable *> own_variables;
+  llvm::SmallVector<uint8_t, 128> seen_variables;
+  llvm::SmallVector<std::optional<Body::Span>, 32> block_scopes;
+  llvm::SmallVector<DeclaredVariable *, 32> own_variables;
 };
 
 } // namespace dwarfcov

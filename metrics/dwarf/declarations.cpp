@@ -1,6 +1,7 @@
 #include "metrics/dwarf/declarations.h"
 
 #include "metrics/dwarf/expression.h"
+#include "metrics/model/search.h"
 
 #include "llvm/Support/xxhash.h"
 
@@ -13,8 +14,7 @@ using namespace llvm::dwarf;
 template <typename Item, typename AddressOf>
 size_t find_origin(llvm::ArrayRef<Item> sorted, EntryRef origin, AddressOf address_of) {
   for (unsigned depth = 0; origin && depth < max_chain_length && !sorted.empty(); ++depth) {
-    const Item *found = llvm::partition_point(
-        sorted, [&](const Item &item) { return std::less()(address_of(item), origin.at); });
+    const Item *found = sorted.begin() + count_before(sorted, [&](const Item &item) { return std::less()(address_of(item), origin.at); });
     if (found != sorted.end() && address_of(*found) == origin.at)
       return found - sorted.begin();
     origin = Entry(origin).reference(DW_AT_abstract_origin);
@@ -58,8 +58,10 @@ void place_by_variables(const Entry &function, Declaration &declaration, WorkBud
 
 Declaration::Declaration(const Entry &entry) {
   follow_origins(entry, [&](const Entry &link) {
-    if (name.empty())
-      name = link.string(DW_AT_name);
+    if (!name_unit && link.has(DW_AT_name)) {
+      name_unit = &link.unit();
+      stored_name = link[DW_AT_name];
+    }
     if (linkage_name.empty())
       linkage_name = link.string(DW_AT_linkage_name);
     if (!file_unit && link.has(DW_AT_decl_file)) {
@@ -112,7 +114,7 @@ bool is_outlined(EntryRef callee) {
   Cursor cursor = callee.unit->cursor_at(callee.at);
   const Abbreviation *abbreviation = callee.unit->next(cursor);
   return abbreviation && abbreviation->has(DW_AT_artificial) &&
-         Declaration(Entry(callee)).name.starts_with("OUTLINED_FUNCTION_");
+         Declaration(Entry(callee)).name().starts_with("OUTLINED_FUNCTION_");
 }
 
 std::optional<uint64_t> return_address_of(const Entry &call) {
@@ -143,7 +145,7 @@ const AbstractFunction &Declarations::function_of(const Entry &concrete) {
 
 AbstractFunction *Declarations::new_function(const Entry &entry) {
   Declaration declaration(entry);
-  if (!declaration.file_unit && declaration.name.starts_with("operator()"))
+  if (!declaration.file_unit && declaration.name().starts_with("operator()"))
     place_by_variables(entry, declaration, budget);
   auto *function = new (memory) AbstractFunction();
   function->key = {declaration.function_name(),
@@ -151,15 +153,17 @@ AbstractFunction *Declarations::new_function(const Entry &entry) {
                                          : file_names.name_of(""),
                    declaration.line};
   if (const Unit *other = declaration.file_unit;
-      other && !other->directory.empty() && other->directory != own_unit.directory) {
+      other && other != &own_unit && !other->directory.empty() && other->directory != own_unit.directory) {
     auto &same_names = foreign_files[last_component(function->key.file)];
     budget.spend(same_names.size() / 16);
-    if (!llvm::is_contained(same_names, function->key.file))
+    if (!llvm::is_contained(same_names, function->key.file)) {
       same_names.push_back(function->key.file);
+      row_names.clear();
+    }
   }
   function->is_nested =
       declaration.linkage_name.starts_with("_ZZ") ||
-      (declaration.linkage_name.empty() && declaration.name.starts_with("operator()"));
+      (declaration.linkage_name.empty() && declaration.name().starts_with("operator()"));
   return function;
 }
 
@@ -185,9 +189,11 @@ const AbstractFunction &Declarations::abstract_function(EntryRef origin, unsigne
   }
   function->variables = llvm::ArrayRef(found_variables).copy(memory);
   function->blocks = llvm::ArrayRef(found_blocks).copy(memory);
-  llvm::SmallVector<DeclaredVariable *, 16> variables(
-      llvm::make_pointer_range(function->variables));
-  number_repeats(variables);
+  if (function->variables.size() > 1) {
+    llvm::SmallVector<DeclaredVariable *, 16> variables(
+        llvm::make_pointer_range(function->variables));
+    number_repeats(variables);
+  }
   return *(functions[origin.at] = function);
 }
 
@@ -271,6 +277,14 @@ llvm::StringRef Declarations::file_name(const Unit &unit, uint64_t file) {
   if (!name.data())
     name = file_names.name_of(known.table.path_of(file));
   return name;
+}
+
+llvm::StringRef Declarations::add_row_name(uint16_t file) {
+  if (file >= row_names.size()) {
+    budget.spend((file - row_names.size()) / 64);
+    row_names.resize(file + 1);
+  }
+  return row_names[file] = declared_name(file_name(own_unit, file));
 }
 
 /// With gcc's LTO the compile names a declaration's file and the link names a row's, and only one

@@ -16,14 +16,20 @@ namespace dwarfcov {
 struct Declaration {
   explicit Declaration(const Entry &entry);
 
-  llvm::StringRef name, linkage_name;
+  llvm::StringRef linkage_name;
   /// The unit whose line table `file` counts in.
   const Unit *file_unit = nullptr;
   uint64_t file = 0;
   uint32_t line = 0;
   bool is_external = false;
 
-  llvm::StringRef function_name() const { return linkage_name.empty() ? name : linkage_name; }
+  /// Few functions of C++ need this, and fetching it is a miss in every cache.
+  llvm::StringRef name() const { return name_unit ? name_unit->string(stored_name) : ""; }
+  llvm::StringRef function_name() const { return linkage_name.empty() ? name() : linkage_name; }
+
+private:
+  const Unit *name_unit = nullptr;
+  AttributeValue stored_name = {};
 };
 
 struct DeclaredVariable : SourceVariable {
@@ -77,7 +83,9 @@ public:
   const LineTable &line_table(const Unit &unit) { return files_of(unit).table; }
   llvm::StringRef file_name(const Unit &unit, uint64_t file);
   /// Returns the name that the declarations read so far use for the file of a line table's row.
-  llvm::StringRef declared_name(llvm::StringRef file) const;
+  llvm::StringRef row_file_name(uint16_t file) {
+    return file < row_names.size() && row_names[file].data() ? row_names[file] : add_row_name(file);
+  }
 
 private:
   struct Files {
@@ -86,6 +94,8 @@ private:
   };
 
   Files &files_of(const Unit &unit);
+  llvm::StringRef add_row_name(uint16_t file);
+  llvm::StringRef declared_name(llvm::StringRef file) const;
   AbstractFunction *new_function(const Entry &entry);
   const AbstractFunction &abstract_function(EntryRef origin, unsigned depth);
   void read_scope(const Unit &unit, Cursor &cursor, const SourceFunction &function, uint32_t block,
@@ -96,14 +106,16 @@ private:
   FileNames &file_names;
   const Abi &abi;
   WorkBudget &budget;
-  llvm::BumpPtrAllocator memory;
+  llvm::BumpPtrAllocatorImpl<llvm::MallocAllocator, 16384> memory;
   llvm::DenseMap<const char *, const AbstractFunction *> functions;
   llvm::DenseMap<const char *, uint64_t> callee_hashes;
-  llvm::DenseMap<const Unit *, std::unique_ptr<Files>> files;
+  llvm::SmallDenseMap<const Unit *, std::unique_ptr<Files>, 4> files;
   /// The files of functions that a unit of another folder declares, by their last components.
   llvm::DenseMap<llvm::StringRef, llvm::SmallVector<llvm::StringRef, 1>> foreign_files;
-  std::vector<DeclaredVariable> found_variables;
-  std::vector<const char *> found_blocks;
+  /// The results of row_file_name, which last until `foreign_files` grows.
+  llvm::SmallVector<llvm::StringRef, 32> row_names;
+  llvm::SmallVector<DeclaredVariable, 16> found_variables;
+  llvm::SmallVector<const char *, 16> found_blocks;
 };
 
 } // namespace dwarfcov

@@ -128,6 +128,9 @@ std::optional<std::vector<const char *>> FunctionClaims::claim(const Unit &unit)
   sort_by_preference(candidates);
   std::vector<const char *> entries;
   for (const Candidate &candidate : candidates) {
+    // DenseMap reserves the two highest keys.
+    if (candidate.address >= UINT64_MAX - 1)
+      return std::nullopt;
     auto [claimed, is_new] = names_by_address.try_emplace(candidate.address, candidate.name);
     if (is_new)
       entries.push_back(candidate.entry);

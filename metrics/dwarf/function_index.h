@@ -7,6 +7,8 @@
 
 #include "metrics/dwarf/debug_info.h"
 
+#include "llvm/ADT/DenseMap.h"
+
 namespace dwarfcov {
 
 struct FunctionIndex {
@@ -25,12 +27,12 @@ public:
   explicit FunctionClaims(const CodeMap &code) : code(code) {}
 
   /// Returns the entries of the unit's functions, in order. Units must come in order too. Returns
-  /// nothing if this unit shows that an earlier choice was wrong.
+  /// nothing if this unit shows that an earlier choice was wrong, or cannot be judged.
   std::optional<std::vector<const char *>> claim(const Unit &unit);
 
 private:
   const CodeMap &code;
-  std::unordered_map<uint64_t, llvm::StringRef> names_by_address;
+  llvm::DenseMap<uint64_t, llvm::StringRef> names_by_address;
 };
 
 /// Returns the entry of the unit's function that has code at `address`, or null.

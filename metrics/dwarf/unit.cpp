@@ -6,11 +6,6 @@ namespace dwarfcov {
 
 using namespace llvm::dwarf;
 
-bool AttributeValue::is_block() const {
-  return form == DW_FORM_exprloc || form == DW_FORM_block1 || form == DW_FORM_block2 ||
-         form == DW_FORM_block4 || form == DW_FORM_block;
-}
-
 bool AttributeValue::is_constant() const {
   return form == DW_FORM_data1 || form == DW_FORM_data2 || form == DW_FORM_data4 ||
          form == DW_FORM_data8 || form == DW_FORM_udata || form == DW_FORM_sdata ||
@@ -104,7 +99,7 @@ llvm::StringRef Unit::string(const AttributeValue &value) const {
   }
 }
 
-EntryRef Unit::reference(const AttributeValue &value) const {
+EntryRef Unit::any_reference(const AttributeValue &value) const {
   switch (value.form) {
   case DW_FORM_ref1:
   case DW_FORM_ref2:
@@ -150,6 +145,24 @@ void Unit::skip_children(Cursor &cursor) const {
       skip_attributes(cursor, *abbreviation);
     depth = abbreviation ? depth + abbreviation->has_children : depth - 1;
   }
+}
+
+void Entry::read_with_checks(Cursor &cursor) {
+  // This copy of the cursor stays in registers, since its address is never taken.
+  Cursor own = cursor;
+  for (const AttributeStep &step : owner->abbreviations->steps_of(*abbreviation)) {
+    AttributeValue &value = values[step.slot];
+    if (step.size == AttributeStep::variable_size) {
+      cursor = own;
+      value = read_value(cursor, step.form, owner->format);
+      own = cursor;
+    } else {
+      value.form = step.form;
+      value.number = own.fixed(step.size) + step.implicit_value;
+    }
+  }
+  cursor = own;
+  attributes_end = own.position();
 }
 
 Entry::Entry(EntryRef entry) : owner(entry.unit) {

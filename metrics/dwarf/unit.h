@@ -25,7 +25,11 @@ struct AttributeValue {
   const char *data;
   llvm::dwarf::Form form;
 
-  bool is_block() const;
+  bool is_block() const {
+    using namespace llvm::dwarf;
+    return form == DW_FORM_exprloc || form == DW_FORM_block1 || form == DW_FORM_block2 ||
+           form == DW_FORM_block4 || form == DW_FORM_block;
+  }
   bool is_constant() const;
   llvm::StringRef block() const { return {data, number}; }
 };
@@ -92,7 +96,13 @@ struct Unit {
   uint64_t address(const AttributeValue &value) const;
   llvm::StringRef string(const AttributeValue &value) const;
   /// Returns null only for a type whose type unit is missing.
-  EntryRef reference(const AttributeValue &value) const;
+  EntryRef reference(const AttributeValue &value) const {
+    if (value.form == llvm::dwarf::DW_FORM_ref4 && value.number < uint64_t(end - begin) &&
+        begin + value.number >= root) [[likely]]
+      return {this, begin + value.number};
+    return any_reference(value);
+  }
+  EntryRef any_reference(const AttributeValue &value) const;
 
   /// Reads an entry's abbreviation code. Returns null at the end of a list of children.
   [[gnu::always_inline]] const Abbreviation *next(Cursor &cursor) const {
@@ -163,23 +173,20 @@ public:
   }
 
 private:
-  void read(Cursor &cursor) {
-    // This copy of the cursor stays in registers, since its address is never taken.
-    Cursor own = cursor;
-    for (const AttributeStep &step : owner->abbreviations->steps_of(*abbreviation)) {
-      AttributeValue &value = values[step.slot];
-      if (step.size == AttributeStep::variable_size) {
-        cursor = own;
-        value = read_value(cursor, step.form, owner->format);
-        own = cursor;
-      } else {
-        value.form = step.form;
-        value.number = own.fixed(step.size) + step.implicit_value;
-      }
+  [[gnu::always_inline]] void read(Cursor &cursor) {
+    // Most entries have a fixed size, and a word to spare after them, so one check serves for all.
+    if (abbreviation->size == Abbreviation::variable_size || !owner->little_endian ||
+        cursor.remaining() < uint64_t{abbreviation->size} + 8)
+      return read_with_checks(cursor);
+    const char *at = cursor.skip(abbreviation->size);
+    attributes_end = cursor.position();
+    for (AttributeStep step : owner->abbreviations->steps_of(*abbreviation)) {
+      values[step.slot].form = step.form;
+      values[step.slot].number = Cursor::from_word(at, step.size) + step.implicit_value;
+      at += step.size;
     }
-    cursor = own;
-    attributes_end = own.position();
   }
+  void read_with_checks(Cursor &cursor);
 
   const Unit *owner;
   const Abbreviation *abbreviation;

@@ -323,7 +323,7 @@ private:
   WorkBudget budget;
   std::map<const Unit *, LineTable> tables;
   std::map<std::pair<const Unit *, uint64_t>, uint64_t> file_hashes;
-  std::vector<ListedLocation> locations;
+  llvm::SmallVector<ListedLocation, 16> locations;
 };
 
 template <size_t size>

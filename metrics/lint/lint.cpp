@@ -73,7 +73,7 @@ private:
     finding.set_function(as_text(llvm::demangle(function.function_name())));
     finding.set_linkage_name(as_text(function.function_name()));
     if (is_variable(subject.tag()))
-      finding.set_variable(as_text(declared.name));
+      finding.set_variable(as_text(declared.name()));
     finding.set_message(as_text(fault.message));
     if (!fault.expression.empty())
       finding.add_listing(llvm::toHex(fault.expression.take_front(max_listed_bytes), true));

@@ -63,7 +63,7 @@ private:
   std::string describe_address(uint64_t address) const {
     if (context.code_map.is_linked())
       return "0x" + llvm::utohexstr(address, true);
-    return Declaration(Entry(own_function)).name.str() + (address < entry ? "-0x" : "+0x") +
+    return Declaration(Entry(own_function)).name().str() + (address < entry ? "-0x" : "+0x") +
            llvm::utohexstr(llvm::AbsoluteDifference(address, entry), true);
   }
 
@@ -162,8 +162,8 @@ private:
       return false;
     if (defined_names.empty())
       for (const char *function : functions)
-        defined_names.insert(Declaration(Entry({&unit, function})).name);
-    return !defined_names.contains(Declaration(Entry(callee)).name);
+        defined_names.insert(Declaration(Entry({&unit, function})).name());
+    return !defined_names.contains(Declaration(Entry(callee)).name());
   }
 
   /// gcc does not say that a callee has `ms_abi`, under which it keeps more registers.
@@ -194,7 +194,7 @@ private:
           continue;
         report("call-site-value", at, function,
                "an argument" + name_of_argument(argument) + " of the call" +
-                   (callee ? " of " + Declaration(Entry(callee)).name.str() : "") + " before " +
+                   (callee ? " of " + Declaration(Entry(callee)).name().str() : "") + " before " +
                    describe_address(*return_address) + " is read from " +
                    context.code.abi.register_name(use.number) + ", which the callee may overwrite");
         break;
@@ -361,7 +361,7 @@ private:
   std::vector<Variable> variables;
   std::vector<CallSite> call_sites;
   std::optional<std::optional<FunctionCode>> code;
-  std::vector<ListedLocation> listed;
+  llvm::SmallVector<ListedLocation, 16> listed;
 };
 
 } // namespace

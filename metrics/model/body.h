@@ -16,11 +16,16 @@ struct SourceFunction {
   FunctionKey key;
   /// The function is defined inside another, as a lambda is.
   bool is_nested = false;
+  /// Where a scorer last put this, which spares it a hash table. The scorer checks it before use.
+  /// A declaration belongs to the reader of one unit, and so to one thread.
+  mutable uint32_t scorer_index = 0;
 };
 
 struct SourceVariable {
   VariableKey key;
   const SourceFunction *function = nullptr;
+  /// See SourceFunction::scorer_index.
+  mutable uint32_t scorer_index = 0;
 };
 
 struct Body {

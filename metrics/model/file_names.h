@@ -4,6 +4,7 @@
 #pragma once
 
 #include "llvm/ADT/StringSet.h"
+#include "llvm/Support/Allocator.h"
 
 #include <mutex>
 #include <string>
@@ -24,8 +25,8 @@ public:
 private:
   std::string source_prefix, system_prefix;
   std::mutex mutex;
-  llvm::StringSet<> names;
-  llvm::StringMap<llvm::StringRef> names_by_path;
+  llvm::StringSet<llvm::BumpPtrAllocator> names;
+  llvm::StringMap<llvm::StringRef, llvm::BumpPtrAllocator> names_by_path;
 };
 
 } // namespace dwarfcov

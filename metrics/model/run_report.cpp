@@ -3,6 +3,7 @@
 #include "metrics/model/change_digest.h"
 #include "support/parallel.h"
 
+#include "llvm/ADT/CachedHashString.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/xxhash.h"
@@ -49,8 +50,9 @@ llvm::Expected<RunReport> RunReport::merge(std::vector<SharedReport> reports, un
   run.merged_variables.reserve(variable_count);
   run.variable_rows.reserve(variable_count);
   std::vector<Row> rows = run.kept_function_rows();
+  run.merged_functions.reserve(rows.size());
   auto key_of = [&](Row row) { return run.units[row.unit].function_key(row.index); };
-  llvm::DenseMap<llvm::StringRef, uint32_t> namesakes;
+  llvm::DenseMap<llvm::CachedHashStringRef, uint32_t> namesakes;
   for (llvm::ArrayRef<Row> rest = rows; !rest.empty();) {
     FunctionKey key = key_of(rest.front());
     if (!run.merged_functions.empty() && run.merged_functions.back().key.file != key.file)
@@ -59,7 +61,8 @@ llvm::Expected<RunReport> RunReport::merge(std::vector<SharedReport> reports, un
     while (count < rest.size() && key_of(rest[count]) == key)
       ++count;
     run.merge_function(key, rest.take_front(count));
-    run.merged_functions.back().ordinal = namesakes[key.name]++;
+    run.merged_functions.back().ordinal = 
+        namesakes[llvm::CachedHashStringRef(key.name, llvm::xxh3_64bits(key.name))]++;
     rest = rest.drop_front(count);
   }
   if (!run.count_lines(threads))
@@ -89,10 +92,17 @@ std::vector<RunReport::Row> RunReport::kept_function_rows() const {
     std::vector<bool> is_kept = {true};
     for (uint32_t name : tables.report().groups().name())
       is_kept.push_back(kept_copies.lookup(tables.string(name)).second == unit);
-    for (auto [index, group] : llvm::enumerate(tables.report().functions().group()))
-      if (FunctionKey key = tables.function_key(index); is_kept[group])
-        by_file[key.file].push_back(
-            {key.line, llvm::xxh3_64bits(key.name), {uint32_t(unit), uint32_t(index)}});
+    // A report lists its functions file by file.
+    std::pair<const char *, std::vector<Sortable> *> last_file;
+    for (auto [index, group] : llvm::enumerate(tables.report().functions().group())) {
+      if (!is_kept[group])
+        continue;
+      FunctionKey key = tables.function_key(index);
+      if (!last_file.second || key.file.data() != last_file.first)
+        last_file = {key.file.data(), &by_file[key.file]};
+      last_file.second->push_back(
+          {key.line, llvm::xxh3_64bits(key.name), {uint32_t(unit), uint32_t(index)}});
+    }
   }
 
   std::vector<llvm::StringRef> files(by_file.keys().begin(), by_file.keys().end());

@@ -42,13 +42,18 @@ public:
   llvm::StringRef sized_bytes() { return bytes(uleb()); }
   uint8_t byte() { return *skip(1); }
 
+  /// Returns a little-endian number of `size` bytes. Eight bytes must be readable at `from`.
+  [[gnu::always_inline]] static uint64_t from_word(const char *from, unsigned size) {
+    return llvm::support::endian::read64le(from) & masks[std::min(size, 8u)];
+  }
+
   /// Here and in uleb(), bits past the 64th are dropped.
   [[gnu::always_inline]] uint64_t fixed(unsigned size) {
     // Sizes alternate in a way that no branch predictor follows, so we load a word and mask it.
     bool has_word = remaining() >= 8;
     const char *from = skip(size);
     if (has_word && order == llvm::endianness::little) [[likely]]
-      return llvm::support::endian::read64le(from) & masks[std::min(size, 8u)];
+      return from_word(from, size);
     return assemble({from, size}, order);
   }
 

@@ -17,12 +17,14 @@ StreamedSection::StreamedSection(std::string name, llvm::StringRef stored,
                                  llvm::MutableArrayRef<char> destination,
                                  std::function<void(llvm::StringRef)> on_consumed)
     : name(std::move(name)), stored(stored), destination(destination),
-      on_consumed(std::move(on_consumed)), thread([this](const std::stop_token &stop) {
+      on_consumed(std::move(on_consumed)), state(std::make_unique<inflate_state>()),
+      thread([this](const std::stop_token &stop) {
         publish(inflate(stop) ? this->destination.size() : corrupt);
       }) {}
 
+StreamedSection::~StreamedSection() = default;
+
 bool StreamedSection::inflate(const std::stop_token &stop) {
-  auto state = std::make_unique<inflate_state>();
   isal_inflate_init(state.get());
   state->crc_flag = ISAL_ZLIB;
   size_t read = 0, reported = 0, written = 0;

@@ -13,6 +13,8 @@
 #include <functional>
 #include <thread>
 
+struct inflate_state;
+
 namespace dwarfcov {
 
 class StreamedSection {
@@ -21,6 +23,7 @@ public:
   /// `on_consumed` is told now and then how much of `stored` is no longer needed.
   StreamedSection(std::string name, llvm::StringRef stored, llvm::MutableArrayRef<char> destination,
                   std::function<void(llvm::StringRef)> on_consumed);
+  ~StreamedSection();
 
   /// Waits for the first `bytes`, and returns how many are there. Throws if the section is corrupt.
   /// The last byte is held back until the checksum has matched.
@@ -36,6 +39,7 @@ private:
   llvm::StringRef stored;
   llvm::MutableArrayRef<char> destination;
   std::function<void(llvm::StringRef)> on_consumed;
+  std::unique_ptr<inflate_state> state;
   std::atomic<size_t> ready_bytes = 0;
   /// This comes last, so that it ends before the other members do.
   std::jthread thread;

@@ -17,7 +17,8 @@ public:
     uint32_t rank;
   };
 
-  void assign(const Body &body);
+  /// `functions` numbers the function of each instance, with numbers below `function_count`.
+  void assign(const Body &body, llvm::ArrayRef<uint32_t> functions, size_t function_count);
 
   /// Returns the stops of an instance, sorted by address.
   llvm::ArrayRef<Stop> of(uint32_t instance) const {
@@ -29,14 +30,26 @@ public:
 private:
   static constexpr uint32_t ranks_per_stop = 4;
 
-  void find_owners(const Body &body);
+  struct Declared {
+    const char *file;
+    uint32_t line;
+    uint32_t function : 31;
+    uint32_t is_nested : 1;
+  };
+
+  void find_next_lines(const Body &body, llvm::ArrayRef<uint32_t> functions);
+  void find_owners(const Body &body, llvm::ArrayRef<uint32_t> functions);
   void rank_lines(llvm::MutableArrayRef<Stop> own);
 
   std::vector<Stop> stops;
   std::vector<uint32_t> starts, lines;
-  /// For each of the body's stops, this holds the index of its instance plus one, or 0 for none.
-  std::vector<uint32_t> owners;
-  std::vector<std::pair<const char *, uint32_t>> declarations;
+  /// For each of the body's stops, the low half holds the index of its instance plus one, or 0 for
+  /// none. The high half holds the instance's line, so the largest claim wins.
+  std::vector<uint64_t> owners;
+  /// The body's functions, each once.
+  std::vector<Declared> declared;
+  /// For each function, the line of the body's next one in its file. It is 0 for other functions.
+  std::vector<uint32_t> next_lines;
 };
 
 } // namespace dwarfcov

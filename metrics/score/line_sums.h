@@ -23,14 +23,14 @@ public:
   /// `rank` orders the lines of one instance, and `stop` counts one stop.
   [[gnu::always_inline]] void add(uint32_t rank, const LineCounts &stop) {
     uint64_t &word = used[rank / 64], bit = uint64_t{1} << rank % 64;
-    if (word & bit) {
-      cells[rank] += stop;
-      return;
-    }
-    if (word == 0)
+    if (word == 0) [[unlikely]]
       used_words.push_back(rank / 64);
     word |= bit;
-    cells[rank] = stop;
+    // Whether a line comes for the first time is a toss-up, so that takes no branch.
+    LineCounts &cell = cells[rank];
+    cell.line = stop.line;
+    cell.place = __builtin_unpredictable(cell.place.bits() == 0) ? stop.place : cell.place;
+    cell += stop;
   }
 
   /// Adds the sums to `lines`, and starts anew.
@@ -42,12 +42,13 @@ public:
     LineCounts *out = sorted.data();
     for (size_t word : used_words)
       for (uint64_t bits = std::exchange(used[word], 0); bits; bits &= bits - 1)
-        *out++ = cells[64 * word + std::countr_zero(bits)];
+        *out++ = std::exchange(cells[64 * word + std::countr_zero(bits)], {});
     used_words.clear();
     add_lines(lines, {sorted.data(), out});
   }
 
 private:
+  /// A cell that is not in use is all zeros.
   std::vector<LineCounts> cells, sorted;
   /// `used` has a bit for each cell, and `used_words` lists its words that are not zero.
   std::vector<uint64_t> used;

@@ -7,7 +7,6 @@
 #include "llvm/ADT/CachedHashString.h"
 #include "llvm/Support/xxhash.h"
 
-#include <atomic>
 #include <map>
 
 namespace dwarfcov {
@@ -16,6 +15,26 @@ namespace {
 std::strong_ordering order(const VariableCounts &a, const VariableCounts &b) {
   std::strong_ordering by_key = a.key <=> b.key;
   return by_key != 0 ? by_key : a.need <=> b.need;
+}
+
+/// A report is far larger than the caches, and is visited in no order. So each loop over functions
+/// asks for the start of one that it will reach this many steps later.
+constexpr size_t prefetch_distance = 6;
+
+void prefetch(const void *start, size_t bytes) {
+  for (size_t offset = 0; start && offset < bytes; offset += 64)
+    __builtin_prefetch(static_cast<const char *>(start) + offset);
+}
+
+template <typename Function, typename Visit>
+void for_each_function(llvm::ArrayRef<Function *> functions, Visit visit) {
+  for (size_t at = 0; at < functions.size(); ++at) {
+    if (at + 2 * prefetch_distance < functions.size())
+      prefetch(functions[at + 2 * prefetch_distance], 256);
+    if (at + prefetch_distance < functions.size())
+      prefetch(functions[at + prefetch_distance]->variables.data(), 512);
+    visit(*functions[at]);
+  }
 }
 
 void add_arguments(v1::ObjectReport::Arguments &table, const Arguments &arguments) {
@@ -126,50 +145,89 @@ void ReportBuilder::Shard::resolve_entry_values(Function &function,
     if (!slot.need.registers)
       own = &slot;
   }
-  function.variables.truncate(kept);
+  function.variables = function.variables.take_front(kept);
 }
 
-void ReportBuilder::add_function(llvm::StringRef group, const FunctionKey &key,
-                                 llvm::MutableArrayRef<const VariableSums *> variables) {
-  llvm::sort(variables,
-             [](const VariableSums *a, const VariableSums *b) { return order(*a, *b) < 0; });
-  uint64_t hash = llvm::xxh3_64bits(key.name) + llvm::xxh3_64bits(key.file) * 3 + key.line;
-  if (!group.empty())
-    hash += llvm::xxh3_64bits(group) * 5;
-  Shard &shard = shards[(hash >> 40) % shards.size()];
-  std::lock_guard lock(shard.mutex);
-
-  // DenseMap reserves the two highest keys.
-  Function *&first = shard.by_hash[hash >> 1];
-  Function *function = first;
-  while (function && (function->key != key || function->group != group))
-    function = function->next;
-  if (!function) {
-    first = function = &shard.functions.emplace_back(Function{
-        .group = shard.shared_strings.save(group),
-        .key = {key.name.copy(shard.memory), shard.shared_strings.save(key.file), key.line},
-        .hash = hash,
-        .next = first});
-    function->variables.reserve(variables.size());
-  }
-
-  llvm::SmallVectorImpl<PackedVariable> &known = function->variables;
+void ReportBuilder::Shard::add_variables(Function &function,
+                                         llvm::MutableArrayRef<const VariableSums *> variables) {
+  llvm::MutableArrayRef<PackedVariable> &known = function.variables;
   size_t old_size = known.size(), at = 0;
   for (const VariableSums *variable : variables) {
-    while (at < old_size && order(known[at], *variable) < 0)
+    std::strong_ordering position = std::strong_ordering::less;
+    while (at < old_size && (position = order(known[at], *variable)) < 0)
       ++at;
-    bool is_old = at < old_size && order(known[at], *variable) == 0;
+    bool is_old = position == 0;
     if (!is_old && (known.size() == old_size || order(known.back(), *variable) != 0)) {
-      PackedVariable &added = known.emplace_back();
-      added.key = variable->key;
-      added.key.name = variable->key.name.copy(shard.memory);
-      added.need = variable->need;
+      // An old array is never reused, so a new one is half as large again.
+      if (known.size() == function.capacity) {
+        function.capacity += known.empty() ? variables.size() : known.size() / 2 + 1;
+        auto *larger = memory.Allocate<PackedVariable>(function.capacity);
+        known = {larger, std::uninitialized_copy(known.begin(), known.end(), larger)};
+      }
+      auto *added = new (known.end()) PackedVariable();
+      known = {known.data(), known.size() + 1};
+      added->key = variable->key;
+      added->key.name = variable->key.name.copy(memory);
+      added->need = variable->need;
     }
-    shard.add(is_old ? known[at] : known.back(), variable->counts, variable->lines);
+    add(is_old ? known[at] : known.back(), variable->counts, variable->lines);
   }
   if (old_size > 0 && known.size() > old_size)
-    llvm::sort(known,
-               [](const PackedVariable &a, const PackedVariable &b) { return order(a, b) < 0; });
+    std::ranges::sort(
+        known, [](const PackedVariable &a, const PackedVariable &b) { return order(a, b) < 0; });
+}
+
+ReportBuilder::Function &ReportBuilder::find_or_add(Shard &shard, llvm::StringRef group,
+                                                    const Arrival &arrival) {
+  const FunctionKey &key = arrival.sums->key;
+  // DenseMap reserves the two highest keys.
+  Function *&first = shard.by_hash[arrival.hash >> 1];
+  for (Function *function = first; function; function = function->next)
+    if (function->key == key && function->group == group)
+      return *function;
+  first = new (shard.memory) Function{.key = key, .next = first};
+  first->key.name = key.name.copy(shard.memory);
+  shard.functions.push_back(first);
+  std::lock_guard lock(mutex);
+  if (!group.empty())
+    first->group = group_bytes.try_emplace(group).first->getKey();
+  auto file = functions_by_file.try_emplace(key.file).first;
+  first->key.file = file->getKey();
+  file->second.push_back({key.line, arrival.hash, first});
+  return *first;
+}
+
+void ReportBuilder::add_functions(llvm::StringRef group, llvm::ArrayRef<FunctionSums> functions) {
+  uint64_t group_hash = group.empty() ? 0 : llvm::xxh3_64bits(group) * 5;
+  std::array<llvm::SmallVector<Arrival, 32>, shard_count> arrivals;
+  for (auto [at, function] : llvm::enumerate(functions)) {
+    if (at + prefetch_distance < functions.size())
+      prefetch(functions[at + prefetch_distance].key.name.data(), 128);
+    const FunctionKey &key = function.key;
+    uint64_t hash =
+        llvm::xxh3_64bits(key.name) + llvm::xxh3_64bits(key.file) * 3 + key.line + group_hash;
+    arrivals[(hash >> 40) % shard_count].push_back({&function, hash});
+    llvm::sort(function.variables,
+               [](const VariableSums *a, const VariableSums *b) { return order(*a, *b) < 0; });
+  }
+  // Threads start at different shards, or one would follow the other from lock to lock.
+  size_t first_shard = next_first_shard.fetch_add(7, std::memory_order_relaxed);
+  for (size_t step = 0; step < shard_count; ++step) {
+    size_t number = (first_shard + step) % shard_count;
+    llvm::MutableArrayRef<Arrival> own = arrivals[number];
+    if (own.empty())
+      continue;
+    Shard &shard = shards[number];
+    std::lock_guard lock(shard.mutex);
+    // In a loop of their own, these lookups wait for memory all at once.
+    for (Arrival &arrival : own)
+      arrival.known = shard.by_hash.lookup(arrival.hash >> 1);
+    for (auto [at, arrival] : llvm::enumerate(own)) {
+      if (at + 2 < own.size())
+        prefetch(own[at + 2].known, 640);
+      shard.add_variables(find_or_add(shard, group, arrival), arrival.sums->variables);
+    }
+  }
 }
 
 void ReportBuilder::add_group_code(llvm::StringRef group, uint64_t code_bytes) {
@@ -184,21 +242,19 @@ void ReportBuilder::add_supplies(llvm::ArrayRef<Supply> added) {
 
 /// Sorts by file and line, which puts similar names side by side for the compressor.
 std::vector<ReportBuilder::Function *> ReportBuilder::sorted_functions() {
-  llvm::DenseMap<llvm::StringRef, std::vector<Function *>> by_file;
-  for (Shard &shard : shards)
-    for (Function &function : shard.functions)
-      by_file[function.key.file].push_back(&function);
-  std::vector<llvm::StringRef> files(by_file.keys().begin(), by_file.keys().end());
+  std::vector<llvm::StringRef> files(functions_by_file.keys().begin(),
+                                     functions_by_file.keys().end());
   llvm::sort(files);
 
   std::vector<Function *> sorted;
   for (llvm::StringRef file : files) {
-    std::vector<Function *> &functions = by_file[file];
-    llvm::sort(functions, [](const Function *a, const Function *b) {
-      return std::tie(a->key.line, a->hash, a->key.name, a->group) <
-             std::tie(b->key.line, b->hash, b->key.name, b->group);
+    std::vector<Listed> &functions = functions_by_file[file];
+    llvm::sort(functions, [](const Listed &a, const Listed &b) {
+      return std::tie(a.line, a.hash, a.function->key.name, a.function->group) <
+             std::tie(b.line, b.hash, b.function->key.name, b.function->group);
     });
-    llvm::append_range(sorted, functions);
+    for (const Listed &listed : functions)
+      sorted.push_back(listed.function);
   }
   return sorted;
 }
@@ -206,31 +262,34 @@ std::vector<ReportBuilder::Function *> ReportBuilder::sorted_functions() {
 void ReportBuilder::write_names(llvm::ArrayRef<Function *> functions, size_t variable_count,
                                 bool is_linked, v1::ObjectReport &report) const {
   StringTable strings(*report.mutable_strings());
-  llvm::DenseMap<llvm::StringRef, uint32_t> group_numbers = {{"", 0}};
+  llvm::DenseMap<const char *, uint32_t> group_numbers = {{nullptr, 0}};
   std::map<Arguments, uint32_t> need_numbers = {{{}, 0}};
   v1::ObjectReport::Functions &table = *report.mutable_functions();
   uint32_t *name = sized(report.mutable_variables()->mutable_name(), variable_count);
   uint32_t *need = sized(report.mutable_variables()->mutable_need(), variable_count);
-  for (const Function *function : functions) {
-    auto [group, is_new] = group_numbers.try_emplace(function->group, group_numbers.size());
+  std::pair<const char *, uint32_t> last_file;
+  for_each_function(functions, [&](const Function &function) {
+    auto [group, is_new] = group_numbers.try_emplace(function.group.data(), group_numbers.size());
     if (is_new) {
-      report.mutable_groups()->add_name(strings.share(function->group));
-      report.mutable_groups()->add_code_bytes(group_bytes.lookup(function->group));
+      report.mutable_groups()->add_name(strings.share(function.group));
+      report.mutable_groups()->add_code_bytes(group_bytes.lookup(function.group));
     }
     table.add_group(group->second);
-    table.add_name(is_linked ? strings.append(function->key.name)
-                             : strings.share(function->key.name));
-    table.add_file(strings.share(function->key.file));
-    table.add_line(function->key.line);
-    table.add_variable_count(function->variables.size());
-    for (const PackedVariable &variable : function->variables) {
+    table.add_name(is_linked ? strings.append(function.key.name)
+                             : strings.share(function.key.name));
+    if (function.key.file.data() != last_file.first)
+      last_file = {function.key.file.data(), strings.share(function.key.file)};
+    table.add_file(last_file.second);
+    table.add_line(function.key.line);
+    table.add_variable_count(function.variables.size());
+    for (const PackedVariable &variable : function.variables) {
       *name++ = strings.share(variable.key.name);
       auto [number, is_new_need] = need_numbers.try_emplace(variable.need, need_numbers.size());
       if (is_new_need)
         add_arguments(*report.mutable_needs(), variable.need);
       *need++ = number->second;
     }
-  }
+  });
 }
 
 void ReportBuilder::write(v1::ObjectReport &report, bool is_linked, unsigned threads) && {
@@ -246,21 +305,26 @@ void ReportBuilder::write(v1::ObjectReport &report, bool is_linked, unsigned thr
 
   // Sorting reads only the functions' keys and resolving only their variables, so both run at once.
   std::vector<Function *> functions;
-  std::atomic<size_t> variable_count = 0, line_bytes = 0;
+  std::atomic<size_t> variable_count = 0, line_bytes = 0, name_bytes = 0;
   parallel_for(1 + shards.size(), threads, [&](size_t job, unsigned) {
     if (job == 0) {
       functions = sorted_functions();
       return;
     }
-    size_t rows = 0, bytes = 0;
-    for (Function &function : shards[job - 1].functions) {
-      shards[job - 1].resolve_entry_values(function, described, is_linked);
+    size_t rows = 0, bytes = 0, names = 0;
+    Shard &shard = shards[job - 1];
+    for_each_function<Function>(shard.functions, [&](Function &function) {
+      shard.resolve_entry_values(function, described, is_linked);
       rows += function.variables.size();
-      for (const PackedVariable &variable : function.variables)
+      names += function.key.name.size() + 1;
+      for (const PackedVariable &variable : function.variables) {
         bytes += variable.line_bytes;
-    }
+        names += variable.key.name.size() + 1;
+      }
+    });
     variable_count += rows;
     line_bytes += bytes;
+    name_bytes += names;
   });
   if (std::max<size_t>(variable_count, line_bytes) > INT32_MAX)
     throw_error("its report would pass 2 GiB");
@@ -269,15 +333,17 @@ void ReportBuilder::write(v1::ObjectReport &report, bool is_linked, unsigned thr
   NumberWriter numbers(*report.mutable_variables(), variable_count);
   std::string &lines = *report.mutable_lines();
   lines.reserve(line_bytes);
+  // Variables share most names, which leaves room for those of files.
+  report.mutable_strings()->reserve(name_bytes);
   parallel_for(2, threads, [&](size_t job, unsigned) {
     if (job == 0)
       return write_names(functions, variable_count, is_linked, report);
-    for (const Function *function : functions) {
-      for (const PackedVariable &variable : function->variables) {
-        numbers.write(variable, function->key.line);
+    for_each_function<Function>(functions, [&](const Function &function) {
+      for (const PackedVariable &variable : function.variables) {
+        numbers.write(variable, function.key.line);
         lines += variable.lines();
       }
-    }
+    });
   });
 }
 

@@ -1,5 +1,7 @@
 #include "metrics/score/scorer.h"
 
+#include "metrics/model/search.h"
+
 #include "llvm/ADT/STLExtras.h"
 
 #include <queue>
@@ -69,10 +71,11 @@ void Scorer::score(const Body &body) {
       supplied_registers[supply.arguments.function] |= supply.arguments.registers;
   }
   // A function without variables is kept too, so that a comparison can tell that it lost them.
+  instance_functions.clear();
   for (const Body::Instance &instance : body.instances)
-    first_rows.try_emplace(instance.function, no_row);
+    instance_functions.push_back(index_of(*instance.function));
 
-  instance_stops.assign(body);
+  instance_stops.assign(body, instance_functions, functions.size());
   plain_lines.reserve(instance_stops.rank_limit());
   needing_lines.reserve(instance_stops.rank_limit());
   limit_line_work(body);
@@ -103,12 +106,16 @@ void Scorer::score_variable(const Body &body, const Body::Variable &variable) {
   llvm::ArrayRef<uint32_t> unassigned = rows[plain_row].unassigned_lines;
   uint32_t declaration_line = source.key.is_parameter ? 0 : source.key.line;
 
-  llvm::ArrayRef<uint64_t> calls = body.calls;
   llvm::ArrayRef<InstanceStops::Stop> stops = instance_stops.of(variable.instance);
   if (steps_left[variable.instance] < 0) {
     ++rows[plain_row].sums.counts[Counts::without_lines];
     stops = {};
   }
+  RangeSpan scope = body.ranges_of(variable.scope);
+  if (scope.empty())
+    return;
+  llvm::ArrayRef<uint64_t> calls = body.calls;
+  calls = calls.drop_front(count_before(calls, [&](uint64_t at) { return at < scope[0].begin; }));
   uint32_t needing_row = plain_row;
   auto count_segment = [&](Range segment, const Location &location) {
     if (location.needs && location.needs != rows[needing_row].sums.need.registers) {
@@ -139,7 +146,7 @@ void Scorer::score_variable(const Body &body, const Body::Variable &variable) {
     locations = reordered;
   }
   const Location *next = locations.begin();
-  for (Range range : body.ranges_of(variable.scope)) {
+  for (Range range : scope) {
     drop_below(calls, range.begin);
     drop_below(stops, range.begin);
     for (uint64_t at = range.begin; at < range.end;) {
@@ -159,6 +166,15 @@ void Scorer::score_variable(const Body &body, const Body::Variable &variable) {
   needing_lines.move_to(rows[needing_row].sums.lines);
 }
 
+uint32_t Scorer::index_of(const SourceFunction &function) {
+  uint32_t &index = function.scorer_index;
+  if (index >= functions.size() || functions[index].source != &function) {
+    index = functions.size();
+    functions.push_back({&function});
+  }
+  return index;
+}
+
 uint32_t Scorer::add_row(const SourceVariable &variable, Arguments need) {
   if (row_count == rows.size())
     rows.emplace_back();
@@ -168,14 +184,17 @@ uint32_t Scorer::add_row(const SourceVariable &variable, Arguments need) {
   row.sums.counts = {};
   row.sums.lines.clear();
   row.unassigned_lines = assigned.unassigned(variable);
-  row.next =
-      std::exchange(first_rows.try_emplace(variable.function, no_row).first->second, row_count);
+  row.source = need.registers ? nullptr : &variable;
+  uint32_t function = index_of(*variable.function);
+  row.next = std::exchange(functions[function].first_row, row_count);
   return row_count++;
 }
 
 uint32_t Scorer::row_of(const SourceVariable &variable) {
-  auto [known, is_new] = plain_rows.try_emplace(&variable, row_count);
-  return is_new ? add_row(variable, {}) : known->second;
+  uint32_t &row = variable.scorer_index;
+  if (row >= row_count || rows[row].source != &variable)
+    row = add_row(variable, {});
+  return row;
 }
 
 uint32_t Scorer::row_of(const SourceVariable &variable, Arguments need) {
@@ -185,17 +204,19 @@ uint32_t Scorer::row_of(const SourceVariable &variable, Arguments need) {
 }
 
 void Scorer::flush_rows() {
-  std::vector<const VariableSums *> variables;
-  for (auto [function, first] : first_rows) {
-    variables.clear();
+  flushed_functions.clear();
+  flushed_variables.resize(row_count);
+  const VariableSums **next = flushed_variables.data();
+  for (auto [function, first] : functions) {
+    const VariableSums **start = next;
     for (uint32_t row = first; row != no_row; row = rows[row].next)
-      variables.push_back(&rows[row].sums);
-    builder.add_function(group, function->key, variables);
+      *next++ = &rows[row].sums;
+    flushed_functions.push_back({function->key, {start, next}});
   }
+  builder.add_functions(group, flushed_functions);
   row_count = 0;
   lines_in_rows = 0;
-  first_rows.clear();
-  plain_rows.clear();
+  functions.clear();
   needing_rows.clear();
 }
 

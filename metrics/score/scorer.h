@@ -35,11 +35,19 @@ private:
 
   struct Row {
     VariableSums sums;
+    /// This is null unless the row is its variable's plain one, which has no need.
+    const SourceVariable *source = nullptr;
     llvm::ArrayRef<uint32_t> unassigned_lines;
     /// The next row of the same function.
     uint32_t next = no_row;
   };
 
+  struct Function {
+    const SourceFunction *source;
+    uint32_t first_row = no_row;
+  };
+
+  uint32_t index_of(const SourceFunction &function);
   void flush_rows();
   void limit_line_work(const Body &body);
   void score_variable(const Body &body, const Body::Variable &variable);
@@ -54,12 +62,17 @@ private:
   std::vector<Row> rows;
   uint32_t row_count = 0;
   size_t lines_in_rows = 0;
-  llvm::DenseMap<const SourceFunction *, uint32_t> first_rows;
-  llvm::DenseMap<const SourceVariable *, uint32_t> plain_rows;
+  std::vector<Function> functions;
   llvm::DenseMap<std::tuple<const SourceVariable *, uint64_t, uint64_t>, uint32_t> needing_rows;
   llvm::DenseMap<uint64_t, uint64_t> supplied_registers;
   std::vector<Supply> supplies;
 
+  /// These two are what flush_rows passes on.
+  std::vector<FunctionSums> flushed_functions;
+  std::vector<const VariableSums *> flushed_variables;
+
+  /// For each instance of the body, the index of its function in `functions`.
+  std::vector<uint32_t> instance_functions;
   InstanceStops instance_stops;
   LineSums plain_lines, needing_lines;
   /// The steps that each instance has left. A negative number leaves it out of line coverage.
