@@ -27,7 +27,8 @@ struct PlainAnalyzeOptions {
 };
 
 constexpr llvm::StringRef plain_analyze_options[] = {
-    "--debug-dir", "--arch", "--source-root", "--allow-partial", "--threads", "--limit", "--format"};
+    "--debug-dir", "--arch",  "--source-root", "--allow-partial",
+    "--threads",   "--limit", "--format"};
 
 /// Records the reports, and returns the run that they became.
 using Recorder = std::function<llvm::Expected<v1::Run>(const Identity &, const BinaryReports &)>;

@@ -44,7 +44,8 @@ using FormSizes = std::array<uint8_t, DW_FORM_addrx4 + 1>;
         form, attribute < slot_by_attribute.size() ? slot_by_attribute[attribute] : unused_slot,
         form < sizes.size() ? sizes[form] : size_of_form(form, format),
         form == DW_FORM_implicit_const ? static_cast<int32_t>(cursor.sleb())
-                                       : form == DW_FORM_flag_present};
+                                       : form == DW_FORM_flag_present,
+        static_cast<uint16_t>(abbreviation.size)};
 
     abbreviation.slots |= uint64_t{1} << step.slot;
     if (step.size == AttributeStep::variable_size)
@@ -57,6 +58,13 @@ using FormSizes = std::array<uint8_t, DW_FORM_addrx4 + 1>;
         steps.back().size + step.size < AttributeStep::variable_size) {
       steps.back().size += step.size;
     } else {
+      if (step.slot != unused_slot) {
+        // Of an attribute that is repeated, the last counts.
+        uint64_t &numbers = abbreviation.step_numbers[step.slot / 16];
+        unsigned shift = step.slot % 16 * 4;
+        numbers = (numbers & ~(uint64_t{15} << shift)) | uint64_t{abbreviation.step_count % 16}
+                                                             << shift;
+      }
       steps.push_back(step);
       ++abbreviation.step_count;
     }

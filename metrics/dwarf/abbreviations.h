@@ -57,6 +57,8 @@ struct AttributeStep {
   uint8_t size;
   /// This is the value of a form that has no bytes in the entry, and otherwise 0.
   int32_t implicit_value;
+  /// Where the value starts among the entry's attributes, if all of those have a fixed size.
+  uint16_t offset;
 };
 
 struct Abbreviation {
@@ -64,6 +66,8 @@ struct Abbreviation {
 
   uint64_t code = 0;
   uint64_t slots = 0;
+  /// Four bits for each slot say which step reads it. They hold only if is_direct() does.
+  std::array<uint64_t, (unused_slot + 15) / 16> step_numbers = {};
   uint32_t first_step = 0;
   uint32_t step_count = 0;
   uint32_t size = 0;
@@ -71,6 +75,11 @@ struct Abbreviation {
   bool has_children = false;
 
   bool has(Slot slot) const { return slots >> slot.index & 1; }
+  /// Whether each attribute can be read by itself, without decoding those before it.
+  bool is_direct() const { return size != variable_size && step_count <= 16; }
+  unsigned step_of(Slot slot) const {
+    return step_numbers[slot.index / 16] >> slot.index % 16 * 4 & 15;
+  }
 };
 
 class Abbreviations {

@@ -9,7 +9,8 @@ using namespace llvm::dwarf;
 constexpr uint8_t gnu_view_pair = 9;
 
 /// Finds a list of DWARF 5, which may be given by its index in a table of offsets.
-[[gnu::always_inline]] inline Cursor find_list(const Unit &unit, const AttributeValue &value, Section section, uint64_t base) {
+[[gnu::always_inline]] inline Cursor find_list(const Unit &unit, const AttributeValue &value,
+                                               Section section, uint64_t base) {
   if (value.form != DW_FORM_rnglistx && value.form != DW_FORM_loclistx)
     return unit.cursor_in(section, value.number);
   Cursor slot = unit.cursor_in(section, base + value.number * unit.offset_size());
@@ -17,7 +18,8 @@ constexpr uint8_t gnu_view_pair = 9;
 }
 
 /// Reads the pairs of addresses that DWARF 2 to 4 have in both kinds of list.
-template <typename Visit> [[gnu::always_inline]] inline void read_pairs(const Unit &unit, Cursor &cursor, Visit visit) {
+template <typename Visit>
+[[gnu::always_inline]] inline void read_pairs(const Unit &unit, Cursor &cursor, Visit visit) {
   unsigned size = unit.format.AddrSize;
   uint64_t base = unit.base_address, selects_base = llvm::maxUIntN(size * 8);
   while (true) {
@@ -89,11 +91,11 @@ void read_ranges(const Entry &entry, RangeSet &ranges) {
   ranges.clear();
   if (entry.has(DW_AT_low_pc) && entry.has(DW_AT_high_pc)) {
     uint64_t low = unit.address(entry[DW_AT_low_pc]);
-    const AttributeValue &high = entry[DW_AT_high_pc];
+    AttributeValue high = entry[DW_AT_high_pc];
     ranges.push_back({low, high.is_constant() ? low + high.number : unit.address(high)});
   } else if (entry.has(DW_AT_ranges)) {
     auto add = [&](Range range) { ranges.push_back(range); };
-    const AttributeValue &value = entry[DW_AT_ranges];
+    AttributeValue value = entry[DW_AT_ranges];
     if (unit.format.Version == 5) {
       Cursor cursor = find_list(unit, value, Section::rnglists, unit.rnglists_base);
       read_entries<false>(unit, cursor, add);

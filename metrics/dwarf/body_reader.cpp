@@ -2,7 +2,7 @@
 
 #include "metrics/dwarf/function_index.h"
 #include "metrics/dwarf/machine_code.h"
-#include "metrics/model/search.h"
+#include "metrics/model/append.h"
 
 namespace dwarfcov {
 
@@ -63,8 +63,8 @@ void BodyReader::read_instance(const Entry &entry, Cursor &cursor, Body::Span sc
   budget.spend(function.variables.size() + function.blocks.size());
   OpenInstance open = {static_cast<uint32_t>(body->instances.size()), function,
                        seen_variables.size(), block_scopes.size(), own_variables.size()};
-  body->instances.push_back({&function, scope, static_cast<uint32_t>(entry.number(DW_AT_call_file)),
-                             static_cast<uint32_t>(entry.number(DW_AT_call_line))});
+  append(body->instances, {&function, scope, static_cast<uint32_t>(entry.number(DW_AT_call_file)),
+                           static_cast<uint32_t>(entry.number(DW_AT_call_line))});
   seen_variables.resize(open.first_seen + function.variables.size());
   block_scopes.emplace_back(scope);
   block_scopes.resize(block_scopes.size() + function.blocks.size());
@@ -122,7 +122,7 @@ Body::Span BodyReader::add_scope(const Entry &entry) {
   normalize(ranges);
   size_t first = body->ranges.size();
   for (Range range : ranges)
-    for_each_overlap(function_ranges, range, [&](Range part) { body->ranges.push_back(part); });
+    for_each_overlap(function_ranges, range, [&](Range part) { append(body->ranges, part); });
   budget.spend(body->ranges.size() - first);
   return Body::span_from(first, body->ranges);
 }
@@ -147,7 +147,7 @@ void BodyReader::add_variable(const Entry &entry, EntryRef at, const OpenInstanc
     add_constant(entry.has(DW_AT_const_value) ? constant_of(entry) : variable->constant);
   else if (!add_locations(entry[DW_AT_location], *variable))
     return;
-  body->variables.push_back({variable, open.index, scope, Body::span_from(first, body->locations)});
+  append(body->variables, {variable, open.index, scope, Body::span_from(first, body->locations)});
 }
 
 void BodyReader::add_absent_variables(const OpenInstance &open) {
@@ -157,14 +157,14 @@ void BodyReader::add_absent_variables(const OpenInstance &open) {
     size_t first = body->locations.size();
     add_constant(variable.constant);
     Body::Span scope = block_scopes[open.first_block + variable.block].value_or(Body::Span());
-    body->variables.push_back(
-        {&variable, open.index, scope, Body::span_from(first, body->locations)});
+    append(body->variables,
+           {&variable, open.index, scope, Body::span_from(first, body->locations)});
   }
 }
 
 void BodyReader::add_constant(Place constant) {
   if (constant.kind() != LocationKind::none)
-    body->locations.push_back({everywhere, constant});
+    append(body->locations, {everywhere, constant});
 }
 
 bool BodyReader::add_locations(const AttributeValue &location, const DeclaredVariable &variable) {
@@ -194,10 +194,10 @@ bool BodyReader::add_locations(const AttributeValue &location, const DeclaredVar
     if (item.range == everywhere)
       fallback = found;
     else
-      body->locations.push_back(found);
+      append(body->locations, found);
   }
   if (fallback)
-    body->locations.push_back(*fallback);
+    append(body->locations, *fallback);
   return true;
 }
 
@@ -316,8 +316,8 @@ void BodyReader::add_stops(Range range) {
   auto rows_in_range = [&](const Sequence &sequence) {
     llvm::ArrayRef<LineRow> rows = lines.rows_of(sequence);
     auto first_from = [&](uint64_t address) {
-      return rows.begin() + count_before(rows.drop_back(),
-                                         [&](const LineRow &row) { return row.address < address; });
+      return llvm::partition_point(rows.drop_back(),
+                                   [&](const LineRow &row) { return row.address < address; });
     };
     return llvm::ArrayRef(first_from(range.begin), first_from(range.end));
   };
@@ -347,7 +347,7 @@ void BodyReader::add_stops(Range range) {
     if (last && last->address == stop.address && last->line == stop.line && last->file == file)
       last->has_code |= stop.has_code;
     else
-      body->stops.push_back(stop);
+      append(body->stops, stop);
   }
 }
 

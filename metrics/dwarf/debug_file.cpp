@@ -1,7 +1,5 @@
 #include "metrics/dwarf/debug_file.h"
 
-#include "metrics/model/search.h"
-
 namespace dwarfcov {
 namespace {
 
@@ -257,7 +255,7 @@ EntryRef DebugFile::entry_at(llvm::StringRef info, uint64_t offset) {
          read_more_units())
     continue;
   llvm::ArrayRef<Unit *> candidates = known_info_units();
-  Unit *const *unit = candidates.begin() + count_before(candidates, ends_before);
+  Unit *const *unit = llvm::partition_point(candidates, ends_before);
   if (unit == candidates.end() || at < (*unit)->root || !(*unit)->abbreviations)
     throw_corrupt("a reference points into no readable unit");
   return {*unit, at};

@@ -41,7 +41,8 @@ DebugInfo::DebugInfo(Object object, const SearchPaths &search, unsigned threads,
   }
   std::string name = object.input.name;
   auto open = [&] {
-    return std::make_unique<DebugFile>(std::move(object), SectionSet::main, common.get(), threads, loading);
+    return std::make_unique<DebugFile>(std::move(object), SectionSet::main, common.get(), threads,
+                                       loading);
   };
   main = stripped ? with_context(name, open) : open();
   if (!streamed_file())

@@ -14,7 +14,9 @@ using namespace llvm::dwarf;
 template <typename Item, typename AddressOf>
 size_t find_origin(llvm::ArrayRef<Item> sorted, EntryRef origin, AddressOf address_of) {
   for (unsigned depth = 0; origin && depth < max_chain_length && !sorted.empty(); ++depth) {
-    const Item *found = sorted.begin() + count_before(sorted, [&](const Item &item) { return std::less()(address_of(item), origin.at); });
+    const Item *found = sorted.begin() + count_before(sorted, [&](const Item &item) {
+                          return std::less()(address_of(item), origin.at);
+                        });
     if (found != sorted.end() && address_of(*found) == origin.at)
       return found - sorted.begin();
     origin = Entry(origin).reference(DW_AT_abstract_origin);
@@ -89,7 +91,7 @@ uint32_t AbstractFunction::find_block(EntryRef origin) const {
 Place constant_of(const Entry &variable) {
   if (!variable.has(DW_AT_const_value))
     return {};
-  const AttributeValue &value = variable[DW_AT_const_value];
+  AttributeValue value = variable[DW_AT_const_value];
   return value.is_constant() ? Place(LocationKind::constant, {}, value.number)
                              : Place(LocationKind::constant);
 }
@@ -152,8 +154,9 @@ AbstractFunction *Declarations::new_function(const Entry &entry) {
                    declaration.file_unit ? file_name(*declaration.file_unit, declaration.file)
                                          : file_names.name_of(""),
                    declaration.line};
-  if (const Unit *other = declaration.file_unit;
-      other && other != &own_unit && !other->directory.empty() && other->directory != own_unit.directory) {
+  if (const Unit *other = declaration.file_unit; other && other != &own_unit &&
+                                                 !other->directory.empty() &&
+                                                 other->directory != own_unit.directory) {
     auto &same_names = foreign_files[last_component(function->key.file)];
     budget.spend(same_names.size() / 16);
     if (!llvm::is_contained(same_names, function->key.file)) {

@@ -10,6 +10,7 @@ using namespace llvm::dwarf;
 
 /// Some assemblers pad the end of a unit, by up to this many bytes.
 constexpr size_t max_padding_bytes = 16;
+constexpr size_t prefetch_bytes = 1024;
 
 struct Candidate {
   uint64_t address;
@@ -55,10 +56,15 @@ void scan_unit(const Unit &unit, size_t unit_index, const CodeMap &code,
   RangeSet ranges;
   Cursor cursor = unit.cursor_at(unit.root);
   size_t depth = 0;
+  const char *next_prefetch = unit.root;
   do {
     const char *at = cursor.position();
     // Skipping defeats the processor's own prefetching, and these bytes are not in the cache yet.
-    __builtin_prefetch(at + std::min<size_t>(cursor.remaining(), 1024));
+    if (at >= next_prefetch && cursor.remaining() >= 3 * prefetch_bytes) {
+      for (size_t offset = 0; offset < prefetch_bytes + 256; offset += 64)
+        __builtin_prefetch(at + prefetch_bytes + offset);
+      next_prefetch = at + prefetch_bytes;
+    }
     const Abbreviation *abbreviation = unit.next(cursor);
     if (!abbreviation) {
       --depth;

@@ -1,5 +1,6 @@
 #include "metrics/dwarf/line_table.h"
 
+#include "metrics/model/append.h"
 #include "metrics/model/file_names.h"
 
 namespace dwarfcov {
@@ -104,7 +105,6 @@ void LineTable::read_rows(LineRows &result) const {
   LineRow row = initial;
   size_t first_row = 0;
   auto end_sequence = [&] {
-    rows.push_back(std::exchange(row, initial));
     auto first = rows.begin() + first_row;
     // A tombstone at the top of the address space makes discarded rows wrap around.
     if (first->address < rows.back().address &&
@@ -116,24 +116,31 @@ void LineTable::read_rows(LineRows &result) const {
 
   for (Cursor cursor = program; !cursor.at_end();) {
     uint8_t opcode = cursor.byte();
+    // gcc gives nearly every row a column, and this branch is easier to predict than the switch.
+    if (opcode == DW_LNS_set_column && opcode < opcode_base) {
+      row.column = cursor.uleb();
+      continue;
+    }
     if (opcode >= opcode_base) {
       row.address += advances[opcode].first;
       row.line += advances[opcode].second;
-      rows.push_back(row);
+      append(rows, row);
       continue;
     }
     switch (opcode) {
     case DW_LNS_extended_op: {
       Cursor operation(cursor.sized_bytes(), 0, unit.little_endian);
       uint8_t code = operation.at_end() ? 0 : operation.byte();
-      if (code == DW_LNE_end_sequence)
+      if (code == DW_LNE_end_sequence) {
+        append(rows, std::exchange(row, initial));
         end_sequence();
-      else if (code == DW_LNE_set_address)
+      } else if (code == DW_LNE_set_address) {
         row.address = operation.fixed(std::min<size_t>(operation.remaining(), 8));
+      }
       break;
     }
     case DW_LNS_copy:
-      rows.push_back(row);
+      append(rows, row);
       break;
     case DW_LNS_advance_pc:
       row.address += cursor.uleb() * instruction_size;
@@ -143,9 +150,6 @@ void LineTable::read_rows(LineRows &result) const {
       break;
     case DW_LNS_set_file:
       row.file = cursor.uleb();
-      break;
-    case DW_LNS_set_column:
-      row.column = cursor.uleb();
       break;
     case DW_LNS_negate_stmt:
       row.is_stmt = !row.is_stmt;

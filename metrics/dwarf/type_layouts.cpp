@@ -20,7 +20,7 @@ std::optional<uint64_t> constant(const Entry &entry, Slot slot) {
 std::optional<uint64_t> byte_offset_of(const Entry &member) {
   if (!member.has(DW_AT_data_member_location))
     return 0;
-  const AttributeValue &location = member[DW_AT_data_member_location];
+  AttributeValue location = member[DW_AT_data_member_location];
   if (!location.is_block())
     return constant(member, DW_AT_data_member_location);
   // DWARF 2 writes a constant offset as an addition. Any other expression finds a virtual base.

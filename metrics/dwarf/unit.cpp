@@ -99,26 +99,26 @@ llvm::StringRef Unit::string(const AttributeValue &value) const {
   }
 }
 
-EntryRef Unit::any_reference(const AttributeValue &value) const {
-  switch (value.form) {
+EntryRef Unit::any_reference(Form form, uint64_t number) const {
+  switch (form) {
   case DW_FORM_ref1:
   case DW_FORM_ref2:
   case DW_FORM_ref4:
   case DW_FORM_ref8:
   case DW_FORM_ref_udata:
-    if (value.number >= uint64_t(end - begin) || begin + value.number < root)
+    if (number >= uint64_t(end - begin) || begin + number < root)
       throw_corrupt("a reference leaves its unit");
-    return {this, begin + value.number};
+    return {this, begin + number};
   case DW_FORM_ref_addr:
-    return file->entry_at(sections[Section::info], value.number);
+    return file->entry_at(sections[Section::info], number);
   case DW_FORM_GNU_ref_alt:
   case DW_FORM_ref_sup4:
   case DW_FORM_ref_sup8: {
     DebugFile &common = file->common_file();
-    return common.entry_at(common.sections()[Section::info], value.number);
+    return common.entry_at(common.sections()[Section::info], number);
   }
   case DW_FORM_ref_sig8:
-    return file->type_with_signature(value.number);
+    return file->type_with_signature(number);
   default:
     throw_corrupt("a reference has the wrong form");
   }
@@ -147,7 +147,7 @@ void Unit::skip_children(Cursor &cursor) const {
   }
 }
 
-void Entry::read_with_checks(Cursor &cursor) {
+void Entry::decode(Cursor &cursor) {
   // This copy of the cursor stays in registers, since its address is never taken.
   Cursor own = cursor;
   for (const AttributeStep &step : owner->abbreviations->steps_of(*abbreviation)) {
@@ -157,8 +157,7 @@ void Entry::read_with_checks(Cursor &cursor) {
       value = read_value(cursor, step.form, owner->format);
       own = cursor;
     } else {
-      value.form = step.form;
-      value.number = own.fixed(step.size) + step.implicit_value;
+      value = {own.fixed(step.size) + step.implicit_value, nullptr, step.form};
     }
   }
   cursor = own;

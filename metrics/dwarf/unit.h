@@ -96,13 +96,13 @@ struct Unit {
   uint64_t address(const AttributeValue &value) const;
   llvm::StringRef string(const AttributeValue &value) const;
   /// Returns null only for a type whose type unit is missing.
-  EntryRef reference(const AttributeValue &value) const {
+  [[gnu::always_inline]] EntryRef reference(const AttributeValue &value) const {
     if (value.form == llvm::dwarf::DW_FORM_ref4 && value.number < uint64_t(end - begin) &&
         begin + value.number >= root) [[likely]]
       return {this, begin + value.number};
-    return any_reference(value);
+    return any_reference(value.form, value.number);
   }
-  EntryRef any_reference(const AttributeValue &value) const;
+  EntryRef any_reference(llvm::dwarf::Form form, uint64_t number) const;
 
   /// Reads an entry's abbreviation code. Returns null at the end of a list of children.
   [[gnu::always_inline]] const Abbreviation *next(Cursor &cursor) const {
@@ -163,33 +163,42 @@ public:
   }
   bool has_block(Slot slot) const { return has(slot) && (*this)[slot].is_block(); }
   /// The entry must have the attribute.
-  const AttributeValue &operator[](Slot slot) const { return values[slot.index]; }
+  [[gnu::always_inline]] AttributeValue operator[](Slot slot) const {
+    if (!direct_steps)
+      return values[slot.index];
+    const AttributeStep &step = direct_steps[abbreviation->step_of(slot)];
+    return {Cursor::from_word(attributes + step.offset, step.size) + step.implicit_value, nullptr,
+            step.form};
+  }
 
   /// These return zero, an empty string or null if the entry lacks the attribute.
-  uint64_t number(Slot slot) const { return has(slot) ? (*this)[slot].number : 0; }
-  llvm::StringRef string(Slot slot) const { return has(slot) ? owner->string((*this)[slot]) : ""; }
-  EntryRef reference(Slot slot) const {
+  [[gnu::always_inline]] uint64_t number(Slot slot) const {
+    return has(slot) ? (*this)[slot].number : 0;
+  }
+  [[gnu::always_inline]] llvm::StringRef string(Slot slot) const {
+    return has(slot) ? owner->string((*this)[slot]) : "";
+  }
+  [[gnu::always_inline]] EntryRef reference(Slot slot) const {
     return has(slot) ? owner->reference((*this)[slot]) : EntryRef();
   }
 
 private:
   [[gnu::always_inline]] void read(Cursor &cursor) {
-    // Most entries have a fixed size, and a word to spare after them, so one check serves for all.
-    if (abbreviation->size == Abbreviation::variable_size || !owner->little_endian ||
+    // Most entries have a fixed size, and a word to spare after them. Those are not decoded ahead.
+    if (!abbreviation->is_direct() || !owner->little_endian ||
         cursor.remaining() < uint64_t{abbreviation->size} + 8)
-      return read_with_checks(cursor);
-    const char *at = cursor.skip(abbreviation->size);
+      return decode(cursor);
+    direct_steps = owner->abbreviations->steps_of(*abbreviation).data();
+    attributes = cursor.skip(abbreviation->size);
     attributes_end = cursor.position();
-    for (AttributeStep step : owner->abbreviations->steps_of(*abbreviation)) {
-      values[step.slot].form = step.form;
-      values[step.slot].number = Cursor::from_word(at, step.size) + step.implicit_value;
-      at += step.size;
-    }
   }
-  void read_with_checks(Cursor &cursor);
+  void decode(Cursor &cursor);
 
   const Unit *owner;
   const Abbreviation *abbreviation;
+  /// If this is set, values are read from `attributes` on request, and `values` is unused.
+  const AttributeStep *direct_steps = nullptr;
+  const char *attributes = nullptr;
   const char *attributes_end;
   /// The values are left uninitialized, since clearing them would cost more than decoding.
   AttributeValue values[unused_slot + 1];

@@ -20,7 +20,8 @@ void pack_lines(llvm::ArrayRef<LineCounts> lines, llvm::SmallVectorImpl<char> &p
     return escape;
   };
   LineCounts previous;
-  for (const LineCounts &line : lines) {
+  // A copy stays in registers, where a reference would be read again after each byte written.
+  for (LineCounts line : lines) {
     uint8_t &head = *out++;
     uint32_t bits = field(line.line - previous.line - 1, long_skip);
     bits |= field(line.available_stops, many_stops) << 3;

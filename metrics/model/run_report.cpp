@@ -61,7 +61,7 @@ llvm::Expected<RunReport> RunReport::merge(std::vector<SharedReport> reports, un
     while (count < rest.size() && key_of(rest[count]) == key)
       ++count;
     run.merge_function(key, rest.take_front(count));
-    run.merged_functions.back().ordinal = 
+    run.merged_functions.back().ordinal =
         namesakes[llvm::CachedHashStringRef(key.name, llvm::xxh3_64bits(key.name))]++;
     rest = rest.drop_front(count);
   }
