@@ -79,6 +79,7 @@ ObjectAnalysis analyze_object(const Input &input, const AnalyzeOptions &options,
       list_undescribed_functions(info, std::move(described), analysis.report);
     }
   }
+  scores->scorers.clear();
   std::move(scores->builder).write(analysis.report, is_linked, threads);
   analysis.report.set_variant(stock_variant);
   if (analysis.report.variables().name_size() > 0)
