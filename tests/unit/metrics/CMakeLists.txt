@@ -4,5 +4,5 @@ set_target_properties(die_walk PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BIN
 target_link_libraries(die_walk PRIVATE dwarfcov_options LLVMDebugInfoDWARF)
 
 add_unit_suite(metrics
-  SOURCES abi_test.cpp gate_test.cpp metrics_test.cpp operation_test.cpp
+  SOURCES abi_test.cpp gate_test.cpp metrics_test.cpp operation_test.cpp streamed_section_test.cpp
   LIBRARIES dwarfcov_report)
