@@ -1,6 +1,6 @@
 """How fast `dwarfcov analyze` is beside `llvm-dwarfdump --statistics`, the peer.
 
-usage: /usr/bin/python3 tests/bench/reader.py [libc] [python] [libjvm] [scale]
+usage: /usr/bin/python3 tests/bench/reader.py [libc] [python] [libjvm] [libceph] [librbd] [scale]
 
 It needs the packages of cmake/packages/bench.txt, and an idle machine. The programs take turns on
 two cores, and each figure is the best of its runs.
@@ -22,6 +22,8 @@ BINARIES = {
     "libc": "/lib/x86_64-linux-gnu/libc.so.6",
     "python": "/usr/bin/python3.11",
     "libjvm": "/usr/lib/jvm/java-17-openjdk-amd64/lib/server/libjvm.so",
+    "libceph": "/usr/lib/x86_64-linux-gnu/ceph/libceph-common.so.2",
+    "librbd": "/usr/lib/x86_64-linux-gnu/librbd.so.1",
 }
 Command = list[str | Path]
 
@@ -74,7 +76,8 @@ def run_binary(name: str) -> None:
     file = debug_file_of(BINARIES[name])
     analyze: Command = [DWARFCOV, "analyze", file, "--format"]
     costs = race({"peer": [*PEER, file], "analyze": [*analyze, "json"], "csv": [*analyze, "csv"],
-                  "llvm-statistics": [*analyze, "llvm-statistics"]}, 2 if name == "libjvm" else 7)
+                  "llvm-statistics": [*analyze, "llvm-statistics"]},
+                 2 if os.path.getsize(file) > 50 << 20 else 7)
     # Another source root gives other file names, so the second run shares no report with the first.
     for commit, root in (("base", "/"), ("head", "/usr")):
         costs["record"] = cost_of([*analyze, "json", "--db", f"{name}.db", "--commit", commit,
