@@ -77,7 +77,7 @@ uint8_t size_of_form(Form form, FormParams format) {
   return getFixedFormByteSize(form, format).value_or(AttributeStep::variable_size);
 }
 
-void Abbreviations::parse(Cursor cursor, FormParams format) {
+void Abbreviations::parse(Cursor cursor, FormParams format, llvm::BumpPtrAllocator &memory) {
   FormSizes sizes;
   for (size_t form = 0; form < sizes.size(); ++form)
     sizes[form] = size_of_form(static_cast<Form>(form), format);
@@ -92,10 +92,10 @@ void Abbreviations::parse(Cursor cursor, FormParams format) {
     parse_attributes(cursor, sizes, format, abbreviation, found_steps);
     found.push_back(abbreviation);
   }
-  sorted.assign(found.begin(), found.end());
-  steps.assign(found_steps.begin(), found_steps.end());
-  if (!std::ranges::is_sorted(sorted, {}, &Abbreviation::code))
-    std::ranges::sort(sorted, {}, &Abbreviation::code);
+  if (!std::ranges::is_sorted(found, {}, &Abbreviation::code))
+    std::ranges::sort(found, {}, &Abbreviation::code);
+  sorted = llvm::ArrayRef(found).copy(memory);
+  steps = llvm::ArrayRef(found_steps).copy(memory);
 }
 
 const Abbreviation &Abbreviations::search(uint64_t code) const {

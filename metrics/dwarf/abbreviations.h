@@ -5,9 +5,9 @@
 #include "metrics/object/cursor.h"
 
 #include "llvm/BinaryFormat/Dwarf.h"
+#include "llvm/Support/Allocator.h"
 
 #include <array>
-#include <vector>
 
 namespace dwarfcov {
 
@@ -84,7 +84,8 @@ struct Abbreviation {
 
 class Abbreviations {
 public:
-  void parse(Cursor cursor, llvm::dwarf::FormParams format);
+  /// The table lives as long as `memory` does.
+  void parse(Cursor cursor, llvm::dwarf::FormParams format, llvm::BumpPtrAllocator &memory);
 
   const Abbreviation &find(uint64_t code) const {
     if (code - 1 < sorted.size() && sorted[code - 1].code == code) [[likely]]
@@ -101,8 +102,8 @@ public:
 private:
   const Abbreviation &search(uint64_t code) const;
 
-  std::vector<Abbreviation> sorted;
-  std::vector<AttributeStep> steps;
+  llvm::ArrayRef<Abbreviation> sorted;
+  llvm::ArrayRef<AttributeStep> steps;
 };
 
 /// Returns AttributeStep::variable_size unless every value of this form has the same size.

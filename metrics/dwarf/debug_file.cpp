@@ -85,7 +85,7 @@ std::string describe_unit(const Unit &unit) {
 DebugFile::DebugFile(Object object, SectionSet set, DebugFile *common, unsigned threads,
                      Loading loading)
     : source(std::move(object)), set(set), loaded(load_sections(source, set, threads, loading)),
-      common(common), threads(threads) {
+      common(common), threads(threads), table_memory_by_thread(threads) {
   // A package's index changes units, which must come before any of them is handed out.
   if (is_streamed() && sections()[Section::cu_index].empty() &&
       sections()[Section::tu_index].empty())
@@ -209,7 +209,7 @@ void DebugFile::apply_package_index(Section index, Section indexed) {
 
 /// Reads the abbreviations and root entries of the units that have only their headers.
 void DebugFile::read_roots(unsigned threads) {
-  std::vector<std::pair<Unit *, Table *>> units, first_users;
+  llvm::SmallVector<std::pair<Unit *, Table *>, 1> units, first_users;
   for (; roots_read < all_units.size(); ++roots_read) {
     Unit &unit = all_units[roots_read];
     auto [table, is_new] =
@@ -219,11 +219,11 @@ void DebugFile::read_roots(unsigned threads) {
     if (is_new)
       first_users.push_back(units.back());
   }
-  auto parse_table = [&](size_t at, unsigned) {
+  auto parse_table = [&](size_t at, unsigned worker) {
     auto [unit, table] = first_users[at];
     within_unit(*unit, [&] {
       table->abbreviations.parse(unit->cursor_in(Section::abbrev, unit->abbreviations_offset),
-                                 unit->format);
+                                 unit->format, table_memory_by_thread[worker]);
     });
     table->is_readable = true;
   };

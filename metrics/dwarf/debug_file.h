@@ -8,6 +8,7 @@
 
 #include <deque>
 #include <map>
+#include <memory_resource>
 #include <mutex>
 #include <unordered_map>
 
@@ -28,7 +29,7 @@ public:
   const Unit *info_unit(size_t index);
   /// Waits for a streamed section, and throws if it is corrupt. The next two need this done.
   void finish();
-  std::deque<Unit> &units() { return all_units; }
+  std::pmr::deque<Unit> &units() { return all_units; }
   std::vector<std::string> problems() const;
 
   DebugFile &common_file() const;
@@ -66,11 +67,14 @@ private:
 
   /// This guards all that follows, until the file is finished.
   std::mutex mutex;
+  /// A C library has thousands of small units, which are freed fastest all at once.
+  std::pmr::monotonic_buffer_resource memory;
+  std::vector<llvm::BumpPtrAllocator> table_memory_by_thread;
   /// The units of .debug_info come first, in order, and then those of .debug_types.
-  std::deque<Unit> all_units;
+  std::pmr::deque<Unit> all_units{&memory};
   size_t roots_read = 0;
   uint64_t next_info_offset = 0;
-  std::map<TableKey, Table> tables;
+  std::pmr::map<TableKey, Table> tables{&memory};
   std::unordered_map<uint64_t, Unit *> type_units, split_units;
   std::vector<std::string> header_problems, table_problems, root_problems;
 };
