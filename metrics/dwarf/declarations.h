@@ -29,7 +29,7 @@ struct Declaration {
 
 private:
   const Unit *name_unit = nullptr;
-  AttributeValue stored_name = {};
+  AttributeValue stored_name = {0, nullptr, llvm::dwarf::DW_FORM_string};
 };
 
 struct DeclaredVariable : SourceVariable {

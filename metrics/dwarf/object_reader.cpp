@@ -141,6 +141,7 @@ std::vector<std::string> ObjectReader::read(OnBody on_body, OnUnitEnd on_unit_en
   });
 
   std::vector<Worker> workers;
+  workers.reserve(threads);
   for (unsigned number = 0; number < threads; ++number)
     workers.push_back({on_body, on_unit_end, number});
   std::vector<std::string> failures =

@@ -12,8 +12,8 @@ void InstanceStops::find_next_lines(const Body &body, llvm::ArrayRef<uint32_t> f
   declared.clear();
   for (auto [instance, function] : llvm::zip(body.instances, functions))
     if (std::exchange(next_lines[function], UINT32_MAX) == 0)
-      declared.push_back({instance.function->key.file.data(), instance.function->key.line, function,
-                          instance.function->is_nested});
+      declared.push_back({instance.function->key.file.begin(), instance.function->key.line,
+                          function, instance.function->is_nested});
   std::ranges::sort(declared, std::greater(), [](const Declared &function) {
     return __uint128_t{reinterpret_cast<uintptr_t>(function.file)} << 64 | function.line;
   });
