@@ -125,20 +125,22 @@ void release(const Input &input, llvm::StringRef stored) {
     advise(stored, MADV_DONTNEED);
 }
 
-void unpack_all(std::vector<const InputSection *> &inputs, const Input &file, unsigned threads) {
+/// `streamed` is the section that another thread is inflating meanwhile, if any.
+void unpack_all(std::vector<const InputSection *> &inputs, const InputSection *streamed,
+                const Input &file, unsigned threads) {
   llvm::sort(inputs, [](const InputSection *a, const InputSection *b) {
     return std::tie(b->size, a->section) < std::tie(a->size, b->section);
   });
   // The largest section takes longer than all the others, and only one thread can inflate it. So a
   // second thread first runs ahead of that one, and takes its page faults.
-  if (threads > 1 && !inputs.empty() && inputs[0]->size >= huge_page_bytes)
-    inputs.insert(inputs.begin() + 1, nullptr);
+  const InputSection *largest = streamed || inputs.empty() ? streamed : inputs[0];
+  if (threads > 1 && largest && largest->size >= huge_page_bytes)
+    inputs.insert(inputs.begin() + !streamed, nullptr);
   auto job = [&](size_t at, unsigned) {
     if (!inputs[at])
-      return advise(
-          {inputs[0]->destination,
-           std::min(inputs[0]->size, inputs[0]->stored.size() * likely_compression_ratio)},
-          MADV_POPULATE_WRITE);
+      return advise({largest->destination,
+                     std::min(largest->size, largest->stored.size() * likely_compression_ratio)},
+                    MADV_POPULATE_WRITE);
     unpack(*inputs[at]);
     release(file, inputs[at]->stored);
   };
@@ -175,6 +177,7 @@ LoadedSections load_sections(const Object &object, SectionSet set, unsigned thre
 
   LoadedSections loaded;
   std::vector<const InputSection *> to_unpack;
+  const InputSection *streamed = nullptr;
   PlacedSections placed;
   for (auto [bytes, parts] : llvm::zip(loaded.sections.bytes, inputs)) {
     if (parts.empty())
@@ -188,9 +191,11 @@ LoadedSections load_sections(const Object &object, SectionSet set, unsigned thre
       size += input.size;
     char *start = loaded.memory.emplace_back(allocate(size)).get();
     bytes = {start, size};
-    if (const InputSection &input = parts[0];
+    if (InputSection &input = parts[0];
         loading == Loading::streamed && threads > 1 && !must_relocate && parts.size() == 1 &&
         input.section == Section::info && input.compression == Compression::Zlib && size > 0) {
+      input.destination = start;
+      streamed = &input;
       loaded.info_stream = std::make_unique<StreamedSection>(
           unwrap(input.source.getName()).str(), input.stored, llvm::MutableArrayRef(start, size),
           std::bind_front(release, object.input));
@@ -205,7 +210,7 @@ LoadedSections load_sections(const Object &object, SectionSet set, unsigned thre
     }
   }
 
-  unpack_all(to_unpack, object.input, threads);
+  unpack_all(to_unpack, streamed, object.input, threads);
   if (must_relocate)
     relocate(file, placed);
   return loaded;
