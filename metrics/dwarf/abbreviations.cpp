@@ -44,7 +44,8 @@ using FormSizes = std::array<uint8_t, DW_FORM_addrx4 + 1>;
         form, attribute < slot_by_attribute.size() ? slot_by_attribute[attribute] : unused_slot,
         form < sizes.size() ? sizes[form] : size_of_form(form, format),
         form == DW_FORM_implicit_const ? static_cast<int32_t>(cursor.sleb())
-                                       : form == DW_FORM_flag_present};
+                                       : form == DW_FORM_flag_present,
+        static_cast<uint16_t>(abbreviation.size)};
 
     abbreviation.slots |= uint64_t{1} << step.slot;
     if (step.size == AttributeStep::variable_size)
@@ -57,6 +58,13 @@ using FormSizes = std::array<uint8_t, DW_FORM_addrx4 + 1>;
         steps.back().size + step.size < AttributeStep::variable_size) {
       steps.back().size += step.size;
     } else {
+      if (step.slot != unused_slot) {
+        // Of an attribute that is repeated, the last counts.
+        uint64_t &numbers = abbreviation.step_numbers[step.slot / 16];
+        unsigned shift = step.slot % 16 * 4;
+        numbers = (numbers & ~(uint64_t{15} << shift)) | uint64_t{abbreviation.step_count % 16}
+                                                             << shift;
+      }
       steps.push_back(step);
       ++abbreviation.step_count;
     }
@@ -69,7 +77,7 @@ uint8_t size_of_form(Form form, FormParams format) {
   return getFixedFormByteSize(form, format).value_or(AttributeStep::variable_size);
 }
 
-void Abbreviations::parse(Cursor cursor, FormParams format) {
+void Abbreviations::parse(Cursor cursor, FormParams format, llvm::BumpPtrAllocator &memory) {
   FormSizes sizes;
   for (size_t form = 0; form < sizes.size(); ++form)
     sizes[form] = size_of_form(static_cast<Form>(form), format);
@@ -84,10 +92,10 @@ void Abbreviations::parse(Cursor cursor, FormParams format) {
     parse_attributes(cursor, sizes, format, abbreviation, found_steps);
     found.push_back(abbreviation);
   }
-  sorted.assign(found.begin(), found.end());
-  steps.assign(found_steps.begin(), found_steps.end());
-  if (!std::ranges::is_sorted(sorted, {}, &Abbreviation::code))
-    std::ranges::sort(sorted, {}, &Abbreviation::code);
+  if (!std::ranges::is_sorted(found, {}, &Abbreviation::code))
+    std::ranges::sort(found, {}, &Abbreviation::code);
+  sorted = llvm::ArrayRef(found).copy(memory);
+  steps = llvm::ArrayRef(found_steps).copy(memory);
 }
 
 const Abbreviation &Abbreviations::search(uint64_t code) const {

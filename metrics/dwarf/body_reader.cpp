@@ -1,8 +1,8 @@
 #include "metrics/dwarf/body_reader.h"
 
-#include "metrics/dwarf/expression.h"
 #include "metrics/dwarf/function_index.h"
 #include "metrics/dwarf/machine_code.h"
+#include "metrics/model/append.h"
 
 namespace dwarfcov {
 
@@ -12,13 +12,16 @@ BodyReader::BodyReader(const Unit &unit, const CodeMap &code, const Abi &abi, Fi
                        LineRows &lines, CodeReader *arm_code)
     : unit(unit), code(code), abi(abi), lines(lines), arm_code(arm_code),
       granted_survival(unit.producer.starts_with("GNU ") ? all_calls : 0), budget(unit),
-      declarations(unit, file_names, abi, budget), layouts(budget) {
+      declarations(unit, file_names, abi, budget), layouts(budget), expressions(unit, abi) {
   declarations.line_table(unit).read_rows(lines);
 }
 
-void BodyReader::read(const char *function_entry, Body &result) {
+void BodyReader::read(const char *function_entry, Body &result, std::vector<uint64_t> *calls) {
   body = &result;
   body->clear();
+  supplying_calls = calls;
+  if (supplying_calls)
+    supplying_calls->clear();
   unusual_calls.clear();
   outlined_calls.clear();
   Entry function({&unit, function_entry});
@@ -60,8 +63,8 @@ void BodyReader::read_instance(const Entry &entry, Cursor &cursor, Body::Span sc
   budget.spend(function.variables.size() + function.blocks.size());
   OpenInstance open = {static_cast<uint32_t>(body->instances.size()), function,
                        seen_variables.size(), block_scopes.size(), own_variables.size()};
-  body->instances.push_back({&function, scope, static_cast<uint32_t>(entry.number(DW_AT_call_file)),
-                             static_cast<uint32_t>(entry.number(DW_AT_call_line))});
+  append(body->instances, {&function, scope, static_cast<uint32_t>(entry.number(DW_AT_call_file)),
+                           static_cast<uint32_t>(entry.number(DW_AT_call_line))});
   seen_variables.resize(open.first_seen + function.variables.size());
   block_scopes.emplace_back(scope);
   block_scopes.resize(block_scopes.size() + function.blocks.size());
@@ -69,7 +72,8 @@ void BodyReader::read_instance(const Entry &entry, Cursor &cursor, Body::Span sc
   if (entry.has_children())
     read_scope(cursor, open, scope, depth + 1);
   add_absent_variables(open);
-  number_repeats(llvm::MutableArrayRef(own_variables).drop_front(open.first_own));
+  if (own_variables.size() > open.first_own + 1)
+    number_repeats(llvm::MutableArrayRef(own_variables).drop_front(open.first_own));
 
   seen_variables.resize(open.first_seen);
   block_scopes.resize(open.first_block);
@@ -118,7 +122,7 @@ Body::Span BodyReader::add_scope(const Entry &entry) {
   normalize(ranges);
   size_t first = body->ranges.size();
   for (Range range : ranges)
-    for_each_overlap(function_ranges, range, [&](Range part) { body->ranges.push_back(part); });
+    for_each_overlap(function_ranges, range, [&](Range part) { append(body->ranges, part); });
   budget.spend(body->ranges.size() - first);
   return Body::span_from(first, body->ranges);
 }
@@ -143,7 +147,7 @@ void BodyReader::add_variable(const Entry &entry, EntryRef at, const OpenInstanc
     add_constant(entry.has(DW_AT_const_value) ? constant_of(entry) : variable->constant);
   else if (!add_locations(entry[DW_AT_location], *variable))
     return;
-  body->variables.push_back({variable, open.index, scope, Body::span_from(first, body->locations)});
+  append(body->variables, {variable, open.index, scope, Body::span_from(first, body->locations)});
 }
 
 void BodyReader::add_absent_variables(const OpenInstance &open) {
@@ -153,14 +157,14 @@ void BodyReader::add_absent_variables(const OpenInstance &open) {
     size_t first = body->locations.size();
     add_constant(variable.constant);
     Body::Span scope = block_scopes[open.first_block + variable.block].value_or(Body::Span());
-    body->variables.push_back(
-        {&variable, open.index, scope, Body::span_from(first, body->locations)});
+    append(body->variables,
+           {&variable, open.index, scope, Body::span_from(first, body->locations)});
   }
 }
 
 void BodyReader::add_constant(Place constant) {
   if (constant.kind() != LocationKind::none)
-    body->locations.push_back({everywhere, constant});
+    append(body->locations, {everywhere, constant});
 }
 
 bool BodyReader::add_locations(const AttributeValue &location, const DeclaredVariable &variable) {
@@ -171,7 +175,7 @@ bool BodyReader::add_locations(const AttributeValue &location, const DeclaredVar
     budget.spend(1 + item.expression.size() / 16);
     if (item.range.begin >= item.range.end)
       continue;
-    Expression expression = read_expression(item.expression, unit, abi, located_bits);
+    Expression expression = expressions.read(item.expression, located_bits);
     if (expression.is_static && location.is_block())
       return false;
     if (expression.place.kind() == LocationKind::none)
@@ -190,10 +194,10 @@ bool BodyReader::add_locations(const AttributeValue &location, const DeclaredVar
     if (item.range == everywhere)
       fallback = found;
     else
-      body->locations.push_back(found);
+      append(body->locations, found);
   }
   if (fallback)
-    body->locations.push_back(*fallback);
+    append(body->locations, *fallback);
   return true;
 }
 
@@ -222,7 +226,7 @@ void BodyReader::read_call(const Entry &call, Cursor &cursor) {
       unconditional.registers |= pointee_argument;
     if (!argument.has_block(DW_AT_call_value))
       continue;
-    Expression value = read_expression(argument[DW_AT_call_value].block(), unit, abi, located_bits);
+    Expression value = expressions.read(argument[DW_AT_call_value].block(), located_bits);
     // A debugger evaluates the value in the caller's frame, after the callee has run for a while.
     if (value.place.kind() == LocationKind::none || value.is_rejected ||
         (needed & ~(value.survival | granted_survival)))
@@ -237,7 +241,8 @@ void BodyReader::read_call(const Entry &call, Cursor &cursor) {
   }
   if (unconditional.registers)
     body->supplies.push_back({.arguments = unconditional});
-  body->supplying_calls.resize(body->supplies.size(), address.value_or(0));
+  if (supplying_calls)
+    supplying_calls->resize(body->supplies.size(), address.value_or(0));
 }
 
 bool BodyReader::calls_outlined_code(const Entry &call, EntryRef callee) const {
@@ -335,14 +340,14 @@ void BodyReader::add_stops(Range range) {
     if (!row.is_stmt || row.line == 0)
       continue;
     if (row.file != file_index)
-      file = declarations.declared_name(declarations.file_name(unit, file_index = row.file)).data();
+      file = declarations.row_file_name(file_index = row.file).data();
     // A next row always exists, since `rows` leaves out the one that ends the sequence.
     Body::Stop stop = {row.address, file, row.line, (&row)[1].address != row.address};
     Body::Stop *last = body->stops.empty() ? nullptr : &body->stops.back();
     if (last && last->address == stop.address && last->line == stop.line && last->file == file)
       last->has_code |= stop.has_code;
     else
-      body->stops.push_back(stop);
+      append(body->stops, stop);
   }
 }
 

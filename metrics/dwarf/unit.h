@@ -25,7 +25,11 @@ struct AttributeValue {
   const char *data;
   llvm::dwarf::Form form;
 
-  bool is_block() const;
+  bool is_block() const {
+    using namespace llvm::dwarf;
+    return form == DW_FORM_exprloc || form == DW_FORM_block1 || form == DW_FORM_block2 ||
+           form == DW_FORM_block4 || form == DW_FORM_block;
+  }
   bool is_constant() const;
   llvm::StringRef block() const { return {data, number}; }
 };
@@ -51,9 +55,9 @@ constexpr bool is_block(llvm::dwarf::Tag tag) {
   return tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
 }
 
-/// A unit does not change once its file is open, so all threads can share it.
+/// A unit does not change once its file has handed it out, so all threads can share it.
 struct Unit {
-  const DebugFile *file = nullptr;
+  DebugFile *file = nullptr;
   /// In a package, these are the unit's own slices. A split unit has its skeleton's addresses.
   Sections sections;
   /// This is null if the unit is unreadable.
@@ -92,7 +96,13 @@ struct Unit {
   uint64_t address(const AttributeValue &value) const;
   llvm::StringRef string(const AttributeValue &value) const;
   /// Returns null only for a type whose type unit is missing.
-  EntryRef reference(const AttributeValue &value) const;
+  [[gnu::always_inline]] EntryRef reference(const AttributeValue &value) const {
+    if (value.form == llvm::dwarf::DW_FORM_ref4 && value.number < uint64_t(end - begin) &&
+        begin + value.number >= root) [[likely]]
+      return {this, begin + value.number};
+    return any_reference(value.form, value.number);
+  }
+  EntryRef any_reference(llvm::dwarf::Form form, uint64_t number) const;
 
   /// Reads an entry's abbreviation code. Returns null at the end of a list of children.
   [[gnu::always_inline]] const Abbreviation *next(Cursor &cursor) const {
@@ -153,36 +163,42 @@ public:
   }
   bool has_block(Slot slot) const { return has(slot) && (*this)[slot].is_block(); }
   /// The entry must have the attribute.
-  const AttributeValue &operator[](Slot slot) const { return values[slot.index]; }
+  [[gnu::always_inline]] AttributeValue operator[](Slot slot) const {
+    if (!direct_steps)
+      return values[slot.index];
+    const AttributeStep &step = direct_steps[abbreviation->step_of(slot)];
+    return {Cursor::from_word(attributes + step.offset, step.size) + step.implicit_value, nullptr,
+            step.form};
+  }
 
   /// These return zero, an empty string or null if the entry lacks the attribute.
-  uint64_t number(Slot slot) const { return has(slot) ? (*this)[slot].number : 0; }
-  llvm::StringRef string(Slot slot) const { return has(slot) ? owner->string((*this)[slot]) : ""; }
-  EntryRef reference(Slot slot) const {
+  [[gnu::always_inline]] uint64_t number(Slot slot) const {
+    return has(slot) ? (*this)[slot].number : 0;
+  }
+  [[gnu::always_inline]] llvm::StringRef string(Slot slot) const {
+    return has(slot) ? owner->string((*this)[slot]) : "";
+  }
+  [[gnu::always_inline]] EntryRef reference(Slot slot) const {
     return has(slot) ? owner->reference((*this)[slot]) : EntryRef();
   }
 
 private:
-  void read(Cursor &cursor) {
-    // This copy of the cursor stays in registers, since its address is never taken.
-    Cursor own = cursor;
-    for (const AttributeStep &step : owner->abbreviations->steps_of(*abbreviation)) {
-      AttributeValue &value = values[step.slot];
-      if (step.size == AttributeStep::variable_size) {
-        cursor = own;
-        value = read_value(cursor, step.form, owner->format);
-        own = cursor;
-      } else {
-        value.form = step.form;
-        value.number = own.fixed(step.size) + step.implicit_value;
-      }
-    }
-    cursor = own;
-    attributes_end = own.position();
+  [[gnu::always_inline]] void read(Cursor &cursor) {
+    // Most entries have a fixed size, and a word to spare after them. Those are not decoded ahead.
+    if (!abbreviation->is_direct() || !owner->little_endian ||
+        cursor.remaining() < uint64_t{abbreviation->size} + 8)
+      return decode(cursor);
+    direct_steps = owner->abbreviations->steps_of(*abbreviation).data();
+    attributes = cursor.skip(abbreviation->size);
+    attributes_end = cursor.position();
   }
+  void decode(Cursor &cursor);
 
   const Unit *owner;
   const Abbreviation *abbreviation;
+  /// If this is set, values are read from `attributes` on request, and `values` is unused.
+  const AttributeStep *direct_steps = nullptr;
+  const char *attributes = nullptr;
   const char *attributes_end;
   /// The values are left uninitialized, since clearing them would cost more than decoding.
   AttributeValue values[unused_slot + 1];

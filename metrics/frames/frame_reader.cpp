@@ -1,13 +1,11 @@
 #include "metrics/frames/frame_reader.h"
 
-#include "metrics/dwarf/body_reader.h"
 #include "metrics/dwarf/function_index.h"
-#include "metrics/dwarf/machine_code.h"
+#include "metrics/dwarf/object_reader.h"
 #include "metrics/frames/addresses.h"
 #include "metrics/model/filter.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/TargetParser/Triple.h"
 
 #include <map>
 
@@ -20,17 +18,17 @@ bool covers(RangeSpan ranges, uint64_t address) { return contains(ranges, {addre
 
 /// A binary, and the one function of it that was read last.
 class FrameReader {
+  FileNames file_names;
+  const ObjectReader object;
+
 public:
   FrameReader(const std::string &path, const AnalyzeOptions &options)
-      : path(path), info(parse_object(map_input(path, options.architecture)),
-                         {options.debug_directories, options.architecture}, options.threads),
-        abi(find_abi(llvm::Triple::getArchTypeName(info.binary().file->getArch()),
-                     info.binary().file->isCOFF())),
-        file_names(options.source_root, "") {
+      : file_names(options.source_root, ""),
+        object(parse_object(map_input(path, options.architecture)), options.search_paths(),
+               file_names, options.threads),
+        path(path) {
     if (!info.main_file())
       throw_error("has no debug info; compile with -g, and do not strip it");
-    if (&abi == &find_abi("arm"))
-      arm_reader.emplace(arm_code.emplace(info));
     for (const Unit *each : info.units()) {
       const Unit &owner = each->skeleton_or_self();
       RangeSet &ranges = unit_ranges.emplace_back();
@@ -50,9 +48,8 @@ public:
       body.clear();
       unit = each;
       files.emplace(*unit);
-      reader.emplace(*unit, info.code(), abi, file_names, lines,
-                     arm_reader ? &*arm_reader : nullptr);
-      reader->read(entry, body);
+      reader = object.open_unit(*unit, scratch);
+      reader->read(entry, body, &supplying_calls);
       return true;
     }
     return false;
@@ -100,14 +97,14 @@ public:
   /// What the call that returns to `address` describes, given what its own caller does.
   Arguments supplied_at(uint64_t address, uint64_t described) const {
     Arguments supplied;
-    for (auto [supply, call] : llvm::zip(body.supplies, body.supplying_calls))
+    for (auto [supply, call] : llvm::zip(body.supplies, supplying_calls))
       if (call == address && (supply.condition.registers & ~described) == 0)
         supplied = {supply.arguments.function, supplied.registers | supply.arguments.registers};
     return supplied;
   }
 
   const std::string path;
-  const DebugInfo info;
+  const DebugInfo &info = object.debug_info();
   Body body;
 
 private:
@@ -116,9 +113,9 @@ private:
   /// Like gdb, this passes over rows without a line, and prefers a statement at the same address.
   std::pair<uint32_t, uint32_t> line_at(uint64_t address) const {
     const LineRow *best = nullptr;
-    for (const Sequence &sequence : lines.sequences)
+    for (const Sequence &sequence : scratch.lines.sequences)
       if (!best && sequence.begin <= address && address < sequence.end)
-        for (const LineRow &row : lines.rows_of(sequence))
+        for (const LineRow &row : scratch.lines.rows_of(sequence))
           if (row.address <= address && row.line != 0 &&
               (!best || row.address != best->address || row.is_stmt || !best->is_stmt))
             best = &row;
@@ -161,15 +158,13 @@ private:
     return result;
   }
 
-  const Abi &abi;
-  FileNames file_names;
-  std::optional<MachineCode> arm_code;
-  std::optional<CodeReader> arm_reader;
+  const Abi &abi = object.object_abi();
   std::vector<RangeSet> unit_ranges;
   const Unit *unit = nullptr;
   std::optional<LineTable> files;
-  LineRows lines;
-  std::optional<BodyReader> reader;
+  ObjectReader::Scratch scratch;
+  std::vector<uint64_t> supplying_calls;
+  std::unique_ptr<BodyReader> reader;
 };
 
 void append_numbered(std::vector<LocatedFrame> frames, std::vector<LocatedFrame> &all) {
@@ -179,16 +174,13 @@ void append_numbered(std::vector<LocatedFrame> frames, std::vector<LocatedFrame>
   }
 }
 
-std::vector<LocatedFrame> read_frames_at(FrameReader &reader, const Addresses &addresses,
-                                         size_t max_addresses, size_t &total) {
+FramesAt read_frames_at(FrameReader &reader, const Addresses &addresses, size_t max_addresses) {
   std::vector<LocatedFrame> all;
+  size_t listed = 0;
   std::set<std::pair<uint64_t, uint32_t>> copies;
   for (uint64_t address : addresses.all) {
-    // To count the rest by copy, we would have to read every function that inlines the line.
-    if (total >= max_addresses) {
-      ++total;
-      continue;
-    }
+    if (listed == max_addresses)
+      return {std::move(all), /*is_cut=*/true};
     bool is_in_call = addresses.may_be_return_address && reader.load(address - 1) &&
                       llvm::binary_search(reader.body.calls, address - 1);
     if (!is_in_call && !reader.load(address))
@@ -197,7 +189,7 @@ std::vector<LocatedFrame> read_frames_at(FrameReader &reader, const Addresses &a
         !copies.emplace(reader.body.code().front().begin, reader.instances_at(address).front())
              .second)
       continue;
-    ++total;
+    ++listed;
     append_numbered(reader.frames(address, is_in_call, std::nullopt), all);
   }
   if (all.empty()) {
@@ -205,18 +197,15 @@ std::vector<LocatedFrame> read_frames_at(FrameReader &reader, const Addresses &a
     throw_error("no function at 0x" + llvm::utohexstr(addresses.all.front(), /*LowerCase=*/true) +
                 " has debug info");
   }
-  return all;
+  return {std::move(all)};
 }
 
 } // namespace
 
-llvm::Expected<std::vector<LocatedFrame>> frames_at(const std::string &binary,
-                                                    llvm::StringRef place,
-                                                    const AnalyzeOptions &options,
-                                                    size_t max_addresses, size_t &total) try {
+llvm::Expected<FramesAt> frames_at(const std::string &binary, llvm::StringRef place,
+                                   const AnalyzeOptions &options, size_t max_addresses) try {
   FrameReader reader(binary, options);
-  return read_frames_at(reader, find_addresses(reader.info, place, options.threads), max_addresses,
-                        total);
+  return read_frames_at(reader, find_addresses(reader.info, place, options.threads), max_addresses);
 } catch (const ReadError &failure) {
   return llvm::createStringError(binary + ": " + failure.what());
 }

@@ -73,7 +73,7 @@ private:
     finding.set_function(as_text(llvm::demangle(function.function_name())));
     finding.set_linkage_name(as_text(function.function_name()));
     if (is_variable(subject.tag()))
-      finding.set_variable(as_text(declared.name));
+      finding.set_variable(as_text(declared.name()));
     finding.set_message(as_text(fault.message));
     if (!fault.expression.empty())
       finding.add_listing(llvm::toHex(fault.expression.take_front(max_listed_bytes), true));
@@ -89,6 +89,7 @@ private:
 } // namespace
 
 llvm::Expected<v1::Audit> lint_file(const std::string &path, const LintOptions &options) {
+  enable_all_disassemblers();
   Linter linter(options);
   if (llvm::Error error =
           visit_debug_info(path, options.reader, std::bind_front(&Linter::add, &linter)))

@@ -16,11 +16,16 @@ struct SourceFunction {
   FunctionKey key;
   /// The function is defined inside another, as a lambda is.
   bool is_nested = false;
+  /// Where a scorer last put this, which spares it a hash table. The scorer checks it before use.
+  /// A declaration belongs to the reader of one unit, and so to one thread.
+  mutable uint32_t scorer_index = 0;
 };
 
 struct SourceVariable {
   VariableKey key;
   const SourceFunction *function = nullptr;
+  /// See SourceFunction::scorer_index.
+  mutable uint32_t scorer_index = 0;
 };
 
 struct Body {
@@ -80,8 +85,6 @@ struct Body {
   std::vector<Stop> stops;
   std::vector<uint64_t> calls;
   std::vector<Supply> supplies;
-  /// The return address of each supply's call, or 0 for a tail call.
-  std::vector<uint64_t> supplying_calls;
 
   template <typename Item> static Span span_from(size_t first, const std::vector<Item> &list) {
     return {static_cast<uint32_t>(first), static_cast<uint32_t>(list.size() - first)};
@@ -103,7 +106,6 @@ struct Body {
     stops.clear();
     calls.clear();
     supplies.clear();
-    supplying_calls.clear();
   }
 };
 
