@@ -2,6 +2,7 @@
 
 #include "dwarfcov/v1/explain.pb.h"
 #include "metrics/audit/pass_blame.h"
+#include "metrics/audit/read_json.h"
 #include "metrics/model/filter.h"
 #include "metrics/score/measure.h"
 #include "support/error.h"
@@ -13,8 +14,6 @@
 #include "toolchain/variants.h"
 
 #include "llvm/Support/FileSystem.h"
-
-#include <google/protobuf/util/json_util.h>
 
 namespace dwarfcov {
 namespace {
@@ -38,12 +37,6 @@ constexpr const char *undefined_behaviour[] = {"array-bounds",
 
 /// A reduced program that runs longer has come to loop.
 constexpr std::chrono::seconds max_run_time(2);
-
-llvm::Error parse_json(llvm::StringRef text, google::protobuf::Message &message) {
-  return google::protobuf::util::JsonStringToMessage(text.str(), &message).ok()
-             ? llvm::Error::success()
-             : llvm::createStringError("cannot read a " + message.GetTypeName());
-}
 
 std::string name_of(const v1::Filter &filter) {
   return filter.function() + ":" + filter.variable();
@@ -192,9 +185,8 @@ llvm::Expected<Symptom> Probe::find(const std::string &source, const std::string
                                    "-dwarfcov-assigned-lines=" + assigned_lines_beside(object)}));
   if (llvm::Error error = run_checked({.arguments = command, .stop = stop}).takeError())
     return error;
-  llvm::Expected<std::string> text = read_file(log_file);
   v1::PassLog log;
-  if (llvm::Error error = text ? parse_json(*text, log) : text.takeError())
+  if (llvm::Error error = read_json(log_file, log))
     return error;
   return wants_wrong_value ? find_wrong_value(*this, *matcher, log, pass, source, folder)
                            : find_loss(*this, *matcher, log, pass, object);

@@ -4,6 +4,7 @@
 #include "metrics/audit/amdgpu.h"
 #include "metrics/audit/kinds.h"
 #include "metrics/audit/pass_blame.h"
+#include "metrics/audit/read_json.h"
 #include "metrics/codegen/difference.h"
 #include "metrics/codegen/divergence.h"
 #include "metrics/lint/lint.h"
@@ -16,19 +17,8 @@
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
 
-#include <google/protobuf/util/json_util.h>
-
 namespace dwarfcov {
 namespace {
-
-llvm::Error read_json(const std::string &path, google::protobuf::Message &message) {
-  llvm::Expected<std::string> text = read_file(path);
-  if (!text)
-    return within("the plugin wrote no result", text.takeError());
-  if (auto status = google::protobuf::util::JsonStringToMessage(*text, &message); !status.ok())
-    return llvm::createStringError("cannot read the plugin's result: " + status.ToString());
-  return llvm::Error::success();
-}
 
 llvm::Error explain(const v1::UnitTask &task, v1::ObjectReport &stock) {
   v1::PassLog log;

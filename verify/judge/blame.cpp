@@ -6,8 +6,6 @@
 #include "toolchain/variant_table.h"
 #include "verify/judge/check.h"
 
-#include <google/protobuf/util/json_util.h>
-
 namespace dwarfcov::verify {
 namespace {
 
@@ -25,12 +23,9 @@ llvm::Error blame_passes(const CheckContext &check) {
     return llvm::Error::success();
   v1::PassLog all;
   for (const std::string &source : check.options.files) {
-    llvm::Expected<std::string> text = check.builder.explain(source, check.directory);
-    if (!text)
-      return text.takeError();
     v1::PassLog log;
-    if (auto status = google::protobuf::util::JsonStringToMessage(*text, &log); !status.ok())
-      return fail(ErrorKind::internal, "cannot read the plugin's result: " + status.ToString());
+    if (llvm::Error error = check.builder.explain(source, check.directory, log))
+      return error;
     all.mutable_faults()->MergeFrom(log.faults());
   }
   for (v1::WrongValue &wrong : *check.report.mutable_wrong_values()) {

@@ -1,6 +1,8 @@
 // Runs the compiler and the linker. One compile yields the objects of all the trackers.
 #include "verify/run/builder.h"
 
+#include "dwarfcov/v1/explain.pb.h"
+#include "metrics/audit/read_json.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/installation.h"
@@ -257,19 +259,19 @@ llvm::Error Builder::link_hosted(const Arguments &sources, const Arguments &obje
   return run(command + Arguments{"-lm", "-no-pie", "-o", output});
 }
 
-llvm::Expected<std::string> Builder::explain(const std::string &source,
-                                             const std::string &directory) const {
-  std::string log = directory + "/objects/explain.json";
+llvm::Error Builder::explain(const std::string &source, const std::string &directory,
+                             v1::PassLog &log) const {
+  std::string log_file = directory + "/objects/explain.json";
   if (is_assembly(source))
-    return "{}";
+    return llvm::Error::success();
   if (llvm::Error error =
           compile(source,
                   Arguments{"-fno-lto"} +
                       plugin_flags(private_file(plugin_file),
-                                   {"-dwarfcov-variant=stock", "-dwarfcov-explain=" + log}),
+                                   {"-dwarfcov-variant=stock", "-dwarfcov-explain=" + log_file}),
                   directory + "/objects/explain.o"))
     return within("--blame needs clang 22", std::move(error));
-  return read_file(log);
+  return read_json(log_file, log);
 }
 
 llvm::Error Builder::check_libraries(const Arguments &sources, const std::string &directory) const {

@@ -5,6 +5,10 @@
 #include "verify/debugger/executable.h"
 #include "verify/options.h"
 
+namespace dwarfcov::v1 {
+class PassLog;
+}
+
 namespace dwarfcov::verify {
 
 /// Variants whose code and data are identical, so that one run can judge them all.
@@ -40,9 +44,9 @@ public:
   /// Makes two unoptimized builds, which differ only in the addresses of code, data and heap.
   llvm::Expected<std::vector<Executable>> build_references(const std::vector<std::string> &sources,
                                                            const std::string &directory) const;
-  /// Returns the plugin's log of the passes, as JSON.
-  llvm::Expected<std::string> explain(const std::string &source,
-                                      const std::string &directory) const;
+  /// Compiles `source` once more, and reads the plugin's log of the passes into `log`.
+  llvm::Error explain(const std::string &source, const std::string &directory,
+                      v1::PassLog &log) const;
   /// Explains a failed build, if not even an empty program in the language of `sources` can be
   /// built for the target.
   llvm::Error check_libraries(const std::vector<std::string> &sources,
