@@ -2,6 +2,7 @@
 
 #include "client/connection/audits.h"
 #include "client/connection/binaries.h"
+#include "metrics/compare/build_variant.h"
 #include "support/files.h"
 #include "support/text.h"
 #include "toolchain/variant_table.h"
@@ -55,10 +56,7 @@ bool is_explainable(const v1::CompareResponse &response) {
   const v1::Setup &setup = response.head().setup();
   return setup.toolchain().loads_plugin() &&
          (response.head_variant() == stock_variant ||
-          (response.head_variant() == build_variant &&
-           llvm::all_of(setup.build_compilers(), [&](llvm::StringRef compiler) {
-             return compiler.starts_with(setup.toolchain().version() + " ");
-           })));
+          (response.head_variant() == build_variant && is_built_by_toolchain(setup)));
 }
 
 } // namespace

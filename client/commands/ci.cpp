@@ -9,6 +9,7 @@
 #include "client/connection/binaries.h"
 #include "client/connection/measuring.h"
 #include "client/sources/work_tree.h"
+#include "metrics/compare/build_variant.h"
 #include "support/files.h"
 
 #include "llvm/Support/Process.h"
@@ -115,7 +116,7 @@ void choose_variant(CiOptions &options) {
 
 void suggest_own_compiler(const v1::Run &run) {
   if (run.progress().failed() != 0 && run.setup().build_compilers_size() == 1 &&
-      !run.setup().build_compilers(0).starts_with(run.setup().toolchain().version()))
+      !is_built_by_toolchain(run.setup()))
     tell("note: " + run.setup().toolchain().version() +
          " compiles each unit too. If only the build's " + run.setup().build_compilers(0) +
          " can, name that with --toolchain.");

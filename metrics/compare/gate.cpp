@@ -1,5 +1,6 @@
 #include "metrics/compare/gate.h"
 
+#include "metrics/compare/build_variant.h"
 #include "metrics/compare/compare.h"
 #include "metrics/model/filter.h"
 #include "support/limits.h"
@@ -283,10 +284,7 @@ llvm::Expected<v1::CompareResponse> compare_and_judge(const ComparedRun &base,
     response.add_notes("The base has " + count_text(base.run.progress().units(), "unit") +
                        ", and the head only " + count_text(head.run.progress().units()) + ".");
   if (const v1::Setup &setup = head.run.setup();
-      head.variant == build_variant &&
-      llvm::any_of(setup.build_compilers(), [&](llvm::StringRef compiler) {
-        return !compiler.starts_with(setup.toolchain().version() + " ");
-      }))
+      head.variant == build_variant && !is_built_by_toolchain(setup))
     response.add_notes("The variant build is the code of " +
                        llvm::join(setup.build_compilers(), " and ") + ".");
   if (has_system_headers)
