@@ -4,6 +4,7 @@
 #include "client/ci/saved_file.h"
 #include "client/connection/binaries.h"
 #include "client/sources/work_tree.h"
+#include "metrics/compare/build_variant.h"
 #include "report/badge.h"
 #include "report/changes.h"
 #include "report/ci_formats.h"
@@ -82,29 +83,6 @@ llvm::Expected<v1::CompareResponse> compare_locally(const v1::CompareRequest &re
   if (!before)
     return reclassify(before.takeError(), ErrorKind::not_found, ErrorKind::base_missing);
   return compare_and_judge(before->view(), after->view(), request);
-}
-
-llvm::Expected<v1::CompareResponse> compare_build_or_stock(JudgeOptions options,
-                                                           Connection *connection,
-                                                           const Operand &base,
-                                                           const Operand &head) {
-  options.falls_back_on_stock = false;
-  v1::CompareResponse response;
-  llvm::Error error = compare_operands(options, connection, base, head).moveInto(response);
-  if (error && !has_kind(error, {ErrorKind::base_missing}))
-    return error;
-  bool base_lacks_build = llvm::errorToBool(std::move(error));
-  if (response.comparison().base_totals().variables() != 0 ||
-      response.comparison().head_totals().variables() != 0)
-    return response;
-  options.gate.variant = stock_variant;
-  if (llvm::Error error = compare_operands(options, connection, base, head).moveInto(response))
-    return error;
-  response.add_notes(base_lacks_build
-                         ? "The base was recorded without the variant build, so stock is compared."
-                         : "The build itself has no variables on either side, as it lacks -g, so "
-                           "stock is compared.");
-  return response;
 }
 
 ExitCode exit_code_of(const v1::CompareResponse &response) {
@@ -201,7 +179,12 @@ Operand Operand::named(const std::string &name, const Identity &identity) {
 llvm::Expected<v1::CompareResponse>
 compare_operands(const JudgeOptions &options, Connection *connection, Operand base, Operand head) {
   if (options.falls_back_on_stock)
-    return compare_build_or_stock(options, connection, base, head);
+    return compare_build_or_stock([&](const char *variant) {
+      JudgeOptions settled = options;
+      settled.falls_back_on_stock = false;
+      settled.gate.variant = variant;
+      return compare_operands(settled, connection, base, head);
+    });
   head.selector.set_variant(options.gate.variant);
   base.selector.set_variant(options.base_variant.empty() ? options.gate.variant
                                                          : options.base_variant);

@@ -1,5 +1,6 @@
 #include "server/queries/verdicts.h"
 
+#include "metrics/compare/build_variant.h"
 #include "server/store/branches.h"
 #include "server/store/commits.h"
 #include "server/store/ranking.h"
@@ -60,22 +61,18 @@ Verdicts::Context Verdicts::context_of(Transaction &tx, int64_t run) {
   return context;
 }
 
-/// As in `ci`, stock stands in where the base lacks `build`, or neither side has variables in it.
 llvm::Error Verdicts::compare(Transaction &tx, v1::CompareRequest request, Point &verdict) {
   request.set_max_changes(1);
   request.set_default_limits(true);
+  auto compare_in = [&](const char *variant) {
+    request.mutable_head()->set_variant(variant);
+    return reports.compare(tx, request);
+  };
   v1::CompareResponse response;
-  llvm::Error error = reports.compare(tx, request).moveInto(response);
-  if (request.head().variant() == build_variant &&
-      (error ? has_kind(error, {ErrorKind::base_missing})
-             : response.comparison().base_totals().variables() +
-                       response.comparison().head_totals().variables() ==
-                   0)) {
-    llvm::consumeError(std::move(error));
-    request.mutable_head()->set_variant(stock_variant);
-    return compare(tx, request, verdict);
-  }
-  if (error)
+  if (llvm::Error error =
+          (request.head().variant() == build_variant ? compare_build_or_stock(compare_in)
+                                                     : reports.compare(tx, request))
+              .moveInto(response))
     return error;
   verdict.set_verdict(
       response.verdict() == v1::CompareResponse::VERDICT_REGRESSED ? Point::VERDICT_REGRESSED
