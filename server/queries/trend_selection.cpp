@@ -89,8 +89,7 @@ llvm::Error narrow_trend(Transaction &tx, const v1::Filter &filter, v1::Trend &t
     return matcher.takeError();
   std::set<std::string> expired;
   llvm::erase_if(*trend.mutable_points(), [&](const v1::TrendPoint &point) {
-    bool has_expired = tx.find("SELECT expired FROM runs WHERE id = ?",
-                               static_cast<int64_t>(point.run_id())) == int64_t{detail_expired};
+    bool has_expired = has_lost_detail(tx, point.run_id());
     if (has_expired)
       expired.insert(point.commit());
     return has_expired;

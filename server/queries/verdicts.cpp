@@ -26,10 +26,6 @@ Point not_compared(const std::string &reason) {
   return verdict;
 }
 
-bool has_lost_detail(Transaction &tx, int64_t run) {
-  return tx.find("SELECT expired FROM runs WHERE id = ?", run) == int64_t{detail_expired};
-}
-
 } // namespace
 
 /// What all runs of a series have in common.

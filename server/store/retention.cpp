@@ -139,6 +139,10 @@ uint64_t delete_unused(Database &database, const std::stop_token &stop) {
 
 } // namespace
 
+bool has_lost_detail(Transaction &tx, int64_t run) {
+  return tx.find("SELECT expired FROM runs WHERE id = ?", run) == int64_t{detail_expired};
+}
+
 llvm::Error check_retention(const v1::ExpireRequest &request) {
   for (double days : {request.keep_sources_days(), request.keep_detail_days()})
     if (!(days >= 0 && days <= 36'500))

@@ -16,6 +16,8 @@ namespace dwarfcov {
 /// The values of runs.expired and units.expired.
 enum Expired : int64_t { sources_expired = 1, detail_expired = 2 };
 
+bool has_lost_detail(Transaction &tx, int64_t run);
+
 llvm::Error check_retention(const v1::ExpireRequest &request);
 
 /// Spares what the next commits will be compared with. In each series, those are the bases at the
