@@ -66,13 +66,6 @@ llvm::Expected<std::vector<int64_t>> find_runs(Transaction &tx, const v1::ListRu
       newest, project, request.series(), int64_t{tx.viewer.sees_all}, tx.viewer.project);
 }
 
-template <typename Row>
-llvm::ArrayRef<Row> from_cursor(const std::vector<Row> &rows, const PageCursor &cursor) {
-  return llvm::ArrayRef(rows)
-      .drop_front(std::min<size_t>(cursor.offset, rows.size()))
-      .take_front(cursor.size + 1);
-}
-
 } // namespace
 
 llvm::Expected<v1::ListBranchesResponse> list_branches(Transaction &tx,
@@ -132,7 +125,7 @@ llvm::Expected<v1::ListRunsResponse> list_runs(Transaction &tx,
   if (!ids)
     return ids.takeError();
   std::vector<v1::Run> runs;
-  for (int64_t id : from_cursor(*ids, *cursor))
+  for (int64_t id : cursor->rest_of(*ids))
     if (llvm::Error error = load_run(tx, id).moveInto(runs.emplace_back()))
       return error;
   v1::ListRunsResponse response;
@@ -169,7 +162,7 @@ llvm::Expected<v1::ListUnitsResponse> list_units(Transaction &tx,
   v1::ListUnitsResponse response;
   response.set_total(units.size());
   response.set_next_page_token(
-      cursor->fill<v1::UnitResult>(from_cursor(units, *cursor), *response.mutable_units()));
+      cursor->fill<v1::UnitResult>(cursor->rest_of(units), *response.mutable_units()));
   return response;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "dwarfcov/v1/service.pb.h"
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
 
 #include <span>
@@ -16,6 +17,13 @@ struct PageCursor {
   int64_t size = 0;
 
   static llvm::Expected<PageCursor> from(const v1::Page &page);
+
+  /// Returns the page's rows, and one more to tell whether another page follows.
+  template <typename Row> llvm::ArrayRef<Row> rest_of(const std::vector<Row> &rows) const {
+    return llvm::ArrayRef(rows)
+        .drop_front(std::min<size_t>(offset, rows.size()))
+        .take_front(size + 1);
+  }
 
   /// Copies the page that `rest` starts with, and returns the next token, if any is left.
   template <typename Row>

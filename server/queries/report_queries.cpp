@@ -151,9 +151,7 @@ ReportQueries::list_findings(Transaction &tx, const v1::ListFindingsRequest &req
   if (llvm::Error error = search_findings(request.query(), shown))
     return error;
   std::vector<v1::Finding> rest;
-  for (const v1::Finding *finding : llvm::ArrayRef(shown)
-                                        .drop_front(std::min<size_t>(cursor.offset, shown.size()))
-                                        .take_front(cursor.size + 1))
+  for (const v1::Finding *finding : cursor.rest_of(shown))
     rest.push_back(*finding);
   v1::ListFindingsResponse response;
   response.set_total(shown.size());
