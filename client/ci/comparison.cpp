@@ -21,13 +21,13 @@ constexpr size_t max_changes = 1000;
 
 /// One variant of a saved run, ready to compare.
 struct LoadedRun {
-  v1::SavedRun saved;
+  std::shared_ptr<const v1::SavedRun> saved;
   std::string variant;
   RunReport report;
   std::map<std::string, std::vector<uint32_t>> line_hashes;
 
   ComparedRun view() {
-    return {saved.run(), variant, report, [this](const auto &file) { return line_hashes[file]; }};
+    return {saved->run(), variant, report, [this](const auto &file) { return line_hashes[file]; }};
   }
 };
 
@@ -39,8 +39,9 @@ llvm::Expected<LoadedRun> load_binary(const Operand &operand) {
   llvm::Expected<BinaryReports> reports = measure_binaries(options, *operand.identity);
   if (!reports)
     return reports.takeError();
-  LoadedRun loaded{.report = std::move(reports->merged)};
-  v1::Run &run = *loaded.saved.mutable_run() = reports->run;
+  auto saved = std::make_shared<v1::SavedRun>();
+  LoadedRun loaded{.saved = saved, .report = std::move(reports->merged)};
+  v1::Run &run = *saved->mutable_run() = reports->run;
   run.set_commit(as_text(operand.file));
   run.set_series("binaries");
   *run.mutable_variants(0)->mutable_totals() = loaded.report.totals();
@@ -52,21 +53,25 @@ llvm::Expected<LoadedRun> load_binary(const Operand &operand) {
 llvm::Expected<LoadedRun> load(Connection *connection, const Operand &operand) {
   if (operand.identity)
     return load_binary(operand);
-  LoadedRun loaded;
-  if (llvm::Error error = (operand.file.empty() ? fetch_run(*connection, operand.selector)
-                                                : read_saved_run(operand.file))
-                              .moveInto(loaded.saved))
-    return error;
+  LoadedRun loaded{.saved = operand.saved};
+  if (!loaded.saved) {
+    llvm::Expected<v1::SavedRun> saved = operand.file.empty()
+                                             ? fetch_run(*connection, operand.selector)
+                                             : read_saved_run(operand.file);
+    if (!saved)
+      return saved.takeError();
+    loaded.saved = std::make_shared<v1::SavedRun>(std::move(*saved));
+  }
   if (llvm::Error error =
-          select_variant(loaded.saved.run(), operand.selector.variant()).moveInto(loaded.variant))
+          select_variant(loaded.saved->run(), operand.selector.variant()).moveInto(loaded.variant))
     return within(operand.file, std::move(error));
   std::vector<std::shared_ptr<const v1::ObjectReport>> units;
-  for (v1::ObjectReport &report : *loaded.saved.mutable_reports())
+  for (const v1::ObjectReport &report : loaded.saved->reports())
     if (report.variant() == loaded.variant)
-      units.push_back(std::make_shared<v1::ObjectReport>(std::move(report)));
+      units.emplace_back(loaded.saved, &report);
   if (llvm::Error error = RunReport::merge(std::move(units)).moveInto(loaded.report))
     return within(operand.file, std::move(error));
-  for (const v1::SavedRun::Source &source : loaded.saved.sources())
+  for (const v1::SavedRun::Source &source : loaded.saved->sources())
     llvm::append_range(loaded.line_hashes[source.file()], source.line_hashes());
   return loaded;
 }
@@ -78,7 +83,7 @@ llvm::Expected<v1::CompareResponse> compare_locally(const v1::CompareRequest &re
   if (!after)
     return after.takeError();
   if (base.selector.series().empty())
-    base.selector.set_series(after->saved.run().series());
+    base.selector.set_series(after->saved->run().series());
   llvm::Expected<LoadedRun> before = load(connection, base);
   if (!before)
     return reclassify(before.takeError(), ErrorKind::not_found, ErrorKind::base_missing);

@@ -47,6 +47,8 @@ struct Operand {
   v1::RunSelector selector;
   /// This is set if the file is a binary.
   const Identity *identity = nullptr;
+  /// The content of a saved run's file, if it has been read already.
+  std::shared_ptr<const v1::SavedRun> saved = nullptr;
 
   /// Takes `name` as a revision, or else as a file.
   static Operand named(const std::string &name, const Identity &identity);

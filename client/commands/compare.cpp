@@ -49,9 +49,13 @@ llvm::Expected<v1::CompareResponse> find_and_compare(CompareOptions options,
                       options.judge.base_variant.empty();
   if (options.judge.gate.variant.empty())
     options.judge.gate.variant = stock_variant;
-  if (follows_gate && !head.file.empty() && !head.identity)
-    if (std::optional<v1::SavedRun> saved = llvm::expectedToOptional(read_saved_run(head.file)))
-      judge_as_ci_does(saved->run(), options.judge);
+  if (follows_gate && !head.file.empty() && !head.identity) {
+    llvm::Expected<v1::SavedRun> saved = read_saved_run(head.file);
+    if (!saved)
+      return saved.takeError();
+    head.saved = std::make_shared<v1::SavedRun>(std::move(*saved));
+    judge_as_ci_does(head.saved->run(), options.judge);
+  }
   if (!base.file.empty() && !head.file.empty())
     return compare_operands(options.judge, nullptr, base, head);
 
