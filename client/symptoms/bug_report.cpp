@@ -37,8 +37,9 @@ public:
         (is_known ? symptom.pass : "Optimization") +
         (probe.wants_wrong_value ? " leaves a wrong value in '" : " loses the variable '") +
         symptom.variable + "' of " + symptom.function);
-    document.listing(
-        lines_of(output_of({probe.compiler({})[0], "--version"}).split("\nInstalledDir").first));
+    document.listing(lines_of(llvm::StringRef(output_of({probe.compiler({})[0], "--version"}))
+                                  .split("\nInstalledDir")
+                                  .first));
     document.heading(source);
     document.listing(lines_of(*text));
     document.heading("What gdb shows, and should show");
@@ -52,14 +53,13 @@ public:
   }
 
 private:
-  /// The result lasts until the next call.
-  llvm::StringRef output_of(const Words &command) {
+  std::string output_of(const Words &command) const {
     llvm::Expected<Outcome> outcome =
         run_process({.arguments = command,
                      .directory = folder,
                      .environment = environment_without({"DEBUGINFOD_URLS"}),
                      .timeout = std::chrono::seconds(60)});
-    return output = outcome ? outcome->out + outcome->err : llvm::toString(outcome.takeError());
+    return outcome ? outcome->out + outcome->err : llvm::toString(outcome.takeError());
   }
 
   Words session_of(const Words &build, const Words &commands) {
@@ -117,7 +117,6 @@ private:
                  : hex(address);
   }
 
-  /// A location depends on the program counter alone, so the function need not be called.
   void add_loss() {
     uint32_t line = symptom.loss.lines(0);
     Words build = probe.compiler({source, "-static", "-nostdlib", "-fuse-ld=lld",
@@ -140,8 +139,9 @@ private:
                         "-print-after=" + (is_allocation ? "virtregrewriter" : symptom.pass)});
     document.heading("Before and after " + symptom.pass);
     document.listing({"$ " + shell_text(command)});
+    std::string output = output_of(command);
     llvm::SmallVector<llvm::StringRef> dumps;
-    output_of(command).split(dumps, "*** IR Dump ");
+    llvm::StringRef(output).split(dumps, "*** IR Dump ");
     auto code_of = [](llvm::StringRef dump) { return dump.split('\n').second.rtrim(";#\n "); };
     size_t listed = 0;
     for (bool must_be_named : {true, false})
@@ -167,7 +167,6 @@ private:
   const std::string &source;
   const std::string &folder;
   Document document;
-  std::string output;
 };
 
 } // namespace
