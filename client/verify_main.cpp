@@ -2,6 +2,7 @@
 #include "client/cli/interrupts.h"
 #include "client/cli/output.h"
 #include "client/commands/verify_options.h"
+#include "metrics/model/filter.h"
 #include "report/describe_verify.h"
 #include "support/files.h"
 #include "support/output_file.h"
@@ -16,10 +17,14 @@
 namespace dwarfcov::verify {
 namespace {
 
+/// A native process steps this many in 7 seconds, and is stepped three or four times.
+constexpr uint64_t default_step_budget = 150'000;
+
 llvm::Error validate(const Options &options) {
   for (auto [name, is_given] : {std::pair("--arg", !options.arguments.empty()),
                                 {"--input", !options.input.empty()},
                                 {"--function", !options.functions.empty()},
+                                {"--step-budget", options.step_budget != 0},
                                 {"--blame", options.blame}})
     if (is_given && options.files.empty())
       return llvm::createStringError(name +
@@ -27,6 +32,9 @@ llvm::Error validate(const Options &options) {
   if (!options.files.empty() && (options.seed != 0 || options.programs != 0))
     return llvm::createStringError(
         "--seed and --programs are for generated programs; name no file");
+  for (const std::string &glob : options.functions)
+    if (llvm::Error error = Matcher::compile(glob).takeError())
+      return within("--function", std::move(error));
   if (options.timeout_seconds == 0 || options.timeout_seconds > 1'000'000)
     return llvm::createStringError("--timeout is 1 to 1000000 seconds");
   if (options.max_instructions == 0)
@@ -93,6 +101,8 @@ llvm::Expected<ExitCode> verify(const Options &given) {
       given.files.empty() ? DisposableFolder::Method::copy : DisposableFolder::choose_method();
   Interrupts interrupts;
   Options options = given;
+  if (options.step_budget == 0 && (!options.build_directory.empty() || !options.functions.empty()))
+    options.step_budget = default_step_budget;
   options.interrupt = interrupts.token();
   v1::VerifyReport report;
   llvm::Error error = run_check(options, *input, folder_method, report);

@@ -86,6 +86,20 @@ void add_wrong_values(const v1::VerifyReport &report, const std::string &variant
     document.paragraph("And " + count_text(unlisted) + " more; --top 0 lists all.");
 }
 
+void add_hot_functions(const v1::VerifyReport &report, const Options &options, Document &document) {
+  if (report.hot_functions().empty())
+    return;
+  document.paragraph(
+      "PARTIAL: only the first calls of " +
+      count_text(report.hot_functions_size(), "hot function") +
+      " were checked. For more, choose fewer with --function, or raise --step-budget from " +
+      std::to_string(options.step_budget) + ".");
+  Table table = {.columns = {{"hot function"}, {"calls checked", right}}};
+  for (const v1::HotFunction &hot : report.hot_functions())
+    table.rows.push_back({hot.name(), count_text(hot.checked_calls())});
+  document.table(std::move(table));
+}
+
 std::string rerun_command(const v1::WrongValue &wrong, const Options &options) {
   const Options defaults;
   Row words = {"dwarfcov", "verify", "--seed", std::to_string(wrong.seed()), "--keep", "kept"};
@@ -116,6 +130,7 @@ Document describe(const v1::VerifyReport &report, const Options &options) {
   if (!report.failures().empty())
     document.paragraph("PARTIAL: " + count_text(report.failures_size(), "other program") +
                        " failed.");
+  add_hot_functions(report, options, document);
   add_counts(report, document);
   if (options.files.empty() && options.keep.empty() && !report.wrong_values().empty())
     document.paragraph("To rerun a seed and keep its files:" +

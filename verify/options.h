@@ -37,6 +37,8 @@ struct Options {
   std::string input;
   uint64_t timeout_seconds = 10;
   uint64_t max_instructions = 5'000'000;
+  /// The instructions of one run that the functions share. 0 means that it was not given.
+  uint64_t step_budget = 0;
 
   /// With a build directory: the build's flags for each of `files`, which are then absolute, and
   /// the linker's arguments from which it takes what else the program needs.

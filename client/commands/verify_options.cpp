@@ -32,6 +32,9 @@ void for_each_option(auto &options, auto visit) {
   visit("--timeout", options.timeout_seconds, "Seconds that your program may take at full speed");
   visit("--max-instructions", options.max_instructions,
         "Instructions to step through in one run before giving up");
+  visit("--step-budget", options.step_budget,
+        "Instructions that the functions share; one that has had its share runs at full speed "
+        "(default: 150000 with -p or --function, else no limit)");
 }
 
 Words values_of(const Words &values) { return values; }

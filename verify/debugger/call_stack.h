@@ -26,7 +26,7 @@ public:
   /// returned, as opposed to making a tail call or being unwound. Returns the call that runs at
   /// `pc`, if any.
   Call *advance(uint64_t pc, llvm::function_ref<void(Call &, bool returned)> end) {
-    const Function *function = executable.debug_info->function_at(pc);
+    const Function *function = machine.if_stepped(executable.debug_info->function_at(pc));
     uint64_t stack_pointer = machine.stack_pointer(*executable.target);
     bool at_entry = function && pc == function->entry;
     for (; !calls.empty(); calls.pop_back()) {
@@ -45,6 +45,16 @@ public:
           function, stack_pointer,
           at_entry ? machine.return_address_at_entry(*executable.target) : 0};
     return &calls.back();
+  }
+
+  /// Has the machine release `function`, and passes its calls, whose ends we will not see, to
+  /// `drop`.
+  void release(const Function &function, llvm::function_ref<void(Call &)> drop) {
+    machine.release(function);
+    for (Call &call : calls)
+      if (call.function == &function)
+        drop(call);
+    std::erase_if(calls, [&](const Call &call) { return call.function == &function; });
   }
 
 private:

@@ -86,32 +86,47 @@ bool may_reenter_by_tail_call(const Function &function, const DebugInfo &info) {
   return false;
 }
 
-bool is_chosen(const FunctionChoice &choice, const DWARFDie &function) {
-  auto matches = [&](const std::string &name) {
-    v1::Filter filter;
-    filter.set_function(name);
-    std::optional<Matcher> matcher = llvm::expectedToOptional(Matcher::create(filter));
-    return matcher && matcher->matches(FunctionKey{.name = symbol_of(function)});
-  };
-  return (choice.files.empty() ||
-          choice.files.contains(function.getDeclFile(FileKind::AbsoluteFilePath))) &&
-         (choice.names.empty() || llvm::any_of(choice.names, matches));
-}
+class Chooser {
+public:
+  explicit Chooser(const FunctionChoice &choice) : choice(choice) {
+    for (const std::string &name : choice.names) {
+      filters.emplace_back().set_function(name);
+      if (auto matcher = llvm::expectedToOptional(Matcher::create(filters.back())))
+        matchers.push_back(std::move(*matcher));
+    }
+  }
 
-/// The rest of a build may be large, and its functions may be declared in a chosen file too.
-bool is_chosen(const FunctionChoice &choice, llvm::DWARFUnit &unit) {
-  return choice.files.empty() ||
-         choice.files.contains(
-             absolute_from(llvm::StringRef(unit.getCompilationDir()).str(),
-                           toStringRef(unit.getNonSkeletonUnitDIE().find(DW_AT_name)).str()));
-}
+  bool takes(const DWARFDie &function) const {
+    auto matches = [&](const Matcher &matcher) {
+      return matcher.matches(FunctionKey{.name = symbol_of(function)});
+    };
+    return choice.names.empty()
+               ? choice.files.empty() ||
+                     choice.files.contains(function.getDeclFile(FileKind::AbsoluteFilePath))
+               : llvm::any_of(matchers, matches);
+  }
+
+  /// The rest of a build may be large, and its functions may be declared in a chosen file too.
+  bool takes(llvm::DWARFUnit &unit) const {
+    return choice.files.empty() ||
+           choice.files.contains(
+               absolute_from(llvm::StringRef(unit.getCompilationDir()).str(),
+                             toStringRef(unit.getNonSkeletonUnitDIE().find(DW_AT_name)).str()));
+  }
+
+private:
+  const FunctionChoice &choice;
+  /// The matchers point into these.
+  std::deque<v1::Filter> filters;
+  std::vector<Matcher> matchers;
+};
 
 } // namespace
 
 class UnitReader {
 public:
-  UnitReader(DebugInfo &info, llvm::DWARFUnit &skeleton, AddressRange code)
-      : info(info), code(code), root(skeleton.getNonSkeletonUnitDIE(false)),
+  UnitReader(DebugInfo &info, llvm::DWARFUnit &skeleton, AddressRange code, const Chooser &chooser)
+      : info(info), code(code), chooser(chooser), root(skeleton.getNonSkeletonUnitDIE(false)),
         lines(skeleton.getContext().getLineTableForUnit(&skeleton)) {
     llvm::DWARFUnit *unit = root.getDwarfUnit();
     context = {
@@ -128,10 +143,10 @@ public:
   /// The sequences of the line table, keyed by their first addresses.
   using Sequences = std::map<uint64_t, std::vector<LineRow>>;
 
-  void read(Sequences &sequences, const FunctionChoice &choice) {
+  void read(Sequences &sequences) {
     llvm::DWARFUnit *unit = root.getDwarfUnit();
     for (const llvm::DWARFDebugInfoEntry &entry : unit->dies())
-      if (entry.getTag() == DW_TAG_subprogram && is_chosen(choice, DWARFDie(unit, &entry)))
+      if (entry.getTag() == DW_TAG_subprogram)
         read_function({unit, &entry});
     if (lines)
       read_lines(sequences);
@@ -187,6 +202,7 @@ private:
   }
 
   Scope function_scope(const DWARFDie &die, std::vector<AddressRange> ranges) {
+    function->is_chosen = function->is_chosen || (!ranges.empty() && chooser.takes(die));
     const char *name = die.getShortName();
     Scope scope = {.function = name ? name : "(unnamed)",
                    .key = function_key(die),
@@ -243,6 +259,7 @@ private:
     Variable variable = {.name = name,
                          .key = llvm::xxh3_64bits(identity),
                          .declaration_line = static_cast<unsigned>(die.getDeclLine()),
+                         .is_parameter = die.getTag() == DW_TAG_formal_parameter,
                          .type = &type_layout};
     constexpr AddressRange everywhere = {0, UINT64_MAX};
     if (die.find(DW_AT_location)) {
@@ -288,6 +305,7 @@ private:
 
   DebugInfo &info;
   AddressRange code;
+  const Chooser &chooser;
   DWARFDie root;
   const llvm::DWARFDebugLine::LineTable *lines;
   UnitContext context;
@@ -305,9 +323,10 @@ const Expression *Variable::location_at(uint64_t address) const {
 
 DebugInfo::DebugInfo(llvm::DWARFContext &dwarf, AddressRange code, const FunctionChoice &choice) {
   UnitReader::Sequences sequences;
+  Chooser chooser(choice);
   for (const std::unique_ptr<llvm::DWARFUnit> &unit : dwarf.compile_units())
-    if (is_chosen(choice, *unit))
-      UnitReader(*this, *unit, code).read(sequences, choice);
+    if (chooser.takes(*unit))
+      UnitReader(*this, *unit, code, chooser).read(sequences);
   for (const auto &[start, sequence] : sequences)
     llvm::append_range(rows, sequence);
 

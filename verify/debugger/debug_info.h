@@ -35,6 +35,7 @@ struct Variable {
   /// Identifies the source variable across all builds and inlined copies.
   uint64_t key = 0;
   unsigned declaration_line = 0;
+  bool is_parameter = false;
   /// Whether it has one location or constant for all of its scope, and not a list.
   bool has_fixed_location = false;
   const TypeLayout *type = nullptr;
@@ -72,6 +73,8 @@ struct CallSite {
 
 struct Function {
   std::string symbol;
+  /// Whether the FunctionChoice has it, or a function that is inlined into it.
+  bool is_chosen = false;
   uint64_t entry = 0;
   /// The first address at which the frame is set up.
   uint64_t body = 0;
@@ -108,7 +111,8 @@ struct SourceFrame {
   std::vector<Visible> variables;
 };
 
-/// The functions to step through. To the debugger, the others are code without debug info.
+/// The functions to step through. The other functions of their units are read but not stepped, and
+/// other units are code without debug info.
 struct FunctionChoice {
   /// The absolute paths of the sources that define them, or none for any.
   std::set<std::string> files;

@@ -107,11 +107,12 @@ llvm::Expected<Executable> load_executable(const std::string &path, const Functi
       read_unwind_rows(**section, executable);
   if (!problem.empty())
     return llvm::createStringError("the compiler's debug info is malformed: " + problem);
-  if (!choice.takes_all() && executable.debug_info->functions().empty())
-    return llvm::createStringError(
-        choice.names.empty() ? "the named files define no function that has code"
-                             : "no function that matches --function has code of its own; if it is "
-                               "always inlined, choose its caller too");
+  if (!choice.takes_all() &&
+      llvm::none_of(executable.debug_info->functions(), std::mem_fn(&Function::is_chosen)))
+    return llvm::createStringError(choice.names.empty()
+                                       ? "the named files define no function that has code; name "
+                                         "one of their headers with --function"
+                                       : "no function that matches --function has code");
   if (llvm::all_of(executable.debug_info->functions(),
                    [](const Function &function) { return function.frame_base.operations.empty(); }))
     return llvm::createStringError("the program has no debug info for its variables; remove -g0, "

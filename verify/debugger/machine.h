@@ -5,6 +5,7 @@
 #include "verify/debugger/executable.h"
 
 #include "llvm/ADT/STLFunctionalExtras.h"
+#include "llvm/ADT/SmallPtrSet.h"
 
 #include <array>
 #include <cstring>
@@ -39,6 +40,13 @@ public:
   /// says so or the program exits. A crash is an error such as "was killed by signal 11".
   virtual llvm::Error run(Visitor visit) = 0;
 
+  /// Returns `function` if it is stepped, and else null. To `run`, the rest is other code.
+  const Function *if_stepped(const Function *function) const {
+    return function && function->is_chosen && !released.contains(function) ? function : nullptr;
+  }
+  /// Lets `function` run at full speed from now on, also in the calls that have begun.
+  virtual void release(const Function &function) { released.insert(&function); }
+
   /// If this is set, a native process that gets the signal is held there, and `run` ends well.
   int final_signal = 0;
   /// Where it is held.
@@ -67,6 +75,9 @@ public:
           read_register(*target.abi.link_register).value_or(Register{}).low_bits());
     return read_integer(stack_pointer(target), target.address_bytes).value_or(0);
   }
+
+private:
+  llvm::SmallPtrSet<const Function *, 8> released;
 };
 
 inline llvm::Error too_many_instructions(uint64_t limit) {

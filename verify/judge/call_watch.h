@@ -15,6 +15,9 @@ class UnwoundMachine : public Machine {
 public:
   /// Saves those registers, so the call must just have started.
   UnwoundMachine(Machine &machine, const Abi &abi);
+  /// Takes the registers that differ from the machine's.
+  UnwoundMachine(Machine &machine, std::map<unsigned, std::optional<Register>> preserved)
+      : machine(machine), preserved(std::move(preserved)) {}
 
   llvm::Error run(Visitor visit) override { return machine.run(visit); }
   std::optional<Register> read_register(unsigned reg) override;

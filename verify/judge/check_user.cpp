@@ -179,7 +179,7 @@ llvm::Expected<ReferenceValues> step_reference_build(const Executable &executabl
   if (!run)
     return run.takeError();
   llvm::Expected<ReferenceValues> reference =
-      record_reference(executable, *run->machine, fill_byte, check.options.max_instructions);
+      record_reference(executable, *run->machine, fill_byte, check.options);
   if (!reference)
     return failure("without optimization and stepped with garbage in its unassigned variables",
                    llvm::toString(reference.takeError()));
@@ -202,16 +202,22 @@ llvm::Expected<ReferenceValues> collect_reference_values(const std::vector<Execu
 }
 
 llvm::Error judge_variants(const CheckContext &check, const ReferenceValues &reference,
-                           const SameCodeVariants &variants, FunctionFilter filter) {
+                           const SameCodeVariants &variants, FunctionFilter filter,
+                           Progress &total) {
   llvm::Expected<ProgramRun> run = start_stepping(variants.executables[0], check);
   if (!run)
     return run.takeError();
   VerdictRecorder recorder(variants, 0, check.report, check.readings);
-  llvm::Expected<uint64_t> instructions = judge_user(reference, variants, *run->machine, recorder,
-                                                     filter, check.options.max_instructions);
-  if (!instructions)
-    return failure(build_name(variants), llvm::toString(instructions.takeError()));
-  check.report.set_instructions(check.report.instructions() + *instructions);
+  recorder.names_passes = check.options.blame;
+  llvm::Expected<Progress> progress =
+      judge_user(reference, variants, *run->machine, recorder, filter, check.options);
+  if (!progress)
+    return failure(build_name(variants), llvm::toString(progress.takeError()));
+  total.instructions += progress->instructions;
+  total.hot_functions.merge(progress->hot_functions);
+  if (llvm::is_contained(variants.names, stock_variant))
+    for (auto [function, calls] : progress->whole_calls)
+      total.whole_calls[function] += calls;
   return llvm::Error::success();
 }
 
@@ -228,7 +234,7 @@ using UncalledCopies = std::map<std::pair<std::string, std::string>, const Funct
 /// A function that this program only uses inlined may also have a copy for other callers. To run
 /// that copy we build again without inlining it, and judge it if its code is as long as before.
 llvm::Error judge_uncalled_copies(const CheckContext &check, const ReferenceValues &reference,
-                                  const UncalledCopies &uncalled) {
+                                  const UncalledCopies &uncalled, Progress &total) {
   std::set<std::string> symbols;
   for (const auto &[key, function] : uncalled)
     symbols.insert(function->symbol);
@@ -243,7 +249,7 @@ llvm::Error judge_uncalled_copies(const CheckContext &check, const ReferenceValu
         return std::nullopt;
       return original->second->entry;
     };
-    if (llvm::Error error = judge_variants(check, reference, variants, filter))
+    if (llvm::Error error = judge_variants(check, reference, variants, filter, total))
       return error;
   }
   return llvm::Error::success();
@@ -252,6 +258,7 @@ llvm::Error judge_uncalled_copies(const CheckContext &check, const ReferenceValu
 llvm::Error judge_builds(const CheckContext &check, const ReferenceValues &reference,
                          const std::vector<SameCodeVariants> &groups) {
   UncalledCopies uncalled;
+  Progress total;
   for (const SameCodeVariants &variants : groups) {
     for (const Function &function : variants.executables[0].debug_info->functions())
       if (reference.functions.contains(function.symbol))
@@ -260,11 +267,22 @@ llvm::Error judge_builds(const CheckContext &check, const ReferenceValues &refer
       uncalled.erase({variants.names[0], function.symbol});
       return function.entry;
     };
-    if (llvm::Error error = judge_variants(check, reference, variants, filter))
+    if (llvm::Error error = judge_variants(check, reference, variants, filter, total))
       return error;
   }
-  return uncalled.empty() ? llvm::Error::success()
-                          : judge_uncalled_copies(check, reference, uncalled);
+  if (!uncalled.empty())
+    if (llvm::Error error = judge_uncalled_copies(check, reference, uncalled, total))
+      return error;
+  check.report.set_instructions(total.instructions);
+  for (const auto &[key, hot] : reference.hot_functions)
+    total.hot_functions.emplace(key, hot.name);
+  for (const auto &[key, name] : total.hot_functions) {
+    v1::HotFunction &hot = *check.report.add_hot_functions();
+    hot.set_name(name);
+    hot.set_checked_calls(total.whole_calls[key]);
+  }
+  std::ranges::sort(*check.report.mutable_hot_functions(), {}, &v1::HotFunction::name);
+  return llvm::Error::success();
 }
 
 } // namespace

@@ -2,7 +2,9 @@
 #include "verify/judge/judge_user.h"
 
 #include "verify/debugger/call_stack.h"
+#include "verify/judge/back_end_faults.h"
 #include "verify/judge/call_watch.h"
+#include "verify/judge/step_budget.h"
 
 namespace dwarfcov::verify {
 namespace {
@@ -42,6 +44,15 @@ Match match_at(const FieldValues &values, llvm::ArrayRef<unsigned> lines, uint64
   return best;
 }
 
+/// An epilogue may have a line that unoptimized code never reaches.
+Match match_here(const FieldValues &values, const Lines &lines, bool in_epilogue, uint64_t bits,
+                 const Field &field) {
+  Match match = match_at(values, lines, bits, field);
+  return match == Match::not_reached && in_epilogue
+             ? match_at(values, FieldValues::at_exit, bits, field)
+             : match;
+}
+
 /// A doubtful value that one field shows, in one variant and one call.
 struct SuspectValue {
   size_t variant = 0;
@@ -67,7 +78,11 @@ struct SuspectValue {
 };
 
 struct Call : Activation {
-  std::optional<uint64_t> reported_entry;
+  uint64_t reported_entry = 0;
+  /// When this call had ended in the unoptimized run. It matters only for hot functions.
+  ReferenceTime reference_end = never;
+  /// This is kept only for --blame.
+  CallHistory history;
   uint64_t last_pc = 0;
   uint64_t last_stack_pointer = 0;
   uint64_t last_step = 0;
@@ -84,12 +99,14 @@ struct Call : Activation {
 class Judge {
 public:
   Judge(const ReferenceValues &reference, const SameCodeVariants &variants, Machine &machine,
-        VerdictRecorder &recorder, FunctionFilter filter)
-      : reference(reference), variants(variants), executable(variants.executables[0]),
-        machine(machine), recorder(recorder), filter(filter), observer(variants),
-        stack(machine, executable) {}
+        VerdictRecorder &recorder, FunctionFilter filter, const Options &options)
+      : options(options), reference(reference), variants(variants),
+        executable(variants.executables[0]), machine(machine), recorder(recorder), filter(filter),
+        observer(variants), stack(machine, executable), budget(options.step_budget),
+        finder(reference.calls) {}
 
-  llvm::Expected<uint64_t> run(uint64_t max_instructions) {
+  llvm::Expected<Progress> run() {
+    uint64_t max_instructions = options.max_instructions;
     llvm::Error error = machine.run([&](uint64_t pc) {
       visit(pc);
       return step <= max_instructions;
@@ -101,9 +118,8 @@ public:
     if (machine.crash_address)
       judge_crash(*machine.crash_address);
     for (Call &call : stack.calls)
-      for (SuspectValue &suspect : call.suspects)
-        resolve(suspect, false);
-    return checked;
+      abandon(call);
+    return std::move(progress);
   }
 
 private:
@@ -111,25 +127,55 @@ private:
     ++step;
     if (!stack.calls.empty())
       watch_if_called(stack.calls.back(), pc);
-    Call *call = stack.advance(pc, [&](Call &ended, bool returned) { end_call(ended, returned); });
+    std::optional<ReferenceTime> tail_callers_end;
+    Call *call = stack.advance(pc, [&](Call &ended, bool returned) {
+      end_call(ended, returned);
+      if (!returned && ended.last_step + 1 == step)
+        tail_callers_end = ended.reference_end;
+    });
     if (std::optional<CallWatch> watch =
             call ? std::exchange(call->watch, std::nullopt) : std::nullopt;
         watch && pc == watch->return_address)
       judge_backtrace(*call, *watch, machine);
     observer.stop_at(pc);
-    if (call && call->last_step == 0)
-      call->reported_entry = filter(*call->function);
-    if (!call || !call->reported_entry)
+    if (!call)
       return;
     Frame frame(machine, executable, pc);
+    const Function &function = *call->function;
+    bool is_wanted = call->last_step != 0 || begin_call(*call, frame, tail_callers_end);
+    if (!is_wanted || !budget.spend(function)) {
+      if (is_wanted)
+        progress.hot_functions.emplace(function.scope.key, function.scope.function);
+      return stack.release(function, [&](Call &dropped) { abandon(dropped); });
+    }
     if (!call->suspects.empty())
       update_suspects(*call, frame);
-    if (should_read_at(*call, pc))
+    bool should_read = should_read_at(*call, pc);
+    if (options.blame)
+      call->history.update(function, frame, call->in_epilogue);
+    if (should_read)
       judge_frame(*call, frame);
     if (!call->suspects.empty())
       call->globals = read_globals();
     call->last_pc = pc;
     call->last_step = step;
+  }
+
+  /// Returns whether the call is to be judged.
+  bool begin_call(Call &call, Frame &frame, std::optional<ReferenceTime> tail_callers_end) {
+    std::optional<uint64_t> entry = filter(*call.function);
+    call.reported_entry = entry.value_or(0);
+    if (tail_callers_end)
+      call.reference_end = *tail_callers_end;
+    else if (!reference.hot_functions.empty() && frame.pc == call.function->entry)
+      call.reference_end =
+          finder.find_end(identifier.identify(*call.function, call.return_address, frame));
+    return entry.has_value();
+  }
+
+  void abandon(Call &call) {
+    for (SuspectValue &suspect : call.suspects)
+      resolve(suspect, false);
   }
 
   std::vector<Observation> &observe(Frame &frame) {
@@ -140,7 +186,7 @@ private:
 
   /// Starts a watch if the last instruction of `caller` has just led into a callee.
   void watch_if_called(Call &caller, uint64_t pc) {
-    if (!caller.reported_entry || caller.last_step + 1 != step ||
+    if (caller.last_step + 1 != step ||
         (executable.debug_info->function_at(pc) == caller.function && pc != caller.function->entry))
       return;
     uint64_t return_address = machine.return_address_at_entry(*executable.target);
@@ -155,12 +201,12 @@ private:
 
   /// Judges every frame of the backtrace that a core file would have.
   void judge_crash(uint64_t pc) {
-    if (!executable.debug_info->function_at(pc))
+    if (!machine.if_stepped(executable.debug_info->function_at(pc)))
       observer.stop_at(pc);
     for (Call &call : stack.calls) {
       if (call.watch) {
         judge_backtrace(call, *call.watch, *call.unwound);
-      } else if (call.reported_entry && call.last_pc == pc) {
+      } else if (call.last_pc == pc) {
         Frame frame(machine, executable, pc);
         judge_frame(call, frame);
       }
@@ -171,10 +217,12 @@ private:
   void judge_backtrace(Call &call, const CallWatch &watch, Machine &unwound) {
     Frame frame(unwound, executable, watch.return_address, watch.stack_pointer);
     for (auto [index, observation] : llvm::enumerate(observe(frame))) {
-      observation.address += *call.reported_entry - call.function->entry;
+      observation.address += call.reported_entry - call.function->entry;
       for (auto [variant, view] : llvm::enumerate(observation.views)) {
         std::optional<unsigned> garbage = watch.find_garbage(frame, index, variant, view);
         view.reason = Reason::not_current;
+        // The tracker has let a location in a scratch register last through a call.
+        view.pass = "livedebugvalues";
         judge_fields(view, [&](unsigned number, uint64_t bits) {
           const Field &field = view.variable->type->fields[number];
           if (number == garbage)
@@ -228,18 +276,32 @@ private:
 
   void judge_frame(Call &call, Frame &frame) {
     std::vector<Observation> &observations = observe(frame);
-    checked += !observations.empty();
+    progress.instructions += !observations.empty();
     for (Observation &observation : observations) {
-      observation.address += *call.reported_entry - call.function->entry;
+      observation.address += call.reported_entry - call.function->entry;
       observation.stop_address = observation.address;
       Lines lines = lines_at(frame.pc, *observation.source);
       std::vector<SuspectValue> raised;
-      for (auto [variant, view] : llvm::enumerate(observation.views))
-        if (std::optional<SuspectValue> suspect = judge_view(view, lines, call.in_epilogue)) {
+      bool is_complete = reference.is_complete(*observation.source->scope, call.reference_end);
+      for (auto [variant, view] : llvm::enumerate(observation.views)) {
+        std::optional<SuspectValue> suspect =
+            judge_view(view, lines, call.in_epilogue, is_complete);
+        if (options.blame && (suspect || view.verdict == Verdict::wrong)) {
+          unsigned index = suspect ? suspect->field : view.field;
+          const Field &field = view.variable->type->fields[index];
+          view.pass = call.history.find_pass(
+              view, frame, *variants.executables[variant].debug_info, [&](const Reading &reading) {
+                std::optional<uint64_t> bits = reading.value_of(field);
+                return bits && match_here(values_of(*view.variable, index), lines, call.in_epilogue,
+                                          *bits, field) == Match::present;
+              });
+        }
+        if (suspect) {
           suspect->variant = variant;
           suspect->function_key = observation.source->scope->key;
           raised.push_back(std::move(*suspect));
         }
+      }
       if (raised.empty()) {
         record(observation);
         continue;
@@ -252,18 +314,17 @@ private:
     }
   }
 
+  /// Unless the reference `is_complete` for this call, a value that it lacks proves nothing.
   std::optional<SuspectValue> judge_view(Observation::View &view, const Lines &lines,
-                                         bool in_epilogue) const {
+                                         bool in_epilogue, bool is_complete) const {
     std::optional<SuspectValue> suspect;
     judge_fields(view, [&](unsigned index, uint64_t bits) {
       const Field &field = view.variable->type->fields[index];
       const FieldValues &values = values_of(*view.variable, index);
-      Match match = match_at(values, lines, bits, field);
-      if (match == Match::not_reached && in_epilogue)
-        match = match_at(values, FieldValues::at_exit, bits, field);
+      Match match = match_here(values, lines, in_epilogue, bits, field);
       if (match == Match::present && !(field.kind == Field::Kind::pointer && bits != 0))
         return Verdict::right;
-      if (match != Match::absent || values.is_unreliable)
+      if (match != Match::absent || values.is_unreliable || !is_complete)
         return Verdict::undecided;
 
       bool is_held = contains(values.held, bits, field);
@@ -381,6 +442,8 @@ private:
   }
 
   void end_call(Call &call, bool returned) {
+    progress.whole_calls[call.function->scope.key] +=
+        reference.is_complete(call.function->scope, call.reference_end);
     for (SuspectValue &suspect : call.suspects) {
       const FieldValues &values = values_of(*suspect.variable, suspect.field);
       Match final_match =
@@ -419,6 +482,7 @@ private:
     });
   }
 
+  const Options &options;
   const ReferenceValues &reference;
   const SameCodeVariants &variants;
   const Executable &executable;
@@ -427,18 +491,21 @@ private:
   FunctionFilter filter;
   Observer observer;
   CallStack<Call> stack;
+  StepBudget budget;
+  CallIdentifier identifier;
+  CallFinder finder;
   std::map<std::pair<const Function *, uint64_t>, Lines> lost_calls;
   uint64_t step = 0;
-  uint64_t checked = 0;
+  Progress progress;
 };
 
 } // namespace
 
-llvm::Expected<uint64_t> judge_user(const ReferenceValues &reference,
+llvm::Expected<Progress> judge_user(const ReferenceValues &reference,
                                     const SameCodeVariants &variants, Machine &machine,
                                     VerdictRecorder &recorder, FunctionFilter filter,
-                                    uint64_t max_instructions) {
-  return Judge(reference, variants, machine, recorder, filter).run(max_instructions);
+                                    const Options &options) {
+  return Judge(reference, variants, machine, recorder, filter, options).run();
 }
 
 } // namespace dwarfcov::verify

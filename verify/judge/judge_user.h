@@ -20,10 +20,19 @@ namespace dwarfcov::verify {
 /// it.
 using FunctionFilter = llvm::function_ref<std::optional<uint64_t>(const Function &)>;
 
-/// Returns the number of instructions checked. An error message is meant to follow "the program ".
-llvm::Expected<uint64_t> judge_user(const ReferenceValues &reference,
+/// What one run has checked.
+struct Progress {
+  uint64_t instructions = 0;
+  /// The names of the functions that used up their share of the step budget, by Scope::key.
+  std::map<uint64_t, std::string> hot_functions;
+  /// For each function, the calls that were stepped to their ends and compared with the reference.
+  std::map<uint64_t, uint64_t> whole_calls;
+};
+
+/// An error message is meant to follow "the program ".
+llvm::Expected<Progress> judge_user(const ReferenceValues &reference,
                                     const SameCodeVariants &variants, Machine &machine,
                                     VerdictRecorder &recorder, FunctionFilter filter,
-                                    uint64_t max_instructions);
+                                    const Options &options);
 
 } // namespace dwarfcov::verify

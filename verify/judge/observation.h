@@ -25,6 +25,8 @@ struct Observation {
     /// If the verdict is `wrong`, these say which field is wrong and why.
     unsigned field = 0;
     Reason reason = Reason::never_held;
+    /// With --blame, the back end's pass that would be at fault. This is null if none is known.
+    const char *pass = nullptr;
   };
 
   const Variable *variable = nullptr;

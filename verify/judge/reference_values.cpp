@@ -3,6 +3,7 @@
 
 #include "verify/debugger/call_stack.h"
 #include "verify/debugger/evaluate.h"
+#include "verify/judge/step_budget.h"
 
 #include "llvm/BinaryFormat/Dwarf.h"
 #include "llvm/Support/MathExtras.h"
@@ -56,12 +57,14 @@ struct Call : Activation {
   uint64_t filled_from = 0;
   uint64_t sampled_at_step = 0;
   std::map<const Variable *, Instance> instances;
+  LoggedCall *logged = nullptr;
 };
 
 class ReferenceRecorder {
 public:
-  ReferenceRecorder(const Executable &executable, Machine &machine, uint8_t fill_byte)
-      : executable(executable), machine(machine), stack(machine, executable),
+  ReferenceRecorder(const Executable &executable, Machine &machine, uint8_t fill_byte,
+                    uint64_t step_budget)
+      : executable(executable), machine(machine), stack(machine, executable), budget(step_budget),
         fill_page(page_bytes, fill_byte) {
     reference.fill_byte = fill_byte;
   }
@@ -72,20 +75,37 @@ public:
     Call *call = stack.advance(pc, [&](Call &ended, bool) {
       for (auto &[variable, instance] : ended.instances)
         leave_scope(instance);
+      if (ended.logged)
+        ended.logged->end = reference.instructions;
     });
     if (size_t depth = stack.calls.size() - (call ? 1 : 0);
         depth > 0 && (!call || pc == call->function->entry) && stack.calls[depth - 1].frames)
       for (const SourceFrame &source : *stack.calls[depth - 1].frames)
         reference.calling_lines[source.scope->key].insert(source.line);
-    if (!call)
+    const Function *function = executable.debug_info->function_at(pc);
+    if (!call) {
+      // An optimized build may inline this function, and show what it assigns through pointers.
+      step += function != nullptr;
       return;
+    }
     ++reference.instructions;
+    if (!budget.spend(*function)) {
+      reference.hot_functions.try_emplace(function->scope.key, function->scope.function,
+                                          reference.instructions);
+      ++step;
+      return stack.release(*function, [](Call &) {});
+    }
     if (pc == call->function->entry)
       fill_frame(*call);
     if (!call->frames && pc != call->function->body)
       return;
     uint64_t stack_pointer = machine.stack_pointer(*executable.target);
+    Frame frame(machine, executable, pc);
     if (!call->frames) {
+      if (budget.has_limit()) {
+        CallIdentity identity = identifier.identify(*function, call->return_address, frame);
+        call->logged = &reference.calls[identity.site].emplace_back(std::move(identity.arguments));
+      }
       call->body_stack_pointer = stack_pointer;
       reference.functions.insert(call->function->symbol);
       frame_bytes[call->function] = call->entry_stack_pointer - stack_pointer + red_zone_bytes;
@@ -93,7 +113,6 @@ public:
     call->frames = &executable.debug_info->frames_at(pc);
 
     ++step;
-    Frame frame(machine, executable, pc);
     // Once the epilogue has begun, the locations lead elsewhere.
     bool has_frame =
         stack_pointer <= call->body_stack_pointer && stack_pointer < call->entry_stack_pointer;
@@ -133,7 +152,10 @@ private:
         if (!instance.values)
           continue;
         instance.seen_at_step = step;
-        if (std::optional<Bytes> bytes = read(call, instance, *variable, location, frame))
+        std::optional<Bytes> bytes = read(call, instance, *variable, location, frame);
+        if (bytes && call.logged && *bytes != instance.bytes)
+          call.logged->digest = llvm::hash_combine(call.logged->digest, llvm::ArrayRef(*bytes));
+        if (bytes)
           update(instance, *variable, std::move(*bytes), source.line, was_unwatched);
       }
     for (auto &[variable, instance] : call.instances) {
@@ -226,6 +248,8 @@ private:
   const Executable &executable;
   Machine &machine;
   CallStack<Call> stack;
+  StepBudget budget;
+  CallIdentifier identifier;
   const std::vector<uint8_t> fill_page;
   std::unordered_map<const Function *, uint64_t> frame_bytes;
   uint64_t step = 0;
@@ -260,8 +284,9 @@ void confirm_field(FieldValues &first, FieldValues &second, uint64_t first_patte
 } // namespace
 
 llvm::Expected<ReferenceValues> record_reference(const Executable &executable, Machine &machine,
-                                                 uint8_t fill_byte, uint64_t max_instructions) {
-  ReferenceRecorder recorder(executable, machine, fill_byte);
+                                                 uint8_t fill_byte, const Options &options) {
+  ReferenceRecorder recorder(executable, machine, fill_byte, options.step_budget);
+  uint64_t max_instructions = options.max_instructions;
   llvm::Error error = machine.run([&](uint64_t pc) {
     recorder.visit(pc);
     return recorder.reference.instructions <= max_instructions;
@@ -274,6 +299,11 @@ llvm::Expected<ReferenceValues> record_reference(const Executable &executable, M
 }
 
 void confirm_reference(ReferenceValues &first, ReferenceValues second) {
+  // The second run has another clock if it took another path.
+  for (const auto &[key, hot] : second.hot_functions)
+    if (auto &own = first.hot_functions.try_emplace(key, hot).first->second;
+        first.instructions != second.instructions)
+      own.released = 0;
   for (auto &[key, values] : first.variables) {
     std::vector<FieldValues> &others = second.variables[key].fields;
     others.resize(values.fields.size());

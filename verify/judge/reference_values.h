@@ -8,8 +8,9 @@
 // only what both runs agree on.
 #pragma once
 
-#include "verify/debugger/machine.h"
+#include "verify/judge/call_log.h"
 #include "verify/judge/value_set.h"
+#include "verify/options.h"
 
 namespace dwarfcov::verify {
 
@@ -40,6 +41,11 @@ struct VariableValues {
   std::vector<FieldValues> fields;
 };
 
+struct HotFunction {
+  std::string name;
+  ReferenceTime released = 0;
+};
+
 struct ReferenceValues {
   /// The key is Variable::key. These point into the executable, which must outlive them.
   std::unordered_map<uint64_t, VariableValues> variables;
@@ -47,9 +53,19 @@ struct ReferenceValues {
   std::set<std::string> functions;
   /// The lines that made a call, keyed by the Scope::key of their function.
   std::map<uint64_t, std::set<unsigned>> calling_lines;
+  /// The functions that used up their share of the step budget, keyed likewise.
+  std::map<uint64_t, HotFunction> hot_functions;
+  /// This is kept only under a step budget.
+  CallLog calls;
   /// The byte that filled fresh memory.
   uint8_t fill_byte = 0;
   uint64_t instructions = 0;
+
+  /// Whether we have all that the variables of `function` held in a call that ended at `time`.
+  bool is_complete(const Scope &function, ReferenceTime time) const {
+    auto hot = hot_functions.find(function.key);
+    return hot == hot_functions.end() || time <= hot->second.released;
+  }
 };
 
 /// Returns the part of a value that we compare. Builds share no addresses, so a pointer is only
@@ -60,7 +76,7 @@ inline uint64_t comparable(uint64_t bits, const Field &field) {
 
 /// Runs an unoptimized build to its end. An error message is meant to follow "the program ".
 llvm::Expected<ReferenceValues> record_reference(const Executable &executable, Machine &machine,
-                                                 uint8_t fill_byte, uint64_t max_instructions);
+                                                 uint8_t fill_byte, const Options &options);
 
 /// Leaves in `first` only what a second run, with the opposite fill byte, confirms.
 void confirm_reference(ReferenceValues &first, ReferenceValues second);

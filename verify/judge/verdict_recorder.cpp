@@ -79,6 +79,9 @@ void VerdictRecorder::add_wrong_value(const Observation &observation, size_t var
   v1::WrongValue &wrong =
       is_new ? *report.add_wrong_values() : *report.mutable_wrong_values(known->second);
   wrong.set_readings(wrong.readings() + 1);
+  if (const char *pass = view.pass ? view.pass : unexplained;
+      names_passes && !llvm::is_contained(wrong.passes(), pass))
+    wrong.add_passes(pass);
   if (!is_new)
     return;
 

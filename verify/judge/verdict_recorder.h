@@ -21,6 +21,10 @@ public:
   void record(const Observation &observation, Expectation expected);
 
   static const char *const readings_header;
+  static constexpr const char *unexplained = "unexplained";
+
+  /// Whether a wrong value lists the `pass` of each of its readings, or else `unexplained`.
+  bool names_passes = false;
 
 private:
   void count(const Observation &observation, size_t variant);

@@ -98,6 +98,9 @@ llvm::Expected<Builder> Builder::create(const Options &options) {
   builder.interrupt = options.interrupt;
   builder.compiler = options.toolchain;
   builder.is_clang = llvm::StringRef(macros->out).contains("#define __clang__ ");
+  if (options.blame && !llvm::StringRef(macros->out).contains("#define __clang_major__ 22\n"))
+    return llvm::createStringError("--blame needs clang 22, and " + options.toolchain +
+                                   " is not that");
   builder.flags = default_flags + options.flags;
   builder.build_flags = options.build_flags;
   builder.rest_of_build = options.rest_of_build;
@@ -270,7 +273,7 @@ llvm::Error Builder::explain(const std::string &source, const std::string &direc
                       plugin_flags(private_file(plugin_file),
                                    {"-dwarfcov-variant=stock", "-dwarfcov-explain=" + log_file}),
                   directory + "/objects/explain.o"))
-    return within("--blame needs clang 22", std::move(error));
+    return within("--blame", std::move(error));
   return read_json(log_file, log);
 }
 

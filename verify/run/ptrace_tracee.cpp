@@ -78,6 +78,12 @@ private:
     disarmed.push_back(address);
   }
 
+  void remove_breakpoint(uint64_t address) override {
+    if (Breakpoint trap = traps.extract(address).mapped(); trap.is_armed)
+      exchange_code(address, trap.original);
+    std::erase(disarmed, address);
+  }
+
   /// A breakpoint that we step over stays disarmed until the program next runs freely.
   void prepare(ResumeMode mode) {
     if (mode == ResumeMode::to_breakpoint) {

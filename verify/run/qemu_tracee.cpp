@@ -132,6 +132,10 @@ private:
     send_packet("Z0," + llvm::utohexstr(address) + ",4");
   }
 
+  void remove_breakpoint(uint64_t address) override {
+    send_packet("z0," + llvm::utohexstr(address) + ",4");
+  }
+
   /// qemu stops between a MIPS branch and its delay slot, where no debugger does.
   Stop resume(ResumeMode mode) override {
     if (!target.triple.isMIPS() || mode != ResumeMode::step)

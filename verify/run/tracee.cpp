@@ -154,8 +154,16 @@ bool Tracee::write_memory(uint64_t address, llvm::ArrayRef<uint8_t> bytes) {
 }
 
 void Tracee::break_at(uint64_t address) {
-  if (executable.debug_info->function_at(address) && breakpoints.insert(address).second)
+  if (if_stepped(executable.debug_info->function_at(address)) && breakpoints.insert(address).second)
     add_breakpoint(address);
+}
+
+void Tracee::release(const Function &function) {
+  Machine::release(function);
+  for (AddressRange range : function.scope.ranges)
+    for (auto at = breakpoints.lower_bound(range.begin); at != breakpoints.end() && *at < range.end;
+         at = breakpoints.erase(at))
+      remove_breakpoint(*at);
 }
 
 void Tracee::set_initial_breakpoints() {
@@ -186,14 +194,14 @@ llvm::Error Tracee::run(Visitor visit) {
     uint64_t pc = **stop;
     const Function *function = executable.debug_info->function_at(pc);
     // A function may leave by a tail call into a library, so its caller needs a breakpoint too.
-    if (function && pc == function->entry) {
+    if (if_stepped(function) && pc == function->entry) {
       break_at(return_address_at_entry(*executable.target));
-    } else if (!function) {
+    } else if (!if_stepped(function)) {
       uint64_t address = return_address_at_entry(*executable.target);
       if (address - previous_pc <= max_call_bytes)
         break_at(address);
     }
-    mode = function ? ResumeMode::step : ResumeMode::to_breakpoint;
+    mode = if_stepped(function) ? ResumeMode::step : ResumeMode::to_breakpoint;
     previous_pc = pc;
   }
 }

@@ -1,6 +1,6 @@
 // A process under our control, natively through ptrace or in qemu-user through its gdb stub.
 //
-// We step through the code that has debug info. Everything else, such as the C library, runs at
+// We step through the chosen functions. Everything else, such as the C library, runs at
 // full speed until it comes back: by returning, by calling one of our functions, or by unwinding.
 #pragma once
 
@@ -30,6 +30,7 @@ public:
   ~Tracee() override;
 
   llvm::Error run(Visitor visit) override;
+  void release(const Function &function) override;
   bool read_memory(uint64_t address, llvm::MutableArrayRef<uint8_t> bytes) override;
   bool write_memory(uint64_t address, llvm::ArrayRef<uint8_t> bytes) override;
 
@@ -43,6 +44,7 @@ protected:
   llvm::Error spawn(const Invocation &invocation, const std::string &input, bool with_ptrace);
   virtual Stop resume(ResumeMode mode) = 0;
   virtual void add_breakpoint(uint64_t address) = 0;
+  virtual void remove_breakpoint(uint64_t address) = 0;
 
   const Executable &executable;
   /// This is 0 once the process is reaped.
