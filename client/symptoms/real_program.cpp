@@ -1,7 +1,8 @@
 #include "client/symptoms/real_program.h"
 
-#include "client/sources/project.h"
+#include "client/sources/source_unit.h"
 #include "support/console.h"
+#include "support/error.h"
 #include "support/files.h"
 #include "support/process.h"
 #include "support/text.h"
@@ -40,15 +41,12 @@ std::optional<bool> defines_main(const std::string &object) {
   });
 }
 
-llvm::Error add_rest_of_build(verify::Options &options, const std::string &archive) {
-  llvm::Expected<std::vector<CompileCommand>> commands =
-      read_compile_database(options.build_directory);
-  if (!commands)
-    return commands.takeError();
+llvm::Error add_rest_of_build(verify::Options &options, const std::vector<CompileCommand> &commands,
+                              const std::string &archive) {
   std::vector<std::string> objects, unbuilt;
   std::map<std::string, std::string> programs;
   bool has_cxx = false, names_program = false;
-  for (const CompileCommand &command : *commands) {
+  for (const CompileCommand &command : commands) {
     Language language = language_of_file(command.file);
     std::string object = object_of(command);
     std::optional<bool> has_main = defines_main(object);
@@ -101,12 +99,24 @@ llvm::Error read_build(verify::Options &options, const std::string &scratch) {
   if (options.files.empty())
     return llvm::createStringError(
         "name the build's files to check: dwarfcov verify -p BUILD_DIR FILE...");
-  llvm::Expected<Project> project = load_project(
-      {.files = options.files, .build_directory = options.build_directory}, fs::current_path());
-  if (!project)
-    return project.takeError();
-  options.files.clear();
-  for (const SourceUnit &unit : project->units) {
+  llvm::Expected<std::vector<CompileCommand>> commands =
+      read_compile_database(options.build_directory);
+  if (!commands)
+    return commands.takeError();
+  PrecompiledHeaders precompiled = find_precompiled_headers(*commands);
+  for (const std::string &named : std::exchange(options.files, {})) {
+    auto command = std::ranges::find(*commands, real_file_path(fs::current_path(), named),
+                                     &CompileCommand::file);
+    if (command == commands->end())
+      return llvm::createStringError(named + (fs::exists(named)
+                                                  ? " is not in the compilation database"
+                                                  : ": no such source file"));
+    std::optional<SourceUnit> made;
+    if (llvm::Error error = make_unit(*command, {}, precompiled, {}, {}).moveInto(made))
+      return within(named, std::move(error));
+    if (!made)
+      return llvm::createStringError(named + ": the build compiles it as neither C nor C++");
+    const SourceUnit &unit = *made;
     auto [flags, is_new] = options.build_flags.try_emplace(unit.file);
     if (!is_new)
       continue;
@@ -119,7 +129,7 @@ llvm::Error read_build(verify::Options &options, const std::string &scratch) {
     if (options.target.empty())
       options.target = unit.flags.target;
   }
-  return add_rest_of_build(options, scratch + "/rest.a");
+  return add_rest_of_build(options, *commands, scratch + "/rest.a");
 }
 
 } // namespace dwarfcov
