@@ -112,7 +112,8 @@ llvm::Expected<Executable> load_executable(const std::string &path, const Functi
     return llvm::createStringError(choice.names.empty()
                                        ? "the named files define no function that has code; name "
                                          "one of their headers with --function"
-                                       : "no function that matches --function has code");
+                                       : "no function that matches " +
+                                             llvm::join(choice.names, " or ") + " has code");
   if (llvm::all_of(executable.debug_info->functions(),
                    [](const Function &function) { return function.frame_base.operations.empty(); }))
     return llvm::createStringError("the program has no debug info for its variables; remove -g0, "

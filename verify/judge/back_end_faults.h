@@ -1,7 +1,7 @@
 // Tells which pass of clang's back end made a reading wrong. Each known fault is undone, and a pass
 // is named only if the variable then reads right:
 //
-//   the frame is put back, as it was before the epilogue   ->  prologepilog
+//   the frame is whole, as between prologue and epilogue   ->  prologepilog
 //   the spill slot that a computation starts from is read  ->  livedebugvalues
 //   an entry value is what its register really held        ->  asm-printer, which writes call sites
 #pragma once

@@ -90,8 +90,7 @@ public:
     }
     ++reference.instructions;
     if (!budget.spend(*function)) {
-      reference.hot_functions.try_emplace(function->scope.key, function->scope.function,
-                                          reference.instructions);
+      mark_hot(function->scope);
       ++step;
       return stack.release(*function, [](Call &) {});
     }
@@ -123,6 +122,14 @@ public:
   }
 
 private:
+  /// Even unoptimized code has the functions that are `always_inline` inlined.
+  void mark_hot(const Scope &scope) {
+    if (!scope.function.empty())
+      reference.hot_functions.try_emplace(scope.key, scope.function, reference.instructions);
+    for (const Scope &child : scope.children)
+      mark_hot(child);
+  }
+
   /// Fills the new frame with the fill byte. That is safe at a function's first instruction, where
   /// nothing lives below the stack pointer.
   void fill_frame(Call &call) {

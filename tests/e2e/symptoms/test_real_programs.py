@@ -108,3 +108,21 @@ def test_blame_names_a_pass_without_which_the_value_is_not_wrong(dwarfcov, case,
     report = dwarfcov.json("verify", case, "--variants", f"stock,no-{blamed}", "--blame", code=1)
     assert {(each["variant"], *each["passes"]) for each in report["wrong_values"]
             if each["variable"] == variable} == {("stock", blamed)}
+
+
+@pytest.mark.parametrize("case, options, variable, blamed", [
+    ("epilogue-slot.c", [], "kept", "prologepilog"),
+    ("spilled-expression.c", ["--target", "aarch64-linux-gnu"], "wide", "livedebugvalues"),
+    ("clobbered-call-value.c", [], "amount", "asm-printer")])
+def test_blame_names_the_pass_of_the_back_end(dwarfcov, case, options, variable, blamed):
+    words = ["verify", CASES / case, "--variants", "stock", *options]
+    report = dwarfcov.json(*words, "--blame", code=1)
+    passes = {tuple(each["passes"]) for each in report["wrong_values"]
+              if each["variable"] == variable and each["reason"] != "NOT_CURRENT"}
+    assert (blamed,) in passes and not any("unexplained" in each for each in passes)
+
+
+def test_blame_is_refused_for_another_compiler(dwarfcov):
+    error = dwarfcov("verify", CASES / "epilogue-slot.c", "--toolchain", "gcc", "--blame",
+                     code=2).stderr
+    assert "--blame needs clang 22" in error
