@@ -21,6 +21,7 @@ struct ReduceOptions {
   bool wrong = false;
   std::string out;
   std::string still;
+  uint64_t effort = 1;
   uint64_t jobs = llvm::hardware_concurrency().compute_thread_count();
   std::vector<std::string> flags;
 };
@@ -56,7 +57,7 @@ llvm::Expected<ExitCode> shrink(const ReduceOptions &options, Probe probe,
   llvm::Expected<std::string> text = preprocess(options.file, probe);
   if (llvm::Error error = text ? write_file(source, *text) : text.takeError())
     return error;
-  llvm::Expected<Symptom> first = probe.find(source, "", work);
+  llvm::Expected<Symptom> first = probe.find_first(source, work);
   if (!first)
     return within(options.file, first.takeError());
   if (llvm::Error error = write_file(best, *text))
@@ -64,15 +65,22 @@ llvm::Expected<ExitCode> shrink(const ReduceOptions &options, Probe probe,
   tell("The pass is " + first->pass + ". Reducing " + count_text(count_lines(source), "line") +
        ", with headers, into " + best);
 
-  llvm::Error error =
-      Reducer{probe, first->pass, work, best, std::max<uint64_t>(options.jobs, 1)}.run();
+  std::vector<std::string> own_flags = probe.flags;
+  Reducer reducer{probe, first->pass, work, best, std::max<uint64_t>(options.jobs, 1)};
+  llvm::Error error = reducer.run();
   bool was_interrupted = std::exchange(probe.stop, {}).stop_requested();
   if (error && !was_interrupted)
     return reclassify(within("the best result so far is " + best, std::move(error)),
                       ErrorKind::bad_input, ErrorKind::run_failed);
   llvm::consumeError(std::move(error));
+  reducer.restore_flags(own_flags);
   fs::copy_file(best, source, fs::copy_options::overwrite_existing);
+  probe.steps_all = probe.wants_wrong_value;
   llvm::Expected<Symptom> last = probe.find(source, first->pass, work);
+  if (!last && std::exchange(probe.steps_all, false)) {
+    llvm::consumeError(last.takeError());
+    last = probe.find(source, first->pass, work);
+  }
   if (!last)
     return within(best, last.takeError());
   llvm::Expected<std::string> markdown = write_bug_report(probe, *last, name, work);
@@ -96,9 +104,13 @@ llvm::Expected<ExitCode> reduce(const ReduceOptions &options) {
       !fs::is_regular_file(options.file, ignored) ||
       !llvm::is_contained({Language::c, Language::cxx}, language_of_file(options.file)))
     return llvm::createStringError(options.file + ": no such C or C++ source");
+  if (options.effort == 0 || options.effort > Probe::max_effort)
+    return llvm::createStringError("--effort is 1 to " + llvm::Twine(Probe::max_effort));
   Interrupts interrupts;
-  Probe probe{
-      .wants_wrong_value = options.wrong, .flags = options.flags, .stop = interrupts.token()};
+  Probe probe{.wants_wrong_value = options.wrong,
+              .flags = options.flags,
+              .stop = interrupts.token(),
+              .effort = options.effort};
   if (llvm::Error error = parse_variable(options.variable).moveInto(probe.variable))
     return error;
   llvm::Expected<ScratchDirectory> scratch = ScratchDirectory::create();
@@ -125,8 +137,10 @@ void add_reduce(Command program) {
   command.option("--out", options->out, "The folder for reduced.c or reduced.cpp, and report.md");
   command.option("--still", options->still,
                  "Shrink nothing, and exit 0 if this pass still does that");
+  command.option("--effort", options->effort,
+                 "For --wrong with --still: 1 to 3, for ever longer runs of the program");
   command.option("--jobs", options->jobs, "Candidates to test at once");
-  for (const char *name : {"--variable", "--lost", "--wrong", "--out", "--still"})
+  for (const char *name : {"--variable", "--lost", "--wrong", "--out", "--still", "--effort"})
     command.only_on_command_line(name);
   command.trailing_flags(options->flags);
   command.on_run([options] { return reduce(*options); });

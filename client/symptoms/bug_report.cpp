@@ -90,6 +90,9 @@ private:
     Words commands = {"break *" + symbolic(wrong.stop_address(), frames),
                       "ignore 1 " + std::to_string(wrong.stop_count() - 1), "run",
                       "frame function " + symptom.function, "print " + name};
+    // This is the return address, and a backtrace reads the frame one byte before it.
+    if (wrong.frame() != 0 && wrong.stop_address() == wrong.address())
+      commands.insert(commands.end() - 2, "set $pc = $pc - 1");
     Words session = session_of(build, commands);
     // If the program only inlines the function, `verify` has judged the copy for other callers.
     if (!llvm::StringRef(session.back()).starts_with("$1") && !frames.empty()) {

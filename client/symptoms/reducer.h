@@ -6,7 +6,8 @@
 namespace dwarfcov {
 
 struct Reducer {
-  const Probe &probe;
+  /// `run` may add flags to it.
+  Probe &probe;
   std::string pass;
   /// A scratch folder that has the source under the name of `best`.
   std::string work;
@@ -16,6 +17,8 @@ struct Reducer {
 
   static llvm::Error check_programs();
   llvm::Error run() const;
+  /// Leaves the probe only `flags`, if `best` shows the symptom with those.
+  void restore_flags(const std::vector<std::string> &flags) const;
 };
 
 size_t count_lines(const std::string &path);

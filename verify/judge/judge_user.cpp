@@ -133,11 +133,16 @@ private:
       if (!returned && ended.last_step + 1 == step)
         tail_callers_end = ended.reference_end;
     });
+    // We did not stop at the end of a callee that is not stepped, so its return stands for that.
+    bool was_stepping = std::exchange(is_stepping, call != nullptr);
+    if (!was_stepping)
+      observer.stop_at(pc);
     if (std::optional<CallWatch> watch =
             call ? std::exchange(call->watch, std::nullopt) : std::nullopt;
         watch && pc == watch->return_address)
       judge_backtrace(*call, *watch, machine);
-    observer.stop_at(pc);
+    if (was_stepping)
+      observer.stop_at(pc);
     if (!call)
       return;
     Frame frame(machine, executable, pc);
@@ -496,6 +501,8 @@ private:
   CallFinder finder;
   std::map<std::pair<const Function *, uint64_t>, Lines> lost_calls;
   uint64_t step = 0;
+  /// Whether the last stop was in a function that is stepped.
+  bool is_stepping = false;
   Progress progress;
 };
 

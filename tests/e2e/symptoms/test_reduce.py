@@ -1,4 +1,4 @@
-"""`reduce`, with the real C-Vise. A whole reduction takes minutes, so these stop it early."""
+"""`reduce`, with the real C-Vise. A whole reduction takes a minute or more, so most stop early."""
 
 import shutil
 import signal
@@ -44,16 +44,45 @@ def test_a_variable_without_the_symptom_is_refused(dwarfcov):
             ("kept.c --lost --variable work:nope", "no function with code has the variable"),
             ("kept.c --wrong --variable work:seen", "needs a whole program"),
             ("bits.c --wrong --variable *:nope", "is not wrong in a run"),
+            ("bits.c --wrong --variable *:drift --effort 4", "--effort is 1 to 3"),
             ("undefined.c --lost --variable work:seen", "uninitialized"),
             ("kept.c --variable work:seen", "say what to keep")]:
         assert message in dwarfcov("reduce", *words.split(), "--out", "out", code=2).stderr
     assert not (dwarfcov.cwd / "out").exists()
 
 
-def test_a_candidate_with_undefined_behaviour_does_not_pass(dwarfcov):
-    overflow = ("__attribute__((constructor)) void early(void) "
-                "{ volatile int most = 2147483647; most = most + 1; }\n")
-    dwarfcov.write("a.c", (CASES / "values/flipped-sign.c").read_text() + overflow)
+@pytest.mark.parametrize("body, message", [
+    ("volatile int most = 2147483647; most = most + 1;", "signed integer overflow"),
+    ("volatile int never[2]; if (never[1]) never[0] = 1;", "use-of-uninitialized-value"),
+    ("for (volatile int i = 0;;) ;", "runs for more than 100 ms")])
+def test_a_candidate_with_undefined_behaviour_or_no_end_does_not_pass(dwarfcov, body, message):
+    early = f"__attribute__((constructor)) void early(void) {{ {body} }}\n"
+    dwarfcov.write("a.c", (CASES / "values/flipped-sign.c").read_text() + early)
     error = dwarfcov("reduce", "a.c", "--wrong", "--variable", "*:drift", "--still", "reassociate",
                      code=2).stderr
-    assert "signed integer overflow" in error
+    assert message in error
+
+
+@pytest.mark.parametrize("call, command", [
+    ("scrub(1)", "break *scrub+"), ("port = atoi(text)", "set $pc")])
+def test_the_report_s_session_shows_a_value_that_a_call_has_overwritten(dwarfcov, call, command):
+    dwarfcov.write("a.c", f"""int atoi(const char *);
+volatile int port = 41;
+char text[] = "7";
+__attribute__((noinline)) void scrub(int n) {{ __asm__ volatile("mov $9, %%esi" ::: "esi"); }}
+__attribute__((noinline)) void outer(int other, int id) {{
+  port = id + other;
+  {call};
+  port = 1;
+}}
+int main(void) {{ scrub(0); outer(port, port); }}
+""")
+    with subprocess.Popen([DWARFCOV, "reduce", "a.c", "--wrong", "--variable", "outer:id", "--out",
+                           "out"], cwd=dwarfcov.cwd, env=dwarfcov.env, stderr=subprocess.PIPE,
+                          text=True) as process:
+        first_line = process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        assert "The pass is livedebugvalues." in first_line and process.wait(TIMEOUT) == 3
+    report = (dwarfcov.cwd / "out/report.md").read_text()
+    assert command in report and "$1 = " in report
+    assert "$1 = 41" not in report and "$1 = <optimized out>" not in report
