@@ -7,6 +7,18 @@
 #include "llvm/IR/PatternMatch.h"
 
 namespace dwarfcov {
+namespace {
+
+/// The back end holds back a record until its value is computed, and drops it for such a repeat.
+bool is_repeated_after(const Record &record, const llvm::Instruction &definition) {
+  const llvm::Instruction *next = definition.getNextNode();
+  return next &&
+         llvm::any_of(llvm::filterDbgVars(next->getDbgRecordRange()), [&](const Record &other) {
+           return llvm::DebugVariable(&other) == llvm::DebugVariable(&record);
+         });
+}
+
+} // namespace
 
 Corrections correct_merged_fragments(llvm::Function &function) {
   using namespace llvm::PatternMatch;
@@ -71,8 +83,11 @@ Corrections correct_premature_records(llvm::Function &function) {
   for (Record *record : true_records(function)) {
     auto is_premature = [&](const llvm::Value *operand) {
       const auto *definition = llvm::dyn_cast_or_null<llvm::Instruction>(operand);
-      if (!definition || definition->getParent() == record->getParent())
+      if (!definition)
         return false;
+      if (definition->getParent() == record->getParent())
+        return !definition->comesBefore(record->getInstruction()) &&
+               is_repeated_after(*record, *definition);
       if (!dominators)
         dominators.emplace(function);
       return !dominators->dominates(definition->getParent(), record->getParent());

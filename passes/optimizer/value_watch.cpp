@@ -14,6 +14,7 @@ namespace {
 constexpr int most_dominators = 12;
 /// Agreement in fewer lanes than this proves little.
 constexpr int convincing_lanes = 4;
+constexpr unsigned most_steps_to_shared = 4;
 
 } // namespace
 
@@ -60,6 +61,7 @@ public:
         by_value[{saved.variable, formulas[saved.formula].value()}] = &saved;
     }
 
+    llvm::SmallVector<Record *> unmatched;
     for (Record *record : true_records(watch.function)) {
       const SavedRecord *saved = by_address.lookup(record);
       if (!saved || saved->block != record->getParent() ||
@@ -71,6 +73,15 @@ public:
       if (saved && (has_changed[saved->formula] || saved->expression != record->getExpression() ||
                     saved->location != record->getRawLocation()))
         check(*record, saved->formula, corrections);
+      else if (!saved && !record->isKillLocation())
+        unmatched.push_back(record);
+    }
+    // It may sink an instruction after it has changed it, and then delete it.
+    for (Record *record : unmatched) {
+      auto found = false_records.find(llvm::DebugVariable(record));
+      FormulaId now = found == false_records.end() ? none : formulas.of(*record);
+      if (now != none && evaluation(now).leaves && !differing_lanes(found->second.now, now))
+        check(*record, found->second.old, corrections);
     }
     return corrections;
   }
@@ -85,6 +96,10 @@ private:
     uint64_t opaque_leaves = 0;
     /// Whether any step was an instruction, which a pass may have rewritten in that way.
     bool has_instructions = false;
+  };
+
+  struct Change {
+    FormulaId old, now;
   };
 
   void find_changed() {
@@ -128,13 +143,20 @@ private:
       return;
     }
     FormulaId now = formulas.of(record);
-    LaneMask differing = now == none ? 0 : differing_lanes(old, now);
+    if (now == none)
+      return;
+    Change whole = {old, now};
+    if (!is_comparable(old, now))
+      std::tie(old, now) = cut_at_shared_values(old, now);
+    LaneMask differing = differing_lanes(old, now);
     if (!differing)
       return;
     LaneMask possible = lanes_reaching(*record.getParent(), old) & evaluation(old).lanes.defined;
     bool is_false = differing & possible;
     if (!is_false && llvm::popcount(possible) >= convincing_lanes)
       return;
+    if (is_false)
+      false_records[llvm::DebugVariable(&record)] = whole;
     Description description = describe_negation(old, now);
     if (description.operands.empty())
       description = describe_old(old);
@@ -143,12 +165,51 @@ private:
                           is_false ? Fault::falsified : Fault::none);
   }
 
+  bool is_comparable(FormulaId old, FormulaId now) {
+    return !evaluation(old).has_instructions ||
+           !(evaluation(now).opaque_leaves & ~evaluation(old).leaves);
+  }
+
   LaneMask differing_lanes(FormulaId old, FormulaId now) {
-    const Evaluation &before = evaluation(old);
-    const Evaluation &after = evaluation(now);
-    if (before.has_instructions && (after.opaque_leaves & ~before.leaves))
-      return 0;
-    return before.lanes.defined & ~before.lanes.equal_to(after.lanes);
+    const Lanes &before = evaluation(old).lanes;
+    return is_comparable(old, now) ? before.defined & ~before.equal_to(evaluation(now).lanes) : 0;
+  }
+
+  /// Copies the last steps of both formulas, with one input for each value that both start from.
+  std::pair<FormulaId, FormulaId> cut_at_shared_values(FormulaId old, FormulaId now) {
+    llvm::SmallDenseMap<const llvm::Value *, FormulaId> inputs;
+    llvm::SmallPtrSet<const llvm::Value *, 8> in_new;
+    auto copy = [&](auto &self, FormulaId id, unsigned depth, auto input_for) -> FormulaId {
+      if (FormulaId input = input_for(id); input != none)
+        return input;
+      Formula formula = formulas[id];
+      if (formula.operands.empty() || depth == most_steps_to_shared)
+        return id;
+      for (FormulaId &operand : formula.operands)
+        operand = self(self, operand, depth + 1, input_for);
+      formula.handle = nullptr;
+      return formulas.add(std::move(formula));
+    };
+    copy(copy, now, 0, [&](FormulaId id) {
+      in_new.insert(formulas[id].value());
+      return none;
+    });
+    FormulaId cut_old = copy(copy, old, 0, [&](FormulaId id) {
+      llvm::Value *value = formulas[id].value();
+      if (id == old || !llvm::isa_and_nonnull<llvm::Instruction>(value) ||
+          !in_new.contains(value) || value == formulas[old].value() ||
+          formulas[id].operands.empty() ||
+          !(llvm::isa<llvm::PHINode>(value) || formulas.matches_its_value(id)))
+        return FormulaId(none);
+      auto [entry, is_new] = inputs.try_emplace(value);
+      if (is_new)
+        entry->second = formulas.add(
+            {.bits = formulas[id].bits, .is_real = formulas[id].is_real, .handle = value});
+      return entry->second;
+    });
+    return {cut_old, copy(copy, now, 0, [&](FormulaId id) {
+              return inputs.lookup_or(formulas[id].value(), none);
+            })};
   }
 
   /// Reassociation moves a sign from one floating-point number to another.
@@ -169,7 +230,7 @@ private:
           watch.function.getContext(), llvm::APInt(formulas[old].bits, known.lanes.values[0])));
     return describe(formulas, old, [&](FormulaId id) -> llvm::Value * {
       llvm::Value *value = formulas[id].value();
-      if (!value || !has_changed[id])
+      if (!value || id >= old_count || !has_changed[id])
         return value;
       return evaluation(id).lanes.equal_to(evaluation(formulas.of(value)).lanes) == ~LaneMask()
                  ? value
@@ -268,6 +329,7 @@ private:
   const unsigned old_count;
   llvm::BitVector is_false_phi, has_changed;
   std::unordered_map<FormulaId, Evaluation> evaluations;
+  llvm::DenseMap<llvm::DebugVariable, Change> false_records;
   unsigned leaf_count = 0;
   /// A compile must give the same object every time.
   std::mt19937_64 random{old_count};

@@ -2,12 +2,14 @@
 #include "passes/optimizer/watchers.h"
 
 #include "passes/optimizer/joins.h"
+#include "passes/optimizer/latch_watch.h"
 #include "passes/optimizer/value_watch.h"
 
 #include "passes/optimizer/misplaced.h"
 #include "passes/optimizer/store_watch.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Analysis/LazyCallGraph.h"
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Module.h"
 
 namespace dwarfcov {
@@ -45,6 +47,11 @@ public:
         if (node.getFunction().isPresplitCoroutine() && can_have_shadows(node.getFunction()))
           restate_after_suspensions(node.getFunction()).apply();
 
+    if (pass_class == "LoopRotatePass" && handler.is_wanted())
+      if (const auto *loop = llvm::any_cast<const llvm::Loop *>(unit);
+          can_have_shadows(*loop->getHeader()->getParent()))
+        latch.emplace(*loop);
+
     unsigned risks = risks_of(pass_class);
     const auto *given = risks ? llvm::any_cast<const llvm::Function *>(&unit) : nullptr;
     if (!given || !handler.is_wanted() || !can_have_shadows(**given))
@@ -70,6 +77,8 @@ public:
       has_rotated |= pass_class == "LoopRotatePass";
       if (values)
         handle(pass_class, std::move(*values).check());
+      if (latch)
+        handle(pass_class, std::move(*latch).check());
       if (stores)
         handle(pass_class, std::move(*stores));
       if (cut)
@@ -83,6 +92,7 @@ public:
       std::move(*ends).take_back_needless();
     ends.reset();
     cut = nullptr;
+    latch.reset();
     values.reset();
     stores.reset();
   }
@@ -98,6 +108,7 @@ private:
   bool has_rotated = false;
   llvm::Function *cut = nullptr;
   std::optional<EndsAtJoins> ends;
+  std::optional<LatchWatch> latch;
   std::optional<ValueWatch> values;
   std::optional<StoreWatch> stores;
 };

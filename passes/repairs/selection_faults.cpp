@@ -47,7 +47,7 @@ struct ArgumentWrites {
 //   v = zext(w)   ->   v = $17, which holds w       we show $17 & 0xffffffff
 void restore_zero_extensions(RepairContext &context) {
   auto &[machine, variables, history, ir, assignments, added] = context;
-  if (machine.target.architecture->upper_half != Upper::sign || machine.address_bits != 64)
+  if (machine.target.architecture->upper_half == Upper::zero || machine.address_bits != 64)
     return;
 
   for (Assignment &assignment : assignments.all) {

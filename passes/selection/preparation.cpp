@@ -52,7 +52,11 @@ void move_shadows_last(llvm::Function &function) {
 /// Callers need not fill in an argument that the function is known not to read.
 bool names_unread_argument(const Record &record) {
   const auto *argument = llvm::dyn_cast<llvm::Argument>(record.getVariableLocationOp(0));
-  return argument && record.isDbgDeclare() && record.getVariable()->isParameter() &&
+  bool reads_it =
+      record.isDbgDeclare() ||
+      (record.isDbgValue() && llvm::any_of(record.getExpression()->expr_ops(), is_load));
+  return argument && reads_it && source_variable(record.getVariable())->isParameter() &&
+         (record.isDbgDeclare() || argument->hasByValAttr()) &&
          argument->getParent()->hasExactDefinition() &&
          (argument->use_empty() || argument->hasAttribute(llvm::Attribute::ReadNone));
 }

@@ -14,8 +14,13 @@ using llvm::MachineInstr;
 using llvm::MachineOperand;
 
 MachineOperand constant_operand(const Location &location, const VariableInfo &variable) {
-  if (const auto *real = llvm::dyn_cast_or_null<llvm::ConstantFP>(location.literal))
-    return MachineOperand::CreateFPImm(real);
+  if (const auto *real = llvm::dyn_cast_or_null<llvm::ConstantFP>(location.literal)) {
+    // If this is the only location, the writer would give the number to the whole variable.
+    llvm::APInt bits = real->getValue().bitcastToAPInt();
+    return variable.identity.getFragment() && bits.getBitWidth() <= 64
+               ? MachineOperand::CreateImm(bits.getZExtValue())
+               : MachineOperand::CreateFPImm(real);
+  }
   if (location.literal)
     return MachineOperand::CreateCImm(llvm::cast<llvm::ConstantInt>(location.literal));
   uint64_t number = location.ops[1];
