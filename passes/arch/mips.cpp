@@ -51,6 +51,14 @@ struct Mips final : Architecture {
     has_reliable_copy_hook = false; // It counts reading the upper half of a register as a copy.
   }
 
+  /// With each of $f24 to $f31 that it saves, a 64-bit function claims to have saved the next.
+  bool is_misread_in_callers(const llvm::MachineFunction &function,
+                             int dwarf_register) const override {
+    constexpr int f0 = 32;
+    return function.getSubtarget().getTargetTriple().isMIPS64() && dwarf_register >= f0 + 25 &&
+           dwarf_register <= f0 + 31;
+  }
+
   void add_passes(Pipeline &pipeline) const override {
     pipeline.save_history_before(llvm::PostRASchedulerID, save_positions);
     // Filling the delay slots, which comes next, moves instructions too.

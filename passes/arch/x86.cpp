@@ -4,9 +4,11 @@
 #include "passes/repairs/taint.h"
 
 #include "passes/machine/instructions.h"
+#include "llvm/CodeGen/MachineJumpTableInfo.h"
 #include "llvm/CodeGen/TargetFrameLowering.h"
 #include "llvm/IR/Function.h"
 #include "llvm/MC/MCDwarf.h"
+#include "llvm/Support/Regex.h"
 
 namespace dwarfcov {
 namespace {
@@ -48,6 +50,12 @@ constexpr Semantics table[] = {
     {"OR32rr OR32ri", bit_or, 32, zero},
     {"XOR64rr XOR64ri32", bit_xor, 64},
     {"XOR32rr XOR32ri", bit_xor, 32, zero},
+    {"OR8rr OR8ri", bit_or, 8},
+    {"XOR8rr XOR8ri", bit_xor, 8},
+    {"INC8r", increment, 8},
+    {"DEC8r", decrement, 8},
+    {"NEG8r", negate, 8},
+    {"NOT8r", complement, 8},
     {"SHL64ri", shift_left, 64},
     {"SHL32ri", shift_left, 32, zero},
     {"SHR64ri", shift_right, 64},
@@ -76,6 +84,8 @@ constexpr Semantics table[] = {
     {"MOV8rm MOV8rm_NOREX", load, 8},
     {"MOVZX32rm8", load, 8, zero},
     {"MOVZX32rm16", load, 16, zero},
+    {"MOVSX64rm8", load, 8, sign},
+    {"MOVSX64rm16", load, 16, sign},
     {"MOVSX64rm32", load, 32, sign},
     {"MOVSX32rm8", load, 32, zero, nullptr, 8, sign},
     {"MOVSX32rm16", load, 32, zero, nullptr, 16, sign},
@@ -95,6 +105,88 @@ constexpr Semantics table[] = {
      store, 128},
     {"VMOVAPSYmr VMOVAPDYmr VMOVDQAYmr VMOVUPSYmr VMOVUPDYmr VMOVDQUYmr", store, 256},
 };
+
+/// The operands of an address are base, scale, index, offset and segment. Returns none for the few
+/// instructions that name memory in another way.
+llvm::ArrayRef<MachineOperand> address_operands(const MachineInstr &access) {
+  auto is_memory = [](const llvm::MCOperandInfo &operand) {
+    return operand.OperandType == llvm::MCOI::OPERAND_MEMORY;
+  };
+  llvm::ArrayRef<llvm::MCOperandInfo> all = access.getDesc().operands();
+  if (llvm::count_if(all, is_memory) != 5)
+    return {};
+  return {access.operands_begin() + (llvm::find_if(all, is_memory) - all.begin()), 5};
+}
+
+/// Reads `je` or `jne` after a comparison, or after arithmetic whose result may be zero.
+std::optional<BranchTest> read_conditional_jump(const MachineInstr &jump) {
+  constexpr int equal = 4;
+  constexpr int not_equal = 5;
+  const llvm::MachineBasicBlock &block = *jump.getParent();
+  int64_t condition = jump.getOperand(1).getImm();
+  if (block.succ_size() != 2 || (condition != equal && condition != not_equal) ||
+      llvm::count_if(block.terminators(), [](auto &each) { return each.isConditionalBranch(); }) >
+          1)
+    return std::nullopt;
+  bool is_first = (*block.succ_begin() == jump.getOperand(0).getMBB()) == (condition == equal);
+  const llvm::MachineBasicBlock *if_equal = block.succ_begin()[is_first ? 0 : 1];
+
+  llvm::Register flags = jump.getDesc().implicit_uses().front();
+  const MachineInstr *setter = jump.getPrevNode();
+  while (setter && !setter->modifiesRegister(flags, nullptr))
+    setter = setter->getPrevNode();
+  static const llvm::Regex known(
+      "^(CMP|TEST|ADD|SUB|AND|OR|XOR|INC|DEC)(8|16|32|64)r(r|i8|i32|i)?$");
+  llvm::SmallVector<llvm::StringRef, 4> parts;
+  if (!setter || !known.match(opcode_name(*setter), &parts))
+    return std::nullopt;
+  llvm::Register left = setter->getOperand(0).getReg();
+  if (setter->getOperand(0).isDef())
+    return BranchTest{setter->getNextNode(), left, {}, {{if_equal, 0}}};
+  const MachineOperand &right = setter->getOperand(1);
+  if (parts[1] == "TEST" && right.isReg() && right.getReg() == left)
+    return BranchTest{setter, left, {}, {{if_equal, 0}}};
+  if (parts[1] == "CMP" && right.isReg())
+    return BranchTest{setter, left, right.getReg(), {{if_equal, 0}}};
+  if (parts[1] == "CMP" && right.isImm())
+    return BranchTest{setter, left, {}, {{if_equal, right.getImm()}}};
+  return std::nullopt;
+}
+
+/// Reads the index of a jump through a table. The code may not name the table, so it is the only
+/// one that has the block's successors.
+std::optional<BranchTest> read_table_jump(const llvm::MachineBasicBlock &block) {
+  auto load = llvm::find_if(llvm::reverse(block), [](const MachineInstr &each) {
+    const llvm::PseudoSourceValue *source =
+        each.hasOneMemOperand() ? each.memoperands()[0]->getPseudoValue() : nullptr;
+    return source && source->isJumpTable();
+  });
+  const llvm::MachineJumpTableInfo *tables = block.getParent()->getJumpTableInfo();
+  if (load == block.rend() || !tables ||
+      !llvm::is_contained<llvm::StringRef>({"MOVSX64rm32", "JMP64m", "JMP32m"}, opcode_name(*load)))
+    return std::nullopt;
+  llvm::ArrayRef<MachineOperand> address = address_operands(*load);
+  if (address.empty() || !address[2].getReg() || address[1].getImm() == 1 ||
+      (address[3].isImm() ? address[3].getImm() != 0 : bool(address[0].getReg())))
+    return std::nullopt;
+
+  std::optional<BranchTest> test;
+  for (const llvm::MachineJumpTableEntry &table : tables->getJumpTables()) {
+    if (table.MBBs.empty() ||
+        !llvm::all_of(table.MBBs, [&](auto *target) { return block.isSuccessor(target); }))
+      continue;
+    if (test)
+      return std::nullopt;
+    test = {&*load, address[2].getReg()};
+    llvm::SmallVector<const llvm::MachineBasicBlock *> shared;
+    for (auto [index, target] : llvm::enumerate(table.MBBs))
+      if (!test->distances.try_emplace(target, index).second)
+        shared.push_back(target);
+    for (const llvm::MachineBasicBlock *target : shared)
+      test->distances.erase(target);
+  }
+  return test;
+}
 
 struct X86 final : Architecture {
   X86() {
@@ -150,6 +242,23 @@ struct X86 final : Architecture {
         !index.isReg() || index.getReg() || !offset.isImm())
       return true;
     return uint64_t(offset.getImm() - slot.offset) < slot.bits / 8;
+  }
+
+  std::optional<MemoryOperand> memory_operand(const MachineInstr &access) const override {
+    llvm::ArrayRef<MachineOperand> address = address_operands(access);
+    if (address.empty() || !address[0].isReg() || !address[3].isImm() || address[4].getReg())
+      return std::nullopt;
+    return MemoryOperand{address[0].getReg(), address[3].getImm(), address[2].getReg(),
+                         uint64_t(address[1].getImm())};
+  }
+
+  std::optional<BranchTest> read_branch(const llvm::MachineBasicBlock &block) const override {
+    auto jump = block.getFirstTerminator();
+    if (jump == block.end())
+      return std::nullopt;
+    if (jump->isIndirectBranch())
+      return read_table_jump(block);
+    return opcode_name(*jump) == "JCC_1" ? read_conditional_jump(*jump) : std::nullopt;
   }
 
   const MachineOperand *loaded_address(const MachineInstr &instruction) const override {

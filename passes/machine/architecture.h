@@ -10,6 +10,8 @@
 #include "llvm/CodeGen/MachineFunction.h"
 #include "llvm/Support/Registry.h"
 
+#include <map>
+
 namespace dwarfcov {
 
 struct CellInfo;
@@ -49,6 +51,24 @@ struct LaneModel {
   unsigned bits;
 };
 
+/// The address base + index * scale + offset. A register that is absent counts as zero.
+struct MemoryOperand {
+  llvm::Register base;
+  int64_t offset = 0;
+  llvm::Register index = {};
+  uint64_t scale = 1;
+};
+
+/// What a block's branch depends on: the difference of two registers, or one alone.
+struct BranchTest {
+  /// The registers are meant as they are just before this instruction.
+  const llvm::MachineInstr *before;
+  llvm::Register left;
+  llvm::Register right = {};
+  /// The successors that are reached with just one difference, and that difference.
+  std::map<const llvm::MachineBasicBlock *, int64_t> distances = {};
+};
+
 struct Architecture {
   static std::unique_ptr<Architecture> create(const llvm::Triple &triple);
   virtual ~Architecture() = default;
@@ -63,6 +83,19 @@ struct Architecture {
   virtual bool may_store_to(const llvm::MachineInstr & /*store*/, const CellInfo & /*slot*/,
                             const Cells & /*cells*/) const {
     return true;
+  }
+
+  /// Whether a callee's unwind rules may lead a debugger to the wrong copy of this register.
+  virtual bool is_misread_in_callers(const llvm::MachineFunction & /*function*/,
+                                     int /*dwarf_register*/) const {
+    return false;
+  }
+
+  /// The address of an instruction that the table has as a plain load or store.
+  virtual std::optional<MemoryOperand> memory_operand(const llvm::MachineInstr &access) const;
+
+  virtual std::optional<BranchTest> read_branch(const llvm::MachineBasicBlock & /*block*/) const {
+    return std::nullopt;
   }
 
   /// Adds the passes that this architecture needs before the tracker.

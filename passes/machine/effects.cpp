@@ -121,6 +121,11 @@ private:
     } else if (instruction.isCall(MachineInstr::IgnoreBundle)) {
       if (int64_t bytes = architecture.bytes_popped_by_callee(instruction, cells, target))
         move_stack_pointer(bytes);
+    } else if (instruction.isCopyLike()) {
+      // These are only there before the last passes, which drop a copy that nothing reads.
+      if (!instruction.allDefsAreDead())
+        decode_copy(instruction.getOperand(0).getReg(),
+                    instruction.getOperand(instruction.isCopy() ? 1 : 2).getReg());
     } else if (architecture.has_reliable_copy_hook) {
       if (auto pair = subtarget.getInstrInfo()->isCopyInstr(instruction))
         decode_copy(pair->Destination->getReg(), pair->Source->getReg());

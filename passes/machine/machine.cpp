@@ -10,12 +10,18 @@ Machine::Machine(llvm::MachineFunction &function, const FlowGraph &graph, Cells 
       numbering(graph, cells, effects, values),
       address_bits(function.getDataLayout().getPointerSizeInBits()),
       is_big_endian(function.getDataLayout().isBigEndian()),
-      red_zone_bytes(target.architecture->red_zone_bytes(function)) {}
+      red_zone_bytes(target.architecture->red_zone_bytes(function)) {
+  for (Cell cell : llvm::seq(cells.size()))
+    if (cells[cell].kind == CellInfo::Kind::other_register &&
+        target.architecture->is_misread_in_callers(
+            function, target.registers.getDwarfRegNum(cells[cell].members.back().reg, false)))
+      misread_in_calls.push_back(cell);
+}
 
 llvm::SmallVector<Cell, 64> Machine::cells_lost_in_call(Step step) const {
   if (graph.instructions[step]->isReturn())
     return llvm::to_vector<64>(llvm::seq(cells.size()));
-  llvm::SmallVector<Cell, 64> lost;
+  llvm::SmallVector<Cell, 64> lost(misread_in_calls.begin(), misread_in_calls.end());
   for (const Effect &effect : effects.of(step))
     if (bool keeps_low_part = effect.left.cell == effect.cell;
         effect.in_delay_slot || !keeps_low_part)

@@ -31,6 +31,10 @@ struct Machine {
   const bool is_big_endian;
   /// How far below the stack pointer memory is safe from signal handlers.
   const unsigned red_zone_bytes;
+
+private:
+  /// The registers that outlast a call, but that a debugger may misread while it runs.
+  llvm::SmallVector<Cell, 0> misread_in_calls;
 };
 
 /// What the cells hold just before some step.

@@ -14,6 +14,18 @@ std::unique_ptr<Architecture> Architecture::create(const llvm::Triple &triple) {
   return std::make_unique<Architecture>();
 }
 
+std::optional<MemoryOperand> Architecture::memory_operand(const llvm::MachineInstr &access) const {
+  const llvm::TargetSubtargetInfo &subtarget = access.getMF()->getSubtarget();
+  const llvm::MachineOperand *base = nullptr;
+  int64_t offset = 0;
+  bool is_scalable = false;
+  if (!subtarget.getInstrInfo()->getMemOperandWithOffset(access, base, offset, is_scalable,
+                                                         subtarget.getRegisterInfo()) ||
+      is_scalable || !base->isReg())
+    return std::nullopt;
+  return MemoryOperand{base->getReg(), offset};
+}
+
 Target::Target(const llvm::TargetSubtargetInfo &subtarget)
     : architecture(Architecture::create(subtarget.getTargetTriple())),
       registers(*subtarget.getRegisterInfo()) {

@@ -57,8 +57,7 @@ public:
     const llvm::Function &source = function.getFunction();
     bool is_tracked = false;
     if (!state->tracking_variants.empty() && writes_dwarf(*source.getParent())) {
-      const llvm::TargetSubtargetInfo &subtarget = function.getSubtarget();
-      Target &target = state->targets.try_emplace(&subtarget, subtarget).first->second;
+      Target &target = state->target_of(function);
       target.architecture->run_tracker(function, *this, [&] {
         is_tracked =
             track_variables(function, *state, target, {size_limit, prints_losses, !printer});
@@ -189,8 +188,10 @@ void add_passes(llvm::TargetMachine &machine, llvm::legacy::PassManagerBase &man
     add_ir_corrections(pipeline);
   if (std::unique_ptr<CodeVariant> variant = create_code_variant(*own_variant()))
     variant->add_passes(pipeline);
-  if (has_corrections(machine) && pipeline.repairs)
+  if (has_corrections(machine) && pipeline.repairs) {
     add_selection_watch(pipeline);
+    add_branch_watches(pipeline, size_limit);
+  }
   if (pipeline.repairs)
     pipeline.save_history_after(llvm::FinalizeISelID, save_late_records);
   std::unique_ptr<Architecture> architecture = Architecture::create(pipeline.triple);

@@ -17,6 +17,10 @@ namespace dwarfcov {
 
 /// What our passes share during one compile.
 struct CompileState : TrackedModule {
+  Target &target_of(const llvm::MachineFunction &function) {
+    return targets.try_emplace(&function.getSubtarget(), function.getSubtarget()).first->second;
+  }
+
   /// The variants of this compile that use a tracker of ours.
   std::vector<const BuiltInVariant *> tracking_variants;
   std::map<const llvm::Function *, CodeHistory> histories;

@@ -4,6 +4,7 @@
 #include "passes/optimizer/joins.h"
 #include "passes/optimizer/misplaced.h"
 #include "passes/plugin/chosen_variants.h"
+#include "passes/repairs/branch_watch.h"
 #include "passes/selection/duplication.h"
 #include "passes/selection/loop_watch.h"
 #include "passes/selection/preparation.h"
@@ -49,10 +50,27 @@ void add_selection_watch(Pipeline &pipeline) {
                      [named](llvm::MachineFunction &code) { *named = name_registers(code); });
   pipeline.run_after(llvm::EarlyTailDuplicateLegacyID,
                      [named](llvm::MachineFunction &code) { name_instructions(code, *named); });
-  pipeline.run_after(llvm::PrologEpilogCodeInserterID,
-                     [state = pipeline.state](llvm::MachineFunction &code) {
-                       add_stand_ins(code, state->histories[&code.getFunction()]);
-                     });
+}
+
+void add_branch_watches(Pipeline &pipeline, unsigned size_limit) {
+  auto watch = std::make_shared<std::unique_ptr<BranchWatch>>();
+  auto start = [watch, size_limit, state = pipeline.state](llvm::MachineFunction &code) {
+    watch->reset();
+    if (can_have_shadows(code.getFunction()))
+      *watch = BranchWatch::start(code, state->target_of(code),
+                                  state->histories[&code.getFunction()], size_limit);
+  };
+  auto amend = [watch](llvm::MachineFunction &code) {
+    if (std::unique_ptr<BranchWatch> own = std::move(*watch); own && &own->function() == &code)
+      own->amend();
+  };
+  // These enclose branch folding and tail duplication, and then block placement, which does both.
+  pipeline.run_after(llvm::PrologEpilogCodeInserterID, start);
+  pipeline.run_after(llvm::TailDuplicateLegacyID, amend);
+  pipeline.run_after(llvm::ExpandPostRAPseudosID, hide_reads_of_amendments);
+  pipeline.run_after(llvm::GCMachineCodeAnalysisID, start);
+  pipeline.run_after(llvm::MachineBlockPlacementID, amend);
+  pipeline.run_after(llvm::MachineBlockPlacementID, hide_reads_of_amendments);
 }
 
 } // namespace dwarfcov

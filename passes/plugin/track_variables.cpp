@@ -9,7 +9,6 @@
 #include "passes/trackers/table_writer.h"
 #include "passes/trackers/value_tracker.h"
 
-#include "passes/variables/shadows.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -38,30 +37,13 @@ bool has_untrackable_records(const FlowGraph &graph, Target &target) {
   });
 }
 
-/// Drops what LLVM says of the variables that have a shadow. Where both have a home, it is the
-/// same.
-void hide_shadowed(const Machine &machine, const Variables &variables, Assignments &assignments) {
-  llvm::DenseSet<VariableInstance> shadowed = list_shadowed(machine.function.getFunction());
-  std::erase_if(assignments.all, [&](const Assignment &assignment) {
-    const llvm::DebugVariable &identity = variables[assignment.variable].identity;
-    return shadowed.contains({identity.getVariable(), identity.getInlinedAt()});
-  });
-  for (auto [variable, inlined_at] : shadowed)
-    assignments.tracked_homes.insert({variable, std::nullopt, inlined_at});
-  for (const llvm::MachineFunction::VariableDbgInfo &home : machine.function.getVariableDbgInfo())
-    if (home.Var && is_shadow(home.Var))
-      assignments.tracked_homes.erase(
-          {source_variable(home.Var), std::nullopt, home.Loc->getInlinedAt()});
-}
-
 LocationTable track_best(Machine &machine, Variables &variables, const CodeHistory &history,
                          Assignments assignments, TrackedFunction &result, TrackOptions options) {
-  hide_shadowed(machine, variables, assignments);
   repair_assignments(machine, variables, history, assignments,
                      are_lists_readable(machine.function));
   if (options.prints_losses)
     print_losses(machine, variables, read_assignments(machine, variables, history), assignments);
-  auto [tracker, locator] = make_value_tracker(machine, variables, assignments, DeadValues::drop);
+  auto [tracker, locator] = make_value_tracker(machine, variables, assignments, Purpose::locations);
   tracker->solve();
   result.calls = describe_calls(machine, locator);
   result.has_untrackable_records = has_untrackable_records(machine.graph, machine.target);

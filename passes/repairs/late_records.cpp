@@ -14,21 +14,6 @@ namespace {
 
 using llvm::MachineInstr;
 
-/// Whether two assignments give a variable of so many bits one value.
-bool assign_same_value(Machine &machine, const Assignments &assignments, const Assignment &one,
-                       const Assignment &other, unsigned bits) {
-  const Values &values = machine.values;
-  const Form &form = assignments.forms[one.form];
-  if (one.form == other.form)
-    return llvm::all_of(llvm::enumerate(form.operands), [&](auto operand) {
-      return values.narrow(one.operands[operand.index()].term, operand.value().bits) ==
-             values.narrow(other.operands[operand.index()].term, operand.value().bits);
-    });
-  std::optional<Term> first = fold(machine, form, one, bits);
-  std::optional<Term> second = fold(machine, assignments.forms[other.form], other, bits);
-  return first && second && values.narrow(*first, bits) == values.narrow(*second, bits);
-}
-
 /// Finds the assignment that a late record has become. It is what `variable` is assigned from
 /// `last_call` to the next call, if that is one value: the allocator may restate the old one there.
 const Assignment *find_late(Machine &machine, const Assignments &assignments, Variable variable,

@@ -20,6 +20,9 @@ struct RepairContext {
   /// New assignments, in any order. They are merged into `assignments` after the last repair.
   std::vector<Assignment> added = {};
 
+  /// Moves `added` into `assignments`, where later repairs see them.
+  void merge_added();
+
   /// Makes each assignment for which `is_wrong(assignment, form)` holds give no value.
   template <class Predicate> void withdraw_if(Predicate is_wrong) {
     for (Assignment &assignment : assignments.all)

@@ -3,7 +3,6 @@
 
 #include "passes/variables/shadows.h"
 
-#include "llvm/CodeGen/MachineInstrBuilder.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
@@ -14,9 +13,6 @@ namespace {
 
 using llvm::MachineInstr;
 using llvm::MachineOperand;
-
-/// LLVM copies no larger block, unless that ends in a computed jump.
-constexpr unsigned most_copied_instructions = 4;
 
 const llvm::MCInstrDesc &opcode(const llvm::MachineFunction &function, unsigned number) {
   return function.getSubtarget().getInstrInfo()->get(number);
@@ -52,7 +48,9 @@ NamedRegisters name_registers(llvm::MachineFunction &function) {
     const MachineInstr *definition =
         reference.isDbgInstrRef() ? numbered.lookup(reference.getInstrRefInstrIndex()) : nullptr;
     const MachineOperand *result =
-        definition ? &definition->getOperand(reference.getInstrRefOpIndex()) : nullptr;
+        definition && reference.getInstrRefOpIndex() < definition->getNumOperands()
+            ? &definition->getOperand(reference.getInstrRefOpIndex())
+            : nullptr;
     return result && is_virtual(*result) ? result : nullptr;
   };
   for (MachineInstr *record : records) {
@@ -86,28 +84,6 @@ void name_instructions(llvm::MachineFunction &function, const NamedRegisters &na
     }
   }
   function.finalizeDebugInstrRefs();
-}
-
-void add_stand_ins(llvm::MachineFunction &function, CodeHistory &history) {
-  if (!function.useDebugInstrRef())
-    return;
-  for (llvm::MachineBasicBlock &block : function) {
-    if (block.pred_size() < 2 || block.empty() ||
-        (!block.back().isIndirectBranch() &&
-         block.sizeWithoutDebugLargerThan(most_copied_instructions)))
-      continue;
-    for (MachineInstr &instruction : block) {
-      if (!instruction.peekDebugInstrNum() || instruction.isTerminator() || instruction.isCall() ||
-          instruction.getNumExplicitDefs() != 1)
-        continue;
-      unsigned number = history.stand_ins[instruction.peekDebugInstrNum()] =
-          function.getNewDebugInstrNum();
-      llvm::BuildMI(block, std::next(instruction.getIterator()), llvm::DebugLoc(),
-                    opcode(function, llvm::TargetOpcode::DBG_PHI))
-          .addReg(instruction.getOperand(0).getReg(), llvm::RegState::Debug)
-          .addImm(number);
-    }
-  }
 }
 
 } // namespace dwarfcov

@@ -1,11 +1,9 @@
-// Carries references to instructions through tail duplication.
+// Carries references to instructions through the tail duplication before register allocation.
 //
 // On x86 a record names the instruction that computes its value. A copy of that instruction has no
 // name, so its value is lost, or an older one shows. An interpreter's computed `goto` is copied
 // into every handler, and takes the interpreter's state with it.
 #pragma once
-
-#include "passes/variables/code_history.h"
 
 #include "llvm/CodeGen/MachineFunction.h"
 
@@ -22,13 +20,9 @@ struct NamedRegister {
 using NamedRegisters =
     llvm::DenseMap<const llvm::MachineInstr *, llvm::SmallVector<NamedRegister, 1>>;
 
-/// Before allocation, the pass updates records that name registers. So the shadows' records name
+/// The pass updates records that name registers. So the shadows' records name
 /// registers from the first of these calls to the second.
 NamedRegisters name_registers(llvm::MachineFunction &function);
 void name_instructions(llvm::MachineFunction &function, const NamedRegisters &named);
-
-/// After allocation, it copies a DBG_PHI with its number. So one follows each named instruction in
-/// a block that may be copied.
-void add_stand_ins(llvm::MachineFunction &function, CodeHistory &history);
 
 } // namespace dwarfcov

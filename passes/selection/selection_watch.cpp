@@ -1,9 +1,11 @@
 // Numbers the records, adds the probes, and builds the shadows' machine records from them.
 #include "passes/selection/selection_watch.h"
 
+#include "passes/machine/folded_loads.h"
 #include "passes/optimizer/describe.h"
 
 #include "llvm/CodeGen/MachineInstrBuilder.h"
+#include "llvm/CodeGen/MachineRegisterInfo.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -80,6 +82,11 @@ void SelectionWatch::add_probes(FormulaId id, unsigned depth) {
     (*place)->getParent()->createMarker(&**place)->insertDbgRecord(probe, false);
     number(*probe, 0, true);
   }
+  if (is_new && place)
+    for (llvm::User *user : value->users())
+      if (llvm::isa<llvm::ZExtInst, llvm::SExtInst>(user))
+        if (FormulaId extension = formulas.of(user); extension != none)
+          add_probes(extension, probed_steps);
   if (depth < probed_steps)
     for (FormulaId operand : formulas[id].operands)
       add_probes(operand, depth + formulas[id].is_copied);
@@ -127,7 +134,8 @@ public:
       Description description = is_empty(*each.instruction)
                                     ? describe_by_probes(record, *each.instruction)
                                     : Description();
-      if (description.operands.empty() && !is_early(each))
+      if (description.operands.empty() && !is_early(each) &&
+          !names_outdated_counter(*each.instruction))
         continue;
       repairs.emplace_back(&each, std::move(description));
       shadows.shadow(record);
@@ -139,6 +147,8 @@ public:
       MachineInstr *twin = twins.lookup_or(each->instruction, each->instruction);
       if (!description.operands.empty())
         twin = replace(*twin, description);
+      if (names_outdated_counter(*twin))
+        use_next_counts(*twin);
       if (is_early(*each))
         move_after(*twin, *calls[each->block][watch.numbered[each->number].calls_before - 1],
                    each->number);
@@ -164,6 +174,8 @@ private:
 
   void read(MachineInstr &instruction) {
     const llvm::BasicBlock *block = instruction.getParent()->getBasicBlock();
+    if (!code.useDebugInstrRef())
+      order.try_emplace(&instruction, order.size());
     if (block && instruction.isCall()) {
       // A call that the back end has made stands for none of the IR's.
       auto next = std::find_if(unmatched.try_emplace(block, block->begin()).first->second,
@@ -173,6 +185,12 @@ private:
       if (is_next)
         calls[block].push_back(&instruction);
     }
+
+    if (code.useDebugInstrRef() && code.getSubtarget().getTargetTriple().isX86() &&
+        loaded_bits(instruction))
+      if (const llvm::MachineMemOperand &access = *instruction.memoperands()[0];
+          access.getValue() && access.getOffset() == 0)
+        readers[{access.getValue(), block}] = &instruction;
 
     const llvm::DILocation *position = instruction.getDebugLoc();
     unsigned number =
@@ -245,8 +263,95 @@ private:
       return {};
     return describe(watch.formulas, id, [&](FormulaId part) -> llvm::Value * {
       llvm::Value *value = watch.formulas[part].value();
-      return operands.contains(value) || arguments.contains(value) ? value : nullptr;
+      if (operands.contains(value) || arguments.contains(value))
+        return value;
+      if (!llvm::isa_and_nonnull<llvm::Instruction>(value))
+        return nullptr;
+      if (llvm::Value *extension = extension_of(*value, record))
+        return extension;
+      return find_folded_load(*value) ? value : nullptr;
     });
+  }
+
+  /// Returns whether `value` is a load that some instruction does in passing, and gives it an
+  /// operand.
+  bool find_folded_load(const llvm::Value &value) {
+    const auto *load = llvm::dyn_cast<llvm::LoadInst>(&value);
+    const llvm::Value *pointer = load && load->isSimple() ? load->getPointerOperand() : nullptr;
+    MachineInstr *reader = pointer ? readers.lookup({pointer, load->getParent()}) : nullptr;
+    if (!reader || llvm::isa<llvm::Constant>(pointer) ||
+        code.getDataLayout().getTypeSizeInBits(load->getType()) !=
+            llvm::TypeSize::getFixed(loaded_bits(*reader)))
+      return false;
+    // Another read of the same place, which a copy of a block of memory is too, may be the one.
+    if (llvm::any_of(pointer->users(), [&](const llvm::User *user) {
+          const auto *other = llvm::cast<llvm::Instruction>(user);
+          return other != load && other->getParent() == load->getParent() &&
+                 other->mayReadFromMemory();
+        }))
+      return false;
+    operands.try_emplace(
+        load, MachineOperand::CreateDbgInstrRef(reader->getDebugInstrNum(), loaded_operand()));
+    return true;
+  }
+
+  /// Selection makes one instruction of a load and its extension, whose low bits do as well. One in
+  /// another block might not have run.
+  llvm::Value *extension_of(llvm::Value &value, const Record &record) const {
+    auto found = llvm::find_if(value.users(), [&](llvm::User *user) {
+      const llvm::BasicBlock *block = llvm::cast<llvm::Instruction>(user)->getParent();
+      return llvm::isa<llvm::ZExtInst, llvm::SExtInst>(user) && operands.contains(user) &&
+             (block == llvm::cast<llvm::Instruction>(value).getParent() ||
+              block == record.getParent());
+    });
+    return found == value.user_end() ? nullptr : *found;
+  }
+
+  /// The instruction that computes the next value of `operand`, if that is a loop's counter and
+  /// `record` follows it in its block. The two values will share a register, which the record would
+  /// go on naming.
+  const MachineInstr *find_step(const MachineOperand &operand, const MachineInstr &record) {
+    const llvm::MachineRegisterInfo &registers = code.getRegInfo();
+    const MachineInstr *phi = operand.isReg() && operand.getReg().isVirtual()
+                                  ? registers.getVRegDef(operand.getReg())
+                                  : nullptr;
+    if (!phi || !phi->isPHI() || operand.getSubReg())
+      return nullptr;
+    for (const MachineOperand &incoming : phi->all_uses()) {
+      const MachineInstr *step = registers.getVRegDef(incoming.getReg());
+      std::optional sum =
+          step && step->getParent() == record.getParent() && !step->isPHI()
+              ? code.getSubtarget().getInstrInfo()->isAddImmediate(*step, incoming.getReg())
+              : std::nullopt;
+      if (sum && sum->Reg == operand.getReg() && order.lookup(step) < order.lookup(&record))
+        return step;
+    }
+    return nullptr;
+  }
+
+  bool names_outdated_counter(const MachineInstr &record) {
+    return !record.isIndirectDebugValue() &&
+           llvm::any_of(record.debug_operands(),
+                        [&](const MachineOperand &operand) { return find_step(operand, record); });
+  }
+
+  /// Describes each such counter as its next value less the step.
+  void use_next_counts(MachineInstr &record) {
+    for (auto [index, operand] : llvm::enumerate(record.debug_operands())) {
+      const MachineInstr *step = find_step(operand, record);
+      if (!step)
+        continue;
+      operand.setReg(step->getOperand(0).getReg());
+      Ops ops;
+      llvm::DIExpression::appendOffset(
+          ops, -code.getSubtarget().getInstrInfo()->isAddImmediate(*step, operand.getReg())->Imm);
+      const llvm::DIExpression *expression = record.getDebugExpression();
+      bool is_plain = llvm::all_of(expression->expr_ops(), [](Operator op) {
+        return op.getOp() == DW_OP_LLVM_arg || op.getOp() == DW_OP_LLVM_fragment;
+      });
+      record.getDebugExpressionOp().setMetadata(
+          llvm::DIExpression::appendOpsToArg(expression, ops, index, is_plain));
+    }
   }
 
   bool is_early(const Placed &each) {
@@ -263,6 +368,7 @@ private:
       twin->getDebugVariableOp().setMetadata(shadow_of(each.instruction->getDebugVariable()));
       each.instruction->getParent()->insertAfter(each.instruction->getIterator(), twin);
       numbers[twin] = each.number;
+      order[twin] = order.lookup(each.instruction);
     }
   }
 
@@ -281,6 +387,7 @@ private:
     unsigned number = numbers[&emptied];
     numbers.erase(&emptied);
     numbers[record] = number;
+    order[record] = order.lookup(&emptied);
     emptied.eraseFromParent();
     return record;
   }
@@ -308,9 +415,13 @@ private:
   std::vector<Placed> placed;
   llvm::DenseMap<const MachineInstr *, unsigned> numbers;
   llvm::DenseMap<const MachineInstr *, MachineInstr *> twins;
+  /// Where records name registers, this numbers all instructions in their order.
+  llvm::DenseMap<const MachineInstr *, unsigned> order;
   /// For each block of the IR, what its calls have become, and the first that has not been seen.
   llvm::DenseMap<const llvm::BasicBlock *, std::vector<MachineInstr *>> calls;
   llvm::DenseMap<const llvm::BasicBlock *, llvm::BasicBlock::const_iterator> unmatched;
+  /// An instruction that reads through each pointer, in each block of the IR.
+  llvm::DenseMap<std::pair<const llvm::Value *, const llvm::BasicBlock *>, MachineInstr *> readers;
   /// What the probes have found.
   llvm::DenseMap<const llvm::Value *, MachineOperand> operands;
   llvm::DenseMap<const llvm::Value *, llvm::Register> arguments;

@@ -143,4 +143,19 @@ std::optional<Term> fold(Machine &machine, const Form &form, const Assignment &a
   return Folder(machine, form, assignment).fold_all(bits);
 }
 
+bool assign_same_value(Machine &machine, const Assignments &assignments, const Assignment &one,
+                       const Assignment &other, unsigned bits) {
+  const Values &values = machine.values;
+  const Form &form = assignments.forms[one.form];
+  if (one.form == other.form)
+    return llvm::all_of(llvm::enumerate(form.operands), [&](auto operand) {
+      return values.narrow(one.operands[operand.index()].term, operand.value().bits) ==
+             values.narrow(other.operands[operand.index()].term, operand.value().bits);
+    });
+  std::optional<Term> first = fold(machine, form, one, bits);
+  std::optional<Term> second = fold(machine, assignments.forms[other.form], other, bits);
+  return first && second && form.is_memory == assignments.forms[other.form].is_memory &&
+         values.narrow(*first, bits) == values.narrow(*second, bits);
+}
+
 } // namespace dwarfcov

@@ -16,4 +16,8 @@ namespace dwarfcov {
 std::optional<Term> fold(Machine &machine, const Form &form, const Assignment &assignment,
                          unsigned bits);
 
+/// Whether two assignments give a variable of so many bits one value.
+bool assign_same_value(Machine &machine, const Assignments &assignments, const Assignment &one,
+                       const Assignment &other, unsigned bits);
+
 } // namespace dwarfcov

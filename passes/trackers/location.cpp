@@ -53,11 +53,15 @@ bool Location::push_cell(const Machine &machine, const Cursor &cursor, Cell cell
   bits = llvm::PowerOf2Ceil(std::max(bits, 8U));
   if (bits > machine.address_bits || !push_slot_address(machine, cursor, cell, bits))
     return false;
+  load(machine, bits);
+  return true;
+}
+
+void Location::load(const Machine &machine, unsigned bits) {
   if (bits == machine.address_bits)
     ops.push_back(DW_OP_deref);
   else
     ops.append({DW_OP_deref_size, bits / 8});
-  return true;
 }
 
 bool Location::place_in(const Machine &machine, const Cursor &cursor, Cell cell, unsigned bits) {

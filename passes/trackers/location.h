@@ -18,6 +18,8 @@ struct Location {
   const llvm::Constant *literal = nullptr;
   /// The location is valid until one of these cells is written.
   llvm::SmallVector<Cell, 2> cells;
+  /// If it reads a copy in the program's memory, this step may change that.
+  Step last_step = none;
 
   void push_register(const Machine &machine, Cell cell, unsigned bits);
   void push_address(const Machine &machine, Address address);
@@ -30,6 +32,8 @@ struct Location {
   bool place_in(const Machine &machine, const Cursor &cursor, Cell cell, unsigned bits);
 
   void add(int64_t offset);
+  /// Replaces the address on top by so many bits from there, with zeros above.
+  void load(const Machine &machine, unsigned bits);
   /// Whether the value on top was loaded from so many bits of memory, and so has zeros above.
   bool ends_in_load_of(unsigned bits) const;
   /// Replaces the bits above the low `bits` of the value on top.

@@ -1,6 +1,8 @@
 // Searches, within a limit on its effort, for an expression that computes a term from the cells.
 #include "passes/trackers/locator.h"
 
+#include "passes/machine/folded_loads.h"
+
 namespace dwarfcov {
 namespace {
 
@@ -17,8 +19,9 @@ bool can_be_undone(const Definition &definition) {
 
 } // namespace
 
-Locator::Locator(const Machine &machine)
-    : machine(machine), changes(machine.cells.size()), last_ranks(machine.values.size()) {
+Locator::Locator(const Machine &machine, MemoryCopies copies)
+    : machine(machine), copies(std::move(copies)), equalities(machine),
+      changes(machine.cells.size()), last_ranks(machine.values.size()) {
   find_lifetimes();
   find_last_ranks();
 }
@@ -72,6 +75,11 @@ void Locator::find_last_ranks() {
     if (auto found = results.find(value); found != results.end())
       for (Value result : found->second)
         last = std::max(last, last_ranks[result]);
+    for (const Equalities::Equality &equality : equalities.of(value))
+      last = std::max(last, equalities.last_rank(equality));
+    if (auto found = copies.find(value); found != copies.end())
+      for (const MemoryCopy &copy : found->second)
+        last = std::max(last, copy.last_rank);
     if (values[value].kind == Kind::sum || values[value].kind == Kind::binary)
       last =
           std::max(last, std::min(last_rank(values[value].left), last_rank(values[value].right)));
@@ -144,7 +152,41 @@ struct Locator::Search {
         (may_undo && undo(term.value, bits, effort - 1));
     if (found)
       location.add(term.offset);
-    return found;
+    return found || push_equal(term, bits, effort - 1) || push_copy(term, bits, effort - 1);
+  }
+
+  bool push_equal(Term term, unsigned bits, int effort) {
+    NodeId node = machine.graph.node_of_step[query.step];
+    return llvm::any_of(locator.equalities.of(values.core(term)).take_front(most_results_per_value),
+                        [&](const Equalities::Equality &equality) {
+                          Term tested = values.narrow(equality.term, bits);
+                          return equality.bits >= bits && tested.value == term.value &&
+                                 locator.equalities.holds_in(equality, node) &&
+                                 push(equality.other + (term.offset - tested.offset), bits,
+                                      equality.other.is_constant() ? 1 : std::min(effort, 1),
+                                      false);
+                        });
+  }
+
+  bool push_copy(Term term, unsigned bits, int effort) {
+    auto found = locator.copies.find(values.core(term));
+    if (found == locator.copies.end())
+      return false;
+    for (const MemoryCopy &copy :
+         llvm::ArrayRef(found->second).take_front(most_results_per_value)) {
+      Term content = values.narrow(copy.term, bits);
+      Step end = copy.end_of_range(query.step);
+      if (end == none || (end == query.step && !query.avoided.empty()) || copy.bits < bits ||
+          content.value != term.value || !push(copy.address, machine.address_bits, effort, true))
+        continue;
+      location.load(machine, copy.stored_bits);
+      if (copy.stored_bits < bits)
+        location.extend(machine, copy.stored_bits, Upper::sign);
+      location.add(values.narrow({0, term.offset - content.offset}, bits).offset);
+      location.last_step = std::min(location.last_step, end);
+      return true;
+    }
+    return false;
   }
 
   bool attempt(llvm::function_ref<bool()> action) {
@@ -152,12 +194,14 @@ struct Locator::Search {
     size_t registers = location.registers.size();
     size_t cells = location.cells.size();
     bool was_entry_value = location.is_entry_value;
+    Step last_step = location.last_step;
     if (action())
       return true;
     location.ops.truncate(ops);
     location.registers.truncate(registers);
     location.cells.truncate(cells);
     location.is_entry_value = was_entry_value;
+    location.last_step = last_step;
     return false;
   }
 
@@ -226,6 +270,8 @@ struct Locator::Search {
       return add_multiple(left.value, 1, bits, effort - 1, may_undo);
     }
     case Kind::binary:
+      if (definition.opcode == folded_load_opcode)
+        return false;
       if (!Values::ignores_upper_bits(definition.opcode))
         bits = values.word_bits;
       if (!push(left, bits, effort, may_undo) || !push(right, bits, effort, may_undo))

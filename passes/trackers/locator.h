@@ -5,9 +5,13 @@
 //   a cell at a known distance            rbx - 4
 //   its definition, from its operands     (rbx & 255) + [rsp + 8]
 //   a later result, undone                rax - rcx              after `add rax, rcx`
+//   what a branch has found it to equal   0                      after `test eax, eax; jne`
+//   a copy in the program's memory        [rdi + 4]              after `mov eax, [rdi + 4]`
 //   any of these from an entry value      entry_value(rdi) + 4
 #pragma once
 
+#include "passes/machine/equalities.h"
+#include "passes/machine/memory.h"
 #include "passes/trackers/location.h"
 
 namespace dwarfcov {
@@ -15,11 +19,12 @@ namespace dwarfcov {
 class Locator {
 public:
   /// All values must exist before the locator is made.
-  explicit Locator(const Machine &machine);
+  Locator(const Machine &machine, MemoryCopies copies);
 
   struct Query {
     const Cursor &cursor;
     Step step;
+    /// If there are any, the location must hold while the step, which is a call, runs.
     llvm::ArrayRef<Cell> avoided;
     /// Of equally good cells this one is chosen, since staying in it saves a location list entry.
     Cell preferred = none;
@@ -48,6 +53,8 @@ private:
   Cell entry_register(Value value) const;
 
   const Machine &machine;
+  const MemoryCopies copies;
+  const Equalities equalities;
   std::vector<std::vector<Step>> changes;
   std::vector<unsigned> last_ranks;
   /// For each core, the results held in some cell from which it may be computed back.

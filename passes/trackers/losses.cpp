@@ -31,7 +31,7 @@ void print_losses(Machine &machine, const Variables &variables, const Assignment
   UpperBoundTracker ceiling(machine, variables, given);
   UpperBoundTracker sound(machine, variables, repaired);
   std::unique_ptr<Tracker> best =
-      make_value_tracker(machine, variables, repaired, DeadValues::keep).tracker;
+      make_value_tracker(machine, variables, repaired, Purpose::losses).tracker;
   const std::array<Tracker *, 3> trackers = {&ceiling, &sound, best.get()};
   for (Tracker *tracker : trackers)
     tracker->solve();

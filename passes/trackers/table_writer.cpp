@@ -84,6 +84,7 @@ private:
       readers[cell].clear();
     cells_with_readers.clear();
     awaiting.clear();
+    expiring.clear();
     unlocated.clear();
     touched.clear();
   }
@@ -119,6 +120,8 @@ private:
       lost_in_call.append(lost_in_slot);
     for (Cell cell : lost_in_call)
       llvm::append_range(touched, readers[cell]);
+    if (instruction.isCall())
+      touched.append(expiring.lookup(step));
 
     const Semantics *row = machine.target.semantics(instruction.getOpcode());
     bool displaces_stack = row && row->operation == Operation::push_and_pop;
@@ -135,6 +138,8 @@ private:
       std::optional<Location> location = locate(variable, step, lost_in_call);
       // A tail call gives up the frame.
       if (instruction.isReturn() && !lost_in_call.empty() && location && !location->cells.empty())
+        location.reset();
+      if (instruction.isCall() && location && location->last_step == step)
         location.reset();
       // An entry value may not resolve, so it only takes over once the callee runs.
       if (lost_in_call.size() > lost_in_slot.size() && (!location || location->is_entry_value))
@@ -180,6 +185,8 @@ private:
         cells_with_readers.push_back(cell);
       readers[cell].insert(variable);
     }
+    if (Step last_step = std::exchange(location->last_step, none); last_step != none)
+      expiring[last_step].push_back(variable);
     bool has_moved = last.index == none || last.location != *location;
     if (has_moved) {
       relocations -= last.location.is_computed() && location->is_computed();
@@ -205,6 +212,7 @@ private:
   }
 
   void invalidate_after(Step step) {
+    touched.append(expiring.lookup(step));
     for (const Effect &effect : machine.effects.of(step)) {
       llvm::append_range(touched, readers[effect.cell]);
       readers[effect.cell].clear();
@@ -239,6 +247,8 @@ private:
   std::vector<Cell> cells_with_readers;
   llvm::SetVector<Variable> unlocated;
   llvm::DenseMap<Value, llvm::SmallVector<Variable, 2>> awaiting;
+  /// The variables whose copy in memory each step may change.
+  llvm::DenseMap<Step, llvm::SmallVector<Variable, 2>> expiring;
 };
 
 } // namespace

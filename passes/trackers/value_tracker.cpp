@@ -11,7 +11,7 @@ using namespace llvm::dwarf;
 
 /// How many steps an expression may take beyond those of the record that it stands for. A higher
 /// limit finds a few more variables, at the cost of longer location lists.
-constexpr int extra_effort = 3;
+constexpr int extra_effort = 5;
 constexpr size_t most_terms = 8;
 
 /// An operand of the form, and a term that equals it.
@@ -32,9 +32,10 @@ struct KnownValue {
 class ValueTracker final : public Tracker {
 public:
   ValueTracker(Machine &machine, const Variables &variables, const Assignments &assignments,
-               DeadValues dead_values)
-      : Tracker(machine, variables, assignments), dead_values(dead_values),
-        assigned(fold_assignments()), locator(machine) {}
+               Purpose purpose)
+      : Tracker(machine, variables, assignments), purpose(purpose), assigned(fold_assignments()),
+        locator(machine,
+                purpose == Purpose::amendments ? MemoryCopies() : find_memory_copies(machine)) {}
 
   std::optional<Location> locate(const Request &request, const Cursor &cursor) override {
     if (states[request.variable] == none)
@@ -216,14 +217,14 @@ private:
     auto has_expired = [&](OperandTerm equal) {
       return locator.last_rank(equal.second) < machine.graph.nodes[node].rank;
     };
-    if (dead_values == DeadValues::keep || llvm::none_of(pool[state].terms, has_expired))
+    if (purpose == Purpose::losses || llvm::none_of(pool[state].terms, has_expired))
       return state;
     KnownValue rest = pool[state];
     llvm::erase_if(rest.terms, has_expired);
     return intern(std::move(rest));
   }
 
-  const DeadValues dead_values;
+  const Purpose purpose;
   Pool<Form> forms;
   Pool<KnownValue> pool;
   /// The state that each assignment gives.
@@ -234,8 +235,8 @@ private:
 } // namespace
 
 ValueTracking make_value_tracker(Machine &machine, const Variables &variables,
-                                 const Assignments &assignments, DeadValues dead_values) {
-  auto tracker = std::make_unique<ValueTracker>(machine, variables, assignments, dead_values);
+                                 const Assignments &assignments, Purpose purpose) {
+  auto tracker = std::make_unique<ValueTracker>(machine, variables, assignments, purpose);
   const Locator &locator = tracker->term_locator();
   return {std::move(tracker), locator};
 }

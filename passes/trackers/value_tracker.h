@@ -15,8 +15,13 @@
 
 namespace dwarfcov {
 
-/// Whether a state keeps the terms that can never be shown again. Dropping them saves time.
-enum class DeadValues : uint8_t { drop, keep };
+enum class Purpose : uint8_t {
+  locations,
+  /// A state keeps the terms that can never be shown again, which takes time.
+  losses,
+  /// A location is to become a record, and so may not read memory that the program can change.
+  amendments,
+};
 
 struct ValueTracking {
   std::unique_ptr<Tracker> tracker;
@@ -25,6 +30,6 @@ struct ValueTracking {
 };
 
 ValueTracking make_value_tracker(Machine &machine, const Variables &variables,
-                                 const Assignments &assignments, DeadValues dead_values);
+                                 const Assignments &assignments, Purpose purpose);
 
 } // namespace dwarfcov

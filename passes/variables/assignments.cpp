@@ -2,6 +2,7 @@
 #include "passes/variables/assignments.h"
 
 #include "passes/variables/references.h"
+#include "passes/variables/shadows.h"
 
 #include "llvm/IR/Constants.h"
 
@@ -51,7 +52,7 @@ public:
   RecordReader(Machine &machine, Variables &variables, const CodeHistory &history,
                Assignments &assignments)
       : machine(machine), variables(variables), history(history), assignments(assignments),
-        references(machine, history), cursor(machine) {}
+        references(machine), cursor(machine) {}
 
   void read_node(NodeId id) {
     node = &machine.graph.nodes[id];
@@ -95,8 +96,8 @@ private:
   }
 
   void read_record(const llvm::MachineInstr &record, Step step) {
-    Variable variable =
-        variables.add(record.getDebugVariable(), record.getDebugExpression(), record.getDebugLoc());
+    Variable variable = variables.add(subject_of(record.getDebugVariable()),
+                                      record.getDebugExpression(), record.getDebugLoc());
     if (variable == none || is_outdated(record, variable))
       return;
     llvm::erase_if(waiting, [&](const PendingRecord &earlier) {
@@ -173,11 +174,12 @@ private:
       if (!referent)
         return false;
       pending.ready_after = std::max(pending.ready_after, referent->step);
-      // A reference looks through the copy that cleared the upper half of a register.
-      if (referent->bits == 32 && variables[pending.assignment.variable].bits == 64 &&
-          rest.empty() && pending.form.operands.empty()) {
-        referent->term = machine.values.extend(referent->term, 32, Upper::zero);
-        referent->bits = 64;
+      // A reference looks through the copy that cleared the upper part of a register.
+      if (unsigned bits = variables[pending.assignment.variable].bits;
+          referent->bits < bits && bits <= machine.address_bits && rest.empty() &&
+          pending.form.operands.empty() && !pending.form.is_memory) {
+        referent->term = machine.values.extend(referent->term, referent->bits, Upper::zero);
+        referent->bits = bits;
       }
       return add_operand(pending, {referent->bits}, {referent->term, referent->cell});
     }

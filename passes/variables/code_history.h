@@ -25,9 +25,6 @@ struct CodeHistory {
   /// What instruction selection chose, on targets where a later pass changes an operation's width.
   llvm::DenseMap<const llvm::MachineInstr *, unsigned> opcodes;
 
-  /// For an instruction's number, that of a DBG_PHI which names its first result, even in a copy.
-  llvm::DenseMap<unsigned, unsigned> stand_ins;
-
   /// Where an instruction or record stood before scheduling and before delay slots were filled.
   struct Position {
     unsigned block = 0;

@@ -1,14 +1,14 @@
 // Finds the term of each numbered result, and follows substitutions to it.
 #include "passes/variables/references.h"
 
+#include "passes/machine/folded_loads.h"
 #include "passes/machine/instructions.h"
 
 #include "llvm/BinaryFormat/Dwarf.h"
 
 namespace dwarfcov {
 
-References::References(Machine &machine, const CodeHistory &history)
-    : machine(machine), history(history) {
+References::References(Machine &machine) : machine(machine) {
   if (!machine.function.useDebugInstrRef())
     return;
   llvm::sort(machine.function.DebugValueSubstitutions);
@@ -52,6 +52,8 @@ void References::add_referents(Step step, const Cursor &after) {
       continue;
     for (const llvm::MachineOperand &result : member.all_defs())
       add_register(number, result.getOperandNo(), result.getReg());
+    if (unsigned bits = loaded_bits(member))
+      referents[{number, loaded_operand()}] = {loaded_at(machine.values, step), bits, none, step};
     // A result may have gone straight to a spill slot.
     for (const Effect &effect : machine.effects.of(step))
       if (machine.cells[effect.cell].is_slot() && member.hasOneMemOperand())
@@ -60,8 +62,7 @@ void References::add_referents(Step step, const Cursor &after) {
   }
 }
 
-std::optional<Referent> References::resolve(const llvm::MachineOperand &reference,
-                                            const Cursor &cursor) {
+Substitute substitute(const Machine &machine, const llvm::MachineOperand &reference) {
   using Substitution = llvm::MachineFunction::DebugSubstitution;
   llvm::ArrayRef<Substitution> substitutions = machine.function.DebugValueSubstitutions;
   std::pair key(reference.getInstrRefInstrIndex(), reference.getInstrRefOpIndex());
@@ -78,16 +79,17 @@ std::optional<Referent> References::resolve(const llvm::MachineOperand &referenc
       shift += machine.target.registers.getSubRegIdxOffset(next->Subreg);
     }
   }
+  return {key.first, key.second, bits, shift};
+}
 
-  if (unsigned stand_in = history.stand_ins.lookup(key.first);
-      stand_in && key.second == 0 &&
-      (!referents.contains(key) || machine.cells.of_reference(stand_in) != none))
-    key.first = stand_in;
-  auto found = referents.find(key);
+std::optional<Referent> References::resolve(const llvm::MachineOperand &reference,
+                                            const Cursor &cursor) {
+  auto [number, operand, bits, shift] = substitute(machine, reference);
+  auto found = referents.find({number, operand});
   if (found == referents.end())
     return std::nullopt;
   Referent referent = found->second;
-  if (Cell merged = machine.cells.of_reference(key.first); merged != none)
+  if (Cell merged = machine.cells.of_reference(number); merged != none)
     referent = {cursor[merged], referent.bits};
   if (shift >= std::min(referent.bits, machine.target.word_bits))
     return std::nullopt;

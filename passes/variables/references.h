@@ -5,7 +5,6 @@
 #pragma once
 
 #include "passes/machine/machine.h"
-#include "passes/variables/code_history.h"
 
 namespace dwarfcov {
 
@@ -17,9 +16,20 @@ struct Referent {
   Step step = 0;
 };
 
+/// The result at the end of a chain of substitutions, and which of its bits are meant.
+struct Substitute {
+  unsigned number;
+  unsigned operand;
+  unsigned bits;
+  unsigned shift;
+};
+
+/// The function's substitutions must be sorted, as making its `References` leaves them.
+Substitute substitute(const Machine &machine, const llvm::MachineOperand &reference);
+
 class References {
 public:
-  References(Machine &machine, const CodeHistory &history);
+  explicit References(Machine &machine);
 
   /// Returns nothing if the instruction that `reference` names is gone.
   std::optional<Referent> resolve(const llvm::MachineOperand &reference, const Cursor &cursor);
@@ -28,7 +38,6 @@ private:
   void add_referents(Step step, const Cursor &after);
 
   Machine &machine;
-  const CodeHistory &history;
   llvm::DenseMap<std::pair<unsigned, unsigned>, Referent> referents;
 };
 

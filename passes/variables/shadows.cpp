@@ -5,17 +5,41 @@
 #include "llvm/IR/InstIterator.h"
 
 namespace dwarfcov {
+namespace {
 
 constexpr llvm::StringRef shadow_tag = "dwarfcov.shadow";
+constexpr llvm::StringRef amendment_tag = "dwarfcov.amendment";
 
-const llvm::DILocalVariable *source_variable(const llvm::DILocalVariable *variable) {
+const llvm::DILocalVariable *follow(const llvm::DILocalVariable *variable, llvm::StringRef tag) {
   const auto *annotations = llvm::cast_or_null<llvm::MDTuple>(variable->getRawAnnotations());
   if (!annotations || annotations->getNumOperands() != 1)
     return variable;
   const auto *annotation = llvm::cast<llvm::MDNode>(annotations->getOperand(0));
-  return annotation->getOperand(0).equalsStr(shadow_tag)
+  return annotation->getOperand(0).equalsStr(tag)
              ? llvm::cast<llvm::DILocalVariable>(annotation->getOperand(1))
              : variable;
+}
+
+llvm::DILocalVariable *derive(const llvm::DILocalVariable *variable, llvm::StringRef tag) {
+  auto *source = const_cast<llvm::DILocalVariable *>(variable);
+  llvm::LLVMContext &context = source->getContext();
+  llvm::Metadata *annotation =
+      llvm::MDTuple::get(context, {llvm::MDString::get(context, tag), source});
+  // It is no parameter, since two variables may not have one number.
+  return llvm::DILocalVariable::get(context, source->getScope(), "", source->getFile(),
+                                    source->getLine(), source->getType(), 0,
+                                    llvm::DINode::FlagArtificial, source->getAlignInBits(),
+                                    llvm::MDTuple::get(context, annotation));
+}
+
+} // namespace
+
+const llvm::DILocalVariable *subject_of(const llvm::DILocalVariable *variable) {
+  return follow(variable, amendment_tag);
+}
+
+const llvm::DILocalVariable *source_variable(const llvm::DILocalVariable *variable) {
+  return follow(subject_of(variable), shadow_tag);
 }
 
 bool is_shadow(const llvm::DILocalVariable *variable) {
@@ -23,15 +47,11 @@ bool is_shadow(const llvm::DILocalVariable *variable) {
 }
 
 llvm::DILocalVariable *shadow_of(const llvm::DILocalVariable *variable) {
-  auto *source = const_cast<llvm::DILocalVariable *>(source_variable(variable));
-  llvm::LLVMContext &context = source->getContext();
-  llvm::Metadata *annotation =
-      llvm::MDTuple::get(context, {llvm::MDString::get(context, shadow_tag), source});
-  // It is no parameter, since two variables may not have one number.
-  return llvm::DILocalVariable::get(context, source->getScope(), "", source->getFile(),
-                                    source->getLine(), source->getType(), 0,
-                                    llvm::DINode::FlagArtificial, source->getAlignInBits(),
-                                    llvm::MDTuple::get(context, annotation));
+  return derive(source_variable(variable), shadow_tag);
+}
+
+llvm::DILocalVariable *amendment_of(const llvm::DILocalVariable *subject) {
+  return derive(subject, amendment_tag);
 }
 
 llvm::DenseSet<VariableInstance> list_shadowed(const llvm::Function &function) {

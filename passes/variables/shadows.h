@@ -18,6 +18,12 @@ bool is_shadow(const llvm::DILocalVariable *variable);
 const llvm::DILocalVariable *source_variable(const llvm::DILocalVariable *variable);
 llvm::DILocalVariable *shadow_of(const llvm::DILocalVariable *variable);
 
+/// The records of an amendment stand among those of its subject, which is a variable or a shadow,
+/// and count as if they were that one's. In all else an amendment is a shadow.
+llvm::DILocalVariable *amendment_of(const llvm::DILocalVariable *subject);
+/// Returns `variable` itself, unless it is an amendment.
+const llvm::DILocalVariable *subject_of(const llvm::DILocalVariable *variable);
+
 /// A variable with all its fragments, in one inlined copy of its function.
 using VariableInstance = std::pair<const llvm::DILocalVariable *, const llvm::DILocation *>;
 

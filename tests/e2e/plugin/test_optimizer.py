@@ -50,6 +50,19 @@ def test_an_array_of_variable_length_shows_where_its_length_does(tmp_path):
     assert [text.endswith("{10, 11, 12}") for text in printed] == [False, True]
 
 
+def test_an_array_whose_length_is_nowhere_shows_its_elements_and_no_size(tmp_path):
+    printed = gdb(build(tmp_path, "best", VALUES / "vla.c"), "break vla.c:7", "run",
+                  "print *cells@3", "print sizeof cells")
+    assert printed.splitlines()[-2:] == ["$1 = {10, 11, 12}", "$2 = <optimized out>"]
+
+
+@pytest.mark.parametrize("case", ["merged-tails.c", "lifted-latch.c"])
+def test_verify_finds_wrong_values_only_under_stock(dwarfcov, case):
+    report = dwarfcov.json("verify", VALUES / case, "--variants", "best", "--arg", "second")
+    stock, best = report["variants"]
+    assert int(stock["wrong"]) > 0 == int(best["wrong"])
+
+
 @pytest.mark.parametrize("target", ["x86_64-linux-gnu", "aarch64-linux-gnu"])
 def test_one_compile_gives_what_stock_and_best_give_apart(tmp_path, zlib, target):
     clang = ["clang-22", f"--target={target}", "-O2", "-g", "-w", "-c", zlib / "trees.c", "-o"]

@@ -1,5 +1,7 @@
 """What a real gdb prints under `best`: the right value or none, and all that stock has right."""
 
+import re
+
 import pytest
 
 from debuggers import build, expected_at_stops, frames_of_crash, gdb, printed_at_stops
@@ -30,6 +32,10 @@ MISSING = "<optimized out>"
     ("merged-members.c", []),
     ("inlined-entry-value.c", []),
     ("string-argument.c", []),
+    ("lifted-latch.c", []),
+    ("real-member.c", []),
+    ("outlived-register.c", []),
+    ("overwritten-copy.c", []),
 ])
 def test_best_prints_the_right_values(tmp_path, case, extra):
     source = VALUES / case
@@ -59,6 +65,16 @@ def test_an_inlined_parameter_whose_scope_is_just_the_call_shows_no_garbage(tmp_
     garbage = frames_of_crash(build(tmp_path, "stock", "a.c"))["pass_on"]
     assert garbage["code"] not in ("41", MISSING)
     assert frames_of_crash(build(tmp_path, "best", "a.c"))["pass_on"] == {"code": MISSING}
+
+
+def test_merged_tails_show_the_value_of_the_path_taken_or_none(tmp_path):
+    def shown(variant):
+        program = build(tmp_path, variant, VALUES / "merged-tails.c")
+        traces = (gdb(program, "run" + " word" * count, "backtrace") for count in range(4))
+        return [re.findall(r"(?:stage|code)=(?:\w+@entry=)?([^,)]*)", trace) for trace in traces]
+
+    assert shown("stock")[:2] in ([["7"], ["7"]], [["9"], ["9"]])
+    assert shown("best") == [[MISSING], [MISSING], ["41"], ["42"]]
 
 
 def test_a_string_that_is_passed_can_be_recovered(tmp_path):
