@@ -29,4 +29,6 @@ if(DWARFCOV_LLVM_21)
     message(FATAL_ERROR "DWARFCOV_LLVM_21: ${DWARFCOV_LLVM_21}/include lacks LLVM 21's headers")
   endif()
   add_plugin_build(21.1 ${DWARFCOV_LLVM_21}/include EXPERIMENTAL_KEY_INSTRUCTIONS)
+  # Or the linter would check each file twice.
+  set_target_properties(passes-llvm-21.1 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endif()

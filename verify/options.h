@@ -1,6 +1,8 @@
 // What to check, as the options of `dwarfcov verify` give it.
 #pragma once
 
+#include "toolchain/toolchain.h"
+
 #include <cstdint>
 #include <map>
 #include <stop_token>
@@ -17,7 +19,7 @@ struct Options {
   bool blame = false;
   std::vector<std::string> variants;
   std::string target;
-  std::string toolchain = "clang-22";
+  std::string toolchain = default_toolchain();
   /// The compiler gets these flags after -O2 -g.
   std::vector<std::string> flags;
   std::string format = "text";

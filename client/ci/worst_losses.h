@@ -12,7 +12,8 @@ namespace dwarfcov {
 void add_lost_lines_text(v1::CompareResponse &response, Connection &connection,
                          const std::string &source_root);
 
-/// Compiles the units of those losses once more, with the audit `explain`, if clang 22 made them.
+/// Compiles the units of those losses once more, with the audit `explain`, if the toolchain made
+/// them and loads the plugin.
 void add_guilty_passes(v1::CompareResponse &response, MeasureCommandOptions options,
                        Measurement &measured, const std::stop_token &stop);
 

@@ -1,6 +1,7 @@
 #include "metrics/audit/kinds.h"
 
 #include "dwarfcov/v1/job.pb.h"
+#include "support/installation.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -25,8 +26,9 @@ llvm::Error check_audits(const std::vector<std::string> &names, const v1::Toolch
           "unknown audit '" + name + "'; choose from " +
           llvm::join(llvm::map_range(audit_kinds(), std::mem_fn(&AuditKind::name)), ", "));
     if (kind->needs_plugin && !toolchain.loads_plugin())
-      return llvm::createStringError(name +
-                                     " needs the plugin, which only clang 22 can load, and "
+      return llvm::createStringError(name + " needs the plugin, which is for " +
+                                     std::string(plugin_compilers) +
+                                     ", and "
                                      "toolchain '" +
                                      toolchain.name() + "' is " + toolchain.version());
   }

@@ -58,7 +58,8 @@ public:
     // Later audits read stock's object where it was.
     llvm::scope_exit put_back([&] { std::rename(with_debug_info.c_str(), stock.c_str()); });
     if (is_ir() && task.plugin().empty())
-      return llvm::createStringError("only clang 22 can compile IR without its debug info");
+      return llvm::createStringError(
+          "only a clang that loads the plugin can compile IR without its debug info");
     if (llvm::Error error = compile(without_debug_info()))
       return within("without -g", std::move(error));
     llvm::Expected<v1::Audit> audit = compare_code(object, with_debug_info);

@@ -98,9 +98,9 @@ llvm::Expected<Builder> Builder::create(const Options &options) {
   builder.interrupt = options.interrupt;
   builder.compiler = options.toolchain;
   builder.is_clang = llvm::StringRef(macros->out).contains("#define __clang__ ");
-  if (options.blame && !llvm::StringRef(macros->out).contains("#define __clang_major__ 22\n"))
-    return llvm::createStringError("--blame needs clang 22, and " + options.toolchain +
-                                   " is not that");
+  if (options.blame && !can_load_plugin(macros->out))
+    return llvm::createStringError("--blame needs " + llvm::Twine(plugin_compilers) + ", and " +
+                                   options.toolchain + " is not that");
   builder.flags = default_flags + options.flags;
   builder.build_flags = options.build_flags;
   builder.rest_of_build = options.rest_of_build;

@@ -53,6 +53,15 @@ llvm::Error add_variant_flags(const Options &options, Variant &variant) {
 
 } // namespace
 
+bool can_load_plugin(llvm::StringRef compiler_macros) {
+  auto value_of = [&](llvm::StringRef macro) {
+    return compiler_macros.split("#define " + macro.str() + " ").second.split('\n').first.str();
+  };
+  return !find_plugin_build("clang " + value_of("__clang_major__") + "." +
+                            value_of("__clang_minor__"))
+              .empty();
+}
+
 bool uses_lto(const std::vector<std::string> &flags) {
   bool is_on = false;
   for (llvm::StringRef flag : flags)
@@ -63,7 +72,7 @@ bool uses_lto(const std::vector<std::string> &flags) {
 
 llvm::Expected<std::vector<Variant>> choose_variants(const Options &options,
                                                      llvm::StringRef compiler_macros) {
-  bool loads_plugin = compiler_macros.contains("#define __clang_major__ 22\n");
+  bool loads_plugin = can_load_plugin(compiler_macros);
   std::vector<std::string> entries = options.variants;
   if (entries.empty() && loads_plugin && uses_lto(options.flags))
     entries = {best_variant}; // Each variant then takes a build of its own.

@@ -3,6 +3,7 @@
 import pytest
 
 from binaries import CLANG, debug_file_of
+from harness import OLD_CLANG
 
 TEMPLATES = """namespace shapes {
 long tick(long);
@@ -26,7 +27,7 @@ long area(long side) {
 """
 
 
-@pytest.mark.parametrize("compiler", [CLANG, "clang-14", "gcc"])
+@pytest.mark.parametrize("compiler", [CLANG, OLD_CLANG, "gcc"])
 @pytest.mark.parametrize("version", [2, 3, 4, 5])
 def test_each_version_of_dwarf(shop, compiler, version):
     shop.check_against_walk(shop.program(compiler, f"-gdwarf-{version}"))

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import CASES, PLUGIN, run
+from harness import CASES, OLD_CLANG, PLUGIN, run
 
 TARGETS = ["x86_64-linux-gnu", "aarch64-linux-gnu", "arm-linux-gnueabihf", "riscv64-linux-gnu",
            "mips64el-linux-gnuabi64", "i686-linux-gnu", "mipsel-linux-gnu"]
@@ -165,11 +165,13 @@ def test_strict_adds_the_slots_that_are_wrong_only_without_a_frame(dwarfcov):
         void fill(long *), many(long, long, long, long, long, long, long, long);
         void plain(void) { long a[2]; fill(a); }
         void pushes(void) { long b[2]; fill(b); many(1, 2, 3, 4, 5, 6, 7, 8); fill(b); }""")
-    # clang 14 forgets that pushing arguments moves the frame base.
-    unit = build(dwarfcov, source, compiler="clang-14")
+    # clang 14 forgets that pushing arguments moves the frame base, and clang 17 does not.
+    unit = build(dwarfcov, source, compiler=OLD_CLANG)
+    wrong = ["b"] if OLD_CLANG == "clang-14" else []
     findings, counts = lint(dwarfcov, unit)
-    assert (findings, counts["strict-only"]) == ([("stack-pointer", "pushes", "b")], 1)
-    assert [variable for _, _, variable in lint(dwarfcov, unit, "--strict")[0]] == ["a", "b"]
+    assert findings == [("stack-pointer", "pushes", name) for name in wrong]
+    assert counts["strict-only"] == 1
+    assert [variable for _, _, variable in lint(dwarfcov, unit, "--strict")[0]] == ["a", *wrong]
 
 
 # One function, and one variable with one entry in its location list.

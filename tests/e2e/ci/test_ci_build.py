@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from harness import count, run, variants_of
+from harness import OLD_CLANG, count, run, variants_of
 from sources import KEPT, LOST, function
 
 CI = ["ci", "-p", ".", "--variants", "stock"]
@@ -26,7 +26,7 @@ def two_units(dwarfcov):
     dwarfcov.write("b.c", function("other"))
 
 
-@pytest.mark.parametrize("command", ["gcc -g", "gcc -O2 -g -fipa-pta", "clang-14 -Os -g"])
+@pytest.mark.parametrize("command", ["gcc -g", "gcc -O2 -g -fipa-pta", f"{OLD_CLANG} -Os -g"])
 def test_the_variant_build_has_the_figures_of_the_build_s_object(dwarfcov, command):
     dwarfcov.write("a.c", "#include <stdio.h>\n" + LOST)
     commit_build(dwarfcov, a=command)

@@ -3,7 +3,7 @@
 import json
 import shutil
 
-from harness import run
+from harness import OLD_CLANG, run
 from sources import KEPT, LOST, function
 
 STOCK = ["--variants", "stock"]
@@ -83,7 +83,7 @@ def test_the_commits_can_be_a_compiler_s_while_the_sources_stay(dwarfcov):
     fixed.mkdir()
     (fixed / "a.c").write_text(KEPT)
     commits = []
-    for when, compiler in enumerate(["clang-14", "clang-22"]):
+    for when, compiler in enumerate([OLD_CLANG, "clang-22"]):
         dwarfcov.write("version", compiler)
         commits.append(dwarfcov.commit(f"Become {compiler}", when))
     trend = dwarfcov.json(

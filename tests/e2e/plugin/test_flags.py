@@ -106,7 +106,7 @@ def test_lto_without_the_option_says_how_to_get_it(project):
 def test_an_installation_whose_path_has_a_space_still_gives_one_word(dwarfcov, project):
     prefix = dwarfcov.home / "my tools"
     shutil.copytree(BUILD / "lib/dwarfcov/flags", prefix / "lib/dwarfcov/flags")
-    for file in (PLUGIN, BUILD / "lib/dwarfcov/dwarfcov"):
+    for file in (*PLUGIN.parent.glob("*.so"), BUILD / "lib/dwarfcov/dwarfcov"):
         shutil.copy(file, prefix / "lib/dwarfcov")
     (prefix / "bin").mkdir()
     shutil.copy(DWARFCOV, prefix / "bin")

@@ -125,4 +125,4 @@ def test_blame_names_the_pass_of_the_back_end(dwarfcov, case, options, variable,
 def test_blame_is_refused_for_another_compiler(dwarfcov):
     error = dwarfcov("verify", CASES / "epilogue-slot.c", "--toolchain", "gcc", "--blame",
                      code=2).stderr
-    assert "--blame needs clang 22" in error
+    assert "--blame needs clang 21 or 22" in error

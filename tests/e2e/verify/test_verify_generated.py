@@ -5,6 +5,7 @@ import csv
 import json
 import os
 import random
+import re
 import struct
 import subprocess
 import time
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, TIMEOUT, run
+from harness import BUILD, OLD_CLANG, TIMEOUT, run
 
 QEMU = {
     "x86_64-linux-gnu": "qemu-x86_64",
@@ -80,7 +81,7 @@ def test_best_keeps_a_value_that_stock_has_right(dwarfcov, target, seed, variabl
     assert {best for stock, best in verdicts if stock == "right"} == {"right"}
 
 
-@pytest.mark.parametrize("toolchain", ["gcc", "clang-14"])
+@pytest.mark.parametrize("toolchain", ["gcc", OLD_CLANG])
 def test_any_toolchain_works(dwarfcov, toolchain):
     report = dwarfcov.json("verify", "--toolchain", toolchain, "--seed", 1, code=None)
     (stock,) = counts(report).values()
@@ -186,6 +187,14 @@ def test_gdb_shows_what_we_read(dwarfcov, target, variant):
     shown = ask_gdb(dwarfcov.home, target, dwarfcov.cwd / f"kept/seed-3/{variant}.elf",
                     sorted(stops))
 
+    # Some gdbs, such as 16, negate a product that is below -2**64. It may be a call's argument.
+    negates = "= 7605244118530260992" in run("gdb-multiarch", "-nx", "-batch", "-ex",
+                                             "print -3000000000000000000 * 7000L").stdout
+
+    def is_negated(row, text, number):
+        return (negates and re.search("DW_OP_mul|entry_value", row["expression"])
+                and isinstance(number, int) and (int(text) + number) % 2**64 == 0)
+
     confirmed = []
     for row in rows:
         if stop_of(row) not in stops:
@@ -195,7 +204,8 @@ def test_gdb_shows_what_we_read(dwarfcov, target, variant):
             assert set(values) == {None}, row
         elif row["verdict"] == "right" or is_in_a_register(row):
             for text, number in zip(row["value"].split(), values):
-                assert text == "?" or same_number(text, number), (row, values)
+                assert (text == "?" or same_number(text, number)
+                        or is_negated(row, text, number)), (row, values)
             confirmed.append(row)
     assert len(confirmed) > 40
     assert any(row["frame"] != "0" for row in confirmed)

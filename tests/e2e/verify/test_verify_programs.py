@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, CASES, DWARFCOV, TIMEOUT, run
+from harness import BUILD, CASES, DWARFCOV, OLD_CLANG, TIMEOUT, run
 
 AARCH64 = ["--target", "aarch64-linux-gnu"]
 CROSS_TARGETS = ["aarch64-linux-gnu", "arm-linux-gnueabihf", "riscv64-linux-gnu",
@@ -28,8 +28,9 @@ def right_count(report):
     ("epilogue-slot.c", [], "kept", 12, "40", None, True),
     ("spilled-expression.c", AARCH64, "wide", 17, "63", None, True),
     ("clobbered-call-value.c", [], "amount", 6, "83", "4003", True),
-    ("verify/reordered.c", ["--toolchain", "clang-14"], "factor", 49, "1, 2, 10 or 2 others", None,
-     False),
+    # Debian 13 has no clang with this fault.
+    *[("verify/reordered.c", ["--toolchain", OLD_CLANG], "factor", 49, "1, 2, 10 or 2 others", None,
+       False)] * (OLD_CLANG == "clang-14"),
     ("signed-compare.c", [], "over", 3, "0", "1", False),
     ("closed-form-loop.c", [], "due", 7, "45", "5", False),
     ("closed-form-loop.c", AARCH64, "w", 7, "4", "0", False),

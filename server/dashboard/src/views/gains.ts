@@ -262,7 +262,7 @@ export async function gainsView(page: Page): Promise<Child> {
         notice(
           "This run has no gain to show. That takes ",
           code("dwarfcov measure"),
-          " with clang 22, and the variants propagate and backup, or best.",
+          " with clang 21 or 22, and the variants propagate and backup, or best.",
         ),
     page.deferred(allTargets(page, run, allSeries, metric)),
     chosen && [
