@@ -1,4 +1,4 @@
-"""The share of a run of `dwarfcov measure` that is not compiling, and what an unchanged commit costs.
+"""The share of `dwarfcov measure` that is not compiling, and what an unchanged commit costs.
 
 usage: /usr/bin/python3 tests/bench/overhead.py BUILD_DIR [OPTION...]
 
@@ -47,9 +47,9 @@ def samples_by_role(recording: Path) -> Counter[str]:
 def measure(home: Path, commit: str) -> tuple[Counter[str], float]:
     started = time.monotonic()
     subprocess.run(
-        ["perf", "record", "-q", "-e", "cpu-clock", "-F", str(SAMPLES_A_SECOND), "-o", home / "perf",
-         "env", f"XDG_CACHE_HOME={home}", DWARFCOV, "measure", "--db", home / "db", "--commit",
-         commit, "-p", *sys.argv[1:]], check=True)
+        ["perf", "record", "-q", "-e", "cpu-clock", "-F", str(SAMPLES_A_SECOND), "-o",
+         home / "perf", "env", f"XDG_CACHE_HOME={home}", DWARFCOV, "measure", "--db", home / "db",
+         "--commit", commit, "-p", *sys.argv[1:]], check=True)
     return samples_by_role(home / "perf"), time.monotonic() - started
 
 
