@@ -64,6 +64,17 @@ def test_the_main_job_runs_without_the_checkout(request, scratch, source):
     assert (home / ".local/share/dwarfcov/dwarfcov.db").stat().st_uid != 0
 
 
+def test_verify_finds_the_plugin_as_the_only_process_of_a_container(dwarfcov, installed):
+    """The installation is a mount of its own there, as a volume is."""
+    volume = dwarfcov.home / "volume"
+    volume.mkdir()
+    shutil.copy(ROOT / "tests/cases/values/dead-bits.c", dwarfcov.cwd)
+    assert "Wrong under stock" in run(
+        "unshare", "--map-root-user", "--mount", "sh", "-ec",
+        'mount --bind "$0" "$1"; exec "$1/bin/dwarfcov" verify dead-bits.c --variants best',
+        installed, volume, cwd=dwarfcov.cwd, env=dwarfcov.env, code=1).stdout
+
+
 def test_the_package_depends_on_every_library_that_it_links(package, unpacked):
     depends = {entry.split()[0] for entry in run("dpkg-deb", "-f", package, "Depends").stdout
                .split(",")}
