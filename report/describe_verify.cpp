@@ -94,7 +94,7 @@ void add_hot_functions(const v1::VerifyReport &report, const Options &options, D
       count_text(report.hot_functions_size(), "hot function") +
       " were checked. For more, choose fewer with --function, or raise --step-budget from " +
       std::to_string(options.step_budget) + ".");
-  Table table = {.columns = {{"hot function"}, {"calls checked", right}}};
+  Table table = {.columns = {{"hot function"}, {"out-of-line calls checked", right}}};
   for (const v1::HotFunction &hot : report.hot_functions())
     table.rows.push_back({hot.name(), count_text(hot.checked_calls())});
   document.table(std::move(table));

@@ -51,7 +51,7 @@ int main(void) {
     "test.c": """#include <stb/stb_dxt.h>
 int main(void) {
   unsigned char block[64], out[16];
-  for (unsigned turn = 0, seed = 1; turn < 1500000; turn++) {
+  for (unsigned turn = 0, seed = 1; turn < 2000000; turn++) {
     for (int i = 0; i < 64; i++)
       block[i] = (seed = seed * 1103515245 + 12345) >> 24;
     stb_compress_dxt_block(out, block, 1, STB_DXT_NORMAL);
@@ -94,7 +94,7 @@ def hot(folder: Path) -> None:
         timed(folder, *words)
     alone, _ = timed(folder, "./test")
     seconds, output = timed(folder, DWARFCOV, "verify", "-p", ".", "compress.c", "--variants",
-                            "stock,best", "--format", "json")
+                            "stock,best", "--timeout", 60, "--format", "json")
     print_row("the test", "verify -p", "times", "calls checked")
     calls = (f"{each['name']} {each['checked_calls']}"
              for each in json.loads(output)["hot_functions"])

@@ -19,6 +19,10 @@ constexpr uint8_t first_fill_byte = 0xaa;
 /// An environment variable of this size moves the stack of the second unoptimized run.
 constexpr size_t environment_padding_bytes = 4432;
 
+/// A build's own tests are sized for its optimized code, so with -p the unoptimized builds get this
+/// many times --timeout.
+constexpr uint64_t unoptimized_slowdown = 6;
+
 llvm::Error failure(const std::string &build, const llvm::Twine &what) {
   return fail(ErrorKind::run_failed, "built " + build + ", the program " + what);
 }
@@ -57,7 +61,6 @@ llvm::Expected<ProgramRun> prepare_run(const Executable &executable, const Check
   run.invocation = {.arguments = {executable.path},
                     .directory = run.folder->path(),
                     .environment = std::move(environment),
-                    .timeout = std::chrono::seconds(check.options.timeout_seconds),
                     .stop = check.options.interrupt};
   for (const std::string &argument : check.options.arguments)
     run.invocation.arguments.push_back(run.folder->redirect(argument));
@@ -76,10 +79,12 @@ llvm::Expected<ProgramRun> start_stepping(const Executable &executable, const Ch
   return run;
 }
 
-llvm::Expected<Outcome> run_at_full_speed(const Executable &executable, const CheckContext &check) {
+llvm::Expected<Outcome> run_at_full_speed(const Executable &executable, const CheckContext &check,
+                                          uint64_t timeout_seconds) {
   llvm::Expected<ProgramRun> run = prepare_run(executable, check);
   if (!run)
     return run.takeError();
+  run->invocation.timeout = std::chrono::seconds(timeout_seconds);
   std::vector<std::string> prefix = runner_command(executable);
   if (!check.options.input.empty())
     prefix.insert(prefix.begin(), {"/bin/sh", "-c", R"(exec "$@" <"$0")", check.options.input});
@@ -95,15 +100,15 @@ llvm::Expected<Outcome> run_at_full_speed(const Executable &executable, const Ch
 }
 
 /// Returns nothing if the program ended as it should.
-std::optional<std::string> describe_failure(const Outcome &outcome, const CheckContext &check) {
-  const Options &options = check.options;
+std::optional<std::string> describe_failure(const Outcome &outcome, const CheckContext &check,
+                                            uint64_t timeout_seconds) {
   if (outcome.end == Outcome::End::exited && check.final_signal != 0)
     return "does not crash";
   if (outcome.end == Outcome::End::exited ||
       (outcome.end == Outcome::End::signalled && outcome.code == check.final_signal))
     return std::nullopt;
   if (outcome.end == Outcome::End::timed_out)
-    return "does not end within " + std::to_string(options.timeout_seconds) +
+    return "does not end within " + std::to_string(timeout_seconds) +
            " s, so it may loop forever; if not, raise --timeout";
   return "crashes: it " + outcome.describe_end();
 }
@@ -124,9 +129,13 @@ std::string describe_output_difference(llvm::StringRef shown, llvm::StringRef ex
 
 llvm::Error compare_behaviour(const std::vector<Executable> &references,
                               const std::vector<SameCodeVariants> &groups, CheckContext &check) {
+  uint64_t timeout = check.options.timeout_seconds;
+  uint64_t unoptimized_timeout =
+      timeout * (check.options.build_directory.empty() ? 1 : unoptimized_slowdown);
   std::array<Outcome, 2> unoptimized;
   for (auto [outcome, executable] : llvm::zip(unoptimized, references)) {
-    if (llvm::Error error = run_at_full_speed(executable, check).moveInto(outcome))
+    if (llvm::Error error =
+            run_at_full_speed(executable, check, unoptimized_timeout).moveInto(outcome))
       return error;
     // Only a native process can be held at its crash.
     if (&outcome == &unoptimized[0] && outcome.end == Outcome::End::signalled &&
@@ -135,7 +144,7 @@ llvm::Error compare_behaviour(const std::vector<Executable> &references,
       check.final_signal = outcome.code;
       tell("note: the program " + outcome.describe_end() + ", so its last backtrace is judged too");
     }
-    if (std::optional<std::string> what = describe_failure(outcome, check))
+    if (std::optional<std::string> what = describe_failure(outcome, check, unoptimized_timeout))
       return failure("without optimization", *what);
   }
   if (unoptimized[0].code != unoptimized[1].code)
@@ -152,10 +161,10 @@ llvm::Error compare_behaviour(const std::vector<Executable> &references,
     tell("note: the program's output differs from run to run, so only its exit code is compared");
 
   for (const SameCodeVariants &variants : groups) {
-    llvm::Expected<Outcome> outcome = run_at_full_speed(variants.executables[0], check);
+    llvm::Expected<Outcome> outcome = run_at_full_speed(variants.executables[0], check, timeout);
     if (!outcome)
       return outcome.takeError();
-    std::optional<std::string> what = describe_failure(*outcome, check);
+    std::optional<std::string> what = describe_failure(*outcome, check, timeout);
     if (!what && outcome->code != unoptimized[0].code)
       what = outcome->describe_end() + ", not " + std::to_string(unoptimized[0].code);
     if (!what && has_repeatable_output && outcome->out != unoptimized[0].out)
