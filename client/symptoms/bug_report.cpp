@@ -24,9 +24,8 @@ std::string hex(uint64_t address) { return "0x" + llvm::utohexstr(address, /*Low
 
 class Writer {
 public:
-  Writer(const Probe &probe, const Symptom &symptom, const std::string &source,
-         const std::string &folder)
-      : probe(probe), symptom(symptom), source(source), folder(folder) {}
+  Writer(Probe probe, const Symptom &symptom, const std::string &source, const std::string &folder)
+      : probe(std::move(probe)), symptom(symptom), source(source), folder(folder) {}
 
   llvm::Expected<std::string> write() {
     llvm::Expected<std::string> text = read_file(folder + "/" + source);
@@ -47,7 +46,7 @@ public:
       add_wrong_value();
     else
       add_loss();
-    if (is_known && symptom.pass != "front end")
+    if (is_known && symptom.pass != "front end" && symptom.pass != "asm-printer")
       add_pass();
     return document.markdown();
   }
@@ -96,8 +95,10 @@ private:
     Words session = session_of(build, commands);
     // If the program only inlines the function, `verify` has judged the copy for other callers.
     if (!llvm::StringRef(session.back()).starts_with("$1") && !frames.empty()) {
-      build.insert(build.end(), {"-mllvm", "-force-attribute=" +
-                                               frames.back().frame.linkage_name() + ":noinline"});
+      Words out_of_line = {"-mllvm",
+                           "-force-attribute=" + frames.back().frame.linkage_name() + ":noinline"};
+      llvm::append_range(build, out_of_line);
+      llvm::append_range(probe.flags, out_of_line);
       session = session_of(build, commands);
     }
     document.listing(std::move(session));
@@ -142,30 +143,48 @@ private:
                         "-print-after=" + (is_allocation ? "virtregrewriter" : symptom.pass)});
     document.heading("Before and after " + symptom.pass);
     document.listing({"$ " + shell_text(command)});
+    // This numbers the runs of the passes.
+    command.insert(command.end(), {"-mllvm", "-opt-bisect-limit=-1"});
     std::string output = output_of(command);
     llvm::SmallVector<llvm::StringRef> dumps;
     llvm::StringRef(output).split(dumps, "*** IR Dump ");
-    auto code_of = [](llvm::StringRef dump) { return dump.split('\n').second.rtrim(";#\n "); };
-    size_t listed = 0;
-    for (bool must_be_named : {true, false})
-      for (size_t at = 1;
-           at + 1 < dumps.size() && (must_be_named || listed == 0) && listed < max_listed_runs;
-           ++at) {
-        llvm::StringRef before = dumps[at], after = dumps[at + 1];
-        // An inlined function's variable is in its caller's code.
-        if (!before.starts_with("Before") || !after.starts_with("After") ||
-            code_of(before) == code_of(after) ||
-            (must_be_named && !before.take_front(before.find('{')).contains(symptom.linkage_name)))
-          continue;
-        ++listed;
-        for (llvm::StringRef dump : {before, after}) {
-          document.paragraph(dump.split(" ***").first.str());
-          document.listing(lines_of(code_of(dump)));
-        }
+    auto code_of = [](llvm::StringRef dump) {
+      return dump.split('\n').second.split("BISECT: ").first.rtrim(";#\n ");
+    };
+    // Each is the position of a run's first dump.
+    std::vector<size_t> runs;
+    for (size_t at = 1; at + 1 < dumps.size(); ++at)
+      if (dumps[at].starts_with("Before") && dumps[at + 1].starts_with("After") &&
+          code_of(dumps[at]) != code_of(dumps[at + 1]))
+        runs.push_back(at);
+    auto is_guilty = [&](size_t at) {
+      unsigned number = 0;
+      auto is_blamed_after = [&](unsigned count) {
+        return probe.is_blamed_after(count, symptom, folder + "/" + source, folder);
+      };
+      return !dumps[at - 1]
+                  .rsplit("BISECT: running pass (")
+                  .second.split(')')
+                  .first.getAsInteger(10, number) &&
+             is_blamed_after(number) && !is_blamed_after(number - 1);
+    };
+    auto is_of_function = [&](size_t at) {
+      return dumps[at].split('{').first.contains(symptom.linkage_name);
+    };
+    if (auto guilty = llvm::find_if(runs, is_guilty); guilty != runs.end())
+      runs = {*guilty};
+    // An inlined function's variable is in its caller's code.
+    else if (llvm::any_of(runs, is_of_function))
+      std::erase_if(runs, std::not_fn(is_of_function));
+    for (size_t at : llvm::ArrayRef(runs).take_front(max_listed_runs))
+      for (llvm::StringRef dump : {dumps[at], dumps[at + 1]}) {
+        document.paragraph(dump.split(" ***").first.str());
+        document.listing(lines_of(code_of(dump)));
       }
   }
 
-  const Probe &probe;
+  /// Its flags are those of the listed commands.
+  Probe probe;
   const Symptom &symptom;
   const std::string &source;
   const std::string &folder;

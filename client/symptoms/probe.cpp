@@ -239,6 +239,21 @@ std::vector<std::string> Probe::strict_compiler(const std::vector<std::string> &
   return words;
 }
 
+bool Probe::is_blamed_after(unsigned runs, const Symptom &symptom, const std::string &source,
+                            const std::string &folder) const {
+  Probe limited = *this;
+  limited.flags.insert(limited.flags.end(),
+                       {"-mllvm", "-opt-bisect-limit=" + std::to_string(runs)});
+  v1::PassLog log;
+  if (llvm::errorToBool(compile_with_log(limited, source, folder + "/limited.o", log)))
+    return false;
+  const Findings &losses = symptom.is_during_call ? log.call_losses() : log.losses();
+  return llvm::any_of(wants_wrong_value ? log.faults() : losses, [&](const v1::Finding &finding) {
+    return finding.linkage_name() == symptom.linkage_name &&
+           finding.variable() == symptom.variable && finding.pass() == symptom.pass;
+  });
+}
+
 llvm::Expected<Symptom> Probe::find_first(const std::string &source, const std::string &folder) {
   for (;; ++effort) {
     Symptom symptom;

@@ -38,6 +38,11 @@ struct Probe {
   llvm::Expected<Symptom> find(const std::string &source, const std::string &pass,
                                const std::string &folder) const;
 
+  /// Whether the plugin blames the symptom's pass when only the first `runs` runs of passes are
+  /// made.
+  bool is_blamed_after(unsigned runs, const Symptom &symptom, const std::string &source,
+                       const std::string &folder) const;
+
   /// Finds the worst symptom, and raises `effort` as far as that takes.
   llvm::Expected<Symptom> find_first(const std::string &source, const std::string &folder);
 

@@ -32,6 +32,7 @@ def test_an_interrupted_reduction_leaves_a_smaller_source_and_its_report(
     report = (best.parent / "report.md").read_text()
     for part in ("clang version 22", f"Before and after {blamed}", shown, "\nBefore ", "\nAfter "):
         assert part in report
+    assert report.count("\nBefore ") == 1 and "BISECT" not in report
     assert "exists" in dwarfcov(*words, "--out", "out", code=2).stderr
 
 
