@@ -96,8 +96,12 @@ void add_hot_functions(const v1::VerifyReport &report, const Options &options, D
       std::to_string(options.step_budget) + ".");
   Table table = {.columns = {{"hot function"}, {"out-of-line calls checked", right}}};
   for (const v1::HotFunction &hot : report.hot_functions())
-    table.rows.push_back({hot.name(), count_text(hot.checked_calls())});
+    if (table.rows.size() < options.max_listed || options.max_listed == 0)
+      table.rows.push_back({hot.name(), count_text(hot.checked_calls())});
+  uint64_t unlisted = report.hot_functions_size() - table.rows.size();
   document.table(std::move(table));
+  if (unlisted != 0)
+    document.paragraph("And " + count_text(unlisted) + " more; --top 0 lists all.");
 }
 
 std::string rerun_command(const v1::WrongValue &wrong, const Options &options) {

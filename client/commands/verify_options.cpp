@@ -16,7 +16,8 @@ void for_each_option(auto &options, auto visit) {
   visit("--target", options.target, "A target triple, such as aarch64-linux-gnu");
   visit("--toolchain", options.toolchain, "A compiler on the path");
   visit("--format", options.format, "How to print the result", Words{"text", "json", "markdown"});
-  visit("--top", options.max_listed, "Wrong values to list for each variant; 0 lists all");
+  visit("--top", options.max_listed,
+        "Wrong values to list for each variant, and hot functions; 0 lists all");
   visit("--keep", options.keep, "Leave the sources and executables in this folder");
   visit("--readings", options.readings, "Write every reading to this file, separated by tabs");
   visit("--seed", options.seed, "The seed of the first generated program, from 1");
