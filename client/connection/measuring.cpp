@@ -238,6 +238,8 @@ llvm::Error MeasureCommandOptions::use_pass_plugins() {
   scanner = scanner.empty() ? source.program : scanner;
   toolchain = std::filesystem::path(source.program).filename();
   for (const std::string &plugin : std::exchange(pass_plugins, {})) {
+    if (std::error_code ignored; !std::filesystem::is_regular_file(plugin, ignored))
+      return llvm::createStringError("--pass-plugin " + plugin + ": no such file");
     source.pass_plugins.push_back(real_directory(std::filesystem::current_path(), plugin));
     toolchain += "+" + std::filesystem::path(plugin).stem().string();
   }

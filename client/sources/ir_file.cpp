@@ -6,6 +6,7 @@
 #include "llvm/AsmParser/LLParser.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Config/llvm-config.h"
+#include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/Regex.h"
@@ -62,6 +63,13 @@ llvm::Expected<std::string> check_ir_file(const std::string &path) {
       }))
     return llvm::createStringError(
         "this IR has no debug info for variables; have its front end write it with -g");
+  // The compiler would drop such debug info with a mere warning.
+  if (unsigned version = llvm::getDebugMetadataVersionFromModule(**module);
+      version != llvm::DEBUG_METADATA_VERSION)
+    return llvm::createStringError("this IR's \"Debug Info Version\" is " + llvm::Twine(version) +
+                                   ", and LLVM " + llvm::Twine(LLVM_VERSION_MAJOR) +
+                                   " reads only " +
+                                   llvm::Twine(unsigned{llvm::DEBUG_METADATA_VERSION}));
   return (*module)->getTargetTriple().str();
 }
 

@@ -39,9 +39,10 @@ def test_ir_that_cannot_be_measured_says_why(dwarfcov):
     run("clang-22", *UNOPTIMIZED, "-c", "a.c", "-o", "plain.bc", cwd=dwarfcov.cwd)
     text = run("clang-22", "-g", *UNOPTIMIZED, "-S", "a.c", "-o", "-", cwd=dwarfcov.cwd).stdout
     dwarfcov.write("new.ll", text.replace("version 22", "version 31").replace("nounwind", "later"))
+    dwarfcov.write("v4.ll", text.replace('Info Version", i32 3', 'Info Version", i32 4'))
     dwarfcov.write("cut.bc", (dwarfcov.cwd / "plain.bc").read_bytes()[:400])
     for name, message in [("plain.bc", "has no debug info"), ("new.ll", "LLVM 31, which is newer"),
-                          ("cut.bc", "cannot read this IR")]:
+                          ("cut.bc", "cannot read this IR"), ("v4.ll", "reads only 3")]:
         error = dwarfcov("measure", name, code=2).stderr
         assert name in error and message in error
     dwarfcov.write("saved.LL", "\ufeff" + text.replace("\n", "\r\n"))
