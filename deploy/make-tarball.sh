@@ -20,6 +20,8 @@ libraries=$top/lib/dwarfcov/libraries
 licences=$top/share/doc/dwarfcov/licences
 mkdir "$libraries" "$licences"
 cp "$root/LICENSE" "$top"
+# These name the package's paths.
+rm -r "$top/lib/systemd" "$top/lib/sysusers.d"
 
 programs=("$top"/bin/* "$top"/lib/dwarfcov/dwarfcov*)
 mapfile -t needed < <(ldd "${programs[@]}" | awk '$2 == "=>" { print $3 }' | sort -u)

@@ -56,6 +56,11 @@ llvm::Error add_program(const std::string &program, std::set<std::string> &files
   if (!listing)
     return listing.takeError();
   for (llvm::StringRef line : llvm::split(listing->out, '\n')) {
+    // A program with a dynamic loader of its own lists that as "/its/ld.so => /the/system's/ld.so".
+    if (auto [own_loader, rest] = line.split(" =>"); !rest.empty() && line.starts_with("\t/")) {
+      files.insert(absolute_from("/", own_loader.drop_front().str()));
+      line = rest;
+    }
     std::string library = capture("[\t ](/.*) \\(0x", line);
     if (library.empty())
       continue;

@@ -1,5 +1,6 @@
 // The commands that tell a build how to use the plugin: `flags` and `plugin-path`.
 #include "client/commands/commands.h"
+#include "support/console.h"
 #include "support/digest.h"
 #include "support/files.h"
 #include "support/installation.h"
@@ -65,6 +66,17 @@ llvm::Error check_loads_plugin(const std::string &program) {
                                  std::string(plugin_compilers));
 }
 
+/// The build may well name another compiler, so this only warns.
+void warn_of_likely_compiler() {
+  const char *named = std::getenv("CC");
+  std::string program = named && *named ? named : default_toolchain();
+  // Make may run us for each unit, so the usual case starts no process.
+  if (program == "clang-22" || !llvm::expectedToOptional(find_compiler(program)))
+    return;
+  if (llvm::Error error = check_loads_plugin(program))
+    tell("note: " + llvm::toString(std::move(error)));
+}
+
 llvm::Expected<ExitCode> print_flags(const FlagsOptions &options) {
   const BuiltInVariant *variant = find_built_in_variant(options.variant);
   if (!variant)
@@ -72,9 +84,10 @@ llvm::Expected<ExitCode> print_flags(const FlagsOptions &options) {
         (options.variant.empty() ? "name a variant" : "unknown variant '" + options.variant + "'") +
         "; choose from " +
         llvm::join(llvm::map_range(built_in_variants, std::mem_fn(&BuiltInVariant::name)), ", "));
-  if (!options.toolchain.empty())
-    if (llvm::Error error = check_loads_plugin(options.toolchain))
-      return error;
+  if (options.toolchain.empty())
+    warn_of_likely_compiler();
+  else if (llvm::Error error = check_loads_plugin(options.toolchain))
+    return error;
   llvm::Expected<std::string> path =
       installed_file(flag_file_name(variant->name, options.with_lto));
   if (path)

@@ -8,7 +8,8 @@ dwarfcov=$(env -u INPUT_TOKEN -u INPUT_SERVER_TOKEN "$(dirname "$0")/install.sh"
 # workflow's own, so they can already do all that the job can. Under pull_request_target and its
 # like they may be a stranger's.
 compiles_without_sandbox() {
-  [[ ${GITHUB_EVENT_NAME:-push} =~ ^(push|pull_request|merge_group|schedule|workflow_dispatch)$ &&
+  local events='push|pull_request|merge_group|create|release|schedule|workflow_dispatch'
+  [[ ${GITHUB_EVENT_NAME:-push} =~ ^($events)$ &&
     $(env -u INPUT_TOKEN "$dwarfcov" doctor) =~ sandbox\ +FAILED ]]
 }
 

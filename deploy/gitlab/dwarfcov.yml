@@ -8,6 +8,7 @@
 #     before_script:
 #       - cmake -B build -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
 #
+# The image needs glibc 2.36, curl and git, and your compiler unless you gate on a binary.
 # The gate comes from dwarfcov.toml or DWARFCOV_* variables. The server goes in the variable
 # DWARFCOV_SERVER, and its token in a masked one, DWARFCOV_TOKEN.
 .dwarfcov:
@@ -36,7 +37,8 @@
     # so they gain nothing by that.
     - |
       sandbox=
-      if [ -z "${DWARFCOV_SERVER:-}" ] && "$DWARFCOV" doctor | grep -q 'sandbox  *FAILED'; then
+      if [ -z "${DWARFCOV_SERVER:-}" ] &&
+        { "$DWARFCOV" doctor || true; } | grep 'sandbox  *FAILED' >/dev/null; then
         sandbox=--no-sandbox
       fi
     - >-

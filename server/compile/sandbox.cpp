@@ -89,7 +89,7 @@ llvm::Error check_sandbox(const Toolchain &toolchain) {
     return llvm::Error::success();
   return fail(ErrorKind::not_ready,
               "there is no sandbox to compile in: " + llvm::toString(outcome.takeError()) +
-                  "\nInstall bubblewrap and allow user namespaces. A local run of sources that "
+                  ".\nInstall bubblewrap and allow user namespaces. A local run of sources that "
                   "you trust can do without, by --no-sandbox.");
 }
 

@@ -19,9 +19,17 @@ namespace {
   _exit(1);
 }
 
+/// A build for another version lacks symbols, and so fails to load before any of it runs.
+void *load_any_build(const std::filesystem::path &folder) {
+  for (const char *version : {"22.1", "21.1"})
+    if (void *handle = dlopen((folder / plugin_build_file(version)).c_str(), RTLD_NOW))
+      return handle;
+  return nullptr;
+}
+
 void *load_build() {
   unsigned major = 0, minor = 0, patch = 0;
-  // LLVM has had this function since version 16.
+  // LLVM has had this function since version 16, but a static link may leave it out.
   using GetVersion = void (*)(unsigned *, unsigned *, unsigned *);
   if (auto get_version = reinterpret_cast<GetVersion>(dlsym(RTLD_DEFAULT, "LLVMGetVersion")))
     get_version(&major, &minor, &patch);
@@ -30,11 +38,12 @@ void *load_build() {
   Dl_info own{};
   dladdr(reinterpret_cast<void *>(&load_build), &own);
   std::filesystem::path folder = std::filesystem::canonical(own.dli_fname).parent_path();
+  if (void *handle = major == 0 ? load_any_build(folder) : nullptr)
+    return handle;
   std::filesystem::path build = folder / plugin_build_file(version);
   if (!std::filesystem::exists(build))
     refuse("the plugin is for " + std::string(plugin_compilers) + ", and " + folder.string() +
-           " has no build of it for this compiler's LLVM " +
-           (major == 0 ? "15 or older" : version));
+           " has no build of it for this compiler's LLVM" + (major == 0 ? "" : " " + version));
   void *handle = dlopen(build.c_str(), RTLD_LAZY);
   if (!handle)
     refuse(dlerror());

@@ -58,7 +58,8 @@ private:
 
 bool can_be_batched(const Scan &scan) {
   return llvm::none_of(scan.command, [](llvm::StringRef word) {
-    return word.contains("..") || !llvm::json::isUTF8(word);
+    return word.contains("../") || word.contains("/..") || word.ends_with("=..") ||
+           !llvm::json::isUTF8(word);
   });
 }
 

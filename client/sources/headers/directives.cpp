@@ -27,17 +27,22 @@ bool has_hazard(llvm::StringRef text, const Hazard &hazard) {
 
 bool needs_full_scan(llvm::StringRef text) {
   constexpr const char *in_condition = "#[ \t]*(el)?if", *anywhere = "^";
+  constexpr const char *as_macro = "define[ \t]+[A-Za-z0-9_]+[ \t]+[( ]*$";
   static const Hazard hazards[] = {
       // clang-scan-deps does not know these.
       {"embed", llvm::Regex("(#[ \t]*|__has_)$")},
       {"?\?=", llvm::Regex(anywhere)},
+      {"%:", llvm::Regex("^[ \t]*$")},
+      {"line", llvm::Regex("#[ \t]*$")},
       // These depend on the text that it leaves out, in which macros are expanded.
       {"__COUNTER__", llvm::Regex(in_condition)},
+      {"__COUNTER__", llvm::Regex(as_macro)},
       {"__LINE__", llvm::Regex(in_condition)},
       {"pop_macro", llvm::Regex("[(\"] *$")},
       {"once", llvm::Regex("(_Pragma|PRAGMA) *[(\" ]+$")},
       // "sub/../a.h" needs a directory that its printed path does not name.
       {"/../", llvm::Regex("([^.]|[^.][.])$")},
+      {"..", llvm::Regex(as_macro)},
   };
   return llvm::any_of(hazards, [&](const Hazard &hazard) { return has_hazard(text, hazard); });
 }

@@ -92,9 +92,10 @@ std::optional<std::vector<std::string>> ScanCache::find(const Scan &scan) {
 void ScanCache::add(llvm::ArrayRef<ScannedFiles> answers, const std::vector<std::string> &lookups) {
   if (answers.empty() || lookups.empty())
     return;
-  // A scan has one name for when it runs alone and one for when it leads others. So the folder does
-  // not grow with each commit, and editing a unit leaves the others' lookups alone.
-  std::string name = key_of(*answers.front().scan) + (answers.size() == 1 ? "" : "s");
+  // Names come back, so that the folder does not grow with each commit. Yet when a few units of a
+  // batch are scanned again, the others keep their lookups.
+  std::string name = key_of(*answers.front().scan) +
+                     (answers.size() == 1 ? "" : std::to_string(answers.size()) + "s");
   std::string lookups_state = state_of_lookups(lookups);
   std::vector<std::vector<std::string>> entries;
   std::set<std::string> paths(lookups.begin(), lookups.end());

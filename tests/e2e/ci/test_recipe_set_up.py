@@ -13,6 +13,8 @@ from harness import DWARFCOV, ROOT, run
 from sources import KEPT, LOST
 
 JOB = yaml.safe_load((ROOT / "deploy/gitlab/dwarfcov.yml").read_text())[".dwarfcov"]
+# As its runner starts a job. The other tests of the template use plain sh.
+GITLAB_SHELL = ["bash", "-eo", "pipefail", "-c"]
 
 
 @pytest.fixture
@@ -38,7 +40,7 @@ def github(dwarfcov, url, checksum, code, **env):
 
 
 def gitlab(dwarfcov, url, checksum, code, **env):
-    result = run("sh", "-ec", "\n".join(JOB["script"]), code=code, cwd=dwarfcov.cwd, env={
+    result = run(*GITLAB_SHELL, "\n".join(JOB["script"]), code=code, cwd=dwarfcov.cwd, env={
         **dwarfcov.env, **JOB["variables"], "TMPDIR": dwarfcov.home, "DWARFCOV_BUILD_DIR": ".",
         "DWARFCOV_TARBALL": url, "DWARFCOV_TARBALL_SHA256": checksum, **env})
     return result.stdout + result.stderr

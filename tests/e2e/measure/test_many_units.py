@@ -52,6 +52,16 @@ def test_units_are_scanned_in_one_process_and_keep_their_keys(dwarfcov):
     assert len(lone_scans(dwarfcov)) == 1 and int(alone["progress"]["reused"]) == 1
 
 
+def test_editing_some_units_of_a_batch_leaves_the_others_cached(dwarfcov):
+    sources = write_units(dwarfcov, "#define MORE 1")
+    measured_functions(dwarfcov, sources, [])
+    for source in sources[:4]:
+        dwarfcov.write(source, (dwarfcov.cwd / source).read_text() + "// Edited")
+    for _ in range(2):
+        assert measured_functions(dwarfcov, sources, []) == ALL
+    assert len(batches(dwarfcov)) == 2 and not lone_scans(dwarfcov)
+
+
 def test_a_header_that_appears_is_seen_by_a_whole_batch(dwarfcov):
     dwarfcov.write("i2/c.h", "int always(int x) { return x; }")
     sources = write_units(dwarfcov, "#include <c.h>")
@@ -70,7 +80,12 @@ def test_a_header_that_appears_is_seen_by_a_whole_batch(dwarfcov):
     '??=include "../more.h"',
     '#include "../empty/../more.h"',
     '#include "../link/up.h"',
-], ids=["embed", "pop_macro", "counter", "line", "trigraph", "through", "link"])
+    '#define L __LINE__\n#line 1000\n#if L >= 1000\n#include "../more.h"\n#endif',
+    '#define C __COUNTER__\nint first = C;\n#if C == 1\n#include "../more.h"\n#endif',
+    '%:include "../more.h"',
+    '#define UP ..\n#define S(x) #x\n#define X(x) S(x)\n#include X(../empty/UP/more.h)',
+], ids=["embed", "pop_macro", "counter", "line", "trigraph", "through", "link", "line-macro",
+        "counter-macro", "digraph", "up-macro"])
 def test_what_the_directives_alone_do_not_show(dwarfcov, text):
     dwarfcov.write("data.bin", "x")
     dwarfcov.write("more.h", "#define MORE 1")

@@ -125,3 +125,11 @@ def test_a_local_run_may_opt_out_and_gets_the_same_result(dwarfcov, without_bubb
     assert count(bare, "backup", "variables") == 3
     assert bare["variants"] == dwarfcov.json(*measure, "--db", "other.db")["variants"]
     assert [row["file"] for row in dwarfcov.json("show")["files"]] == ["a.c"]
+
+
+def test_a_compiler_may_have_a_dynamic_loader_of_its_own(dwarfcov):
+    loader = shutil.copy("/lib64/ld-linux-x86-64.so.2", dwarfcov.home)
+    compiler = shutil.copy("/usr/lib/llvm-22/bin/clang", dwarfcov.home)
+    run_program("patchelf", "--set-interpreter", loader, compiler)
+    dwarfcov.write("a.c", "int f(int x) { return x; }")
+    dwarfcov("measure", "a.c", "--variants", "stock", "--toolchain", compiler)

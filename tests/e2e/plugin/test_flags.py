@@ -129,4 +129,14 @@ def test_another_clang_is_told_which_ones_the_plugin_is_for(dwarfcov, project):
     for compiler in (OLD_CLANG, "gcc"):
         refused = dwarfcov("flags", "best", "--toolchain", compiler, code=2)
         assert refused.stdout == "" and f"{compiler} is " in refused.stderr
+        assert f"note: {compiler} is " in dwarfcov("flags", "best", env={"CC": compiler}).stderr
     assert dwarfcov("flags", "best", "--toolchain", "clang-22").stdout.strip() == flags("best")
+
+
+def test_a_compiler_that_does_not_tell_its_version_gets_the_build_that_loads(dwarfcov, project):
+    """A static link leaves LLVMGetVersion out. Here one that says nothing hides it."""
+    dwarfcov.write("silent.c", "void LLVMGetVersion() {}")
+    run("gcc", "-shared", "-fPIC", "silent.c", "-o", "silent.so", cwd=project)
+    run("clang-22", "-O2", "-g", flags("best"), "main.c", "load.c", "start.S", cwd=project,
+        env={**dwarfcov.env, "LD_PRELOAD": str(project / "silent.so")})
+    assert frames_of_crash(project / "a.out")["load"] == RIGHT
