@@ -72,7 +72,7 @@ def test_verify_finds_the_plugin_as_the_only_process_of_a_container(dwarfcov, in
     assert "Wrong under stock" in run(
         "unshare", "--map-root-user", "--mount", "sh", "-ec",
         'mount --bind "$0" "$1"; exec "$1/bin/dwarfcov" verify dead-bits.c --variants best',
-        installed, volume, cwd=dwarfcov.cwd, env=dwarfcov.env, code=1).stdout
+        installed, volume, cwd=dwarfcov.cwd, env=dwarfcov.env).stdout
 
 
 def test_the_package_depends_on_every_library_that_it_links(package, unpacked):

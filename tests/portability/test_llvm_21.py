@@ -53,6 +53,6 @@ def test_explain_and_verify_take_it(tmp_path):
     assert "register" in dwarfcov("explain", CASES / "lost-during-call.c", "--toolchain",
                                   CLANG).stdout.lower()
     report = dwarfcov("verify", CASES / "values/dead-bits.c", "--toolchain", CLANG, "--variants",
-                      "best", "--format", "json", code=1).stdout
+                      "best", "--format", "json").stdout
     assert {name for value in json.loads(report)["wrong_values"]
             for name in value["wrong_in"]} == {"stock"}

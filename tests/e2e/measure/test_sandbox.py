@@ -129,7 +129,9 @@ def test_a_local_run_may_opt_out_and_gets_the_same_result(dwarfcov, without_bubb
 
 def test_a_compiler_may_have_a_dynamic_loader_of_its_own(dwarfcov):
     loader = shutil.copy("/lib64/ld-linux-x86-64.so.2", dwarfcov.home)
-    compiler = shutil.copy("/usr/lib/llvm-22/bin/clang", dwarfcov.home)
+    for folder in ("bin", "lib/clang/22/include"):
+        (dwarfcov.home / "llvm" / folder).mkdir(parents=True)
+    compiler = shutil.copy("/usr/lib/llvm-22/bin/clang", dwarfcov.home / "llvm/bin")
     run_program("patchelf", "--set-interpreter", loader, compiler)
     dwarfcov.write("a.c", "int f(int x) { return x; }")
     dwarfcov("measure", "a.c", "--variants", "stock", "--toolchain", compiler)
