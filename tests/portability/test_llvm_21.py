@@ -54,5 +54,6 @@ def test_explain_and_verify_take_it(tmp_path):
                                   CLANG).stdout.lower()
     report = dwarfcov("verify", CASES / "values/dead-bits.c", "--toolchain", CLANG, "--variants",
                       "best", "--format", "json").stdout
-    assert {name for value in json.loads(report)["wrong_values"]
-            for name in value["wrong_in"]} == {"stock"}
+    stock, best = json.loads(report)["variants"]
+    assert int(stock["wrong"]) > 0 == int(best["wrong"])
+    assert int(best["right"]) > int(stock["right"])
