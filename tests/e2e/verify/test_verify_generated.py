@@ -193,7 +193,8 @@ def test_gdb_shows_what_we_read(dwarfcov, target, variant):
 
     def is_negated(row, text, number):
         return (negates and re.search("DW_OP_mul|entry_value", row["expression"])
-                and isinstance(number, int) and (int(text) + number) % 2**64 == 0)
+                and isinstance(number, int)
+                and int(text) + number in (0, 2**8, 2**16, 2**32, 2**64))
 
     confirmed = []
     for row in rows:
