@@ -232,12 +232,14 @@ llvm::Expected<std::string> find_compiler(const std::string &program) {
 }
 
 std::string default_toolchain() {
-  constexpr int newest_clang = 22, oldest_clang = 11;
+  constexpr int oldest_clang = 11;
   std::vector<std::string> names;
-  for (int version = newest_clang; version >= oldest_clang; --version)
-    names.push_back("clang-" + std::to_string(version));
+  llvm::append_range(names, llvm::map_range(plugin_llvm_versions, clang_name));
   // Systems that have one clang give it no number.
-  names.insert(names.begin() + 2, "clang");
+  names.emplace_back("clang");
+  for (int version = std::stoi(std::string(plugin_llvm_versions.back())) - 1;
+       version >= oldest_clang; --version)
+    names.push_back(clang_name(std::to_string(version)));
   names.emplace_back("gcc");
   auto found = llvm::find_if(
       names, [](const std::string &name) { return llvm::expectedToOptional(find_compiler(name)); });

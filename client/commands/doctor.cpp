@@ -105,7 +105,7 @@ llvm::Expected<std::string> measure_sample(const Toolchain &toolchain, bool sand
 
 bool Doctor::check_installation() {
   std::vector<std::string> missing;
-  std::string plugin_build = plugin_build_file("22.1");
+  std::string plugin_build = plugin_build_file(plugin_llvm_versions.front());
   for (std::string_view name : {plugin_file,
                                 {plugin_build},
                                 unit_program_file,

@@ -71,7 +71,8 @@ void warn_of_likely_compiler() {
   const char *named = std::getenv("CC");
   std::string program = named && *named ? named : default_toolchain();
   // Make may run us for each unit, so the usual case starts no process.
-  if (program == "clang-22" || !llvm::expectedToOptional(find_compiler(program)))
+  if (program == clang_name(plugin_llvm_versions.front()) ||
+      !llvm::expectedToOptional(find_compiler(program)))
     return;
   if (llvm::Error error = check_loads_plugin(program))
     tell("note: " + llvm::toString(std::move(error)));

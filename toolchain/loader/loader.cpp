@@ -21,7 +21,7 @@ namespace {
 
 /// A build for another version lacks symbols, and so fails to load before any of it runs.
 void *load_any_build(const std::filesystem::path &folder) {
-  for (const char *version : {"22.1", "21.1"})
+  for (std::string_view version : plugin_llvm_versions)
     if (void *handle = dlopen((folder / plugin_build_file(version)).c_str(), RTLD_NOW))
       return handle;
   return nullptr;
