@@ -26,6 +26,9 @@ inline std::string clang_name(std::string_view llvm_version) {
   return "clang-" + std::string(llvm_version.substr(0, llvm_version.find('.')));
 }
 
+/// The running program, whatever name it was started by.
+std::string own_program();
+
 /// The absolute path of `name` in PREFIX/lib/dwarfcov, from a program in either directory.
 std::string private_file(std::string_view name);
 

@@ -219,8 +219,6 @@ llvm::Expected<Symptom> find_wrong_value(const Probe &probe, const Matcher &matc
 
 } // namespace
 
-std::string own_program() { return llvm::sys::fs::getMainExecutable(nullptr, nullptr); }
-
 std::vector<std::string> Probe::compiler(const std::vector<std::string> &more) const {
   std::vector<std::string> words = {default_toolchain(), "-O2", "-g"};
   llvm::append_range(words, flags);

@@ -51,7 +51,4 @@ struct Probe {
   std::vector<std::string> strict_compiler(const std::vector<std::string> &more) const;
 };
 
-/// The running program, whatever name it was started by.
-std::string own_program();
-
 } // namespace dwarfcov

@@ -3,6 +3,7 @@
 #include "client/symptoms/source_edits.h"
 #include "support/console.h"
 #include "support/files.h"
+#include "support/installation.h"
 #include "support/output_file.h"
 #include "support/retry.h"
 #include "support/text.h"
