@@ -26,6 +26,16 @@ inline std::string clang_name(std::string_view llvm_version) {
   return "clang-" + std::string(llvm_version.substr(0, llvm_version.find('.')));
 }
 
+/// A program of the system, and the Debian package that has it.
+struct SystemProgram {
+  const char *name;
+  const char *package;
+};
+
+constexpr SystemProgram source_formatter = {"clang-format-22", "clang-format-22"};
+constexpr std::array<SystemProgram, 4> programs_of_reduce = {
+    {{"cvise", "cvise"}, source_formatter, {"gdb", "gdb"}, {"awk", "mawk"}}};
+
 /// The running program, whatever name it was started by.
 std::string own_program();
 

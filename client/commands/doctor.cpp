@@ -59,20 +59,6 @@ struct Doctor {
   v1::Diagnosis diagnosis;
 };
 
-struct OtherProgram {
-  const char *name;
-  const char *package;
-  const char *needed_for;
-};
-
-constexpr OtherProgram other_programs[] = {
-    {"git", "git", "taking the project, commit and base from a checkout"},
-    {"ld.lld-22", "lld-22", "`verify` on generated programs"},
-    {"gdb", "gdb", "`reduce`"},
-    {"cvise", "cvise", "`reduce`"},
-    {"clang-format-22", "clang-format-22", "`reduce`"},
-};
-
 constexpr const char *sandbox_advice =
     "apt install bubblewrap. The sysctls user.max_user_namespaces and "
     "kernel.unprivileged_userns_clone must be above 0, and Ubuntu's "
@@ -157,10 +143,15 @@ void Doctor::check_compilers(const ToolchainOptions &options) {
 }
 
 void Doctor::check_other_programs() {
-  for (const OtherProgram &program : other_programs)
+  auto check = [&](SystemProgram program, const std::string &needed_for) {
     if (!is_installed(program.name))
-      add_absence(program.name, std::string("It is needed for ") + program.needed_for + ".",
+      add_absence(program.name, "It is needed for " + needed_for + ".",
                   std::string("apt install ") + program.package);
+  };
+  check({"git", "git"}, "taking the project, commit and base from a checkout");
+  check({"ld.lld-22", "lld-22"}, "`verify` on generated programs");
+  for (SystemProgram program : programs_of_reduce)
+    check(program, "`reduce`");
 }
 
 void Doctor::check_database(const ConnectionOptions &options) {

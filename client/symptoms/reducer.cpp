@@ -21,7 +21,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Symptoms depend on lines, and C-Vise joins them. So each candidate is laid out afresh.
-constexpr const char *formatter = "clang-format-22";
+constexpr const char *formatter = source_formatter.name;
 constexpr const char *style = "--style={BasedOnStyle: LLVM, ColumnLimit: 100, "
                               "AllowShortFunctionsOnASingleLine: None, MaxEmptyLinesToKeep: 0}";
 
@@ -218,9 +218,9 @@ size_t count_lines(const std::string &path) {
 }
 
 llvm::Error Reducer::check_programs() {
-  for (const char *program : {"cvise", formatter, "gdb", "awk"})
-    if (!llvm::sys::findProgramByName(program))
-      return llvm::createStringError("cannot find " + llvm::Twine(program) + "; install it");
+  for (SystemProgram program : programs_of_reduce)
+    if (!llvm::sys::findProgramByName(program.name))
+      return llvm::createStringError("cannot find " + llvm::Twine(program.name) + "; install it");
   return llvm::Error::success();
 }
 
