@@ -44,6 +44,13 @@ bool is_within(std::string_view path, std::string_view directory) {
          (directory == "/" || path.size() == directory.size() || path[directory.size()] == '/');
 }
 
+llvm::SmallVector<llvm::StringRef, 8> path_and_parents(llvm::StringRef path) {
+  llvm::SmallVector<llvm::StringRef, 8> paths;
+  for (; !path.empty(); path = llvm::sys::path::parent_path(path))
+    paths.push_back(path);
+  return paths;
+}
+
 std::string real_directory(const std::string &base, const std::string &path) {
   std::error_code error;
   std::string real = std::filesystem::weakly_canonical(std::filesystem::path(base) / path, error);

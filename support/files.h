@@ -21,6 +21,9 @@ std::string absolute_from(const std::string &base, const std::string &path);
 /// Whether `path` is `directory` or below it. Both are as absolute_from returns them.
 bool is_within(std::string_view path, std::string_view directory);
 
+/// `path` and each directory that it names above it: "a/b/c", "a/b", "a". They point into `path`.
+llvm::SmallVector<llvm::StringRef, 8> path_and_parents(llvm::StringRef path);
+
 /// `path` taken from `base`, with its symbolic links resolved as far as it exists.
 std::string real_directory(const std::string &base, const std::string &path);
 /// Works like real_directory, except that a link in the last component stays.

@@ -148,10 +148,10 @@ void ManifestBuilder::add_unit(PendingUnit &pending) {
   }
   pending.unit.mutable_files()->Add(file_positions.begin(), file_positions.end());
   // These exist anyway. Leaving them out gives a unit one key, however it was scanned.
-  for (llvm::StringRef directory : with_files.keys())
-    for (; !passed.empty() && !directory.empty();
-         directory = llvm::sys::path::parent_path(directory))
-      passed.erase(directory.str());
+  if (!passed.empty())
+    for (llvm::StringRef directory : with_files.keys())
+      for (llvm::StringRef path : path_and_parents(directory))
+        passed.erase(path.str());
   for (const auto &[path, target] : links) {
     v1::Link &link = *pending.unit.add_links();
     link.set_path(path);

@@ -5,7 +5,6 @@
 #include "support/files.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/Path.h"
 
 namespace dwarfcov {
 namespace {
@@ -117,10 +116,8 @@ llvm::Error check_output_path(const std::string &path) {
 }
 
 bool contains_path_or_parent(const std::set<std::string> &paths, const std::string &file) {
-  for (llvm::StringRef path = file; !path.empty(); path = llvm::sys::path::parent_path(path))
-    if (paths.contains(path.str()))
-      return true;
-  return false;
+  return llvm::any_of(path_and_parents(file),
+                      [&](llvm::StringRef path) { return paths.contains(path.str()); });
 }
 
 } // namespace dwarfcov

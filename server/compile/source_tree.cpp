@@ -22,8 +22,7 @@ llvm::Error check_no_file_is_a_directory(const v1::Plan &plan) {
     if (!paths.insert(file.path()).second)
       return llvm::createStringError("the file '" + file.path() + "' is given twice");
   for (const v1::File &file : plan.files())
-    for (llvm::StringRef parent = llvm::sys::path::parent_path(file.path()); !parent.empty();
-         parent = llvm::sys::path::parent_path(parent))
+    for (llvm::StringRef parent : path_and_parents(llvm::sys::path::parent_path(file.path())))
       if (paths.contains(parent))
         return llvm::createStringError("'" + parent +
                                        "' is given as a file, and as the directory " + "of '" +

@@ -6,8 +6,6 @@
 #include "support/digest.h"
 #include "support/files.h"
 
-#include "llvm/Support/Path.h"
-
 namespace dwarfcov {
 namespace {
 
@@ -93,8 +91,7 @@ UnitRecord make_unit_record(const v1::Plan &plan, const v1::PlannedUnit &unit,
   for (const v1::File *file : files_of(plan, unit)) {
     add_source(file->path(), *file);
     // The debug info names a header as it was included.
-    for (llvm::StringRef target = file->path(); !target.empty();
-         target = llvm::sys::path::parent_path(target))
+    for (llvm::StringRef target : path_and_parents(file->path()))
       for (const v1::Link *link :
            llvm::make_second_range(llvm::make_range(links_by_target.equal_range(target))))
         add_source(absolute_from(link->path(), "./" + file->path().substr(target.size())), *file);
