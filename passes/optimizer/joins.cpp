@@ -37,6 +37,13 @@ bool is_empty_edge(const BasicBlock &block) {
          !(before && before->getSingleSuccessor());
 }
 
+/// Whether some path to the block may tell which way it branches. Its only predecessor may be
+/// merged into it first.
+bool may_be_threaded(const BasicBlock &block) {
+  const BasicBlock *before = block.getSinglePredecessor();
+  return !block.getUniqueSuccessor() && (!before || is_light(*before));
+}
+
 /// The record that ends a variable at a join has poison of this width. A later pass may make the
 /// phi that was missing, and we can then tell it from the assignment of an unknown value.
 constexpr unsigned unmerged_bits = 2;
@@ -71,12 +78,15 @@ public:
     }
   }
 
-  Corrections after_light_blocks(EndsAtJoins &added_ends) && {
+  Corrections after_light_blocks(EndsAtJoins &added_ends,
+                                 std::vector<ValueAtStart> *agreed_values) && {
     ends = &added_ends;
+    agreed = agreed_values;
     for (BasicBlock *block : llvm::ReversePostOrderTraversal<llvm::Function *>(&function))
       if (variables.contains(block) && is_light(*block))
         for (BasicBlock *join : llvm::successors(block))
-          if (!join->getUniquePredecessor() && !join->isEHPad())
+          if ((!join->getUniquePredecessor() || (agreed && may_be_threaded(*block))) &&
+              !join->isEHPad())
             for (Record *model : llvm::to_vector(variables[block]))
               restate(*model, block, *join);
     return std::move(corrections);
@@ -165,8 +175,11 @@ private:
       return;
     bool all_agree = llvm::all_equal(llvm::make_second_range(arrivals));
     bool is_dropped = light && is_empty_edge(*light);
-    if (all_agree && !is_dropped)
+    if (all_agree && !is_dropped) {
+      if (agreed && may_be_threaded(*light) && !arrivals[0].second.operands.empty())
+        agreed->push_back({&join, &model, arrivals[0].second});
       return;
+    }
     Description description = all_agree ? arrivals[0].second : merge_by_phi(join, arrivals);
     Fault fault = Fault::none;
     if (!all_agree && description.operands.empty()) {
@@ -271,6 +284,7 @@ private:
   llvm::Function &function;
   Corrections corrections;
   EndsAtJoins *ends = nullptr;
+  std::vector<ValueAtStart> *agreed = nullptr;
   llvm::DenseMap<VariableInstance, Instance> instances;
   llvm::DenseMap<std::pair<const BasicBlock *, llvm::DebugVariable>, Assigned> assigned;
   /// For each block, one record of each variable that it assigns.
@@ -325,8 +339,10 @@ void EndsAtJoins::take_back_needless() && {
   }
 }
 
-Corrections restate_after_light_blocks(llvm::Function &function, EndsAtJoins &ends) {
-  return function.size() < 3 ? Corrections(function) : Restater(function).after_light_blocks(ends);
+Corrections restate_after_light_blocks(llvm::Function &function, EndsAtJoins &ends,
+                                       std::vector<ValueAtStart> *agreed) {
+  return function.size() < 3 ? Corrections(function)
+                             : Restater(function).after_light_blocks(ends, agreed);
 }
 
 Corrections restate_after_suspensions(llvm::Function &function) {

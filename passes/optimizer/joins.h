@@ -1,7 +1,7 @@
 // Says what a variable holds where paths join, when LLVM's records leave that open.
 #pragma once
 
-#include "passes/optimizer/corrections.h"
+#include "passes/optimizer/thread_watch.h"
 #include "llvm/IR/ValueHandle.h"
 
 namespace dwarfcov {
@@ -35,7 +35,9 @@ private:
 ///   columns = 80;  if (wide) columns = 132;  show(1);      with the branch gone, 80 at the call
 ///
 /// Call this before such a pass. It adds records at the join after each block that is light enough.
-Corrections restate_after_light_blocks(llvm::Function &function, EndsAtJoins &ends);
+/// If there is an `agreed`, that gets what needs no record unless the pass copies such a block.
+Corrections restate_after_light_blocks(llvm::Function &function, EndsAtJoins &ends,
+                                       std::vector<ValueAtStart> *agreed = nullptr);
 
 /// A pass that copies a block makes phis for its values, but no records for those.
 Corrections restate_at_phis(llvm::Function &function);

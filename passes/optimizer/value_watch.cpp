@@ -86,6 +86,13 @@ public:
     return corrections;
   }
 
+  Corrections restore_records(llvm::ArrayRef<std::pair<Record *, FormulaId>> emptied) {
+    Corrections corrections(watch.function);
+    for (auto [record, old] : emptied)
+      check(*record, old, corrections);
+    return corrections;
+  }
+
 private:
   struct Evaluation {
     Lanes lanes;
@@ -338,6 +345,18 @@ private:
 
 Corrections ValueWatch::check() && {
   return records.empty() ? Corrections(function) : Checker(*this).check_records();
+}
+
+Corrections ValueWatch::restore() && {
+  llvm::DenseMap<const Record *, const SavedRecord *> by_address;
+  for (const SavedRecord &saved : records)
+    by_address[saved.record] = &saved;
+  llvm::SmallVector<std::pair<Record *, FormulaId>> emptied;
+  for (Record *record : true_records(function))
+    if (const SavedRecord *saved = record->isKillLocation() ? by_address.lookup(record) : nullptr;
+        saved && saved->variable == llvm::DebugVariable(record))
+      emptied.emplace_back(record, saved->formula);
+  return emptied.empty() ? Corrections(function) : Checker(*this).restore_records(emptied);
 }
 
 } // namespace dwarfcov

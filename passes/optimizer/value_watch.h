@@ -20,6 +20,9 @@ public:
   explicit ValueWatch(llvm::Function &function);
 
   Corrections check() &&;
+  /// Only describes the records that the pass has emptied. This is for a pass that changes no
+  /// value, but copies instructions in ways that would look like it.
+  Corrections restore() &&;
 
 private:
   class Checker;

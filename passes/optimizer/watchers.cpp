@@ -1,6 +1,7 @@
 // The table of watched passes, and the callbacks that follow it.
 #include "passes/optimizer/watchers.h"
 
+#include "passes/optimizer/argument_watch.h"
 #include "passes/optimizer/joins.h"
 #include "passes/optimizer/latch_watch.h"
 #include "passes/optimizer/value_watch.h"
@@ -19,7 +20,8 @@ enum Risk : uint8_t {
   changes_values = 1,
   drops_blocks = 2,
   deletes_stores = 4,
-  cuts_variables = 8
+  cuts_variables = 8,
+  copies_blocks = 16
 };
 
 /// Watching every pass would double the optimizer's time. tests/bench/verify_trace.py finds those
@@ -32,7 +34,7 @@ unsigned risks_of(llvm::StringRef pass_class) {
       .Case("ReassociatePass", changes_values)
       .Case("CorrelatedValuePropagationPass", changes_values)
       .Case("SimplifyCFGPass", drops_blocks)
-      .Case("JumpThreadingPass", drops_blocks)
+      .Case("JumpThreadingPass", drops_blocks | copies_blocks)
       .Case("DSEPass", deletes_stores)
       .Case("SROAPass", cuts_variables)
       .Default(0);
@@ -50,6 +52,12 @@ public:
         if (node.getFunction().isPresplitCoroutine() && can_have_shadows(node.getFunction()))
           restate_after_suspensions(node.getFunction()).apply();
 
+    if (pass_class == "DeadArgumentEliminationPass" && handler.is_correcting())
+      for (const llvm::Function &function : *llvm::any_cast<const llvm::Module *>(unit))
+        if (can_have_shadows(function))
+          if (ArgumentWatch watch(const_cast<llvm::Function &>(function)); !watch.is_empty())
+            arguments.push_back(std::move(watch));
+
     if (pass_class == "LoopRotatePass" && handler.is_wanted())
       if (const auto *loop = llvm::any_cast<const llvm::Loop *>(unit);
           can_have_shadows(*loop->getHeader()->getParent()))
@@ -63,7 +71,7 @@ public:
     if (std::exchange(has_rotated, false) && handler.is_correcting())
       restate_at_phis(function).apply();
     if (risks & drops_blocks)
-      handle(pass_class, restate_after_light_blocks(function, ends.emplace()));
+      watch_blocks(pass_class, function, (risks & copies_blocks) && handler.is_correcting());
     if (risks & changes_values)
       values.emplace(function);
     if (risks & deletes_stores)
@@ -86,6 +94,8 @@ public:
         handle(pass_class, std::move(*stores));
       if (cut)
         handle(pass_class, correct_merged_fragments(*cut));
+      for (ArgumentWatch &watch : arguments)
+        std::move(watch).apply();
     }
     if (ends && handler.listener)
       ends->report_dropped([&](const llvm::DILocalVariable &variable, Fault fault) {
@@ -93,6 +103,10 @@ public:
       });
     if (ends)
       std::move(*ends).take_back_needless();
+    if (threads && !preserved.areAllPreserved())
+      std::move(*threads).check().apply();
+    arguments.clear();
+    threads.reset();
     ends.reset();
     cut = nullptr;
     latch.reset();
@@ -101,6 +115,15 @@ public:
   }
 
 private:
+  void watch_blocks(llvm::StringRef pass_class, llvm::Function &function, bool may_thread) {
+    std::vector<ValueAtStart> agreed;
+    Corrections corrections =
+        restate_after_light_blocks(function, ends.emplace(), may_thread ? &agreed : nullptr);
+    if (!agreed.empty())
+      threads.emplace(function, agreed);
+    handle(pass_class, std::move(corrections));
+  }
+
   template <class Findings> void handle(llvm::StringRef pass_class, Findings &&findings) {
     handler.handle(handler.listener ? callbacks.getPassNameForClassName(pass_class) : "",
                    std::forward<Findings>(findings));
@@ -111,6 +134,8 @@ private:
   bool has_rotated = false;
   llvm::Function *cut = nullptr;
   std::optional<EndsAtJoins> ends;
+  std::optional<ThreadWatch> threads;
+  std::vector<ArgumentWatch> arguments;
   std::optional<LatchWatch> latch;
   std::optional<ValueWatch> values;
   std::optional<StoreWatch> stores;

@@ -54,6 +54,13 @@ private:
   std::function<void(llvm::Function &)> run;
 };
 
+llvm::Pass *create_correcting_pass(std::function<void(llvm::MachineFunction &)> run) {
+  auto observe = [run = std::move(run)](llvm::MachineFunction &function, llvm::Pass &) {
+    run(function);
+  };
+  return new ObserverPass("Correct records for dwarfcov", observe);
+}
+
 llvm::Pass *create_history_pass(const std::shared_ptr<CompileState> &state,
                                 Pipeline::HistorySaver save, char &id) {
   auto observe = [state, save](const llvm::MachineFunction &function, llvm::Pass &) {
@@ -97,10 +104,11 @@ void Pipeline::run_on_ir_after(llvm::StringRef anchor, std::function<void(llvm::
 }
 
 void Pipeline::run_after(char &anchor_id, std::function<void(llvm::MachineFunction &)> run) {
-  auto observe = [run = std::move(run)](llvm::MachineFunction &function, llvm::Pass &) {
-    run(function);
-  };
-  config.insertPass(&anchor_id, new ObserverPass("Correct records for dwarfcov", observe));
+  config.insertPass(&anchor_id, create_correcting_pass(std::move(run)));
+}
+
+void Pipeline::run_after(llvm::StringRef anchor, std::function<void(llvm::MachineFunction &)> run) {
+  insert_after(anchor, create_correcting_pass(std::move(run)));
 }
 
 void Pipeline::save_history_after(char &anchor_id, HistorySaver save) {

@@ -40,6 +40,7 @@ struct Pipeline {
   /// These run a function that invalidates no analysis. Each anchor must be in the pipeline once.
   void run_on_ir_after(llvm::StringRef anchor, std::function<void(llvm::Function &)> run);
   void run_after(char &anchor_id, std::function<void(llvm::MachineFunction &)> run);
+  void run_after(llvm::StringRef anchor, std::function<void(llvm::MachineFunction &)> run);
 
   /// These two do nothing unless the compile `tracks`.
   void save_history_after(char &anchor_id, HistorySaver save);

@@ -3,11 +3,13 @@
 
 #include "passes/optimizer/joins.h"
 #include "passes/optimizer/misplaced.h"
+#include "passes/optimizer/value_watch.h"
 #include "passes/plugin/chosen_variants.h"
 #include "passes/repairs/branch_watch.h"
 #include "passes/selection/duplication.h"
 #include "passes/selection/loop_watch.h"
 #include "passes/selection/preparation.h"
+#include "passes/selection/replacement_watch.h"
 #include "passes/selection/selection_watch.h"
 #include "llvm/CodeGen/Passes.h"
 
@@ -26,13 +28,21 @@ void add_ir_corrections(Pipeline &pipeline) {
     fault_handler().handle("codegenprepare",
                            restate_after_light_blocks(function, (*ends)[&function]));
   });
-  if (pipeline.repairs)
-    pipeline.run_on_ir_after(last_ir_pass,
-                             [state = pipeline.state, ends](llvm::Function &function) {
-                               if (auto own = ends->extract(&function))
-                                 std::move(own.mapped()).take_back_needless();
-                               prepare_for_selection(function, state->addresses);
-                             });
+  if (!pipeline.repairs)
+    return;
+  // CodeGenPrepare copies a comparison to each block that uses it, and leaves its records empty.
+  auto values = std::make_shared<std::map<const llvm::Function *, ValueWatch>>();
+  pipeline.run_on_ir_after("gc-lowering", [values](llvm::Function &function) {
+    values->try_emplace(&function, function);
+  });
+  pipeline.run_on_ir_after(last_ir_pass,
+                           [state = pipeline.state, ends, values](llvm::Function &function) {
+                             if (auto watch = values->extract(&function))
+                               std::move(watch.mapped()).restore().apply();
+                             if (auto own = ends->extract(&function))
+                               std::move(own.mapped()).take_back_needless();
+                             prepare_for_selection(function, state->addresses);
+                           });
 }
 
 void add_selection_watch(Pipeline &pipeline) {
@@ -44,6 +54,14 @@ void add_selection_watch(Pipeline &pipeline) {
     if (auto watch = watches->extract(&code.getFunction()))
       std::move(watch.mapped()).correct(code);
   });
+
+  if (pipeline.triple.isX86()) {
+    auto replacements = std::make_shared<ReplacementWatch>();
+    pipeline.run_after("x86-isel",
+                       [replacements](llvm::MachineFunction &code) { replacements->start(code); });
+    pipeline.run_after(llvm::TwoAddressInstructionPassID,
+                       [replacements](llvm::MachineFunction &code) { replacements->stop(code); });
+  }
 
   auto named = std::make_shared<NamedRegisters>();
   pipeline.run_after(llvm::FinalizeISelID,
