@@ -201,9 +201,10 @@ FormulaId Formulas::of(llvm::Value *value, unsigned depth) {
     formula.detail = real->getValue().bitcastToAPInt().getZExtValue();
   } else if (llvm::isa<llvm::ConstantPointerNull>(value)) {
     formula.opcode = Formula::constant;
-  } else if (addresses == Addresses::computed && llvm::isa<llvm::GetElementPtrInst>(value) &&
-             depth < most_depth) {
-    copy_address(llvm::cast<llvm::GEPOperator>(*value), depth, formula);
+  } else if (llvm::isa<llvm::GetElementPtrInst>(value)) {
+    formula.hides_address = addresses == Addresses::leaves;
+    if (!formula.hides_address && depth < most_depth)
+      copy_address(llvm::cast<llvm::GEPOperator>(*value), depth, formula);
   } else if (const auto *instruction = llvm::dyn_cast<Instruction>(value);
              instruction && depth < most_depth) {
     for (const llvm::Use &operand : modelled_operands(*instruction))

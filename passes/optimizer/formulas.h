@@ -25,6 +25,8 @@ struct Formula {
   unsigned opcode = leaf;
   uint8_t bits = 0;
   bool is_real = false;
+  /// Whether it is a leaf only because addresses are not computed.
+  bool hides_address = false;
   /// Whether it was copied from a value, rather than from a step of a record's expression.
   bool is_copied = false;
   uint8_t promises = 0;

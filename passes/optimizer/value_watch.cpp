@@ -103,6 +103,9 @@ private:
     uint64_t opaque_leaves = 0;
     /// Whether any step was an instruction, which a pass may have rewritten in that way.
     bool has_instructions = false;
+    /// Whether a leaf is an address that the pass has deleted. What now stands for that computes it
+    /// from other leaves.
+    bool has_lost_address = false;
   };
 
   struct Change {
@@ -173,8 +176,9 @@ private:
   }
 
   bool is_comparable(FormulaId old, FormulaId now) {
-    return !evaluation(old).has_instructions ||
-           !(evaluation(now).opaque_leaves & ~evaluation(old).leaves);
+    const Evaluation &before = evaluation(old);
+    return !before.has_lost_address &&
+           (!before.has_instructions || !(evaluation(now).opaque_leaves & ~before.leaves));
   }
 
   LaneMask differing_lanes(FormulaId old, FormulaId now) {
@@ -314,6 +318,7 @@ private:
       result.leaves = uint64_t(1) << (leaf_count++ % 64);
       if (id >= old_count && !llvm::isa_and_nonnull<llvm::Argument>(formula.value()))
         result.opaque_leaves = result.leaves;
+      result.has_lost_address = formula.hides_address && !formula.value();
       if (id < old_count && is_false_phi[id])
         result.leaves = ~uint64_t(0);
       return result;
@@ -324,6 +329,7 @@ private:
       operands.push_back(&operand.lanes);
       result.leaves |= operand.leaves;
       result.opaque_leaves |= operand.opaque_leaves;
+      result.has_lost_address |= operand.has_lost_address;
       result.has_instructions |= formula.is_copied || operand.has_instructions;
     }
     result.lanes = evaluate(formulas, formula, operands);
