@@ -33,7 +33,7 @@ llvm::ArrayRef<llvm::Use> modelled_operands(const Instruction &instruction) {
                                       instruction.getOpcode()) ||
         instruction.getFastMathFlags().any())
       return {};
-  } else if (!llvm::isa<llvm::BinaryOperator, llvm::ICmpInst, llvm::SelectInst, llvm::TruncInst,
+  } else if (!llvm::isa<llvm::BinaryOperator, llvm::CmpInst, llvm::SelectInst, llvm::TruncInst,
                         llvm::ZExtInst, llvm::SExtInst, llvm::BitCastInst, llvm::PtrToIntInst,
                         llvm::IntToPtrInst, llvm::FreezeInst>(instruction)) {
     return {};
@@ -44,7 +44,7 @@ llvm::ArrayRef<llvm::Use> modelled_operands(const Instruction &instruction) {
 }
 
 uint64_t detail_of(const Instruction &instruction) {
-  if (const auto *comparison = llvm::dyn_cast<llvm::ICmpInst>(&instruction))
+  if (const auto *comparison = llvm::dyn_cast<llvm::CmpInst>(&instruction))
     return comparison->getPredicate();
   const auto *call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
   return call ? call->getIntrinsicID() : 0;

@@ -119,6 +119,14 @@ Outcome compute(const Formula &formula, llvm::ArrayRef<APInt> operands) {
     return exact_if(first.isNegative() == operands[1].isNegative(),
                     APInt(1, llvm::ICmpInst::compare(first, operands[1],
                                                      llvm::CmpInst::Predicate(formula.detail))));
+  case Instruction::FCmp: {
+    const llvm::fltSemantics &format =
+        first.getBitWidth() == 32 ? llvm::APFloat::IEEEsingle() : llvm::APFloat::IEEEdouble();
+    llvm::APFloat left(format, first), right(format, operands[1]);
+    return {.value = APInt(
+                1, llvm::FCmpInst::compare(left, right, llvm::CmpInst::Predicate(formula.detail))),
+            .is_undefined = left.isNaN() || right.isNaN()};
+  }
   case Instruction::Select:
     return {operands[first.isZero() ? 2 : 1]};
   case Instruction::Call:

@@ -33,7 +33,7 @@ ValueWatch::ValueWatch(llvm::Function &function)
     if (phi && !phi->getType()->isPointerTy())
       for (auto [from, value] : llvm::zip(phi->blocks(), phi->incoming_values()))
         if (!llvm::isa<llvm::UndefValue>(value))
-          edges.push_back({id, from, formulas.of(value)});
+          edges.push_back({id, from, phi->getParent(), formulas.of(value)});
   }
 }
 
@@ -103,9 +103,10 @@ private:
     uint64_t opaque_leaves = 0;
     /// Whether any step was an instruction, which a pass may have rewritten in that way.
     bool has_instructions = false;
-    /// Whether a leaf is an address that the pass has deleted. What now stands for that computes it
-    /// from other leaves.
-    bool has_lost_address = false;
+    /// Those that hide the arithmetic of an address, which the other formula may spell out.
+    uint64_t address_leaves = 0;
+    /// Whether the pass has deleted a leaf, and so may compute it from new ones.
+    bool has_deleted_leaf = false;
   };
 
   struct Change {
@@ -131,9 +132,11 @@ private:
   /// Returns whether it found any. What a false phi held cannot be described.
   bool find_false_phis() {
     bool has_found = false;
-    for (auto [id, from, old] : watch.edges) {
+    for (auto [id, from, to, old] : watch.edges) {
       auto *phi = llvm::dyn_cast_or_null<llvm::PHINode>(formulas[id].value());
-      int index = phi && !is_false_phi[id] ? phi->getBasicBlockIndex(from) : -1;
+      // A phi of another block may have replaced it, as at the exit of a loop.
+      int index =
+          phi && phi->getParent() == to && !is_false_phi[id] ? phi->getBasicBlockIndex(from) : -1;
       if (index < 0 ||
           (!has_changed[old] && formulas[old].value() == phi->getIncomingValue(index)) ||
           llvm::isa<llvm::UndefValue>(phi->getIncomingValue(index)))
@@ -177,8 +180,10 @@ private:
 
   bool is_comparable(FormulaId old, FormulaId now) {
     const Evaluation &before = evaluation(old);
-    return !before.has_lost_address &&
-           (!before.has_instructions || !(evaluation(now).opaque_leaves & ~before.leaves));
+    const Evaluation &after = evaluation(now);
+    return (before.address_leaves == after.address_leaves || !(after.leaves & ~before.leaves)) &&
+           (!(before.has_instructions || before.has_deleted_leaf) ||
+            !(after.opaque_leaves & ~before.leaves));
   }
 
   LaneMask differing_lanes(FormulaId old, FormulaId now) {
@@ -311,14 +316,17 @@ private:
   Evaluation evaluate_from(FormulaId id, llvm::ArrayRef<FormulaId> inputs) {
     const Formula &formula = formulas[id];
     if (formula.opcode == Formula::leaf && !inputs.empty())
-      return {evaluations.at(inputs[0]).lanes, evaluations.at(inputs[0]).leaves};
+      return {.lanes = evaluations.at(inputs[0]).lanes,
+              .leaves = evaluations.at(inputs[0]).leaves,
+              .address_leaves = evaluations.at(inputs[0]).address_leaves};
     Evaluation result;
     if (formula.opcode == Formula::leaf) {
       result.lanes = make_inputs(formula, formulas.layout, random);
       result.leaves = uint64_t(1) << (leaf_count++ % 64);
       if (id >= old_count && !llvm::isa_and_nonnull<llvm::Argument>(formula.value()))
         result.opaque_leaves = result.leaves;
-      result.has_lost_address = formula.hides_address && !formula.value();
+      result.address_leaves = formula.hides_address ? result.leaves : 0;
+      result.has_deleted_leaf = !formula.value();
       if (id < old_count && is_false_phi[id])
         result.leaves = ~uint64_t(0);
       return result;
@@ -329,7 +337,8 @@ private:
       operands.push_back(&operand.lanes);
       result.leaves |= operand.leaves;
       result.opaque_leaves |= operand.opaque_leaves;
-      result.has_lost_address |= operand.has_lost_address;
+      result.address_leaves |= operand.address_leaves;
+      result.has_deleted_leaf |= operand.has_deleted_leaf;
       result.has_instructions |= formula.is_copied || operand.has_instructions;
     }
     result.lanes = evaluate(formulas, formula, operands);

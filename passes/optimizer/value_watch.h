@@ -41,6 +41,7 @@ private:
   struct SavedEdge {
     FormulaId phi;
     const llvm::BasicBlock *from;
+    const llvm::BasicBlock *to;
     FormulaId formula;
   };
 

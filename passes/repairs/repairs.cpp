@@ -35,7 +35,7 @@ void repair_assignments(Machine &machine, Variables &variables, const CodeHistor
   withdraw_truncated_values(context);
   withdraw_miscut_fragments(context);
   withdraw_reused_arguments(context);
-  start_stack_arguments_at_entry(context);
+  start_arguments_at_entry(context);
   if (may_add_lists && machine.target.architecture->is_known())
     track_stack_homes(context);
   advance_late_records(context);

@@ -45,7 +45,7 @@ void withdraw_ambiguous_comparisons(RepairContext &context);
 void withdraw_truncated_values(RepairContext &context);
 void withdraw_miscut_fragments(RepairContext &context);
 // stack_variables.cpp
-void start_stack_arguments_at_entry(RepairContext &context);
+void start_arguments_at_entry(RepairContext &context);
 void track_stack_homes(RepairContext &context);
 // late_records.cpp
 void advance_late_records(RepairContext &context);

@@ -50,8 +50,9 @@ std::optional<Form> form_of(const Machine &machine, const Home &home) {
 
 } // namespace
 
-/// The record of an argument on the stack follows the prologue, though its slot is there before.
-void start_stack_arguments_at_entry(RepairContext &context) {
+/// The record of an argument on the stack follows the prologue, though its slot is there before. So
+/// does that of a shadow.
+void start_arguments_at_entry(RepairContext &context) {
   auto &[machine, variables, history, ir, assignments, added] = context;
   const Node &entry = machine.graph.nodes[1];
   Node prologue = {.begin = entry.begin, .end = entry.begin};
@@ -66,7 +67,9 @@ void start_stack_arguments_at_entry(RepairContext &context) {
         variable.identity.getInlinedAt() || !variable.overlapping.empty())
       continue;
     Cell cell = machine.entry_cell(machine.values.core(assignment.operands[0].term));
-    if (cell != none && machine.cells[cell].is_slot() && !machine.cells[cell].is_spill_slot) {
+    if (cell != none && assignment.operands[0].term.offset == 0 &&
+        (machine.cells[cell].is_slot() ? !machine.cells[cell].is_spill_slot
+                                       : is_shadow(variable.identity.getVariable()))) {
       added.push_back(assignment);
       added.back().step = entry.begin;
       added.back().is_repeat = true;

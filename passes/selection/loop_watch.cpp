@@ -14,6 +14,42 @@ constexpr unsigned most_depth = 8;
 /// A counter of 64 bits with a smaller step than this does not wrap in the life of a program.
 constexpr uint64_t small_step = 1 << 16;
 
+/// A sum of multiples, in which what is added and taken away again cancels out.
+class LinearSum {
+public:
+  explicit LinearSum(Formulas &formulas) : formulas(formulas) {}
+
+  void add(FormulaId id, uint64_t factor, unsigned depth = 0) {
+    const Formula &formula = formulas[id];
+    bool is_sum = formula.opcode == Instruction::Add || formula.opcode == Instruction::Sub;
+    if (formula.opcode == Formula::constant) {
+      constant += factor * formula.detail;
+    } else if (is_sum && depth < most_depth) {
+      add(formula.operands[0], factor, depth + 1);
+      add(formula.operands[1], formula.opcode == Instruction::Add ? factor : -factor, depth + 1);
+    } else {
+      factors[id] += factor;
+    }
+  }
+
+  bool has_cancelled() const { return llvm::is_contained(llvm::make_second_range(factors), 0); }
+
+  FormulaId total(unsigned bits) const {
+    FormulaId sum = formulas.number(constant, bits);
+    for (auto [id, factor] : factors)
+      if (factor != 0)
+        sum = formulas.binary(Instruction::Add,
+                              formulas.binary(Instruction::Mul, id, formulas.number(factor, bits)),
+                              sum);
+    return sum;
+  }
+
+private:
+  Formulas &formulas;
+  llvm::SmallMapVector<FormulaId, uint64_t, 4> factors;
+  uint64_t constant = 0;
+};
+
 } // namespace
 
 std::optional<LoopWatch::Counter> LoopWatch::as_counter(llvm::Value *value) {
@@ -64,6 +100,17 @@ FormulaId LoopWatch::by_other_counter(FormulaId id) {
     uint64_t size = llvm::AbsoluteValue(other->step);
     bool is_multiple = width >= bits && (size == 1 || lost.step % other->step == 0);
     bool cannot_wrap = size < small_step && (width == 64 || phi.getType()->isPointerTy());
+    // Where both start from one value, that need not be anywhere.
+    if (is_multiple && width == bits) {
+      LinearSum sum(formulas);
+      uint64_t factor = other->step == -1 ? -uint64_t(lost.step) : lost.step / other->step;
+      sum.add(formulas.of(&phi), factor);
+      sum.add(other->start, -factor);
+      sum.add(lost.start, 1);
+      if (FormulaId total = sum.has_cancelled() ? substitute(sum.total(bits), 1) : none;
+          total != none)
+        return total;
+    }
     // A start that is no constant must still be in some register.
     int rank = 2 * (formulas[other->start].opcode == Formula::constant) + is_multiple;
     if ((!is_multiple && !cannot_wrap) || rank <= best_rank)
