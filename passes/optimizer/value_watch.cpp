@@ -105,8 +105,6 @@ private:
     bool has_instructions = false;
     /// Those that hide the arithmetic of an address, which the other formula may spell out.
     uint64_t address_leaves = 0;
-    /// Whether the pass has deleted a leaf, and so may compute it from new ones.
-    bool has_deleted_leaf = false;
   };
 
   struct Change {
@@ -162,7 +160,7 @@ private:
     if (!is_comparable(old, now))
       std::tie(old, now) = cut_at_shared_values(old, now);
     LaneMask differing = differing_lanes(old, now);
-    if (!differing)
+    if (!differing || agree_on_every_edge(old, now))
       return;
     LaneMask possible = lanes_reaching(*record.getParent(), old) & evaluation(old).lanes.defined;
     bool is_false = differing & possible;
@@ -178,12 +176,40 @@ private:
                           is_false ? Fault::falsified : Fault::none);
   }
 
+  /// A pass may put another phi in the place of one, and point the records to it. That is right if
+  /// it has only narrowed the phi, and wrong if it has folded a user into it.
+  bool agree_on_every_edge(FormulaId old, FormulaId now) {
+    auto only_leaf = [&](FormulaId id) {
+      while (formulas[id].operands.size() == 1)
+        id = formulas[id].operands[0];
+      return id;
+    };
+    auto with_leaf = [&](auto &self, FormulaId id, FormulaId leaf) -> FormulaId {
+      Formula formula = formulas[id];
+      if (formula.operands.size() != 1)
+        return leaf;
+      formula.operands = {self(self, formula.operands[0], leaf)};
+      formula.handle = nullptr;
+      return formulas.add(std::move(formula));
+    };
+    auto edges = std::ranges::equal_range(watch.edges, only_leaf(old), {}, &SavedEdge::phi);
+    const auto *phi = llvm::dyn_cast_or_null<llvm::PHINode>(formulas[only_leaf(now)].value());
+    return phi && !edges.empty() && !formulas[only_leaf(old)].value() &&
+           llvm::all_of(edges, [&](const SavedEdge &edge) {
+             int index = edge.to == phi->getParent() ? phi->getBasicBlockIndex(edge.from) : -1;
+             if (index < 0)
+               return false;
+             FormulaId after = with_leaf(with_leaf, now, formulas.of(phi->getIncomingValue(index)));
+             const Lanes &before = evaluation(with_leaf(with_leaf, old, edge.formula)).lanes;
+             return before.defined && !(before.defined & ~before.equal_to(evaluation(after).lanes));
+           });
+  }
+
   bool is_comparable(FormulaId old, FormulaId now) {
     const Evaluation &before = evaluation(old);
     const Evaluation &after = evaluation(now);
     return (before.address_leaves == after.address_leaves || !(after.leaves & ~before.leaves)) &&
-           (!(before.has_instructions || before.has_deleted_leaf) ||
-            !(after.opaque_leaves & ~before.leaves));
+           (!before.has_instructions || !(after.opaque_leaves & ~before.leaves));
   }
 
   LaneMask differing_lanes(FormulaId old, FormulaId now) {
@@ -326,7 +352,6 @@ private:
       if (id >= old_count && !llvm::isa_and_nonnull<llvm::Argument>(formula.value()))
         result.opaque_leaves = result.leaves;
       result.address_leaves = formula.hides_address ? result.leaves : 0;
-      result.has_deleted_leaf = !formula.value();
       if (id < old_count && is_false_phi[id])
         result.leaves = ~uint64_t(0);
       return result;
@@ -338,7 +363,6 @@ private:
       result.leaves |= operand.leaves;
       result.opaque_leaves |= operand.opaque_leaves;
       result.address_leaves |= operand.address_leaves;
-      result.has_deleted_leaf |= operand.has_deleted_leaf;
       result.has_instructions |= formula.is_copied || operand.has_instructions;
     }
     result.lanes = evaluate(formulas, formula, operands);

@@ -48,6 +48,7 @@ private:
   llvm::Function &function;
   Formulas formulas;
   std::vector<SavedRecord> records;
+  /// These are sorted by phi.
   std::vector<SavedEdge> edges;
 };
 
