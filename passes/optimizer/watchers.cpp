@@ -7,6 +7,7 @@
 #include "passes/optimizer/value_watch.h"
 
 #include "passes/optimizer/misplaced.h"
+#include "passes/optimizer/pointer_watch.h"
 #include "passes/optimizer/store_watch.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Analysis/LazyCallGraph.h"
@@ -79,6 +80,8 @@ public:
     if (risks & cuts_variables) {
       handler.handle("coro-split", correct_frame_records(function));
       cut = &function;
+      if (handler.is_correcting())
+        pointers.emplace(function);
     }
   }
 
@@ -94,6 +97,8 @@ public:
         handle(pass_class, std::move(*stores));
       if (cut)
         handle(pass_class, correct_merged_fragments(*cut));
+      if (pointers)
+        std::move(*pointers).apply();
       for (ArgumentWatch &watch : arguments)
         std::move(watch).apply();
     }
@@ -107,6 +112,7 @@ public:
       std::move(*threads).check().apply();
     arguments.clear();
     threads.reset();
+    pointers.reset();
     ends.reset();
     cut = nullptr;
     latch.reset();
@@ -136,6 +142,7 @@ private:
   std::optional<EndsAtJoins> ends;
   std::optional<ThreadWatch> threads;
   std::vector<ArgumentWatch> arguments;
+  std::optional<PointerWatch> pointers;
   std::optional<LatchWatch> latch;
   std::optional<ValueWatch> values;
   std::optional<StoreWatch> stores;

@@ -7,24 +7,31 @@
 
 namespace dwarfcov {
 
-void write_addresses(llvm::AsmPrinter &printer, const llvm::DISubprogram &subprogram,
-                     const AddressConstants &addresses, llvm::BumpPtrAllocator &memory) {
-  using namespace llvm::dwarf;
-  llvm::DwarfCompileUnit &unit =
-      printer.getDwarfDebug()->getOrCreateDwarfCompileUnit(subprogram.getUnit());
+using namespace llvm::dwarf;
+
+void for_each_constant_variable(llvm::DwarfCompileUnit &unit, const llvm::DISubprogram &subprogram,
+                                llvm::function_ref<void(llvm::DIE &, uint64_t)> visit) {
   llvm::SmallVector<llvm::DIE *> pending;
   if (llvm::DIE *function = unit.getDIE(&subprogram))
     pending.push_back(function);
   while (!pending.empty()) {
     llvm::DIE &entry = *pending.pop_back_val();
     llvm::append_range(pending, llvm::make_pointer_range(entry.children()));
-    llvm::DIEValue constant = entry.findAttribute(DW_AT_const_value);
-    std::optional address = constant.getType() == llvm::DIEValue::isInteger
-                                ? addresses.find(constant.getDIEInteger().getValue())
-                                : std::nullopt;
-    if (!address ||
-        (entry.getTag() != DW_TAG_variable && entry.getTag() != DW_TAG_formal_parameter))
-      continue;
+    if (entry.getTag() == DW_TAG_variable || entry.getTag() == DW_TAG_formal_parameter)
+      if (llvm::DIEValue constant = entry.findAttribute(DW_AT_const_value);
+          constant.getType() == llvm::DIEValue::isInteger)
+        visit(entry, constant.getDIEInteger().getValue());
+  }
+}
+
+void write_addresses(llvm::AsmPrinter &printer, const llvm::DISubprogram &subprogram,
+                     const AddressConstants &addresses, llvm::BumpPtrAllocator &memory) {
+  llvm::DwarfCompileUnit &unit =
+      printer.getDwarfDebug()->getOrCreateDwarfCompileUnit(subprogram.getUnit());
+  for_each_constant_variable(unit, subprogram, [&](llvm::DIE &entry, uint64_t constant) {
+    std::optional address = addresses.find(constant);
+    if (!address)
+      return;
 
     auto *expression = new (memory) llvm::DIELoc;
     auto add = [&](Form form, uint64_t number) {
@@ -39,7 +46,7 @@ void write_addresses(llvm::AsmPrinter &printer, const llvm::DISubprogram &subpro
     expression->computeSize(printer.getDwarfFormParams());
     entry.replaceValue(memory, DW_AT_const_value, DW_AT_location,
                        expression->BestForm(printer.getDwarfVersion()), expression);
-  }
+  });
 }
 
 } // namespace dwarfcov

@@ -3,6 +3,7 @@
 
 #include "passes/printer/address_entries.h"
 #include "passes/printer/call_site_entries.h"
+#include "passes/printer/implicit_pointers.h"
 #include "passes/printer/replay.h"
 #include "passes/printer/split_list_labels.h"
 #include "passes/printer/stock_ranges.h"
@@ -28,8 +29,10 @@ public:
     request_labels(variant);
   }
 
-  /// Returns whether any variable is left with a placeholder.
-  bool replace_histories(SplitListLabels &split_labels, const AddressConstants &addresses) {
+  /// Returns whether any variable is left with the placeholder of an address. Only `best` has
+  /// `pointers`.
+  bool replace_histories(SplitListLabels &split_labels, const AddressConstants &addresses,
+                         ImplicitPointers *pointers) {
     if (!table && policy.kept == KeptFromStock::nothing)
       return false;
     if (is_powerpc64())
@@ -46,16 +49,17 @@ public:
         merged.clear();
     }
     bool has_placeholders = false;
-    for (auto &[variable, merged] : own) {
+    for (auto &[variable, merged] : own)
       has_placeholders |= keep_only_single_placeholder(merged, addresses);
-      write_history(code, variable, std::move(merged), split_labels);
-    }
-
     if (table && !table->tracked_homes.empty())
       llvm::erase_if(code.function.getVariableDbgInfo(), [&](const auto &home) {
         return home.Var &&
                table->tracked_homes.contains({home.Var, std::nullopt, home.Loc->getInlinedAt()});
       });
+    if (table && pointers)
+      pointers->add_function(code, own);
+    for (auto &[variable, merged] : own)
+      write_history(code, variable, std::move(merged), split_labels);
     return has_placeholders;
   }
 
@@ -163,7 +167,7 @@ private:
 class Handler final : public llvm::AsmPrinterHandler {
 public:
   Handler(llvm::AsmPrinter &printer, std::shared_ptr<TrackedModule> module)
-      : printer(printer), module(std::move(module)), call_sites(printer) {}
+      : printer(printer), module(std::move(module)), call_sites(printer), pointers(printer) {}
 
   void beginFunction(const llvm::MachineFunction * /*function*/) override {
     auto found = module->functions.extract(&printer.MF->getFunction());
@@ -179,7 +183,8 @@ public:
   void endFunction(const llvm::MachineFunction * /*function*/) override {
     if (!current)
       return;
-    if (current->replace_histories(*split_labels, module->addresses))
+    if (current->replace_histories(*split_labels, module->addresses,
+                                   is_best() ? &pointers : nullptr))
       with_placeholders.push_back(printer.MF->getFunction().getSubprogram());
     if (is_best())
       current->describe_calls(call_sites);
@@ -191,11 +196,13 @@ public:
       call_sites.complete();
     for (const llvm::DISubprogram *subprogram : with_placeholders)
       write_addresses(printer, *subprogram, module->addresses, memory);
+    pointers.replace_placeholders();
   }
 
   void after_writer_ends_module() {
     if (split_labels)
       split_labels->stop_pretending();
+    pointers.write_lists();
   }
 
 private:
@@ -205,6 +212,7 @@ private:
   std::shared_ptr<TrackedModule> module;
   std::optional<FunctionHandler> current;
   CallSiteEntries call_sites;
+  ImplicitPointers pointers;
   std::vector<const llvm::DISubprogram *> with_placeholders;
   llvm::BumpPtrAllocator memory;
   std::optional<SplitListLabels> split_labels;

@@ -9,6 +9,7 @@
 //   x = %b      shadow of x = %a | 448        %b has lost the bits that no instruction needs
 #pragma once
 
+#include "llvm/ADT/MapVector.h"
 #include "llvm/CodeGen/MachineFunction.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 
@@ -29,6 +30,18 @@ using VariableInstance = std::pair<const llvm::DILocalVariable *, const llvm::DI
 
 /// The instances of source variables that have a shadow in `function`.
 llvm::DenseSet<VariableInstance> list_shadowed(const llvm::Function &function);
+
+/// The variable that a pointer points into, in all of the pointer's scope.
+struct Pointee {
+  const llvm::DILocalVariable *variable;
+  /// How many inlined calls further out its instance is. Inlining the function leaves that true.
+  unsigned depth;
+  uint64_t offset;
+};
+
+/// A shadow whose records have no value, and only carry `pointee` along.
+llvm::DILocalVariable *shadow_of(const llvm::DILocalVariable *variable, Pointee pointee);
+llvm::MapVector<VariableInstance, Pointee> list_pointees(const llvm::Function &function);
 
 /// Removes the shadows from machine code, so that nothing is written for them.
 void erase_shadows(llvm::MachineFunction &function);

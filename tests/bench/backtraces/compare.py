@@ -3,8 +3,9 @@
 The program stops in about 120 of its allocations, in a callee that has overwritten every scratch
 register. The integer and pointer parameters of each frame are compared with those that the same
 compiler's unoptimized build has there. A pointer into the stack or into static data only has to
-point to the same kind of place. A frame that gdb infers from a tail call counts only with its wrong
-values, since some builds have no such frames.
+point to the same kind of place. One that gdb calls synthetic has no address, so it is right if gdb
+reads some number through it, and each such number is right. A frame that gdb infers from a tail
+call counts only with its wrong values, since some builds have no such frames.
 """
 
 import argparse
@@ -102,6 +103,19 @@ def verdicts(reference: Result, optimized: Result) -> Iterator[tuple[str, str]]:
     def has_same_addresses(size_class: int) -> bool:
         return reference.counts[size_class] == optimized.counts[size_class]
 
+    def is_comparable(right: int | str | None) -> bool:
+        size_class = (right - HEAP_START) >> CLASS_SHIFT if type(right) is int else -1
+        return right is not None and (not 0 <= size_class < len(reference.counts)
+                                      or has_same_addresses(size_class))
+
+    def shown_for(name: str, frame: dict, other: dict) -> int | str | None:
+        if other["parameters"].get(name) is not None:
+            return other["parameters"][name]
+        right = frame["pointees"].get(name, {})
+        agree = [number == right[path] for path, number in other["pointees"].get(name, {}).items()
+                 if is_comparable(right.get(path))]
+        return None if not agree else "stack" if all(agree) else "another object"
+
     for key, frames in reference.stops.items():
         if not has_same_addresses(int(key.split()[0])):
             continue
@@ -112,11 +126,9 @@ def verdicts(reference: Result, optimized: Result) -> Iterator[tuple[str, str]]:
         for at, other_at, size in matcher.get_matching_blocks():
             for frame, other in zip(frames[at:at + size], others[other_at:]):
                 for name, right in frame["parameters"].items():
-                    size_class = (right - HEAP_START) >> CLASS_SHIFT if type(right) is int else -1
-                    if right is None or (0 <= size_class < len(reference.counts)
-                                         and not has_same_addresses(size_class)):
+                    if not is_comparable(right):
                         continue
-                    shown = other["parameters"].get(name)
+                    shown = shown_for(name, frame, other)
                     if other["is_inferred"] and shown in (None, right):
                         continue
                     yield ("missing" if shown is None else "right" if shown == right else "wrong",

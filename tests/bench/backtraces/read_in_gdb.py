@@ -1,5 +1,6 @@
 """Runs in gdb: writes the parameters of every frame at each stop to the file named by READINGS."""
 
+import contextlib
 import functools
 import json
 import os
@@ -38,24 +39,50 @@ def comparable(number: int, stack_pointer: int) -> int | str:
     return f"text {text!r}" if number in read_only_data() and is_text else "static data"
 
 
-def parameters(frame: gdb.Frame, stack_pointer: int) -> dict[str, int | str | None]:
+def numbers_in(value: gdb.Value, stack_pointer: int, path: str = "") -> dict[str, int | str]:
+    """The integers and pointers that gdb can read in an object, by their members' names."""
+    own_type = value.type.strip_typedefs()
+    if own_type.code == gdb.TYPE_CODE_STRUCT:
+        return {key: number for field in own_type.fields() if hasattr(field, "bitpos")
+                for key, number in numbers_in(value[field], stack_pointer,
+                                              f"{path}.{field.name}").items()}
+    try:
+        number = number_of(value, stack_pointer) if own_type.code in NUMBERS + REFERENCES else None
+    except (gdb.error, TypeError):
+        return {}
+    return {} if number is None else {path: number}
+
+
+def number_of(value: gdb.Value, stack_pointer: int) -> int | str | None:
+    """A pointer to what is no longer in memory has no number."""
+    if value.format_string(raw=True, deref_refs=False).endswith("<synthetic pointer>"):
+        return None
+    is_reference = value.type.strip_typedefs().code in REFERENCES
+    return comparable(int(value.referenced_value().address if is_reference else value),
+                      stack_pointer)
+
+
+def parameters(frame: gdb.Frame, stack_pointer: int) -> dict[str, dict[str, object]]:
+    """Each parameter's value, and the numbers in the local object that it may point to."""
+    frame.select()
     block = frame.block()
     while block.function is None:
         block = block.superblock
-    result: dict[str, int | str | None] = {}
+    values: dict[str, object] = {}
+    pointees: dict[str, object] = {}
     for symbol in block:
         code = symbol.type.strip_typedefs().code if symbol.is_argument else None
         if code not in NUMBERS + REFERENCES:
             continue
         # The members of a parameter pack share one name.
-        name = symbol.name + "'" * sum(key.rstrip("'") == symbol.name for key in result)
-        try:
+        name = symbol.name + "'" * sum(key.rstrip("'") == symbol.name for key in values)
+        values[name] = None
+        with contextlib.suppress(gdb.error, TypeError):
             value = symbol.value(frame)
-            number = int(value.referenced_value().address if code in REFERENCES else value)
-            result[name] = comparable(number, stack_pointer)
-        except (gdb.error, TypeError):
-            result[name] = None
-    return result
+            values[name] = number_of(value, stack_pointer)
+            if values[name] in (None, "stack"):
+                pointees[name] = numbers_in(value.referenced_value(), stack_pointer)
+    return {"parameters": values, "pointees": pointees}
 
 
 def is_inferred(frame: gdb.Frame) -> bool:
@@ -74,8 +101,7 @@ def backtrace() -> list[dict[str, object]]:
             frames.append({"function": f"{os.path.basename(function.symtab.filename)}:"
                                        + re.sub(r"[<(].*", "", function.name),
                            "line": frame.find_sal().line, "pc": frame.pc(),
-                           "is_inferred": is_inferred(frame),
-                           "parameters": parameters(frame, stack_pointer)})
+                           "is_inferred": is_inferred(frame), **parameters(frame, stack_pointer)})
         frame = frame.older()
     return frames
 
