@@ -2,8 +2,10 @@
 //
 // We plan on the final IR, and mark each place with llvm.fake.use. After instruction selection the
 // mark becomes a store to a spill slot, where the tracker finds the value as it would any spill. No
-// register is held for longer than up to that store, and nothing is ever loaded.
+// register is held for longer than up to that store, and nothing is ever loaded. Once registers are
+// allocated, the stores that no backtrace needs after all are deleted.
 #include "passes/keep/plan.h"
+#include "passes/keep/prune.h"
 #include "passes/llvm_versions.h"
 #include "passes/plugin/pipeline.h"
 
@@ -47,7 +49,8 @@ Slots add_marks(llvm::Function &function, const llvm::TargetMachine &machine) {
   return slots;
 }
 
-void store_at_marks(llvm::MachineFunction &function, const Slots &slots) {
+/// Returns the frame indices of the slots.
+std::vector<int> store_at_marks(llvm::MachineFunction &function, const Slots &slots) {
   const llvm::TargetRegisterInfo &registers = *function.getSubtarget().getRegisterInfo();
   // A value in several registers has several marks, and a slot for each.
   std::vector<unsigned> parts(slots.size());
@@ -77,6 +80,7 @@ void store_at_marks(llvm::MachineFunction &function, const Slots &slots) {
       mark.eraseFromParent();
     }
   }
+  return {llvm::make_second_range(objects).begin(), llvm::make_second_range(objects).end()};
 }
 
 struct Keep final : CodeVariant {
@@ -94,10 +98,26 @@ struct Keep final : CodeVariant {
     pipeline.run_on_ir_after(last_ir_pass, [slots, &machine](llvm::Function &function) {
       (*slots)[&function] = add_marks(function, machine);
     });
-    pipeline.run_after(llvm::FinalizeISelID, [slots](llvm::MachineFunction &function) {
+    auto objects = std::make_shared<std::map<const llvm::Function *, std::vector<int>>>();
+    pipeline.run_after(llvm::FinalizeISelID, [slots, objects](llvm::MachineFunction &function) {
       if (auto own = slots->extract(&function.getFunction()))
-        store_at_marks(function, own.mapped());
+        (*objects)[own.key()] = store_at_marks(function, own.mapped());
     });
+    // Blocks have their order by now, and no pass has yet counted bytes or filled a delay slot.
+    pipeline.run_after(llvm::FEntryInserterID,
+                       [objects, state = pipeline.state,
+                        size_limit = pipeline.size_limit](llvm::MachineFunction &function) {
+                         auto own = objects->extract(&function.getFunction());
+                         if (!own || own.mapped().empty())
+                           return;
+                         Target &target = state->target_of(function);
+                         FlowGraph graph(function);
+                         Cells cells(function, target);
+                         if (uint64_t(graph.nodes.size()) * cells.size() > size_limit)
+                           return;
+                         Machine code(function, graph, cells, target);
+                         prune_stores(code, state->histories[own.key()], own.mapped());
+                       });
   }
 };
 

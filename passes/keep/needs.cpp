@@ -57,22 +57,6 @@ private:
   llvm::DenseMap<const Value *, Blocks> live_out;
 };
 
-/// Leaves out the code that runs destructors while an exception passes. That is much of the code of
-/// C++, and seldom in a backtrace. A handler that catches the exception counts again.
-llvm::DenseSet<const BasicBlock *> list_blocks_outside_cleanups(const BasicBlock &entry) {
-  llvm::SmallVector<const BasicBlock *> pending = {&entry};
-  for (const BasicBlock &block : *entry.getParent())
-    if (const llvm::LandingPadInst *pad = block.getLandingPadInst();
-        pad && pad->getNumClauses() > 0)
-      pending.push_back(&block);
-  llvm::DenseSet<const BasicBlock *> blocks;
-  while (!pending.empty())
-    if (const BasicBlock *block = pending.pop_back_val(); blocks.insert(block).second)
-      llvm::copy_if(llvm::successors(block), std::back_inserter(pending),
-                    [](const BasicBlock *next) { return !next->isEHPad(); });
-  return blocks;
-}
-
 class NeedFinder {
 public:
   NeedFinder(llvm::Function &function, llvm::DominatorTree &dominators)
@@ -251,6 +235,20 @@ private:
 };
 
 } // namespace
+
+llvm::DenseSet<const BasicBlock *> list_blocks_outside_cleanups(const BasicBlock &entry) {
+  llvm::SmallVector<const BasicBlock *> pending = {&entry};
+  for (const BasicBlock &block : *entry.getParent())
+    if (const llvm::LandingPadInst *pad = block.getLandingPadInst();
+        pad && pad->getNumClauses() > 0)
+      pending.push_back(&block);
+  llvm::DenseSet<const BasicBlock *> blocks;
+  while (!pending.empty())
+    if (const BasicBlock *block = pending.pop_back_val(); blocks.insert(block).second)
+      llvm::copy_if(llvm::successors(block), std::back_inserter(pending),
+                    [](const BasicBlock *next) { return !next->isEHPad(); });
+  return blocks;
+}
 
 Needs find_needs(llvm::Function &function, llvm::DominatorTree &dominators) {
   return NeedFinder(function, dominators).run();

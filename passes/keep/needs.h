@@ -8,6 +8,11 @@
 
 namespace dwarfcov::keep {
 
+/// Leaves out the code that runs destructors while an exception passes. That is much of the code of
+/// C++, and seldom in a backtrace. A handler that catches the exception counts again.
+llvm::DenseSet<const llvm::BasicBlock *>
+list_blocks_outside_cleanups(const llvm::BasicBlock &entry);
+
 /// For each such value, its calls.
 using Needs = llvm::MapVector<llvm::Value *, llvm::SmallVector<llvm::CallBase *, 2>>;
 

@@ -182,7 +182,8 @@ void add_passes(llvm::TargetMachine &machine, llvm::legacy::PassManagerBase &man
                        .config = *config,
                        .state = state,
                        .tracks = !state->tracking_variants.empty(),
-                       .repairs = is_best_tracked()};
+                       .repairs = is_best_tracked(),
+                       .size_limit = size_limit};
 
   if (has_corrections(machine) && fault_handler().is_wanted())
     add_ir_corrections(pipeline);
@@ -190,7 +191,7 @@ void add_passes(llvm::TargetMachine &machine, llvm::legacy::PassManagerBase &man
     variant->add_passes(pipeline);
   if (has_corrections(machine) && pipeline.repairs) {
     add_selection_watch(pipeline);
-    add_branch_watches(pipeline, size_limit);
+    add_branch_watches(pipeline);
   }
   if (pipeline.repairs)
     pipeline.save_history_after(llvm::FinalizeISelID, save_late_records);

@@ -55,6 +55,8 @@ struct Pipeline {
   /// Whether any variant of this compile uses a tracker of ours, and whether any uses `best`'s.
   bool tracks;
   bool repairs;
+  /// A function is not tracked if its blocks times its registers and slots are more than this.
+  unsigned size_limit;
 };
 
 /// The passes of a variant that changes the code. Its file registers it under the name that it has

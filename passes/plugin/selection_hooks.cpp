@@ -70,9 +70,10 @@ void add_selection_watch(Pipeline &pipeline) {
                      [named](llvm::MachineFunction &code) { name_instructions(code, *named); });
 }
 
-void add_branch_watches(Pipeline &pipeline, unsigned size_limit) {
+void add_branch_watches(Pipeline &pipeline) {
   auto watch = std::make_shared<std::unique_ptr<BranchWatch>>();
-  auto start = [watch, size_limit, state = pipeline.state](llvm::MachineFunction &code) {
+  auto start = [watch, size_limit = pipeline.size_limit,
+                state = pipeline.state](llvm::MachineFunction &code) {
     watch->reset();
     if (can_have_shadows(code.getFunction()))
       *watch = BranchWatch::start(code, state->target_of(code),

@@ -8,6 +8,6 @@ namespace dwarfcov {
 /// A variant's own passes go between these two.
 void add_ir_corrections(Pipeline &pipeline);
 void add_selection_watch(Pipeline &pipeline);
-void add_branch_watches(Pipeline &pipeline, unsigned size_limit);
+void add_branch_watches(Pipeline &pipeline);
 
 } // namespace dwarfcov
