@@ -20,8 +20,7 @@ llvm::Expected<Variant> parse_flag_variant(llvm::StringRef entry) {
   if (find_built_in_variant(name) || name.equals_insensitive(build_variant))
     return llvm::createStringError("variant '" + entry + "': '" + name +
                                    "' is built in; choose another name");
-  return Variant{
-      .name = name.str(), .kind = Variant::Kind::flags, .flags = split_command_line(flags)};
+  return listed_variant(name.str(), split_command_line(flags));
 }
 
 llvm::Expected<Variant> parse_disabling_variant(llvm::StringRef entry) {
@@ -33,7 +32,30 @@ llvm::Expected<Variant> parse_disabling_variant(llvm::StringRef entry) {
                  .disabled_pass = entry.drop_front(3).lower()};
 }
 
+llvm::Error lacks_plugin(llvm::StringRef entry) {
+  return llvm::createStringError("variant '" + entry + "' needs the plugin, which is for " +
+                                 plugin_compilers +
+                                 "; this toolchain can run stock, no-PASS and NAME=FLAGS");
+}
+
 } // namespace
+
+std::vector<std::string> Variant::listed_flags() const {
+  std::vector<std::string> words = flags;
+  if (!base.empty())
+    words.insert(words.begin(), base);
+  return words;
+}
+
+Variant listed_variant(const std::string &name, std::vector<std::string> listed_flags) {
+  Variant variant = {.name = name, .kind = Variant::Kind::flags, .flags = std::move(listed_flags)};
+  if (const BuiltInVariant *base =
+          variant.flags.empty() ? nullptr : find_built_in_variant(variant.flags[0])) {
+    variant.base = base->name == stock_variant ? "" : base->name.str();
+    variant.flags.erase(variant.flags.begin());
+  }
+  return variant;
+}
 
 std::vector<std::string> split_variant_list(const std::vector<std::string> &entries) {
   std::vector<std::string> result;
@@ -77,6 +99,8 @@ llvm::Expected<std::vector<Variant>> parse_variants(const std::vector<std::strin
             return llvm::StringRef(other.name).equals_insensitive(variant->name);
           }))
         return llvm::createStringError("variant '" + variant->name + "' is defined twice");
+      if (!variant->base.empty() && !compiler_loads_plugin)
+        return lacks_plugin(entry);
       custom.push_back(std::move(*variant));
     } else if (!find_built_in_variant(entry)) {
       return llvm::createStringError(
@@ -84,10 +108,7 @@ llvm::Expected<std::vector<Variant>> parse_variants(const std::vector<std::strin
           llvm::join(llvm::map_range(built_in_variants, std::mem_fn(&BuiltInVariant::name)), ", ") +
           ", or give no-PASS or NAME=FLAGS");
     } else if (entry.lower() != stock_variant && !compiler_loads_plugin) {
-      return llvm::createStringError("variant '" + entry + "' needs the plugin, which is for " +
-                                     plugin_compilers +
-                                     "; this "
-                                     "toolchain can run stock, no-PASS and NAME=FLAGS");
+      return lacks_plugin(entry);
     } else {
       built_in.push_back(entry.lower());
     }
@@ -120,7 +141,7 @@ llvm::Error check_variant_target(const std::string &name, const std::string &tri
 std::vector<std::string> plugin_options_for_target(const std::string &name,
                                                    const std::string &triple) {
   std::vector<std::string> options;
-  if (const BuiltInVariant *variant = find_built_in_variant(name); variant && variant->changes_code)
+  if (find_built_in_variant(name) && name != stock_variant)
     options.push_back("-dwarfcov-variant=" + name);
   if (llvm::Triple(triple).isAMDGCN())
     options.emplace_back("-dwarfcov-amdgpu-report");

@@ -1,5 +1,5 @@
 // A variant is one way to compile a unit: a tracker of our plugin, the compiler as shipped
-// (`stock`), or extra flags (`small=-Os`).
+// (`stock`), or extra flags (`small=-Os`), which may follow a built-in variant (`x=best -Og`).
 #pragma once
 
 #include "toolchain/variant_table.h"
@@ -15,13 +15,22 @@ struct Variant {
   enum class Kind { tracker, stock, flags };
   std::string name;
   Kind kind = Kind::stock;
+  /// The built-in variant that `flags` are added to. This is empty for `stock`, and for a variant
+  /// that is built in itself.
+  std::string base;
   std::vector<std::string> flags;
   /// The pass of a no-PASS variant, whose flags depend on the compiler and are left to the planner.
   std::string disabled_pass;
 
   /// Such a variant must produce stock's machine code.
   bool changes_debug_info_only() const { return kind != Kind::flags; }
+  const std::string &plugin_variant() const { return base.empty() ? name : base; }
+  /// As results list the flags, where the base comes first.
+  std::vector<std::string> listed_flags() const;
 };
+
+/// The name, base and flags of a variant that a result lists.
+Variant listed_variant(const std::string &name, std::vector<std::string> listed_flags);
 
 /// Parses entries such as "off,backup" and "small=-Os -fno-inline". With none, returns every
 /// built-in variant that the compiler can run. `stock` is always among the result, and the
@@ -36,7 +45,7 @@ std::vector<std::string> split_variant_list(const std::vector<std::string> &entr
 /// Fails if the variant `name` changes the code for another architecture than that of `triple`.
 llvm::Error check_variant_target(const std::string &name, const std::string &triple);
 
-/// What the plugin is to do for `triple` in the compile of the variant `name`, besides tracking.
+/// What the plugin is to do for `triple` in a compile for the variant `name` alone.
 std::vector<std::string> plugin_options_for_target(const std::string &name,
                                                    const std::string &triple);
 

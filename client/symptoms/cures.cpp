@@ -1,7 +1,7 @@
 #include "client/symptoms/cures.h"
 
 #include "client/connection/pages.h"
-#include "toolchain/variant_table.h"
+#include "toolchain/variants.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -48,9 +48,11 @@ llvm::Error add_cure(Connection &connection, const v1::Run &run, const v1::Varia
     return row.takeError();
   v1::Cure &cure = *story.add_cures();
   cure.set_variant(variant.name());
-  cure.set_flags(find_built_in_variant(variant.name())
-                     ? "$(dwarfcov flags " + variant.name() + ")"
-                     : shell_text({variant.flags().begin(), variant.flags().end()}));
+  Variant listed = listed_variant(variant.name(), {variant.flags().begin(), variant.flags().end()});
+  std::string plugin = find_built_in_variant(listed.plugin_variant())
+                           ? "$(dwarfcov flags " + listed.plugin_variant() + ") "
+                           : "";
+  cure.set_flags(llvm::StringRef(plugin + shell_text(listed.flags)).trim().str());
   *cure.mutable_totals() = row->totals();
   cure.set_code_bytes(variant.sizes().code_bytes());
   cure.set_has_stocks_code(variant.code_digest() == stock.code_digest());

@@ -109,7 +109,9 @@ v1::UnitTask make_task(const v1::Plan &plan, const v1::PlannedUnit &unit,
   for (const v1::VariantResult &variant : plan.variants()) {
     if (variant.debug_only() || variant.name() == build_variant)
       continue;
-    options = options_for_target(variant.name());
+    options = options_for_target(
+        listed_variant(variant.name(), {variant.flags().begin(), variant.flags().end()})
+            .plugin_variant());
     bool uses_plugin = !options.empty() && toolchain.info.loads_plugin();
     add_command(variant.name(),
                 uses_plugin ? plugin_flags(paths.plugin, options) : std::vector<std::string>());

@@ -343,6 +343,9 @@ void Planner::finish() {
       key.add_all(compile.words());
     for (const v1::VariantResult &variant : plan.variants())
       key.add(variant.name());
+    for (const Variant &variant : variants)
+      if (!variant.base.empty())
+        key.add(variant.name + "=" + variant.base);
     unit.set_key(key.add_all(plan.audits()).finish());
     *plan.add_units() = std::move(unit);
   }
@@ -368,7 +371,8 @@ llvm::Expected<v1::Plan> Planner::run(const std::vector<std::string> &variant_na
     planned.set_disabled_pass(variant.disabled_pass);
     planned.set_name(variant.name);
     planned.set_debug_only(variant.changes_debug_info_only());
-    planned.mutable_flags()->Add(variant.flags.begin(), variant.flags.end());
+    for (const std::string &word : variant.listed_flags())
+      planned.add_flags(word);
   }
   requested_target = target;
   v1::Setup &setup = *plan.mutable_setup();
@@ -397,7 +401,7 @@ llvm::Expected<v1::Plan> Planner::run(const std::vector<std::string> &variant_na
   if (setup.target().empty())
     setup.set_target(toolchain.info.default_target());
   for (const Variant &variant : variants)
-    if (llvm::Error error = check_variant_target(variant.name, setup.target()))
+    if (llvm::Error error = check_variant_target(variant.plugin_variant(), setup.target()))
       return error;
   if (llvm::Error error = check_disabled_passes(plan, toolchain))
     return error;

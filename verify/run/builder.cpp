@@ -237,16 +237,17 @@ llvm::Error Builder::compile_runtime(const std::string &directory) const {
 llvm::Expected<std::vector<SameCodeVariants>>
 Builder::build_freestanding(const std::string &source, const std::string &runtime_object,
                             const std::string &directory) const {
-  return build(
-      {source}, freestanding_flags, directory,
-      [&](const Variant &variant, const Arguments &objects, const std::string &output) {
-        Arguments command = {
-            "ld.lld-22", "--threads=1",  "-static", "-e",  generated::runtime_entry,
-            objects[0],  runtime_object, "-o",      output};
-        if (uses_lto(flags) && variant.name != stock_variant && find_built_in_variant(variant.name))
-          command = command + linker_plugin_options(private_file(plugin_file), variant.name);
-        return run(command);
-      });
+  return build({source}, freestanding_flags, directory,
+               [&](const Variant &variant, const Arguments &objects, const std::string &output) {
+                 Arguments command = {
+                     "ld.lld-22", "--threads=1",  "-static", "-e",  generated::runtime_entry,
+                     objects[0],  runtime_object, "-o",      output};
+                 if (const std::string &built_in = variant.plugin_variant();
+                     uses_lto(flags + variant.flags) && built_in != stock_variant &&
+                     find_built_in_variant(built_in))
+                   command = command + linker_plugin_options(private_file(plugin_file), built_in);
+                 return run(command);
+               });
 }
 
 llvm::Error Builder::link_hosted(const Arguments &sources, const Arguments &objects,

@@ -33,22 +33,27 @@ llvm::Error disable_pass(const Options &options, Variant &variant) {
 }
 
 llvm::Error add_variant_flags(const Options &options, Variant &variant) {
-  bool is_target_pass = variant.kind == Variant::Kind::flags && find_built_in_variant(variant.name);
   bool is_disabling = !variant.disabled_pass.empty();
   if (uses_lto(options.flags) && is_disabling)
     return llvm::createStringError("variant '" + variant.name +
                                    "' cannot be built with -flto, where the linker runs the "
                                    "passes; remove the flag or the variant");
-  if (uses_lto(options.flags) && (variant.kind == Variant::Kind::tracker || is_target_pass)) {
-    variant.flags = {"--config=" + private_file(flag_file_name(variant.name, /*with_lto=*/true))};
-    return check_variant_target(variant.name, triple_of(options));
-  }
-  if (is_target_pass) {
-    variant.flags = plugin_flags(private_file(plugin_file),
-                                 plugin_options_for_target(variant.name, triple_of(options)));
-    return check_variant_target(variant.name, triple_of(options));
-  }
-  return is_disabling ? disable_pass(options, variant) : llvm::Error::success();
+  if (is_disabling)
+    return disable_pass(options, variant);
+  const std::string &built_in = variant.plugin_variant();
+  bool needs_linker = uses_lto(options.flags) || uses_lto(variant.flags);
+  // Without LTO, the trackers fork from the compile of `stock`.
+  if (!find_built_in_variant(built_in) || variant.kind == Variant::Kind::stock ||
+      (variant.kind == Variant::Kind::tracker && !needs_linker))
+    return llvm::Error::success();
+  if (needs_linker)
+    variant.flags.push_back("--config=" +
+                            private_file(flag_file_name(built_in, /*with_lto=*/true)));
+  else
+    llvm::append_range(variant.flags,
+                       plugin_flags(private_file(plugin_file),
+                                    plugin_options_for_target(built_in, triple_of(options))));
+  return check_variant_target(built_in, triple_of(options));
 }
 
 } // namespace
