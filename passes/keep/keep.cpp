@@ -4,6 +4,7 @@
 // mark becomes a store to a spill slot, where the tracker finds the value as it would any spill. No
 // register is held for longer than up to that store, and nothing is ever loaded. Once registers are
 // allocated, the stores that no backtrace needs after all are deleted.
+#include "passes/keep/inlining.h"
 #include "passes/keep/plan.h"
 #include "passes/keep/prune.h"
 #include "passes/llvm_versions.h"
@@ -84,10 +85,12 @@ std::vector<int> store_at_marks(llvm::MachineFunction &function, const Slots &sl
 }
 
 struct Keep final : CodeVariant {
-  /// Callers would stop passing the arguments that a function ignores.
-  llvm::ArrayRef<llvm::StringRef> skipped_passes() const override {
-    static constexpr llvm::StringRef passes[] = {"DeadArgumentEliminationPass"};
-    return passes;
+  void change_optimizer(llvm::PassInstrumentationCallbacks &callbacks) const override {
+    // Callers would stop passing the arguments that a function ignores.
+    callbacks.registerShouldRunOptionalPassCallback([](llvm::StringRef pass, const llvm::Any &) {
+      return pass != "DeadArgumentEliminationPass";
+    });
+    charge_inliner_for_stores(callbacks);
   }
 
   void add_passes(Pipeline &pipeline) const override {

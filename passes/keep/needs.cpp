@@ -118,7 +118,10 @@ private:
   }
 
   static bool leaves_frame_in_backtraces(const llvm::CallBase &call) {
-    if (call.isInlineAsm() || llvm::isa<llvm::IntrinsicInst>(call))
+    // A copy of unknown length becomes a call, and is where many programs crash.
+    const auto *copy = llvm::dyn_cast<llvm::MemIntrinsic>(&call);
+    if (call.isInlineAsm() || (copy ? llvm::isa<llvm::Constant>(copy->getLength())
+                                    : llvm::isa<llvm::IntrinsicInst>(call)))
       return false;
     const Instruction *next = call.getNextNode();
     while (next && next->isLifetimeStartOrEnd())

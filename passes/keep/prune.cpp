@@ -15,8 +15,10 @@ public:
   Pruner(Machine &machine, llvm::ArrayRef<int> backups)
       : machine(machine), graph(machine.graph), is_needed(graph.instructions.size()) {
     for (int index : backups)
-      if (Cell cell = machine.cells.of_frame_index(index); cell != none)
+      if (Cell cell = machine.cells.of_frame_index(index); cell != none) {
         slots.insert(cell);
+        objects.insert(index);
+      }
   }
 
   void find_needed_stores(const CodeHistory &history) {
@@ -52,7 +54,7 @@ public:
     const llvm::TargetInstrInfo &instructions = *machine.function.getSubtarget().getInstrInfo();
     auto is_backup = [&](const llvm::MachineMemOperand *access) {
       std::optional<int> index = frame_index_of(*access);
-      return index && slots.contains(machine.cells.of_frame_index(*index));
+      return index && objects.contains(*index);
     };
     for (auto [step, store] : llvm::enumerate(graph.instructions))
       if (!is_needed[step] && store->mayStore() && !store->memoperands_empty() &&
@@ -106,7 +108,9 @@ private:
 
   Machine &machine;
   const FlowGraph &graph;
+  /// Our slots as cells, and as frame indices.
   llvm::SetVector<Cell> slots;
+  llvm::DenseSet<int> objects;
   llvm::BitVector is_needed;
   llvm::DenseSet<std::pair<NodeId, Cell>> searched_nodes;
   llvm::DenseSet<std::pair<Step, Cell>> searched_calls;

@@ -28,6 +28,8 @@ struct Access {
   uint64_t bytes = 0;
   /// The type by which the source accessed it, unless the build has -fno-strict-aliasing.
   llvm::MDNode *type = nullptr;
+  /// The access is a call that allocates or frees, and so leaves the caller's stack objects alone.
+  bool spares_stack = false;
 };
 
 /// Asks the compiler's own rules whether accesses of two types can meet.
@@ -65,13 +67,24 @@ bool are_apart(const llvm::Value &one, const llvm::Value &other) {
          is_newer(other, one);
 }
 
-bool calls_pure_function(const MachineInstr &call) {
+/// The function that the instruction calls by its name, if it does nothing else.
+const llvm::Function *callee_of(const MachineInstr &call) {
+  if (!call.isCall() || call.isReturn() || call.isBundled())
+    return nullptr;
   const llvm::MachineOperand *target =
       llvm::find_if(call.explicit_operands(), std::mem_fn(&llvm::MachineOperand::isGlobal));
-  const auto *callee = target == call.explicit_operands().end()
-                           ? nullptr
-                           : llvm::dyn_cast<llvm::Function>(target->getGlobal());
-  return callee && callee->onlyReadsMemory() && !call.isReturn() && !call.isBundled();
+  return target == call.explicit_operands().end()
+             ? nullptr
+             : llvm::dyn_cast<llvm::Function>(target->getGlobal());
+}
+
+/// Whether it is the library's malloc, free or the like, or a global operator new or delete that
+/// takes no place.
+bool is_allocator(const llvm::Function &function) {
+  static constexpr llvm::StringRef operators[] = {"_Znwm",  "_Znam",   "_ZdlPv",
+                                                  "_ZdaPv", "_ZdlPvm", "_ZdaPvm"};
+  return function.isDeclaration() && (function.hasFnAttribute(llvm::Attribute::AllocKind) ||
+                                      llvm::is_contained(operators, function.getName()));
 }
 
 class CopyFinder {
@@ -141,8 +154,11 @@ private:
                                                                    : nullptr;
     bool is_plain = memory && !memory->isVolatile() && !memory->isAtomic();
     bool stores = instruction.mayStore() && !(row && row->operation == Operation::push);
-    if (instruction.isCall() && calls_pure_function(instruction))
+    if (const llvm::Function *callee = callee_of(instruction)) {
+      if (!callee->onlyReadsMemory())
+        writes[step] = {.spares_stack = is_allocator(*callee)};
       return;
+    }
     if (instruction.isCall() || instruction.isInlineAsm() || (stores && !is_plain) ||
         instruction.hasUnmodeledSideEffects() || releases_stack(step, cursor)) {
       writes.try_emplace(step);
@@ -200,18 +216,20 @@ private:
                         access);
   }
 
-  bool may_overlap(const Access &one, const Access &other) {
-    if (one.address && other.address && one.address->value == other.address->value) {
-      auto distance = int32_t(other.address->offset - one.address->offset);
-      return distance < int64_t(one.bytes) && -int64_t(distance) < int64_t(other.bytes);
+  bool may_overlap(const Access &copy, const Access &write) {
+    if (write.spares_stack)
+      return !llvm::isa_and_nonnull<llvm::AllocaInst>(copy.object);
+    if (copy.address && write.address && copy.address->value == write.address->value) {
+      auto distance = int32_t(write.address->offset - copy.address->offset);
+      return distance < int64_t(copy.bytes) && -int64_t(distance) < int64_t(write.bytes);
     }
-    if (one.object && other.object && are_apart(*one.object, *other.object))
+    if (copy.object && write.object && are_apart(*copy.object, *write.object))
       return false;
-    if (!one.type || !other.type || one.type == other.type)
+    if (!copy.type || !write.type || copy.type == write.type)
       return true;
     if (!types)
       types.emplace(machine.function.getTarget().getTargetTriple());
-    return types->may_alias(one.type, other.type);
+    return types->may_alias(copy.type, write.type);
   }
 
   Live arriving(const Node &node) {

@@ -54,10 +54,7 @@ void add_optimizer_passes(llvm::PassBuilder &builder) {
     if (fault_handler().is_wanted())
       add_watchers(*callbacks, fault_handler());
     if (std::unique_ptr<CodeVariant> variant = create_code_variant(*own_variant()))
-      callbacks->registerShouldRunOptionalPassCallback(
-          [skipped = variant->skipped_passes()](llvm::StringRef pass, const llvm::Any &) {
-            return !llvm::is_contained(skipped, pass);
-          });
+      variant->change_optimizer(*callbacks);
   }
 }
 

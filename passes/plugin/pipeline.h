@@ -10,6 +10,7 @@
 #include "llvm/CodeGen/Passes.h"
 #include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/PassInstrumentation.h"
 
 #include <map>
 
@@ -64,8 +65,7 @@ struct Pipeline {
 struct CodeVariant {
   virtual ~CodeVariant() = default;
   virtual void add_passes(Pipeline &pipeline) const = 0;
-  /// The class names of the optimizer's passes that it leaves out.
-  virtual llvm::ArrayRef<llvm::StringRef> skipped_passes() const { return {}; }
+  virtual void change_optimizer(llvm::PassInstrumentationCallbacks & /*callbacks*/) const {}
 };
 using CodeVariants = llvm::Registry<CodeVariant>;
 
