@@ -15,6 +15,30 @@ void insert_at(llvm::Instruction &place, Record &record) {
   place.getParent()->createMarker(&place)->insertDbgRecord(&record, true);
 }
 
+template <class Predicate>
+std::vector<Record *> select_true_records(llvm::Function &function, Predicate is_wanted) {
+  std::vector<Record *> records;
+  llvm::DenseSet<VariableInstance> shadowed;
+  llvm::SmallPtrSet<const llvm::DILocalVariable *, 16> with_shadow;
+  for (llvm::Instruction &instruction : llvm::instructions(function)) {
+    if (!instruction.DebugMarker)
+      continue;
+    for (Record &record : llvm::filterDbgVars(instruction.getDbgRecordRange())) {
+      if (!is_wanted(record))
+        continue;
+      records.push_back(&record);
+      if (is_shadow(record.getVariable()))
+        with_shadow.insert(shadowed.insert(instance_of(record)).first->first);
+    }
+  }
+  if (!shadowed.empty())
+    std::erase_if(records, [&](const Record *record) {
+      return with_shadow.contains(record->getVariable()) &&
+             shadowed.contains({record->getVariable(), record->getDebugLoc()->getInlinedAt()});
+    });
+  return records;
+}
+
 } // namespace
 
 Record *build_shadow_record(const Record &model, const Description &description,
@@ -46,22 +70,19 @@ Record *build_shadow_record(const Record &model, const Description &description,
 }
 
 std::vector<Record *> true_records(llvm::Function &function) {
-  std::vector<Record *> records;
-  llvm::DenseSet<VariableInstance> shadowed;
-  for (llvm::Instruction &instruction : llvm::instructions(function)) {
-    if (!instruction.DebugMarker)
-      continue;
-    for (Record &record : llvm::filterDbgVars(instruction.getDbgRecordRange())) {
-      records.push_back(&record);
-      if (is_shadow(record.getVariable()))
-        shadowed.insert(instance_of(record));
-    }
-  }
-  if (!shadowed.empty())
-    std::erase_if(records, [&](const Record *record) {
-      return shadowed.contains({record->getVariable(), record->getDebugLoc()->getInlinedAt()});
-    });
-  return records;
+  return select_true_records(function, [](const Record &) { return true; });
+}
+
+std::vector<Record *> true_records(llvm::Function &function,
+                                   const llvm::DenseSet<VariableInstance> &wanted) {
+  if (wanted.empty())
+    return {};
+  llvm::SmallPtrSet<const llvm::DILocation *, 8> copies(llvm::from_range,
+                                                        llvm::make_second_range(wanted));
+  return select_true_records(function, [&](const Record &record) {
+    return copies.contains(record.getDebugLoc()->getInlinedAt()) &&
+           wanted.contains(instance_of(record));
+  });
 }
 
 Description Description::of(const Record &record) {
@@ -83,11 +104,7 @@ llvm::DenseMap<Record *, Record *> Corrections::add_twins() {
       wanted.insert(instance_of(*change.record));
 
   llvm::DenseMap<Record *, Record *> twins;
-  if (wanted.empty())
-    return twins;
-  for (Record *record : true_records(function)) {
-    if (!wanted.contains(instance_of(*record)))
-      continue;
+  for (Record *record : true_records(function, wanted)) {
     Record *twin = twins[record] = record->clone();
     twin->setVariable(shadow_of(record->getVariable()));
     twin->insertBefore(record);

@@ -16,6 +16,9 @@ inline VariableInstance instance_of(const Record &record) {
 
 /// For each variable, the records of its shadow if it has one, and else its own. They are in order.
 std::vector<Record *> true_records(llvm::Function &function);
+/// Those of some variables, which is quicker.
+std::vector<Record *> true_records(llvm::Function &function,
+                                   const llvm::DenseSet<VariableInstance> &wanted);
 
 /// What a record says, less its fragment. Without operands it says that the value is unknown.
 struct Description {

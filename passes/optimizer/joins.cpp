@@ -44,14 +44,40 @@ bool may_be_threaded(const BasicBlock &block) {
   return !block.getUniqueSuccessor() && (!before || is_light(*before));
 }
 
+/// Whether a pass may leave a path to `join` without the records of `light`.
+bool may_lose_records(const BasicBlock &light, const BasicBlock &join, bool may_thread) {
+  return !join.isEHPad() &&
+         (!join.getUniquePredecessor() || (may_thread && may_be_threaded(light)));
+}
+
+/// Most variables belong to an inlined call that has ended at the join, and need not be followed.
+llvm::DenseSet<VariableInstance> list_assigned_before_joins(llvm::Function &function,
+                                                            bool may_thread) {
+  llvm::DenseSet<VariableInstance> instances;
+  for (BasicBlock &block : function) {
+    if (!is_light(block))
+      continue;
+    for (const BasicBlock *join : llvm::successors(&block))
+      if (may_lose_records(block, *join, may_thread))
+        for (const llvm::Instruction &instruction : block)
+          for (const Record &record : llvm::filterDbgVars(instruction.getDbgRecordRange()))
+            if (VariableInstance instance = instance_of(record);
+                !instances.contains(instance) && may_be_in_scope(*join, instance))
+              instances.insert(instance);
+  }
+  return instances;
+}
+
 /// The record that ends a variable at a join has poison of this width. A later pass may make the
 /// phi that was missing, and we can then tell it from the assignment of an unknown value.
 constexpr unsigned unmerged_bits = 2;
 
 class Restater {
 public:
-  explicit Restater(llvm::Function &function) : function(function), corrections(function) {
-    for (Record *record : true_records(function)) {
+  /// `records` are the true ones of the variables to restate.
+  Restater(llvm::Function &function, llvm::ArrayRef<Record *> records)
+      : function(function), corrections(function) {
+    for (Record *record : records) {
       const BasicBlock *block = record->getParent();
       llvm::DebugVariable variable(record);
       Instance &instance = instances[instance_of(*record)];
@@ -85,8 +111,7 @@ public:
     for (BasicBlock *block : llvm::ReversePostOrderTraversal<llvm::Function *>(&function))
       if (variables.contains(block) && is_light(*block))
         for (BasicBlock *join : llvm::successors(block))
-          if ((!join->getUniquePredecessor() || (agreed && may_be_threaded(*block))) &&
-              !join->isEHPad())
+          if (may_lose_records(*block, *join, agreed))
             for (Record *model : llvm::to_vector(variables[block]))
               restate(*model, block, *join);
     return std::move(corrections);
@@ -341,16 +366,20 @@ void EndsAtJoins::take_back_needless() && {
 
 Corrections restate_after_light_blocks(llvm::Function &function, EndsAtJoins &ends,
                                        std::vector<ValueAtStart> *agreed) {
-  return function.size() < 3 ? Corrections(function)
-                             : Restater(function).after_light_blocks(ends, agreed);
+  std::vector<Record *> records =
+      true_records(function, list_assigned_before_joins(function, agreed));
+  return function.size() < 3 || records.empty()
+             ? Corrections(function)
+             : Restater(function, records).after_light_blocks(ends, agreed);
 }
 
 Corrections restate_after_suspensions(llvm::Function &function) {
-  return Restater(function).after_suspensions();
+  return Restater(function, true_records(function)).after_suspensions();
 }
 
 Corrections restate_at_phis(llvm::Function &function) {
-  return function.size() < 3 ? Corrections(function) : Restater(function).at_phis();
+  return function.size() < 3 ? Corrections(function)
+                             : Restater(function, true_records(function)).at_phis();
 }
 
 } // namespace dwarfcov

@@ -64,6 +64,8 @@ std::optional<unsigned> depth_below(VariableInstance inner, VariableInstance out
 } // namespace
 
 PointerWatch::PointerWatch(llvm::Function &function) : function(function) {
+  if (llvm::none_of(function.getEntryBlock(), llvm::IsaPred<llvm::AllocaInst>))
+    return;
   std::vector<Record *> records = true_records(function);
   llvm::DenseMap<const llvm::AllocaInst *, llvm::SmallVector<const Record *, 1>> homes;
   llvm::DenseMap<VariableInstance, Place> places;
@@ -92,9 +94,8 @@ PointerWatch::PointerWatch(llvm::Function &function) : function(function) {
 }
 
 void PointerWatch::apply() && {
-  if (pointees.empty())
-    return;
-  std::vector<Record *> records = true_records(function);
+  std::vector<Record *> records =
+      true_records(function, {llvm::from_range, llvm::make_first_range(pointees)});
   for (const Record *record : records)
     if (!record->isKillLocation())
       pointees.erase(instance_of(*record));

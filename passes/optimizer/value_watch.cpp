@@ -5,7 +5,7 @@
 #include "passes/optimizer/lanes.h"
 
 #include "llvm/IR/Dominators.h"
-#include "llvm/IR/Instructions.h"
+#include "llvm/IR/IntrinsicInst.h"
 
 namespace dwarfcov {
 namespace {
@@ -16,13 +16,20 @@ constexpr int most_dominators = 12;
 constexpr int convincing_lanes = 4;
 constexpr unsigned most_steps_to_shared = 4;
 
+/// A pass may replace the other values, but only by equal ones, and we could not compute them.
+bool may_change(const llvm::Value *value) {
+  return llvm::isa<llvm::IntrinsicInst>(value) ||
+         (llvm::isa<llvm::Instruction>(value) &&
+          !llvm::isa<llvm::LoadInst, llvm::CallBase, llvm::AllocaInst, llvm::GetElementPtrInst,
+                     llvm::ExtractValueInst>(value));
+}
+
 } // namespace
 
 ValueWatch::ValueWatch(llvm::Function &function)
     : function(function), formulas(function.getDataLayout()) {
   for (const Record *record : true_records(function)) {
-    // Nothing can change a constant or an argument.
-    if (llvm::none_of(record->location_ops(), llvm::IsaPred<llvm::Instruction>))
+    if (llvm::none_of(record->location_ops(), may_change))
       continue;
     if (FormulaId formula = formulas.of(*record); formula != none)
       records.push_back({record, record->getParent(), llvm::DebugVariable(record),
