@@ -15,8 +15,10 @@ Equalities::Equalities(const Machine &machine) {
 void Equalities::add_branch(const Machine &machine, NodeId id, Cursor &cursor) {
   const FlowGraph &graph = machine.graph;
   const Node &node = graph.nodes[id];
+  if (node.begin == node.end || !graph.instructions[node.end - 1]->isTerminator())
+    return;
   std::optional<BranchTest> test = machine.target.architecture->read_branch(*node.block);
-  if (!test || node.begin == node.end || !graph.instructions[node.end - 1]->isTerminator())
+  if (!test)
     return;
   Step step = node.begin;
   for (cursor.enter(id); step < node.end && graph.instructions[step] != test->before; ++step)

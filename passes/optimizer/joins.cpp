@@ -2,6 +2,7 @@
 // choice by the branch's condition, or else none.
 #include "passes/optimizer/joins.h"
 
+#include "passes/llvm_versions.h"
 #include "passes/optimizer/describe.h"
 #include "passes/optimizer/scopes.h"
 
@@ -378,8 +379,16 @@ Corrections restate_after_suspensions(llvm::Function &function) {
 }
 
 Corrections restate_at_phis(llvm::Function &function) {
+  llvm::DenseSet<VariableInstance> reaching_phis;
+  llvm::SmallPtrSet<const llvm::Value *, 16> seen;
+  for (BasicBlock &block : function)
+    for (llvm::PHINode &phi : block.phis())
+      for (llvm::Value *incoming : phi.incoming_values())
+        if (!llvm::isa<llvm::Constant>(incoming) && seen.insert(incoming).second)
+          for (const Record *record : records_that_use(*incoming))
+            reaching_phis.insert(instance_of(*record));
   return function.size() < 3 ? Corrections(function)
-                             : Restater(function, true_records(function)).at_phis();
+                             : Restater(function, true_records(function, reaching_phis)).at_phis();
 }
 
 } // namespace dwarfcov

@@ -47,7 +47,7 @@ private:
   Variables variables;
   Assignments assignments;
   /// The variables that have any assignment.
-  llvm::DenseMap<llvm::DebugVariable, Variable> tracked;
+  VariableMap<Variable> tracked;
   /// The subject of each old step, and all their numbers.
   std::vector<Subject> subjects;
   llvm::DenseSet<unsigned> numbers;

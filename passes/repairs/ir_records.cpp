@@ -80,8 +80,7 @@ uint64_t result_bits(const DbgVariableRecord &record) {
 
 } // namespace
 
-IrRecords::IrRecords(const Machine &machine, const Variables &variables)
-    : variables(variables), may_diverge(machine.target.architecture->lanes) {
+IrRecords::IrRecords(const Machine &machine) : may_diverge(machine.target.architecture->lanes) {
   for (const llvm::Instruction &instruction : llvm::instructions(machine.function.getFunction())) {
     std::optional<llvm::DebugVariable> last_wide;
     for (const DbgVariableRecord &record : llvm::filterDbgVars(instruction.getDbgRecordRange()))
@@ -93,6 +92,8 @@ IrRecords::IrRecords(const Machine &machine, const Variables &variables)
 void IrRecords::add(const DbgVariableRecord &record,
                     std::optional<llvm::DebugVariable> &last_wide) {
   llvm::DebugVariable identity(&record);
+  if (is_shadow(record.getVariable()))
+    shadowed.insert({source_variable(record.getVariable()), identity.getInlinedAt()});
   Summary *summary = &summaries[identity];
   const DbgVariableRecord *first = summary->single_record.value_or(&record);
   summary->single_record = first && give_same_value(record, *first) ? first : nullptr;
@@ -123,10 +124,10 @@ IrRecords::Summary IrRecords::of_whole(const VariableInfo &variable) const {
   return summary ? *summary : Summary{.is_zero_extended = false, .is_never_in_memory = false};
 }
 
-const DbgVariableRecord *IrRecords::single_record_of(Variable variable) const {
-  if (may_diverge || !variables[variable].overlapping.empty())
+const DbgVariableRecord *IrRecords::single_record_of(const VariableInfo &variable) const {
+  if (may_diverge || !variable.overlapping.empty())
     return nullptr;
-  return summaries.lookup(variables[variable].identity).single_record.value_or(nullptr);
+  return summaries.lookup(variable.identity).single_record.value_or(nullptr);
 }
 
 } // namespace dwarfcov

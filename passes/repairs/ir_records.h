@@ -3,6 +3,7 @@
 #pragma once
 
 #include "passes/machine/machine.h"
+#include "passes/variables/shadows.h"
 #include "passes/variables/variables.h"
 
 #include "llvm/IR/DebugProgramInstruction.h"
@@ -22,21 +23,23 @@ public:
     bool is_never_in_memory = true;
   };
 
-  IrRecords(const Machine &machine, const Variables &variables);
+  explicit IrRecords(const Machine &machine);
 
   /// Returns null if the IR has no record of this fragment.
   const Summary *of(const llvm::DebugVariable &fragment) const;
   Summary of_whole(const VariableInfo &variable) const;
   /// What all records of `variable` say, or null if it is not a single-value variable.
-  const llvm::DbgVariableRecord *single_record_of(Variable variable) const;
+  const llvm::DbgVariableRecord *single_record_of(const VariableInfo &variable) const;
+
+  /// The instances of source variables that have a shadow.
+  llvm::DenseSet<VariableInstance> shadowed;
 
 private:
   void add(const llvm::DbgVariableRecord &record, std::optional<llvm::DebugVariable> &last_wide);
 
-  const Variables &variables;
   /// On a GPU, an empty record may mean that the threads of a wave disagree.
   const bool may_diverge;
-  llvm::DenseMap<llvm::DebugVariable, Summary> summaries;
+  VariableMap<Summary> summaries;
 };
 
 } // namespace dwarfcov

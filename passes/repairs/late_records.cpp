@@ -62,7 +62,7 @@ void advance_late_records(RepairContext &context) {
                                    : nullptr;
       if (late)
         added.push_back({Step(step), variable, late->form, late->operands, /*is_repeat=*/true});
-      else if (!ir.single_record_of(variable))
+      else if (!ir.single_record_of(variables[variable]))
         added.push_back({.step = Step(step), .variable = variable});
     }
   }

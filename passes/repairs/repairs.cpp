@@ -8,8 +8,8 @@ namespace {
 
 /// Drops what LLVM says of the variables that have a shadow. Where both have a home, it is the
 /// same.
-void hide_shadowed(const Machine &machine, const Variables &variables, Assignments &assignments) {
-  llvm::DenseSet<VariableInstance> shadowed = list_shadowed(machine.function.getFunction());
+void hide_shadowed(const Machine &machine, const Variables &variables,
+                   const llvm::DenseSet<VariableInstance> &shadowed, Assignments &assignments) {
   std::erase_if(assignments.all, [&](const Assignment &assignment) {
     const llvm::DebugVariable &identity = variables[assignment.variable].identity;
     return shadowed.contains({identity.getVariable(), identity.getInlinedAt()});
@@ -26,8 +26,10 @@ void hide_shadowed(const Machine &machine, const Variables &variables, Assignmen
 
 void repair_assignments(Machine &machine, Variables &variables, const CodeHistory &history,
                         Assignments &assignments, bool may_add_lists) {
-  hide_shadowed(machine, variables, assignments);
-  RepairContext context = {machine, variables, history, {machine, variables}, assignments};
+  if (!history.ir)
+    history.ir = std::make_shared<IrRecords>(machine);
+  hide_shadowed(machine, variables, history.ir->shadowed, assignments);
+  RepairContext context = {machine, variables, history, *history.ir, assignments};
   restore_emptied_records(context);
   restore_zero_extensions(context);
   withdraw_ambiguous_comparisons(context);

@@ -15,7 +15,7 @@ struct RepairContext {
   Machine &machine;
   Variables &variables;
   const CodeHistory &history;
-  const IrRecords ir;
+  const IrRecords &ir;
   Assignments &assignments;
   /// New assignments, in any order. They are merged into `assignments` after the last repair.
   std::vector<Assignment> added = {};

@@ -27,11 +27,11 @@ struct KnownTerm {
 using KnownValues = llvm::DenseMap<const llvm::Value *, KnownTerm>;
 
 /// A single-value variable that simply is an argument tells where that argument arrives.
-KnownValues find_arguments(const Machine &machine, const IrRecords &ir,
+KnownValues find_arguments(const Machine &machine, const Variables &variables, const IrRecords &ir,
                            const Assignments &assignments) {
   KnownValues known;
   for (const Assignment &assignment : assignments.in(machine.graph.nodes[1])) {
-    const DbgVariableRecord *record = ir.single_record_of(assignment.variable);
+    const DbgVariableRecord *record = ir.single_record_of(variables[assignment.variable]);
     if (!record || record->hasArgList() || record->getExpression()->getNumElements() != 0 ||
         !llvm::isa<llvm::Argument>(record->getValue()) || assignment.form == none ||
         !assignments.forms[assignment.form].is_plain())
@@ -67,7 +67,7 @@ llvm::MapVector<Variable, Assignment> find_agreed_values(RepairContext &context)
   llvm::MapVector<Variable, Assignment> agreed;
   llvm::DenseSet<Variable> disputed;
   for (const Assignment &assignment : assignments.all) {
-    const DbgVariableRecord *record = ir.single_record_of(assignment.variable);
+    const DbgVariableRecord *record = ir.single_record_of(variables[assignment.variable]);
     if (!record)
       continue;
     if (assignment.form == none) {
@@ -112,11 +112,11 @@ void spread_over_scope(RepairContext &context, Assignment assignment) {
 
 void restore_emptied_records(RepairContext &context) {
   auto &[machine, variables, history, ir, assignments, added] = context;
-  KnownValues known = find_arguments(machine, ir, assignments);
+  KnownValues known = find_arguments(machine, variables, ir, assignments);
   const llvm::DataLayout &layout = machine.function.getDataLayout();
   for (Assignment &assignment : assignments.all) {
     const DbgVariableRecord *record =
-        assignment.form == none ? ir.single_record_of(assignment.variable) : nullptr;
+        assignment.form == none ? ir.single_record_of(variables[assignment.variable]) : nullptr;
     auto found = record && !record->hasArgList() ? known.find(record->getValue()) : known.end();
     if (found == known.end() || layout.getTypeSizeInBits(record->getValue()->getType()) !=
                                     llvm::TypeSize::getFixed(found->second.bits))
@@ -137,7 +137,7 @@ void restore_emptied_records(RepairContext &context) {
       assignment = {assignment.step, assignment.variable, found->second.form,
                     found->second.operands};
   std::erase_if(assignments.all, [&](const Assignment &assignment) {
-    return assignment.form == none && ir.single_record_of(assignment.variable);
+    return assignment.form == none && ir.single_record_of(variables[assignment.variable]);
   });
 
   for (auto &[variable, assignment] : agreed)

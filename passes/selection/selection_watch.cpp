@@ -52,8 +52,8 @@ VariableInstance instance_of(const MachineInstr &record) {
 void SelectionWatch::number(Record &record, unsigned calls_before, bool is_probe) {
   llvm::DebugLoc original = record.getDebugLoc();
   llvm::DILocation *position =
-      llvm::DILocation::get(function.getContext(), numbered.size(), numbered_column,
-                            original.getScope(), original.getInlinedAt());
+      llvm::DILocation::getDistinct(function.getContext(), numbered.size(), numbered_column,
+                                    original.getScope(), original.getInlinedAt());
   record.setDebugLoc(position);
   numbered.push_back({&record, original, position, calls_before, is_probe});
 }

@@ -9,6 +9,8 @@
 
 namespace dwarfcov {
 
+class IrRecords;
+
 struct CodeHistory {
   /// A variable that the source assigns before a call, and whose record now follows the call.
   struct LateRecord {
@@ -38,6 +40,9 @@ struct CodeHistory {
   };
   llvm::DenseMap<const llvm::MachineInstr *, Position> positions;
   unsigned blocks_numbered = 0;
+
+  /// The IR stays as it is once instructions are selected, so the first repairs read it for all.
+  mutable std::shared_ptr<const IrRecords> ir;
 
   Position position_of(const llvm::MachineInstr &instruction) const;
 };

@@ -63,17 +63,6 @@ llvm::DILocalVariable *amendment_of(const llvm::DILocalVariable *subject) {
   return derive(subject, amendment_tag);
 }
 
-llvm::DenseSet<VariableInstance> list_shadowed(const llvm::Function &function) {
-  llvm::DenseSet<VariableInstance> shadowed;
-  for (const llvm::Instruction &instruction : llvm::instructions(function))
-    for (const llvm::DbgVariableRecord &record :
-         llvm::filterDbgVars(instruction.getDbgRecordRange()))
-      if (is_shadow(record.getVariable()))
-        shadowed.insert(
-            {source_variable(record.getVariable()), record.getDebugLoc()->getInlinedAt()});
-  return shadowed;
-}
-
 llvm::DILocalVariable *shadow_of(const llvm::DILocalVariable *variable, Pointee pointee) {
   auto number = [&](uint64_t value) {
     return llvm::ConstantAsMetadata::get(

@@ -28,9 +28,6 @@ const llvm::DILocalVariable *subject_of(const llvm::DILocalVariable *variable);
 /// A variable with all its fragments, in one inlined copy of its function.
 using VariableInstance = std::pair<const llvm::DILocalVariable *, const llvm::DILocation *>;
 
-/// The instances of source variables that have a shadow in `function`.
-llvm::DenseSet<VariableInstance> list_shadowed(const llvm::Function &function);
-
 /// The variable that a pointer points into, in all of the pointer's scope.
 struct Pointee {
   const llvm::DILocalVariable *variable;

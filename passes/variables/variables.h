@@ -14,6 +14,18 @@ namespace dwarfcov {
 
 using Variable = unsigned;
 
+/// LLVM's own hash of a variable is slow enough to show in a profile of the whole compile.
+struct QuickVariableHash : llvm::DenseMapInfo<llvm::DebugVariable> {
+  static unsigned getHashValue(const llvm::DebugVariable &variable) {
+    auto address = [](const void *node) { return reinterpret_cast<uintptr_t>(node); };
+    return llvm::DenseMapInfo<uint64_t>::getHashValue(address(variable.getVariable()) +
+                                                      31 * address(variable.getInlinedAt()) +
+                                                      variable.getFragmentOrDefault().OffsetInBits);
+  }
+};
+template <class Value>
+using VariableMap = llvm::DenseMap<llvm::DebugVariable, Value, QuickVariableHash>;
+
 struct VariableInfo {
   llvm::DebugVariable identity;
   const llvm::DILocation *location;
@@ -53,8 +65,8 @@ private:
   llvm::DenseMap<const llvm::MachineInstr *, Step> steps;
   std::vector<VariableInfo> variables;
   std::vector<Scope> scopes;
-  llvm::DenseMap<llvm::DebugVariable, Variable> by_identity;
-  llvm::DenseMap<llvm::DebugVariableAggregate, llvm::SmallVector<Variable, 1>> fragments;
+  VariableMap<Variable> by_identity;
+  VariableMap<llvm::SmallVector<Variable, 1>> fragments;
   llvm::DenseMap<const llvm::LexicalScope *, unsigned> by_lexical_scope;
 };
 
