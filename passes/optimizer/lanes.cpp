@@ -146,7 +146,9 @@ Outcome compute(const Formula &formula, llvm::ArrayRef<APInt> operands) {
 
 uint64_t make_integer(unsigned lane, unsigned bits, std::mt19937_64 &random) {
   uint64_t number = random();
-  switch (lane % 8) {
+  // In half of the lanes all inputs are of one kind. In the others, one may be small and another
+  // not.
+  switch ((lane < lane_count / 2 ? lane : random()) % 8) {
   case 0:
     return number % 3;
   case 1:

@@ -15,6 +15,8 @@ constexpr int most_dominators = 12;
 /// Agreement in fewer lanes than this proves little.
 constexpr int convincing_lanes = 4;
 constexpr unsigned most_steps_to_shared = 4;
+/// A new record is compared with at most this many old ones.
+constexpr size_t most_originals = 64;
 
 /// A pass may replace the other values, but only by equal ones, and we could not compute them.
 bool may_change(const llvm::Value *value) {
@@ -29,11 +31,13 @@ bool may_change(const llvm::Value *value) {
 ValueWatch::ValueWatch(llvm::Function &function)
     : function(function), formulas(function.getDataLayout()) {
   for (const Record *record : true_records(function)) {
-    if (llvm::none_of(record->location_ops(), may_change))
-      continue;
-    if (FormulaId formula = formulas.of(*record); formula != none)
+    if (FormulaId formula =
+            llvm::any_of(record->location_ops(), may_change) ? formulas.of(*record) : none;
+        formula != none)
       records.push_back({record, record->getParent(), llvm::DebugVariable(record),
                          record->getRawLocation(), record->getExpression(), formula});
+    else if (record->getExpression()->isImplicit())
+      other_computed.insert({record, record->getVariable()});
   }
   for (FormulaId id = 0; id < formulas.size(); ++id) {
     const auto *phi = llvm::dyn_cast_or_null<llvm::PHINode>(formulas[id].value());
@@ -68,7 +72,7 @@ public:
         by_value[{saved.variable, formulas[saved.formula].value()}] = &saved;
     }
 
-    llvm::SmallVector<Record *> unmatched;
+    llvm::SmallVector<Record *> copies;
     for (Record *record : true_records(watch.function)) {
       const SavedRecord *saved = by_address.lookup(record);
       if (!saved || saved->block != record->getParent() ||
@@ -80,16 +84,11 @@ public:
       if (saved && (has_changed[saved->formula] || saved->expression != record->getExpression() ||
                     saved->location != record->getRawLocation()))
         check(*record, saved->formula, corrections);
-      else if (!saved && !record->isKillLocation())
-        unmatched.push_back(record);
+      else if (!saved && !record->isKillLocation() && record->getExpression()->isImplicit() &&
+               !watch.other_computed.contains({record, record->getVariable()}))
+        copies.push_back(record);
     }
-    // It may sink an instruction after it has changed it, and then delete it.
-    for (Record *record : unmatched) {
-      auto found = false_records.find(llvm::DebugVariable(record));
-      FormulaId now = found == false_records.end() ? none : formulas.of(*record);
-      if (now != none && evaluation(now).leaves && !differing_lanes(found->second.now, now))
-        check(*record, found->second.old, corrections);
-    }
+    check_copies(copies, corrections);
     return corrections;
   }
 
@@ -112,10 +111,6 @@ private:
     bool has_instructions = false;
     /// Those that hide the arithmetic of an address, which the other formula may spell out.
     uint64_t address_leaves = 0;
-  };
-
-  struct Change {
-    FormulaId old, now;
   };
 
   void find_changed() {
@@ -154,6 +149,35 @@ private:
     return has_found;
   }
 
+  /// A pass may sink an instruction, change it, and then delete it. The record that it made on the
+  /// way must agree with some old one of its variable.
+  void check_copies(llvm::ArrayRef<Record *> copies, Corrections &corrections) {
+    if (copies.empty())
+      return;
+    llvm::DenseMap<llvm::DebugVariable, llvm::SmallVector<FormulaId, 2>> changed;
+    for (const SavedRecord &saved : watch.records)
+      if (has_changed[saved.formula])
+        changed[saved.variable].push_back(saved.formula);
+    for (Record *record : copies) {
+      llvm::SmallVector<FormulaId, 2> olds = changed.lookup(llvm::DebugVariable(record));
+      FormulaId now = olds.empty() || olds.size() > most_originals ? none : formulas.of(*record);
+      if (now == none)
+        continue;
+      llvm::erase_if(
+          olds, [&](FormulaId old) { return !(evaluation(old).leaves & evaluation(now).leaves); });
+      if (olds.empty() ||
+          !llvm::all_of(olds, [&](FormulaId old) { return differing_lanes(old, now); }))
+        continue;
+      // Which of several it came from is not known.
+      if (llvm::all_of(olds, [&](FormulaId old) {
+            return evaluation(old).lanes.equal_to(evaluation(olds[0]).lanes) == ~LaneMask();
+          }))
+        check(*record, olds[0], corrections);
+      else
+        corrections.replace(*record, {}, Fault::falsified);
+    }
+  }
+
   void check(Record &record, FormulaId old, Corrections &corrections) {
     if (record.isKillLocation()) {
       if (Description description = describe_old(old); !description.operands.empty())
@@ -163,7 +187,6 @@ private:
     FormulaId now = formulas.of(record);
     if (now == none)
       return;
-    Change whole = {old, now};
     if (!is_comparable(old, now))
       std::tie(old, now) = cut_at_shared_values(old, now);
     LaneMask differing = differing_lanes(old, now);
@@ -173,8 +196,6 @@ private:
     bool is_false = differing & possible;
     if (!is_false && llvm::popcount(possible) >= convincing_lanes)
       return;
-    if (is_false)
-      false_records[llvm::DebugVariable(&record)] = whole;
     Description description = describe_negation(old, now);
     if (description.operands.empty())
       description = describe_old(old);
@@ -382,7 +403,6 @@ private:
   const unsigned old_count;
   llvm::BitVector is_false_phi, has_changed;
   std::unordered_map<FormulaId, Evaluation> evaluations;
-  llvm::DenseMap<llvm::DebugVariable, Change> false_records;
   unsigned leaf_count = 0;
   /// A compile must give the same object every time.
   std::mt19937_64 random{old_count};

@@ -48,6 +48,8 @@ private:
   llvm::Function &function;
   Formulas formulas;
   std::vector<SavedRecord> records;
+  /// The records that compute from what cannot change. These too may be deleted.
+  llvm::DenseSet<std::pair<const Record *, const llvm::DILocalVariable *>> other_computed;
   /// These are sorted by phi.
   std::vector<SavedEdge> edges;
 };
