@@ -113,9 +113,6 @@ int main(int argc, char **argv) {
   apply_limits(task);
   if (const char *path = std::getenv("PATH"); path && std::getenv("LD_LIBRARY_PATH"))
     setenv("LD_LIBRARY_PATH", path, /*replace=*/1); // See sandbox.cpp.
-  // A compiler frees small blocks by the thousand, and glibc's cache holds seven of each size. A
-  // larger one saves a seventh of the time on C++.
-  setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=4096", /*replace=*/1);
 
   v1::UnitOutput output;
   if (llvm::Error error = compile_and_measure(task, output))

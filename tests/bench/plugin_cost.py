@@ -14,7 +14,9 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import mean
 
+from beside import run_beside
 from ladder import TARGETS, TRACKERS, Words, clang, plugin, print_header, print_row, run, units
 
 # Our tracker's time includes that of LLVM's, which it runs too.
@@ -33,19 +35,24 @@ def cost(command: Words) -> tuple[float, int]:
 
 def compare_compiles(sources: list[Words], targets: list[str], out: Path) -> None:
     fork_dir = f"-dwarfcov-fork-dir={out}"
-    ways = {"plain": [],
-            "best": plugin("-dwarfcov-variant=best"),
+    ways = {"best": plugin("-dwarfcov-variant=best"),
             "keep": plugin("-dwarfcov-variant=keep"),
             "four variants": plugin("-dwarfcov-fork=off,propagate,backup", fork_dir),
             "seven variants": plugin("-dwarfcov-fork=" + ",".join(TRACKERS), fork_dir)}
-    print_header("target", "plain", *(f"{way}: time, memory" for way in list(ways)[1:]))
+
+    def compile_all(target: str, flags: Words, output: str) -> tuple[float, int]:
+        seconds, peaks = zip(*(cost([*clang(target), *unit, *flags, "-o", out / output])
+                               for unit in sources))
+        return sum(seconds), max(peaks)
+
+    def ratios(target: str, flags: Words) -> str:
+        (seconds, peak), plain = run_beside(lambda: compile_all(target, flags, "unit.o"),
+                                            lambda: compile_all(target, [], "plain.o"))
+        return f"{seconds / mean(each for each, _ in plain):.2f}, {peak / plain[0][1]:.2f}"
+
+    print_header("target", *(f"{way}: time, memory" for way in ways))
     for target in targets:
-        costs = [[cost([*clang(target), *unit, *flags, "-o", out / "unit.o"])
-                  for flags in ways.values()] for unit in sources]
-        (seconds, peak), *others = [(sum(each[0] for each in way), max(each[1] for each in way))
-                                    for way in zip(*costs)]
-        print_row(target, f"{seconds:.1f} s, {peak / 1024:.0f} MiB",
-                  *(f"{other[0] / seconds:.2f}, {other[1] / peak:.2f}" for other in others))
+        print_row(target, *(ratios(target, flags) for flags in ways.values()))
 
 
 def tracker_seconds(target: str, bitcode: Path, variant: str) -> float:

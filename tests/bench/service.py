@@ -12,9 +12,11 @@ import shlex
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import mean
+
+from beside import run_beside
 
 ROOT = Path(__file__).resolve().parents[2]
 DWARFCOV = str(ROOT / "build/bin/dwarfcov")
@@ -25,7 +27,6 @@ FOUR = "off,propagate,backup,stock"
 class Cost:
     cpu_seconds: float = 0
     peak_mib: float = 0
-    wall_seconds: float = 0
 
     def reap(self, process: subprocess.Popen[str]) -> None:
         _, status, usage = os.wait4(process.pid, 0)
@@ -72,7 +73,7 @@ def measure(build: Path, home: Path, commit: str, variants: str) -> tuple[Cost, 
     server = subprocess.Popen([DWARFCOV, "serve", "--db", home / "db", "--listen", "127.0.0.1:0"],
                               stderr=subprocess.PIPE, text=True)
     address = server.stderr.readline().split()[-1]
-    cost, started = Cost(), time.monotonic()
+    cost = Cost()
     client = subprocess.Popen(
         [DWARFCOV, "measure", "-p", build, "--server", address, "--project", "bench",
          "--commit", commit, "--variants", variants, "--format", "json"], cwd=home,
@@ -81,7 +82,6 @@ def measure(build: Path, home: Path, commit: str, variants: str) -> tuple[Cost, 
     printed = client.stdout.read()
     try:
         cost.reap(client)
-        cost.wall_seconds = time.monotonic() - started
     finally:
         server.terminate()
     cost.reap(server)
@@ -91,16 +91,19 @@ def measure(build: Path, home: Path, commit: str, variants: str) -> tuple[Cost, 
 def bench_project(name: str, scratch: Path) -> None:
     build = scratch / "build"
     prepare(name, build)
-    plain = compile_plainly(build)
-    four, _ = measure(build, scratch / "four", "first", FOUR)
+
+    def compare(label: str, variants: str) -> tuple[Cost, dict]:
+        (cost, run), plain = run_beside(lambda: measure(build, scratch / label, "first", variants),
+                                        lambda: compile_plainly(build))
+        seconds = mean(each.cpu_seconds for each in plain)
+        print(f"  {label} variants: {cost.cpu_seconds / seconds:.2f} times plain clang's "
+              f"{seconds:.1f} s, {cost.peak_mib / plain[0].peak_mib:.2f} times its memory")
+        return cost, run
+
+    print(f"{name}:")
+    four, _ = compare("four", FOUR)
+    _, run = compare("seven", "")
     same, _ = measure(build, scratch / "four", "second", FOUR)
-    seven, run = measure(build, scratch / "seven", "first", "")
-    print(f"{name}: {run['progress']['units']} units, plain clang takes "
-          f"{plain.cpu_seconds:.1f} s and {plain.peak_mib:.0f} MiB")
-    for label, cost in (("four variants", four), ("seven variants", seven)):
-        print(f"  {label}: {cost.cpu_seconds / plain.cpu_seconds:.2f} times the CPU, "
-              f"{cost.peak_mib / plain.peak_mib:.2f} times the memory, "
-              f"{cost.cpu_seconds / cost.wall_seconds:.1f} cores busy")
     print(f"  an unchanged commit: {same.cpu_seconds / four.cpu_seconds:.1%} of the first run")
     for variant in run["variants"]:
         totals = variant["totals"]
