@@ -118,6 +118,9 @@ private:
       child = std::move(*forked);
       if (child) {
         state->variant = variant;
+        // To free what it shares with its parent, the child would have to copy it first.
+        state->frees_functions = false;
+        keep_printed_functions(*this);
         break;
       }
     }

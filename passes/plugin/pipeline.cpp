@@ -137,6 +137,14 @@ void Pipeline::connect_to_printer_after(char &anchor_id) {
   config.insertPass(&anchor_id, new ObserverPass("Connect dwarfcov to the printer", connect));
 }
 
+void keep_printed_functions(llvm::Pass &running) {
+  for (llvm::Pass *later : PassList::of(running.getResolver()->getPMDataManager()))
+    if (llvm::PMDataManager *inner = later->getAsPMDataManager())
+      llvm::erase_if(PassList::of(*inner), [](const llvm::Pass *pass) {
+        return pass->getPassName() == "Free MachineFunction";
+      });
+}
+
 llvm::AsmPrinter *find_asm_printer(llvm::Pass &running) {
   for (llvm::PMDataManager *manager :
        ManagerList::of(*running.getResolver()->getPMDataManager().getTopLevelManager()))

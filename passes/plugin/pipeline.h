@@ -91,6 +91,9 @@ struct SimplePass final : llvm::MachineFunctionPass {
   }
 };
 
+/// Removes the pass that frees each function's code once it is printed.
+void keep_printed_functions(llvm::Pass &running);
+
 /// The assembly printer, unless the pipeline that has `running` stops before it.
 llvm::AsmPrinter *find_asm_printer(llvm::Pass &running);
 

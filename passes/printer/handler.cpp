@@ -18,14 +18,15 @@ using llvm::MachineInstr;
 /// One function, from just before it is printed to just before the writer describes it.
 class FunctionHandler {
 public:
-  FunctionHandler(llvm::AsmPrinter &printer, TrackedFunction tracked, const BuiltInVariant &variant)
-      : code(printer), tracked(std::move(tracked)) {
-    if (auto found = this->tracked.tables.find(&variant); found != this->tracked.tables.end())
+  FunctionHandler(llvm::AsmPrinter &printer, TrackedFunction &tracked,
+                  const BuiltInVariant &variant)
+      : code(printer), tracked(tracked) {
+    if (auto found = tracked.tables.find(&variant); found != tracked.tables.end())
       table = &found->second;
     if (variant.tracking == Tracking::best)
       choose_policy();
     if (table)
-      ranges = replay(*table, *this->tracked.index, code);
+      ranges = replay(*table, *tracked.index, code);
     request_labels(variant);
   }
 
@@ -157,7 +158,7 @@ private:
   }
 
   FinalCode code;
-  TrackedFunction tracked;
+  TrackedFunction &tracked;
   const LocationTable *table = nullptr;
   StockPolicy policy;
   std::vector<TrackedRange> ranges;
@@ -170,25 +171,24 @@ public:
       : printer(printer), module(std::move(module)), call_sites(printer), pointers(printer) {}
 
   void beginFunction(const llvm::MachineFunction * /*function*/) override {
-    auto found = module->functions.extract(&printer.MF->getFunction());
-    TrackedFunction tracked = found ? std::move(found.mapped()) : TrackedFunction();
+    TrackedFunction &tracked = module->functions[&printer.MF->getFunction()];
     if (tracked.index)
       tracked.index->stop_watching(*printer.MF);
     if (!split_labels)
       split_labels.emplace(printer, is_best());
     if (module->variant->tracking != Tracking::stock && (tracked.target || is_best()))
-      current.emplace(printer, std::move(tracked), *module->variant);
+      current.emplace(printer, tracked, *module->variant);
   }
 
   void endFunction(const llvm::MachineFunction * /*function*/) override {
-    if (!current)
-      return;
-    if (current->replace_histories(*split_labels, module->addresses,
-                                   is_best() ? &pointers : nullptr))
+    if (current && current->replace_histories(*split_labels, module->addresses,
+                                              is_best() ? &pointers : nullptr))
       with_placeholders.push_back(printer.MF->getFunction().getSubprogram());
-    if (is_best())
+    if (current && is_best())
       current->describe_calls(call_sites);
     current.reset();
+    if (module->frees_functions)
+      module->functions.erase(&printer.MF->getFunction());
   }
 
   void endModule() override {

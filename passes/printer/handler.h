@@ -36,6 +36,8 @@ struct TrackedModule {
   const BuiltInVariant *variant;
   std::map<const llvm::Function *, TrackedFunction> functions = {};
   AddressConstants addresses = {};
+  /// Whether a function's entry is removed once it is printed.
+  bool frees_functions = true;
 };
 
 /// Has `printer` take the locations of its functions from `tracked`. It must write DWARF.
