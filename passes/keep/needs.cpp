@@ -126,7 +126,10 @@ private:
     const Instruction *next = call.getNextNode();
     while (next && next->isLifetimeStartOrEnd())
       next = next->getNextNode();
-    return !call.isTailCall() || !llvm::isa_and_nonnull<llvm::ReturnInst>(next);
+    const auto *end = llvm::dyn_cast_or_null<llvm::ReturnInst>(next);
+    const Value *result = end ? end->getReturnValue() : nullptr;
+    return !call.isTailCall() || !end ||
+           (result && result != &call && !llvm::isa<llvm::UndefValue>(result));
   }
 
   void visit_call(llvm::CallBase &call) {

@@ -28,7 +28,8 @@ public:
       add(formula.operands[0], factor, depth + 1);
       add(formula.operands[1], formula.opcode == Instruction::Add ? factor : -factor, depth + 1);
     } else {
-      factors[id] += factor;
+      // A value has one formula from before the pass, and another from after it.
+      factors[formula.value() ? formulas.of(formula.value()) : id] += factor;
     }
   }
 
