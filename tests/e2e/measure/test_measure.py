@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import OLD_CLANG, PLUGIN, ROOT, count, run, variants_of
+from harness import CASES, OLD_CLANG, PLUGIN, ROOT, count, run, variants_of
 from sources import function
 
 LADDER = ["off", "propagate", "copies", "backup-local", "backup", "stock", "best"]
@@ -236,3 +236,24 @@ def test_a_target_without_registers_keeps_stock_s_locations(dwarfcov):
                        cwd=dwarfcov.cwd).stderr
         covered.append(count(dwarfcov.json("analyze", "a.o"), "stock", "covered_bytes"))
     assert covered[0] == covered[1] > 0 and warnings == ""
+
+
+def test_a_variant_adds_flags_to_a_built_in_one(dwarfcov):
+    source = dwarfcov.write("a.c", (CASES / "packaging.c").read_text())
+
+    def rows(*words):
+        return {row["name"]: (row["code_digest"], row["totals"]["available_calls"])
+                for row in dwarfcov.json("measure", source, *words)["variants"]}
+
+    mixed = rows("--variants", "x=best -O1", "--variants", "y=stock -O1")
+    apart = rows("--variants", "best", "--", "-O1")
+    assert mixed["x"] == apart["best"] != apart["stock"] == mixed["y"]
+    # The name and the flags are the same, and the result may not be reused.
+    assert rows("--variants", "x=-O1")["x"] != rows("--variants", "x=best -O1")["x"]
+
+
+def test_verify_takes_a_built_in_variant_with_flags(dwarfcov):
+    report = dwarfcov.json("verify", CASES / "values/merged-tails.c", "--arg", "second",
+                           "--variants", "x=best -O3", "--variants", "y=-O3", code=None)
+    wrong = {row["name"]: int(row["wrong"]) for row in report["variants"]}
+    assert wrong["y"] > 0 == wrong["x"]

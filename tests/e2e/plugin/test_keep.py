@@ -40,6 +40,69 @@ def test_code_that_loses_nothing_stays_as_it_is(dwarfcov):
     assert len({variant["code_digest"] for variant in result["variants"]}) == 1
 
 
+def stores_in(tmp_path, function, *words):
+    listing = run("clang-22", "-O2", "-g", flags("keep"), "-S", "-o", "-", *words, cwd=tmp_path)
+    return listing.stdout.split(f"\n{function}:")[1].split(".cfi_endproc")[0].count("Spill")
+
+
+def test_a_value_that_stays_in_a_saved_register_is_not_stored(tmp_path):
+    (tmp_path / "a.c").write_text("""long g(long);
+        long stays(long id) { g(1); return g(id) + 1; }
+        long goes(long id) { return g(id) + 1; }
+        """)
+    assert (stores_in(tmp_path, "stays", "a.c"), stores_in(tmp_path, "goes", "a.c")) == (0, 1)
+
+
+def test_the_arguments_of_a_variadic_function_are_still_stored(tmp_path):
+    (tmp_path / "a.c").write_text("""#include <stdarg.h>
+        #include <stdio.h>
+        __attribute__((noinline)) int say(const char *format, ...) {
+          va_list words;
+          va_start(words, format);
+          return vprintf(format, words) < 0;
+        }
+        int main(void) { return say("%d %d %d %d", 11, 22, 33, 44); }
+        """)
+    assert run(build(tmp_path, "keep", "a.c")).stdout == "11 22 33 44"
+
+
+def test_a_crash_in_memcpy_shows_its_callers_parameters(tmp_path):
+    (tmp_path / "a.c").write_text("""#include <string.h>
+        volatile long port = 4096;
+        __attribute__((noinline, weak)) int put(char *to, long size, long id) {
+          static char zeros[4096];
+          memcpy(to, id ? zeros : "", size);
+          return 0;
+        }
+        int main(void) { return put(0, port, port + 1) + 1; }
+        """)
+    assert frames_of_crash(build(tmp_path, "keep", "a.c"))["put"] == {
+        "to": "0x0", "size": "4096", "id": "4097"}
+
+
+def test_a_member_on_the_stack_shows_while_it_is_freed_with_no_store(tmp_path):
+    (tmp_path / "a.c").write_text("""void free(void *), fill(char **);
+        static void release(char *block) { free(block); }
+        int main(void) { char *data; fill(&data); release(data); return 0; }
+        """)
+    (tmp_path / "b.c").write_text("void fill(char **data) { *data = (char *)0x1234; }\n")
+    frames = frames_of_crash(build(tmp_path, "best", "a.c", "b.c"))
+    assert frames["release"]["block"].startswith("0x1234 ")
+    assert stores_in(tmp_path, "main", "a.c") == 0
+
+
+def test_the_inliner_counts_the_stores_that_each_copy_would_need(tmp_path):
+    steps = "".join(f"long v{at} = *p + {at} * p[1]; g(v{at});" for at in range(7))
+    (tmp_path / "a.c").write_text(f"""void g(long);
+        void step(long *p) {{ {steps} }}
+        int outer(long *p) {{ step(p); return 1; }}
+        """)
+    best, keep = (run("clang-22", "-O2", "-g", flags(variant), "-S", "-emit-llvm", "-o", "-", "a.c",
+                      cwd=tmp_path).stdout for variant in ("best", "keep"))
+    assert ("call void @step" in best, "call void @step" in keep) == (False, True)
+    assert "threshold" not in keep and "dwarfcov-charged" not in keep
+
+
 @pytest.mark.parametrize("target", TARGETS)
 def test_measure_shows_the_gain_beside_the_cost(dwarfcov, target):
     dwarfcov.write("a.c", LOST.replace("#include <stdlib.h>", "void abort(void);"))

@@ -28,6 +28,17 @@ def test_explain_names_the_pass_that_left_a_wrong_value(dwarfcov, case, variable
     assert [variable, culprit, kind + ":"] in (words[:1] + words[3:5] for words in rows)
 
 
+@pytest.mark.parametrize("source, falsified", [
+    ("restored/folded-address.c", []),
+    ("restored/narrowed-phi.c", ["code"]),
+    ("restored/shrunk-constant.c", ["wide"]),
+])
+def test_explain_calls_only_a_changed_value_falsified(dwarfcov, source, falsified):
+    faults = dwarfcov.json("explain", dwarfcov.write("a.c", (CASES / source).read_text()))["faults"]
+    assert [fault["variable"] for fault in faults["findings"]
+            if fault["kind"] == "falsified"] == falsified
+
+
 def test_a_loop_counter_is_right_after_strength_reduction(dwarfcov):
     report = dwarfcov.json("verify", VALUES / "wrong-loop-counter.c", "--variants", "best")
     stock, best = report["variants"]

@@ -8,6 +8,7 @@ from debuggers import build, expected_at_stops, frames_of_crash, gdb, printed_at
 from harness import CASES, run
 
 VALUES = CASES / "values"
+RESTORED = CASES / "restored"
 MISSING = "<optimized out>"
 
 
@@ -41,6 +42,31 @@ def test_best_prints_the_right_values(tmp_path, case, extra):
     source = VALUES / case
     assert printed_at_stops(build(tmp_path, "best", source, *extra), source) == (
         expected_at_stops(source))
+
+
+@pytest.mark.parametrize("source", sorted(RESTORED.iterdir()), ids=lambda source: source.name)
+def test_best_prints_what_a_pass_has_dropped(tmp_path, source):
+    expected = expected_at_stops(source)
+    assert expected and printed_at_stops(build(tmp_path, "best", source), source) == expected
+
+
+def test_a_phi_that_has_taken_in_its_user_is_not_shown(tmp_path):
+    shown = [gdb(build(tmp_path, variant, RESTORED / "narrowed-phi.c"), "break narrowed-phi.c:19",
+                 "run", "output code").splitlines()[-1] for variant in ("stock", "best")]
+    assert shown == ["3", MISSING]
+
+
+def test_a_corrected_parameter_shows_at_the_first_instruction(tmp_path):
+    (tmp_path / "a.c").write_text("""__attribute__((noinline, weak)) int show(int v) { return v; }
+        __attribute__((noinline, weak)) int limit(int width, int most) {
+          if (show(0) > most) width = 80;
+          show(1);
+          return show(2) + most;
+        }
+        int main(void) { return limit(132, 1); }
+        """)
+    program = build(tmp_path, "best", "a.c")
+    assert gdb(program, "break *limit", "run", "output width").endswith("132")
 
 
 @pytest.mark.parametrize("extra", [[], ["-gdwarf-4"], ["-gsplit-dwarf"],
