@@ -28,6 +28,18 @@ constexpr unsigned marked_column = 0xfffe;
 /// The slot of each backup of a function.
 using Slots = std::vector<unsigned>;
 
+/// Instruction selection would split the mark of a wide integer too, but drop the position of one
+/// half.
+llvm::SmallVector<llvm::Value *, 2> split_into_registers(llvm::IRBuilder<> &builder,
+                                                         llvm::Value &value) {
+  unsigned word_bits = builder.GetInsertBlock()->getDataLayout().getLargestLegalIntTypeSizeInBits();
+  if (!value.getType()->isIntegerTy() || value.getType()->getIntegerBitWidth() <= word_bits)
+    return {&value};
+  llvm::Type *word = builder.getIntNTy(word_bits);
+  return {builder.CreateTrunc(&value, word),
+          builder.CreateTrunc(builder.CreateLShr(&value, word_bits), word)};
+}
+
 Slots add_marks(llvm::Function &function, const llvm::TargetMachine &machine) {
   Slots slots;
   // The unwinder of Windows gives each handler a frame of its own.
@@ -44,7 +56,8 @@ Slots add_marks(llvm::Function &function, const llvm::TargetMachine &machine) {
     llvm::IRBuilder<> builder(backup.place);
     builder.SetCurrentDebugLocation(llvm::DILocation::get(function.getContext(), slots.size(),
                                                           marked_column, function.getSubprogram()));
-    builder.CreateIntrinsic(llvm::Intrinsic::fake_use, {}, {backup.value});
+    for (llvm::Value *part : split_into_registers(builder, *backup.value))
+      builder.CreateIntrinsic(llvm::Intrinsic::fake_use, {}, {part});
     slots.push_back(backup.slot);
   }
   return slots;

@@ -127,6 +127,15 @@ def test_generated_programs_compute_the_same_and_show_more(dwarfcov, target):
     assert 100 * int(rows["keep"]["wrong"]) < int(rows["keep"]["right"])
 
 
+@pytest.mark.parametrize("target", ["arm-linux-gnueabihf", "mipsel-linux-gnu", "i686-linux-gnu"])
+def test_both_halves_of_a_wide_value_are_saved(dwarfcov, target):
+    dwarfcov.write("a.c", """long long next(void); int g(void);
+        int f(void) { long long wide = next(); return g() + 1; }""")
+    dwarfcov("measure", "a.c", "--target", target, "--variants", "keep")
+    row, = dwarfcov.json("show", "--variant", "keep", "--variable", "wide")["variables"]
+    assert row["totals"]["available_calls"] == "1"
+
+
 def test_keep_is_no_default(dwarfcov):
     dwarfcov.write("a.c", LOST)
     assert "keep" not in {row["name"] for row in dwarfcov.json("measure", "a.c")["variants"]}
