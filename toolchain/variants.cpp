@@ -33,9 +33,9 @@ llvm::Expected<Variant> parse_disabling_variant(llvm::StringRef entry) {
 }
 
 llvm::Error lacks_plugin(llvm::StringRef entry) {
-  return llvm::createStringError("variant '" + entry + "' needs the plugin, which is for " +
-                                 plugin_compilers +
-                                 "; this toolchain can run stock, no-PASS and NAME=FLAGS");
+  return llvm::createStringError(
+      "variant '" + entry + "' needs the plugin, which is for " + plugin_compilers +
+      "; this toolchain can run stock, no-PASS and NAME=FLAGS with flags alone");
 }
 
 } // namespace

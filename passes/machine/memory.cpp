@@ -28,8 +28,10 @@ struct Access {
   uint64_t bytes = 0;
   /// The type by which the source accessed it, unless the build has -fno-strict-aliasing.
   llvm::MDNode *type = nullptr;
-  /// The access is a call that allocates or frees, and so leaves the caller's stack objects alone.
+  /// A call of malloc or free leaves all of the caller's stack objects alone. A program may replace
+  /// operator delete, which we only trust with the places that hold its arguments.
   bool spares_stack = false;
+  llvm::SmallVector<Term, 0> spared_values = {};
 };
 
 /// Asks the compiler's own rules whether accesses of two types can meet.
@@ -78,13 +80,9 @@ const llvm::Function *callee_of(const MachineInstr &call) {
              : llvm::dyn_cast<llvm::Function>(target->getGlobal());
 }
 
-/// Whether it is the library's malloc, free or the like, or a global operator new or delete that
-/// takes no place.
-bool is_allocator(const llvm::Function &function) {
-  static constexpr llvm::StringRef operators[] = {"_Znwm",  "_Znam",   "_ZdlPv",
-                                                  "_ZdaPv", "_ZdlPvm", "_ZdaPvm"};
-  return function.isDeclaration() && (function.hasFnAttribute(llvm::Attribute::AllocKind) ||
-                                      llvm::is_contained(operators, function.getName()));
+bool is_operator_delete(const llvm::Function &function) {
+  return llvm::is_contained<llvm::StringRef>({"_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm"},
+                                             function.getName());
 }
 
 class CopyFinder {
@@ -144,6 +142,18 @@ private:
     });
   }
 
+  Access access_of_call(const MachineInstr &call, const llvm::Function &callee,
+                        const Cursor &cursor) const {
+    Access access = {.spares_stack = callee.hasFnAttribute(llvm::Attribute::AllocKind) &&
+                                     callee.onlyAccessesInaccessibleMemOrArgMem()};
+    if (is_operator_delete(callee))
+      for (const llvm::MachineOperand &argument : call.all_uses())
+        if (Cell cell = machine.cells.of_register(argument.getReg());
+            cell != none && cell != machine.cells.stack_pointer)
+          access.spared_values.push_back(cursor[cell]);
+    return access;
+  }
+
   void read(Step step, const Cursor &cursor) {
     const MachineInstr &instruction = *graph.instructions[step];
     if (instruction.isMetaInstruction())
@@ -156,7 +166,7 @@ private:
     bool stores = instruction.mayStore() && !(row && row->operation == Operation::push);
     if (const llvm::Function *callee = callee_of(instruction)) {
       if (!callee->onlyReadsMemory())
-        writes[step] = {.spares_stack = is_allocator(*callee)};
+        writes[step] = access_of_call(instruction, *callee, cursor);
       return;
     }
     if (instruction.isCall() || instruction.isInlineAsm() || (stores && !is_plain) ||
@@ -216,8 +226,9 @@ private:
                         access);
   }
 
-  bool may_overlap(const Access &copy, const Access &write) {
-    if (write.spares_stack)
+  bool may_overlap(unsigned number, const Access &write) {
+    const Access &copy = copies[number].second;
+    if (write.spares_stack || llvm::is_contained(write.spared_values, copies[number].first.term))
       return !llvm::isa_and_nonnull<llvm::AllocaInst>(copy.object);
     if (copy.address && write.address && copy.address->value == write.address->value) {
       auto distance = int32_t(write.address->offset - copy.address->offset);
@@ -252,8 +263,7 @@ private:
           continue;
         if (live.empty() || ++count > most_writes_in_loop)
           return {};
-        llvm::erase_if(
-            live, [&](unsigned copy) { return may_overlap(copies[copy].second, write->second); });
+        llvm::erase_if(live, [&](unsigned copy) { return may_overlap(copy, write->second); });
       }
     }
     return live;
@@ -271,7 +281,7 @@ private:
     for (Step step : node.steps()) {
       if (auto write = writes.find(step); write != writes.end())
         llvm::erase_if(live, [&](unsigned number) {
-          bool ends = may_overlap(copies[number].second, write->second);
+          bool ends = may_overlap(number, write->second);
           if (ends)
             copies[number].first.ranges.back().second = step;
           return ends;

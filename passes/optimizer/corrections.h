@@ -14,6 +14,11 @@ inline VariableInstance instance_of(const Record &record) {
   return {source_variable(record.getVariable()), record.getDebugLoc()->getInlinedAt()};
 }
 
+/// This too is the same for a variable and for its shadow.
+inline llvm::DebugVariable source_fragment_of(const Record &record) {
+  return {instance_of(record).first, record.getFragment(), instance_of(record).second};
+}
+
 /// For each variable, the records of its shadow if it has one, and else its own. They are in order.
 std::vector<Record *> true_records(llvm::Function &function);
 /// Those of some variables, which is quicker.

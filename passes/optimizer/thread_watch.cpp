@@ -5,14 +5,6 @@
 #include "llvm/IR/Dominators.h"
 
 namespace dwarfcov {
-namespace {
-
-/// The same for a variable and for its shadow.
-llvm::DebugVariable source_of(const Record &record) {
-  return {instance_of(record).first, record.getFragment(), instance_of(record).second};
-}
-
-} // namespace
 
 ThreadWatch::ThreadWatch(llvm::Function &function, llvm::ArrayRef<ValueAtStart> values)
     : function(function) {
@@ -20,7 +12,7 @@ ThreadWatch::ThreadWatch(llvm::Function &function, llvm::ArrayRef<ValueAtStart> 
     auto [entry, is_new] = successors.try_emplace(block, Successor{&*block->getFirstNonPHIIt()});
     if (is_new)
       entry->second.predecessors.insert_range(llvm::predecessors(block));
-    entry->second.known.push_back({source_of(*model),
+    entry->second.known.push_back({source_fragment_of(*model),
                                    {description.operands.begin(), description.operands.end()},
                                    description.ops});
   }
@@ -41,7 +33,7 @@ Corrections ThreadWatch::check() && {
     if (!dominators) {
       dominators.emplace(function);
       for (Record *record : true_records(function))
-        models.try_emplace(source_of(*record), record);
+        models.try_emplace(source_fragment_of(*record), record);
     }
     // On a new path, a value that the copied block computed is another one.
     auto is_there = [&](const llvm::Value *operand) {

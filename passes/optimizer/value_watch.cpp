@@ -56,7 +56,7 @@ public:
     formulas.forget_values();
     do
       find_changed();
-    while (find_false_phis());
+    while (find_false_phis() || find_phis_replaced_by_changed());
   }
 
   Corrections check_records() {
@@ -144,6 +144,28 @@ private:
       LaneMask differing = differing_lanes(old, formulas.of(phi->getIncomingValue(index)));
       if (differing &&
           (differing & lanes_taking(*from, *phi->getParent(), old) & lanes_reaching(*from, old)))
+        has_found = is_false_phi[id] = true;
+    }
+    return has_found;
+  }
+
+  /// A pass may replace a phi by one of its incoming values, and then change that.
+  bool find_phis_replaced_by_changed() {
+    llvm::SmallPtrSet<const llvm::Value *, 8> changed;
+    for (FormulaId id : has_changed.set_bits())
+      if (!formulas[id].operands.empty())
+        changed.insert(formulas[id].value());
+    bool has_found = false;
+    for (llvm::ArrayRef<SavedEdge> rest = watch.edges; !rest.empty();) {
+      FormulaId id = rest.front().phi;
+      llvm::ArrayRef<SavedEdge> own =
+          rest.take_while([&](const SavedEdge &edge) { return edge.phi == id; });
+      rest = rest.drop_front(own.size());
+      llvm::Value *value = formulas[id].value();
+      if (value && !is_false_phi[id] && changed.contains(value) &&
+          llvm::all_of(own, [&](const SavedEdge &edge) {
+            return differing_lanes(edge.formula, formulas.of(value));
+          }))
         has_found = is_false_phi[id] = true;
     }
     return has_found;

@@ -2,12 +2,14 @@
 #include "passes/optimizer/watchers.h"
 
 #include "passes/optimizer/argument_watch.h"
+#include "passes/optimizer/home_watch.h"
 #include "passes/optimizer/joins.h"
 #include "passes/optimizer/latch_watch.h"
 #include "passes/optimizer/value_watch.h"
 
 #include "passes/optimizer/misplaced.h"
 #include "passes/optimizer/pointer_watch.h"
+#include "passes/optimizer/sink_watch.h"
 #include "passes/optimizer/store_watch.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Analysis/LazyCallGraph.h"
@@ -22,7 +24,8 @@ enum Risk : uint8_t {
   drops_blocks = 2,
   deletes_stores = 4,
   cuts_variables = 8,
-  copies_blocks = 16
+  copies_blocks = 16,
+  merges_calls = 32
 };
 
 /// Watching every pass would double the optimizer's time. tests/bench/verify_trace.py finds those
@@ -34,7 +37,7 @@ unsigned risks_of(llvm::StringRef pass_class) {
       .Case("BDCEPass", changes_values)
       .Case("ReassociatePass", changes_values)
       .Case("CorrelatedValuePropagationPass", changes_values)
-      .Case("SimplifyCFGPass", drops_blocks)
+      .Case("SimplifyCFGPass", drops_blocks | merges_calls)
       .Case("JumpThreadingPass", drops_blocks | copies_blocks)
       .Case("DSEPass", deletes_stores)
       .Case("SROAPass", cuts_variables)
@@ -73,6 +76,8 @@ public:
       restate_at_phis(function).apply();
     if (risks & drops_blocks)
       watch_blocks(pass_class, function, (risks & copies_blocks) && handler.is_correcting());
+    if ((risks & merges_calls) && handler.is_correcting())
+      sinks.emplace(function);
     if (risks & changes_values)
       values.emplace(function);
     if (risks & deletes_stores)
@@ -80,13 +85,17 @@ public:
     if (risks & cuts_variables) {
       handler.handle("coro-split", correct_frame_records(function));
       cut = &function;
-      if (handler.is_correcting())
+      if (handler.is_correcting()) {
+        homes.emplace(function);
         pointers.emplace(function);
+      }
     }
   }
 
   /// No watched pass runs another.
   void after(llvm::StringRef pass_class, const llvm::PreservedAnalyses &preserved) {
+    if (homes)
+      std::move(*homes).finish();
     if (!preserved.areAllPreserved()) {
       has_rotated |= pass_class == "LoopRotatePass";
       if (values)
@@ -110,7 +119,11 @@ public:
       std::move(*ends).take_back_needless();
     if (threads && !preserved.areAllPreserved())
       std::move(*threads).check().apply();
+    if (sinks && !preserved.areAllPreserved())
+      std::move(*sinks).check().apply();
     arguments.clear();
+    sinks.reset();
+    homes.reset();
     threads.reset();
     pointers.reset();
     ends.reset();
@@ -142,6 +155,8 @@ private:
   std::optional<EndsAtJoins> ends;
   std::optional<ThreadWatch> threads;
   std::vector<ArgumentWatch> arguments;
+  std::optional<SinkWatch> sinks;
+  std::optional<HomeWatch> homes;
   std::optional<PointerWatch> pointers;
   std::optional<LatchWatch> latch;
   std::optional<ValueWatch> values;

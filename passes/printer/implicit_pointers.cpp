@@ -184,6 +184,7 @@ void ImplicitPointers::write_entries(const Pointer &pointer, const DIE &pointee)
 }
 
 void ImplicitPointers::write_lists() {
+  std::erase_if(pointers, [](const Pointer &pointer) { return !pointer.entry; });
   if (pointers.empty())
     return;
   llvm::MCStreamer &out = *printer.OutStreamer;
@@ -194,11 +195,14 @@ void ImplicitPointers::write_lists() {
   llvm::MCSymbol *table_end = nullptr;
   if (!is_old) {
     table_end = llvm::mcdwarf::emitListsTableHeaderStart(out);
-    printer.emitInt32(0); // It has no array of offsets.
+    // No entry uses these offsets, but readelf stops at a table that has none.
+    printer.emitInt32(int(pointers.size()));
+    llvm::MCSymbol *offsets = printer.createTempSymbol("implicit_pointers");
+    out.emitLabel(offsets);
+    for (const Pointer &pointer : pointers)
+      printer.emitLabelDifference(pointer.list, offsets, printer.getDwarfOffsetByteSize());
   }
   for (const Pointer &pointer : pointers) {
-    if (!pointer.entry)
-      continue;
     out.emitLabel(pointer.list);
     if (const DIE *pointee =
             pointer.pointee_model

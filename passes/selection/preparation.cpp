@@ -62,6 +62,13 @@ bool names_unread_argument(const Record &record) {
          (argument->use_empty() || argument->hasAttribute(llvm::Attribute::ReadNone));
 }
 
+/// Selection would give such a pointer the first word of what it points to, unless it is a shadow.
+bool points_to_copied_argument(const Record &record) {
+  const auto *argument = llvm::dyn_cast<llvm::Argument>(record.getVariableLocationOp(0));
+  return argument && argument->hasByValAttr() && record.isDbgValue() &&
+         Description::of(record).is_plain();
+}
+
 /// LLVM drops a declaration unless its address is a fixed one in the frame. That loses a returned
 /// object, one that is passed by reference, an array of variable length and a coroutine's frame.
 bool declares_computed_address(const Record &record) {
@@ -116,20 +123,23 @@ llvm::DenseSet<const llvm::Value *> list_named_globals(const llvm::Function &fun
   return named;
 }
 
-/// The bits of a constant that is too wide for the DWARF writer, filled up to its variable's size.
+/// The bits of a constant that is too wide for the DWARF writer or for a debugger's stack, filled
+/// up to its variable's size.
 std::optional<llvm::APInt> wide_constant(const Record &record) {
   if (record.hasArgList() || names_home(record) ||
       record.getModule()->getDataLayout().isBigEndian() || !Description::of(record).is_plain())
     return std::nullopt;
   const auto *integer = llvm::dyn_cast<llvm::ConstantInt>(record.getValue());
   const auto *real = llvm::dyn_cast<llvm::ConstantFP>(record.getValue());
-  uint64_t bits = record.getVariable()->getSizeInBits().value_or(0);
+  uint64_t bits =
+      (real ? record.getVariable()->getSizeInBits() : record.getFragmentSizeInBits()).value_or(0);
   if ((!integer && !real) || record.getValue()->getType()->isVectorTy() || bits > 256 ||
       bits % 32 != 0)
     return std::nullopt;
   llvm::APInt number = integer ? integer->getValue() : real->getValue().bitcastToAPInt();
+  unsigned widest = real ? 64 : record.getModule()->getDataLayout().getPointerSizeInBits();
   // The 80 bits of an x87 number are all that its variable has, apart from padding.
-  if (number.getBitWidth() <= 64 || (number.getBitWidth() != bits && !(real && bits <= 128)))
+  if (number.getBitWidth() <= widest || (number.getBitWidth() != bits && !(real && bits <= 128)))
     return std::nullopt;
   return number.zextOrTrunc(bits);
 }
@@ -141,7 +151,9 @@ void split_wide_constant(Record &record, const llvm::APInt &number) {
   for (unsigned offset = 0; offset < number.getBitWidth(); offset += size) {
     llvm::Value *piece =
         llvm::ConstantInt::get(record.getContext(), number.extractBits(size, offset));
-    build_shadow_record(record, Description::of(piece), {{size, offset}})->insertBefore(&record);
+    build_shadow_record(record, Description::of(piece),
+                        {{size, record.getFragmentOrEntireVariable().OffsetInBits + offset}})
+        ->insertBefore(&record);
   }
   record.eraseFromParent();
 }
@@ -206,7 +218,7 @@ void prepare_for_selection(llvm::Function &function, AddressConstants &addresses
           *record,
           Description::of(llvm::ConstantInt::get(type, addresses.placeholder_for(*address))),
           Fault::none);
-    } else if (wide_constant(*record)) {
+    } else if (wide_constant(*record) || points_to_copied_argument(*record)) {
       corrections.shadow(*record);
     }
   }

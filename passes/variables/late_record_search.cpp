@@ -131,11 +131,11 @@ void compare_orders(const llvm::BasicBlock &block, llvm::ArrayRef<const MachineI
   for (const auto &[variable, placed] : records) {
     llvm::SmallVector<SourceOrder::Record> originals;
     for (const SourceOrder::Record &record : source.records[llvm::DebugVariableAggregate(variable)])
-      // The records of a variable in memory follow its stores instead.
-      if (!record.may_be_in_memory &&
-          llvm::DIExpression::fragmentsOverlap(record.fragment, variable.getFragmentOrDefault()))
+      if (llvm::DIExpression::fragmentsOverlap(record.fragment, variable.getFragmentOrDefault()))
         originals.push_back(record);
-    if (!originals.empty())
+    // The records of a variable in memory follow its stores instead.
+    if (!originals.empty() &&
+        llvm::none_of(originals, std::mem_fn(&SourceOrder::Record::may_be_in_memory)))
       find_late_records(originals, placed, calls, history);
   }
 }

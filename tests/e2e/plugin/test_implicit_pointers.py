@@ -19,9 +19,15 @@ def test_every_format_has_them(tmp_path, extra):
     assert printed_at_stops(program, SOURCE) == expected_at_stops(SOURCE)
 
 
+def test_readelf_goes_on_to_the_lists_of_the_next_unit(tmp_path):
+    (tmp_path / "last.cpp").write_text("void show(long); long last(long x) { show(1); return x; }")
+    listing = run("readelf", "--debug-dump=loc", build(tmp_path, "best", SOURCE, "last.cpp"))
+    assert listing.stdout.count("Table at Offset") == 3 and "without offset" not in listing.stderr
+
+
 def test_they_outlast_link_time_optimization(tmp_path):
     run("clang++-22", "-O2", "-g", "-flto", flags("best", "--lto"), SOURCE, cwd=tmp_path)
-    assert printed_at_stops(tmp_path / "a.out", SOURCE)[7, "this->count"] == "6"
+    assert printed_at_stops(tmp_path / "a.out", SOURCE) == expected_at_stops(SOURCE)
 
 
 @pytest.mark.parametrize("extra", ["-gsplit-dwarf", "-glldb"])

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from debuggers import build, expected_at_stops, frames_of_crash, gdb, printed_at_stops
-from harness import CASES, run
+from harness import CASES, flags, run
 
 VALUES = CASES / "values"
 RESTORED = CASES / "restored"
@@ -160,3 +160,76 @@ def test_a_call_in_inlined_code_passes_on_no_entry_value(tmp_path):
     assert frames_of_crash(build(tmp_path, "stock", "a.c"))["use"]["id"] not in ("77", MISSING)
     frames = frames_of_crash(build(tmp_path, "best", "a.c"))
     assert (frames["use"], frames["outer"]) == ({"id": MISSING}, {"id": "77"})
+
+
+def shown_in_caller(folder, source, words, stop, name):
+    """What gdb prints of the variable `name` at the call of `show` that has the number `stop`."""
+    (folder / "a.c").write_text("void show(long); int pass(int);\n" + source)
+    (folder / "show.c").write_text("void show(long v) {} int pass(int v) { return v; }\n")
+    run("clang-22", "-c", "show.c", cwd=folder)
+    run("clang-22", "-O2", "-g", flags("best", "--lto"), *words, "a.c", "show.o", cwd=folder)
+    return gdb(folder / "a.out", "break show", f"ignore 1 {stop}", "run",
+               f"frame apply all -s -q output {name}").splitlines()[-1]
+
+
+@pytest.mark.parametrize("lto", ["-flto", "-flto=thin"])
+@pytest.mark.parametrize("call", ["bump(&count)", "bump_boxed(&(struct box){&count})"])
+def test_an_inlined_store_to_a_number_counts_under_lto(tmp_path, lto, call):
+    source = """struct box { int *at; };
+        static void bump(int *at) { ++*at; show(*at); }
+        static void bump_boxed(struct box *box) { bump(box->at); }
+        __attribute__((noinline)) void f(int n) { int count = n; %s; show(count * n); }
+        int main(void) { f(pass(3)); }""" % call
+    assert shown_in_caller(tmp_path, source, [lto], 0, "count") == "4"
+
+
+def test_a_phi_that_is_replaced_by_a_changed_value_is_not_shifted_twice(tmp_path):
+    source = """__attribute__((noinline)) void f(unsigned x) {
+          int v = x + x;
+          for (int k = 0; k < (int)(v & 3u) + 1; k++) v = (unsigned)v << 5;
+          show(0);
+          for (int k = 0; k < (int)(v & 3u) + 1; k++) show(k);
+          show(v);
+          show(1);
+          show(v);
+          show(2);
+        }
+        int main(void) { f(pass(3)); }"""
+    assert shown_in_caller(tmp_path, source, [], 2, "v") in ("192", MISSING)
+
+
+def test_a_call_that_two_branches_share_shows_no_value_from_before_them(tmp_path):
+    source = """__attribute__((noinline)) void f(int n) {
+          for (int i = 0; i < n; i++) {
+            int state = 0, k = pass(i);
+            if (k & 1) { state = 1; show(10); } else { state = 2; show(11); }
+            show(state == 1 ? 12 : 13);
+          }
+        }
+        int main(void) { f(pass(3)); }"""
+    assert shown_in_caller(tmp_path, source, ["-O1"], 2, "state") in ("1", MISSING)
+
+
+def test_a_programs_own_operator_new_may_change_the_stack(tmp_path):
+    (tmp_path / "new.cpp").write_text("""long *counter;
+        void watch(long *count) { *(counter = count) = 5; }
+        void *operator new(unsigned long) { *counter += 100; return counter; }
+        void show(void *) {}""")
+    (tmp_path / "a.cpp").write_text("""void watch(long *), show(void *);
+        int main() {
+          long counts[4];
+          watch(counts);
+          long before = counts[0];
+          show(::operator new(before + 8));
+        }""")
+    printed = gdb(build(tmp_path, "best", "a.cpp", "new.cpp"), "break a.cpp:6", "run", "break show",
+                  "continue", "up", "output before")
+    assert printed.splitlines()[-1] in ("5", MISSING)
+
+
+def test_a_constant_of_two_words_has_both_on_a_32_bit_target(tmp_path):
+    (tmp_path / "a.c").write_text("""void show(long); struct pair { int x, y; };
+        static void copy(struct pair *to, const struct pair *from) { show(0); *to = *from; }
+        void f(int n) { struct pair a = {n, n}, b = {7, 8}; copy(&a, &b); show(a.x); }""")
+    listing = run("llvm-dwarfdump-22", "--name=b", build(tmp_path, "best", "a.c", "-m32", "-c"))
+    assert "DW_OP_lit7, DW_OP_stack_value, DW_OP_piece 0x4, DW_OP_lit8" in listing.stdout
