@@ -20,16 +20,18 @@ llvm::SmallVector<llvm::AllocaInst *> list_scalar_objects(llvm::Function &functi
 
 bool is_for_shadow(const Record *record) { return is_shadow(record->getVariable()); }
 
-/// Whether its address is stored, as in a lambda's captures, and InstCombine will lower its
+/// A store of the object's address, as into a lambda's captures, if InstCombine will lower its
 /// declaration.
-bool is_captured(const llvm::AllocaInst &object) {
-  auto is_volatile = [](const llvm::User *user) {
-    return llvm::cast<llvm::Instruction>(user)->isVolatile();
-  };
-  return llvm::none_of(object.users(), is_volatile) &&
-         llvm::any_of(object.uses(), [](const llvm::Use &use) {
-           return llvm::isa<llvm::StoreInst>(use.getUser()) && use.getOperandNo() == 0;
-         });
+llvm::Instruction *find_capture(llvm::AllocaInst &object) {
+  llvm::Instruction *capture = nullptr;
+  for (const llvm::Use &use : object.uses()) {
+    auto *user = llvm::cast<llvm::Instruction>(use.getUser());
+    if (user->isVolatile())
+      return nullptr;
+    if (llvm::isa<llvm::StoreInst>(user) && use.getOperandNo() == 0)
+      capture = user;
+  }
+  return capture;
 }
 
 } // namespace
@@ -62,13 +64,15 @@ HomeWatch::HomeWatch(llvm::Function &function) : function(function) {
 /// InstCombine only says that a variable is in its memory at a call that is given the address.
 void HomeWatch::mark_escaping_homes() {
   Corrections corrections(function);
-  for (llvm::AllocaInst *object : list_scalar_objects(function))
-    if (llvm::SmallVector<Record *> records = records_that_use(*object); is_captured(*object))
-      for (Record *record : records)
-        if (record->isDbgDeclare() && record->getExpression()->getNumElements() == 0 &&
-            llvm::none_of(records, is_for_shadow))
-          corrections.insert(*record, *record->getMarker()->MarkedInstr, Description::at(object),
-                             Fault::none);
+  for (llvm::AllocaInst *object : list_scalar_objects(function)) {
+    llvm::SmallVector<Record *> records = records_that_use(*object);
+    llvm::Instruction *capture = find_capture(*object);
+    if (!capture || llvm::any_of(records, is_for_shadow))
+      continue;
+    for (Record *record : records)
+      if (record->isDbgDeclare() && record->getExpression()->getNumElements() == 0)
+        corrections.insert(*record, *capture->getNextNode(), Description::at(object), Fault::none);
+  }
   std::move(corrections).apply();
 }
 

@@ -201,13 +201,13 @@ def test_a_phi_that_is_replaced_by_a_changed_value_is_not_shifted_twice(tmp_path
 def test_a_call_that_two_branches_share_shows_no_value_from_before_them(tmp_path):
     source = """__attribute__((noinline)) void f(int n) {
           for (int i = 0; i < n; i++) {
-            int state = 0, k = pass(i);
-            if (k & 1) { state = 1; show(10); } else { state = 2; show(11); }
-            show(state == 1 ? 12 : 13);
+            int phase = 0, k = pass(i);
+            if (k & 1) { phase = 1; show(10); } else { phase = 2; show(11); }
+            show(phase == 1 ? 12 : 13);
           }
         }
         int main(void) { f(pass(3)); }"""
-    assert shown_in_caller(tmp_path, source, ["-O1"], 2, "state") in ("1", MISSING)
+    assert shown_in_caller(tmp_path, source, ["-O1"], 2, "phase") in ("1", MISSING)
 
 
 def test_a_programs_own_operator_new_may_change_the_stack(tmp_path):
