@@ -24,6 +24,7 @@ public:
   void find_needed_stores(const CodeHistory &history) {
     Variables variables(machine.function, graph);
     Assignments assignments = read_assignments(machine, variables, history);
+    keep_named_slots(assignments);
     repair_assignments(machine, variables, history, assignments, /*may_add_lists=*/false);
     std::unique_ptr<Tracker> tracker =
         make_value_tracker(machine, variables, assignments, Purpose::locations).tracker;
@@ -64,6 +65,15 @@ public:
   }
 
 private:
+  /// An amendment after branch folding may name one of our slots, whatever that holds by then.
+  void keep_named_slots(const Assignments &assignments) {
+    for (const Assignment &assignment : assignments.all)
+      if (!assignment.is_repeat && graph.instructions[assignment.step]->isDebugValue())
+        for (const Assignment::Operand &operand : assignment.operands)
+          if (operand.cell != none && slots.contains(operand.cell))
+            mark_stores_before(assignment.step, operand.cell);
+  }
+
   void visit_call(Tracker &tracker, const Cursor &cursor, Step step) {
     llvm::SmallVector<Cell, 64> lost = machine.cells_lost_in_call(step);
     llvm::SmallVector<Cell, 64> lost_or_ours = lost;
@@ -83,9 +93,9 @@ private:
     }
   }
 
-  /// Marks the last store to `slot` on each path to `call`.
-  void mark_stores_before(Step call, Cell slot) {
-    llvm::SmallVector<std::pair<NodeId, Step>> pending = {{graph.node_of_step[call], call}};
+  /// Marks the last store to `slot` on each path to `reader`.
+  void mark_stores_before(Step reader, Cell slot) {
+    llvm::SmallVector<std::pair<NodeId, Step>> pending = {{graph.node_of_step[reader], reader}};
     while (!pending.empty()) {
       auto [id, end] = pending.pop_back_val();
       const Node &node = graph.nodes[id];
@@ -103,7 +113,7 @@ private:
           if (searched_nodes.insert({from, slot}).second)
             pending.emplace_back(from, graph.nodes[from].end);
     }
-    searched_calls.insert({call, slot});
+    searched_calls.insert({reader, slot});
   }
 
   Machine &machine;

@@ -53,6 +53,29 @@ def test_a_value_that_stays_in_a_saved_register_is_not_stored(tmp_path):
     assert (stores_in(tmp_path, "stays", "a.c"), stores_in(tmp_path, "goes", "a.c")) == (0, 1)
 
 
+def test_a_store_stays_if_the_records_of_merged_tails_name_its_slot(tmp_path):
+    (tmp_path / "a.c").write_text("""#include <stdlib.h>
+        volatile long port = 7;
+        __attribute__((noinline, weak)) long first(long value) { return value; }
+        __attribute__((noinline, weak)) long fail(long value) { abort(); }
+        __attribute__((noinline, weak)) void last(long a, long b) {}
+        static inline void finish(long id, long (*step)(long)) {
+          if (__builtin_expect(port == 1, 0))
+            first(id);
+          last(id, step(id));
+        }
+        __attribute__((noinline, weak)) long run(long id, long kind, long (***steps)(long)) {
+          if (kind == 1)
+            return finish(id, steps[0][1]), 0;
+          if (kind == 7)
+            return finish(id, (long (*)(long))steps[1]), 0;
+          return first(kind) + first(id);
+        }
+        int main(void) { return run(port + 35, port, (long (**[])(long)){0, (void *)fail}); }
+        """)
+    assert frames_of_crash(build(tmp_path, "keep", "a.c"))["finish"]["id"] == "42"
+
+
 def test_the_arguments_of_a_variadic_function_are_still_stored(tmp_path):
     (tmp_path / "a.c").write_text("""#include <stdarg.h>
         #include <stdio.h>
