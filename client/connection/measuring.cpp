@@ -211,8 +211,9 @@ void MeasureCommandOptions::add_to(Command &command, const std::vector<std::stri
 }
 
 void MeasureCommandOptions::add_variants_and_audits(Command &command) {
-  command.option("--variants", variants,
-                 "Such as backup,stock, no-licm or small=-Os (default: all built-in ones)");
+  command.option(
+      "--variants", variants,
+      "Such as backup,stock, no-licm, small=-Os or 'x=best -Og' (default: all built-in ones)");
   command.validate("--variants", check_variant_entry);
   for (const AuditKind &kind : audit_kinds())
     command.flag("--" + kind.name, audit_flags[kind.name], kind.help);
