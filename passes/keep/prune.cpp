@@ -43,11 +43,16 @@ public:
       tracker->enter(id);
       for (Step step : node.steps()) {
         tracker->assign_before(step, touched);
+        for (Variable variable : std::exchange(touched, {}))
+          saved_in.erase(variable);
         if (graph.instructions[step]->isCall() && !graph.instructions[step]->isReturn())
           visit_call(*tracker, cursor, step);
         cursor.advance(step);
+        for (const Effect &effect : machine.effects.of(step))
+          marked_slots.erase(effect.cell);
       }
-      touched.clear();
+      saved_in.clear();
+      marked_slots.clear();
     }
   }
 
@@ -79,17 +84,28 @@ private:
     llvm::SmallVector<Cell, 64> lost_or_ours = lost;
     llvm::append_range(lost_or_ours, slots);
     for (Variable variable : tracker.candidates()) {
-      if (!tracker.variables.scope_of(variable).meets(step, step + 1))
+      if (auto known = saved_in.find(variable);
+          (known != saved_in.end() &&
+           marked_slots.lookup_or(known->second.first, none) == known->second.second) ||
+          !tracker.variables.scope_of(variable).meets(step, step + 1))
+        continue;
+      std::optional<Location> saved = tracker.locate({variable, step, lost, nullptr}, cursor);
+      if (!saved || llvm::none_of(saved->cells, [&](Cell cell) { return slots.contains(cell); }))
         continue;
       // The plan has no store for an entry value that is sure to resolve.
       if (std::optional<Location> free =
               tracker.locate({variable, step, lost_or_ours, nullptr}, cursor);
           free && !free->is_entry_value)
         continue;
-      if (std::optional<Location> saved = tracker.locate({variable, step, lost, nullptr}, cursor))
-        for (Cell cell : saved->cells)
-          if (slots.contains(cell))
-            mark_stores_before(step, cell);
+      for (Cell cell : saved->cells) {
+        if (!slots.contains(cell))
+          continue;
+        auto [marked, is_new] = marked_slots.try_emplace(cell, step);
+        if (is_new)
+          mark_stores_before(step, cell);
+        if (saved->is_memory && saved->cells.size() <= 2)
+          saved_in[variable] = *marked;
+      }
     }
   }
 
@@ -101,10 +117,8 @@ private:
       const Node &node = graph.nodes[id];
       auto steps = llvm::reverse(llvm::seq(node.begin, end));
       auto last = llvm::find_if(steps, [&](Step step) {
-        // The search from an earlier call has been here.
-        return (graph.instructions[step]->isCall() && searched_calls.contains({step, slot})) ||
-               llvm::is_contained(
-                   llvm::map_range(machine.effects.of(step), std::mem_fn(&Effect::cell)), slot);
+        return llvm::is_contained(
+            llvm::map_range(machine.effects.of(step), std::mem_fn(&Effect::cell)), slot);
       });
       if (last != steps.end())
         is_needed.set(*last);
@@ -113,7 +127,6 @@ private:
           if (searched_nodes.insert({from, slot}).second)
             pending.emplace_back(from, graph.nodes[from].end);
     }
-    searched_calls.insert({reader, slot});
   }
 
   Machine &machine;
@@ -123,7 +136,11 @@ private:
   llvm::DenseSet<int> objects;
   llvm::BitVector is_needed;
   llvm::DenseSet<std::pair<NodeId, Cell>> searched_nodes;
-  llvm::DenseSet<std::pair<Step, Cell>> searched_calls;
+  /// These two keep a node with many calls from taking cubic time. One has the slots whose present
+  /// content is needed, each with the call that showed it. The other has the variables that are
+  /// just there.
+  llvm::DenseMap<Cell, Step> marked_slots;
+  llvm::DenseMap<Variable, std::pair<Cell, Step>> saved_in;
 };
 
 } // namespace
