@@ -120,20 +120,13 @@ struct Keep final : CodeVariant {
         (*objects)[own.key()] = store_at_marks(function, own.mapped());
     });
     // Blocks have their order by now, and no pass has yet counted bytes or filled a delay slot.
-    pipeline.run_after(llvm::FEntryInserterID,
-                       [objects, state = pipeline.state,
-                        size_limit = pipeline.size_limit](llvm::MachineFunction &function) {
-                         auto own = objects->extract(&function.getFunction());
-                         if (!own || own.mapped().empty())
-                           return;
-                         Target &target = state->target_of(function);
-                         FlowGraph graph(function);
-                         Cells cells(function, target);
-                         if (uint64_t(graph.nodes.size()) * cells.size() > size_limit)
-                           return;
-                         Machine code(function, graph, cells, target);
-                         prune_stores(code, state->histories[own.key()], own.mapped());
-                       });
+    auto prune = [objects, state = pipeline.state,
+                  limit = pipeline.size_limit](llvm::MachineFunction &function) {
+      if (auto own = objects->extract(&function.getFunction()); own && !own.mapped().empty())
+        prune_stores(function, state->target_of(function), state->histories[own.key()],
+                     own.mapped(), limit);
+    };
+    pipeline.run_after(llvm::FEntryInserterID, prune);
   }
 };
 

@@ -145,7 +145,13 @@ private:
 
 } // namespace
 
-void prune_stores(Machine &machine, const CodeHistory &history, llvm::ArrayRef<int> backups) {
+void prune_stores(llvm::MachineFunction &function, Target &target, const CodeHistory &history,
+                  llvm::ArrayRef<int> backups, unsigned size_limit) {
+  FlowGraph graph(function);
+  Cells cells(function, target);
+  if (uint64_t(graph.nodes.size()) * cells.size() > size_limit)
+    return;
+  Machine machine(function, graph, cells, target);
   Pruner pruner(machine, backups);
   pruner.find_needed_stores(history);
   pruner.erase_other_stores();

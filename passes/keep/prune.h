@@ -9,7 +9,8 @@
 
 namespace dwarfcov::keep {
 
-/// `backups` are the frame indices of our slots.
-void prune_stores(Machine &machine, const CodeHistory &history, llvm::ArrayRef<int> backups);
+/// `backups` are the frame indices of our slots. A function past `size_limit` keeps all its stores.
+void prune_stores(llvm::MachineFunction &function, Target &target, const CodeHistory &history,
+                  llvm::ArrayRef<int> backups, unsigned size_limit);
 
 } // namespace dwarfcov::keep

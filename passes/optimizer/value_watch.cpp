@@ -1,17 +1,15 @@
-// Old and new formulas share their inputs: an old leaf has the lanes of what its value is now.
+// Pairs each record with what it was before the pass, and corrects those that the evaluator tells
+// apart.
 #include "passes/optimizer/value_watch.h"
 
 #include "passes/optimizer/describe.h"
-#include "passes/optimizer/lanes.h"
+#include "passes/optimizer/evaluator.h"
 
-#include "llvm/IR/Dominators.h"
 #include "llvm/IR/IntrinsicInst.h"
 
 namespace dwarfcov {
 namespace {
 
-/// How many dominating branches are searched for the facts that a pass may have used.
-constexpr int most_dominators = 12;
 /// Agreement in fewer lanes than this proves little.
 constexpr int convincing_lanes = 4;
 constexpr unsigned most_steps_to_shared = 4;
@@ -51,8 +49,7 @@ ValueWatch::ValueWatch(llvm::Function &function)
 class ValueWatch::Checker {
 public:
   explicit Checker(ValueWatch &watch)
-      : watch(watch), formulas(watch.formulas), old_count(formulas.size()),
-        is_false_phi(old_count) {
+      : watch(watch), formulas(watch.formulas), evaluator(watch.function, formulas) {
     formulas.forget_values();
     do
       find_changed();
@@ -100,23 +97,10 @@ public:
   }
 
 private:
-  struct Evaluation {
-    Lanes lanes;
-    /// One bit, which others may share, for each leaf that it depends on.
-    uint64_t leaves = 0;
-    /// Those of them that are instructions. One that only the new formula has may compute, in a way
-    /// that we do not know, what the old one did.
-    uint64_t opaque_leaves = 0;
-    /// Whether any step was an instruction, which a pass may have rewritten in that way.
-    bool has_instructions = false;
-    /// Those that hide the arithmetic of an address, which the other formula may spell out.
-    uint64_t address_leaves = 0;
-  };
-
   void find_changed() {
-    evaluations.clear();
-    has_changed = is_false_phi;
-    for (FormulaId id : llvm::seq(old_count)) {
+    evaluator.forget();
+    has_changed = evaluator.is_false_phi;
+    for (FormulaId id : llvm::seq(evaluator.old_count)) {
       const Formula &formula = formulas[id];
       if (formula.operands.empty()) {
         if (formula.opcode == Formula::leaf && !formula.value())
@@ -135,16 +119,18 @@ private:
     for (auto [id, from, to, old] : watch.edges) {
       auto *phi = llvm::dyn_cast_or_null<llvm::PHINode>(formulas[id].value());
       // A phi of another block may have replaced it, as at the exit of a loop.
-      int index =
-          phi && phi->getParent() == to && !is_false_phi[id] ? phi->getBasicBlockIndex(from) : -1;
+      int index = phi && phi->getParent() == to && !evaluator.is_false_phi[id]
+                      ? phi->getBasicBlockIndex(from)
+                      : -1;
       if (index < 0 ||
           (!has_changed[old] && formulas[old].value() == phi->getIncomingValue(index)) ||
           llvm::isa<llvm::UndefValue>(phi->getIncomingValue(index)))
         continue;
-      LaneMask differing = differing_lanes(old, formulas.of(phi->getIncomingValue(index)));
-      if (differing &&
-          (differing & lanes_taking(*from, *phi->getParent(), old) & lanes_reaching(*from, old)))
-        has_found = is_false_phi[id] = true;
+      LaneMask differing =
+          evaluator.differing_lanes(old, formulas.of(phi->getIncomingValue(index)));
+      if (differing && (differing & evaluator.lanes_taking(*from, *phi->getParent(), old) &
+                        evaluator.lanes_reaching(*from, old)))
+        has_found = evaluator.is_false_phi[id] = true;
     }
     return has_found;
   }
@@ -162,11 +148,11 @@ private:
           rest.take_while([&](const SavedEdge &edge) { return edge.phi == id; });
       rest = rest.drop_front(own.size());
       llvm::Value *value = formulas[id].value();
-      if (value && !is_false_phi[id] && changed.contains(value) &&
+      if (value && !evaluator.is_false_phi[id] && changed.contains(value) &&
           llvm::all_of(own, [&](const SavedEdge &edge) {
-            return differing_lanes(edge.formula, formulas.of(value));
+            return evaluator.differing_lanes(edge.formula, formulas.of(value));
           }))
-        has_found = is_false_phi[id] = true;
+        has_found = evaluator.is_false_phi[id] = true;
     }
     return has_found;
   }
@@ -176,23 +162,27 @@ private:
   void check_copies(llvm::ArrayRef<Record *> copies, Corrections &corrections) {
     if (copies.empty())
       return;
-    llvm::DenseMap<llvm::DebugVariable, llvm::SmallVector<FormulaId, 2>> changed;
+    llvm::DenseMap<llvm::DebugVariable, llvm::SmallVector<FormulaId, 2>> originals;
     for (const SavedRecord &saved : watch.records)
-      if (has_changed[saved.formula])
-        changed[saved.variable].push_back(saved.formula);
+      originals[saved.variable].push_back(saved.formula);
+    llvm::SmallPtrSet<const llvm::DILocalVariable *, 8> with_others(
+        llvm::from_range, llvm::make_second_range(watch.other_computed));
     for (Record *record : copies) {
-      llvm::SmallVector<FormulaId, 2> olds = changed.lookup(llvm::DebugVariable(record));
-      FormulaId now = olds.empty() || olds.size() > most_originals ? none : formulas.of(*record);
+      llvm::SmallVector<FormulaId, 2> olds = originals.lookup(llvm::DebugVariable(record));
+      bool has_any_changed = llvm::any_of(olds, [&](FormulaId old) { return has_changed[old]; });
+      FormulaId now =
+          !has_any_changed || olds.size() > most_originals ? none : formulas.of(*record);
       if (now == none)
         continue;
-      llvm::erase_if(
-          olds, [&](FormulaId old) { return !(evaluation(old).leaves & evaluation(now).leaves); });
+      llvm::erase_if(olds, [&](FormulaId old) {
+        return !(evaluator.of(old).leaves & evaluator.of(now).leaves);
+      });
       if (olds.empty() ||
-          !llvm::all_of(olds, [&](FormulaId old) { return differing_lanes(old, now); }))
+          !llvm::all_of(olds, [&](FormulaId old) { return evaluator.differing_lanes(old, now); }))
         continue;
       // Which of several it came from is not known.
-      if (llvm::all_of(olds, [&](FormulaId old) {
-            return evaluation(old).lanes.equal_to(evaluation(olds[0]).lanes) == ~LaneMask();
+      if (!with_others.contains(record->getVariable()) && llvm::all_of(olds, [&](FormulaId old) {
+            return evaluator.of(old).lanes.equal_to(evaluator.of(olds[0]).lanes) == ~LaneMask();
           }))
         check(*record, olds[0], corrections);
       else
@@ -209,12 +199,13 @@ private:
     FormulaId now = formulas.of(record);
     if (now == none)
       return;
-    if (!is_comparable(old, now))
+    if (!evaluator.is_comparable(old, now))
       std::tie(old, now) = cut_at_shared_values(old, now);
-    LaneMask differing = differing_lanes(old, now);
+    LaneMask differing = evaluator.differing_lanes(old, now);
     if (!differing || agree_on_every_edge(old, now))
       return;
-    LaneMask possible = lanes_reaching(*record.getParent(), old) & evaluation(old).lanes.defined;
+    LaneMask possible =
+        evaluator.lanes_reaching(*record.getParent(), old) & evaluator.of(old).lanes.defined;
     bool is_false = differing & possible;
     if (!is_false && llvm::popcount(possible) >= convincing_lanes)
       return;
@@ -250,21 +241,10 @@ private:
              if (index < 0)
                return false;
              FormulaId after = with_leaf(with_leaf, now, formulas.of(phi->getIncomingValue(index)));
-             const Lanes &before = evaluation(with_leaf(with_leaf, old, edge.formula)).lanes;
-             return before.defined && !(before.defined & ~before.equal_to(evaluation(after).lanes));
+             const Lanes &before = evaluator.of(with_leaf(with_leaf, old, edge.formula)).lanes;
+             return before.defined &&
+                    !(before.defined & ~before.equal_to(evaluator.of(after).lanes));
            });
-  }
-
-  bool is_comparable(FormulaId old, FormulaId now) {
-    const Evaluation &before = evaluation(old);
-    const Evaluation &after = evaluation(now);
-    return (before.address_leaves == after.address_leaves || !(after.leaves & ~before.leaves)) &&
-           (!before.has_instructions || !(after.opaque_leaves & ~before.leaves));
-  }
-
-  LaneMask differing_lanes(FormulaId old, FormulaId now) {
-    const Lanes &before = evaluation(old).lanes;
-    return is_comparable(old, now) ? before.defined & ~before.equal_to(evaluation(now).lanes) : 0;
   }
 
   /// Copies the last steps of both formulas, with one input for each value that both start from.
@@ -310,125 +290,30 @@ private:
       return {};
     FormulaId negated = formulas.add(
         {.opcode = llvm::Instruction::FNeg, .bits = formulas[now].bits, .operands = {now}});
-    if (differing_lanes(old, negated))
+    if (evaluator.differing_lanes(old, negated))
       return {};
     return describe(formulas, negated,
                     [&](FormulaId id) -> llvm::Value * { return formulas[id].value(); });
   }
 
   Description describe_old(FormulaId old) {
-    if (const Evaluation &known = evaluation(old); known.leaves == 0 && known.lanes.defined)
+    if (const Evaluation &known = evaluator.of(old); known.leaves == 0 && known.lanes.defined)
       return Description::of(llvm::ConstantInt::get(
           watch.function.getContext(), llvm::APInt(formulas[old].bits, known.lanes.values[0])));
     return describe(formulas, old, [&](FormulaId id) -> llvm::Value * {
       llvm::Value *value = formulas[id].value();
-      if (!value || id >= old_count || !has_changed[id])
+      if (!value || id >= evaluator.old_count || !has_changed[id])
         return value;
-      return evaluation(id).lanes.equal_to(evaluation(formulas.of(value)).lanes) == ~LaneMask()
+      return evaluator.of(id).lanes.equal_to(evaluator.of(formulas.of(value)).lanes) == ~LaneMask()
                  ? value
                  : nullptr;
     });
   }
 
-  /// The lanes in which control goes from `from` to `to`, as far as that depends on `subject`.
-  LaneMask lanes_taking(const llvm::BasicBlock &from, const llvm::BasicBlock &to,
-                        FormulaId subject) {
-    const llvm::Instruction *end = from.getTerminator();
-    const auto *branch = llvm::dyn_cast<llvm::BranchInst>(end);
-    const auto *choice = llvm::dyn_cast<llvm::SwitchInst>(end);
-    FormulaId condition =
-        choice || (branch && branch->isConditional()) ? formulas.of(end->getOperand(0)) : none;
-    if (condition == none || !(evaluation(condition).leaves & evaluation(subject).leaves))
-      return ~LaneMask();
-    LaneMask taking = 0;
-    for (auto [lane, value] : llvm::enumerate(evaluation(condition).lanes.values)) {
-      const llvm::BasicBlock *next =
-          branch ? branch->getSuccessor(value == 0) : choice->getDefaultDest();
-      if (choice)
-        for (auto option : choice->cases())
-          if (option.getCaseValue()->getZExtValue() == value)
-            next = option.getCaseSuccessor();
-      taking |= LaneMask(next == &to) << lane;
-    }
-    return taking;
-  }
-
-  LaneMask lanes_reaching(const llvm::BasicBlock &block, FormulaId subject) {
-    if (!dominators)
-      dominators.emplace(watch.function);
-    const llvm::DomTreeNode *node = dominators->getNode(&block);
-    LaneMask reaching = node ? ~LaneMask() : 0;
-    for (int count = 0; node && count < most_dominators; ++count, node = node->getIDom())
-      if (const llvm::BasicBlock *from = node->getBlock()->getUniquePredecessor())
-        reaching &= lanes_taking(*from, *node->getBlock(), subject);
-    return reaching;
-  }
-
-  /// The formulas whose lanes make up those of `id`.
-  llvm::SmallVector<FormulaId, 3> inputs_of(FormulaId id) {
-    const Formula &formula = formulas[id];
-    if (formula.opcode == Formula::leaf && id < old_count && formula.value() && !is_false_phi[id])
-      return {formulas.of(formula.value())};
-    return formula.operands;
-  }
-
-  const Evaluation &evaluation(FormulaId wanted) {
-    for (llvm::SmallVector<FormulaId> stack = {wanted}; !stack.empty();) {
-      FormulaId id = stack.back();
-      if (evaluations.contains(id)) {
-        stack.pop_back();
-        continue;
-      }
-      llvm::SmallVector<FormulaId, 3> inputs = inputs_of(id);
-      for (FormulaId input : inputs)
-        if (!evaluations.contains(input))
-          stack.push_back(input);
-      if (stack.back() == id)
-        evaluations.emplace(id, evaluate_from(id, inputs));
-    }
-    return evaluations.at(wanted);
-  }
-
-  Evaluation evaluate_from(FormulaId id, llvm::ArrayRef<FormulaId> inputs) {
-    const Formula &formula = formulas[id];
-    if (formula.opcode == Formula::leaf && !inputs.empty())
-      return {.lanes = evaluations.at(inputs[0]).lanes,
-              .leaves = evaluations.at(inputs[0]).leaves,
-              .address_leaves = evaluations.at(inputs[0]).address_leaves};
-    Evaluation result;
-    if (formula.opcode == Formula::leaf) {
-      result.lanes = make_inputs(formula, formulas.layout, random);
-      result.leaves = uint64_t(1) << (leaf_count++ % 64);
-      if (id >= old_count && !llvm::isa_and_nonnull<llvm::Argument>(formula.value()))
-        result.opaque_leaves = result.leaves;
-      result.address_leaves = formula.hides_address ? result.leaves : 0;
-      if (id < old_count && is_false_phi[id])
-        result.leaves = ~uint64_t(0);
-      return result;
-    }
-    llvm::SmallVector<const Lanes *, 3> operands;
-    for (FormulaId input : inputs) {
-      const Evaluation &operand = evaluations.at(input);
-      operands.push_back(&operand.lanes);
-      result.leaves |= operand.leaves;
-      result.opaque_leaves |= operand.opaque_leaves;
-      result.address_leaves |= operand.address_leaves;
-      result.has_instructions |= formula.is_copied || operand.has_instructions;
-    }
-    result.lanes = evaluate(formulas, formula, operands);
-    return result;
-  }
-
   ValueWatch &watch;
   Formulas &formulas;
-  /// The formulas below this number were copied before the pass.
-  const unsigned old_count;
-  llvm::BitVector is_false_phi, has_changed;
-  std::unordered_map<FormulaId, Evaluation> evaluations;
-  unsigned leaf_count = 0;
-  /// A compile must give the same object every time.
-  std::mt19937_64 random{old_count};
-  std::optional<llvm::DominatorTree> dominators;
+  Evaluator evaluator;
+  llvm::BitVector has_changed;
 };
 
 Corrections ValueWatch::check() && {
