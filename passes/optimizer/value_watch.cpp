@@ -165,8 +165,9 @@ private:
     llvm::DenseMap<llvm::DebugVariable, llvm::SmallVector<FormulaId, 2>> originals;
     for (const SavedRecord &saved : watch.records)
       originals[saved.variable].push_back(saved.formula);
-    llvm::SmallPtrSet<const llvm::DILocalVariable *, 8> with_others(
-        llvm::from_range, llvm::make_second_range(watch.other_computed));
+    llvm::SmallPtrSet<const llvm::DILocalVariable *, 8> with_others;
+    for (auto [record, variable] : watch.other_computed)
+      with_others.insert(variable);
     for (Record *record : copies) {
       llvm::SmallVector<FormulaId, 2> olds = originals.lookup(llvm::DebugVariable(record));
       bool has_any_changed = llvm::any_of(olds, [&](FormulaId old) { return has_changed[old]; });
