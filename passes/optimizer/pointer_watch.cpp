@@ -2,6 +2,8 @@
 // there.
 #include "passes/optimizer/pointer_watch.h"
 
+#include "passes/optimizer/scopes.h"
+
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Instructions.h"
 
@@ -55,10 +57,7 @@ std::optional<unsigned> depth_below(VariableInstance inner, VariableInstance out
       return std::nullopt;
     scope = call->getScope();
   }
-  for (; llvm::isa_and_nonnull<llvm::DILocalScope>(scope); scope = scope->getScope())
-    if (scope == outer.first->getScope()->getNonLexicalBlockFileScope())
-      return depth;
-  return std::nullopt;
+  return is_within_scope_of(scope, *outer.first) ? std::optional(depth) : std::nullopt;
 }
 
 } // namespace

@@ -7,15 +7,19 @@
 
 namespace dwarfcov {
 
-inline bool is_in_scope(const llvm::DILocation *location, VariableInstance variable) {
-  while (location && location->getInlinedAt() != variable.second)
-    location = location->getInlinedAt();
-  const llvm::DIScope *wanted = variable.first->getScope()->getNonLexicalBlockFileScope();
-  for (const llvm::DIScope *scope = location ? location->getScope() : nullptr;
-       llvm::isa_and_nonnull<llvm::DILocalScope>(scope); scope = scope->getScope())
+/// Whether `scope` is that of `variable`, or is nested in it.
+inline bool is_within_scope_of(const llvm::DIScope *scope, const llvm::DILocalVariable &variable) {
+  const llvm::DIScope *wanted = variable.getScope()->getNonLexicalBlockFileScope();
+  for (; llvm::isa_and_nonnull<llvm::DILocalScope>(scope); scope = scope->getScope())
     if (scope == wanted)
       return true;
   return false;
+}
+
+inline bool is_in_scope(const llvm::DILocation *location, VariableInstance variable) {
+  while (location && location->getInlinedAt() != variable.second)
+    location = location->getInlinedAt();
+  return location && is_within_scope_of(location->getScope(), *variable.first);
 }
 
 /// Goes by the first few instructions of `block`.

@@ -101,10 +101,12 @@ FormulaId LoopWatch::by_other_counter(FormulaId id) {
     uint64_t size = llvm::AbsoluteValue(other->step);
     bool is_multiple = width >= bits && (size == 1 || lost.step % other->step == 0);
     bool cannot_wrap = size < small_step && (width == 64 || phi.getType()->isPointerTy());
+    uint64_t factor = !is_multiple || size == 1
+                          ? (other->step < 0 ? -uint64_t(lost.step) : lost.step)
+                          : lost.step / other->step;
     // Where both start from one value, that need not be anywhere.
     if (is_multiple && width == bits) {
       LinearSum sum(formulas);
-      uint64_t factor = other->step == -1 ? -uint64_t(lost.step) : lost.step / other->step;
       sum.add(formulas.of(&phi), factor);
       sum.add(other->start, -factor);
       sum.add(lost.start, 1);
@@ -123,9 +125,6 @@ FormulaId LoopWatch::by_other_counter(FormulaId id) {
                   ? formulas.binary(Instruction::AShr, grown,
                                     formulas.number(llvm::Log2_64(size), width))
                   : formulas.binary(Instruction::SDiv, grown, formulas.number(size, width));
-    uint64_t factor = !is_multiple || size == 1
-                          ? (other->step < 0 ? -uint64_t(lost.step) : lost.step)
-                          : lost.step / other->step;
     grown = formulas.binary(Instruction::Mul, formulas.resize(grown, bits, true),
                             formulas.number(factor, bits));
     best = formulas.binary(Instruction::Add, grown, substitute(lost.start, 1));
